@@ -1,0 +1,64 @@
+//! Past runs: reading them, and merging new ones in.
+
+mod read;
+mod store;
+mod time;
+
+use jiff::civil::Date;
+use rayon::prelude::*;
+
+use crate::model::{HashMap, Name, Result};
+use crate::repo::{Patterns, Project};
+pub use read::{read_export, Skipped};
+pub use store::merge_into;
+
+/// Seconds since 1970.
+pub type Instant = i64;
+
+/// One attempt of a task, or the arrival of a source.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Run {
+    pub day: Date,
+    pub start: Instant,
+    pub task: Name,
+    pub end: Option<Instant>,
+    pub state: State,
+}
+
+pub use crate::repo::settings::RunState as State;
+
+#[derive(Default)]
+pub struct History {
+    /// In order of run day and start, with no attempt twice.
+    pub runs: HashMap<Name, Vec<Run>>,
+}
+
+impl History {
+    pub fn load(project: &Project) -> Result<Self> {
+        let patterns = Patterns::of_paths(&project.settings.history.0).map_err(|error| error.at(project.document.place(&["history"])))?;
+        let paths: Vec<&str> = project.snapshot.paths().filter(|path| patterns.is_match(path) || patterns.is_match(&lower_extension(path))).collect();
+        let read = |path: &&str| read::read_csv(&project.snapshot.text(path, project.settings.encoding.0)?, &Default::default(), &project.calendar);
+        let files: Vec<_> = paths.par_iter().map(read).collect();
+        Ok(Self::of(files.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flat_map(|(runs, _)| runs)))
+    }
+
+    pub fn of(runs: impl IntoIterator<Item = Run>) -> Self {
+        let mut history = Self::default();
+        runs.into_iter().for_each(|run| history.runs.entry(run.task).or_default().push(run));
+        for runs in history.runs.values_mut() {
+            // Of two rows for one attempt, the one that has ended knows more.
+            runs.sort_by_key(|run| (run.day, run.start, std::cmp::Reverse(run.end), run.state));
+            runs.dedup_by(|later, kept| (later.day, later.start) == (kept.day, kept.start) && (later.end.is_none() || later.end == kept.end));
+        }
+        history
+    }
+
+    /// The newest run day, from which every look-back counts.
+    pub fn newest_day(&self) -> Option<Date> {
+        self.runs.values().filter_map(|runs| runs.last()).map(|run| run.day).max()
+    }
+}
+
+fn lower_extension(path: &str) -> String {
+    path.rsplit_once('.').map_or(path.to_owned(), |(stem, extension)| format!("{stem}.{}", extension.to_lowercase()))
+}

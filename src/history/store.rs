@@ -1,0 +1,50 @@
+//! Adds runs to a history file.
+
+use std::fs::File;
+use std::path::Path;
+
+use jiff::Timestamp;
+
+use super::{History, Run, read};
+use crate::model::{Error, HashSet, Result};
+use crate::repo::{Project, decode, write_atomically};
+
+/// Merges runs into the file at `path`, and says how many were new to the project's history. A lock keeps
+/// two imports from losing each other's rows, and the file is replaced whole.
+pub fn merge_into(path: &str, runs: Vec<Run>, project: &Project) -> Result<usize> {
+    let target = project.snapshot.root.join(path);
+    let _lock = lock(target.parent().unwrap_or(Path::new("."))).map_err(|error| Error::cannot(format!("lock the folder of {path}"), error))?;
+    let mut stored = Vec::new();
+    if target.exists() {
+        let (file, _, error) = decode(path, &project.snapshot.bytes(path)?, project.settings.encoding.0);
+        stored = read::read_csv(&error.map_or(Ok(file), Err)?, &Default::default(), &project.calendar)?.0;
+    }
+    let elsewhere = History::load(project)?.runs.into_values().flatten();
+    let known: HashSet<_> = elsewhere.chain(stored.iter().copied()).flat_map(|run| [(run.task, run.day, run.start, run.end), (run.task, run.day, run.start, None)]).collect();
+    let new: Vec<Run> = History::of(runs).runs.into_values().flatten().filter(|run| !known.contains(&(run.task, run.day, run.start, run.end))).collect();
+    if !new.is_empty() {
+        let mut all: Vec<Run> = History::of(stored.into_iter().chain(new.iter().copied())).runs.into_values().flatten().collect();
+        all.sort();
+        let text = to_csv(&all, project).map_err(|error| Error::cannot(format!("write {path}"), error))?;
+        // A BOM marks the file as UTF-8 in a project whose other files are not.
+        let bom = if project.settings.encoding.0 == encoding_rs::UTF_8 { "" } else { "\u{feff}" };
+        write_atomically(&target, &[bom.as_bytes(), &text].concat())?;
+    }
+    Ok(new.len())
+}
+
+fn lock(folder: &Path) -> std::io::Result<File> {
+    std::fs::create_dir_all(folder)?;
+    let file = File::create(folder.join(".sqldag.lock"))?;
+    file.lock().map(|()| file)
+}
+
+fn to_csv(runs: &[Run], project: &Project) -> Result<Vec<u8>, Box<dyn std::error::Error>> {
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    writer.write_record(["task", "date", "start", "end", "state"])?;
+    let time = |instant| Timestamp::from_second(instant).map(|time| project.calendar.rfc3339(time));
+    for run in runs {
+        writer.write_record([run.task.as_str(), &run.day.to_string(), &time(run.start)?, &run.end.map(time).transpose()?.unwrap_or_default(), run.state.as_str()])?;
+    }
+    Ok(writer.into_inner()?)
+}

@@ -1,0 +1,7 @@
+mod graph;
+mod history;
+mod model;
+mod repo;
+mod resolve;
+mod sql;
+mod timing;

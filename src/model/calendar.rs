@@ -1,0 +1,191 @@
+//! Run days, cadences, clock times and lengths of time.
+
+use std::fmt::{self, Display};
+use std::str::FromStr;
+
+use jiff::civil::{Date, Weekday};
+use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Timestamp, ToSpan};
+use serde::{Deserialize, Serialize, Serializer};
+
+pub fn add_days(day: Date, days: i32) -> Date {
+    day.saturating_add(SignedDuration::from_hours(i64::from(days) * 24))
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Cadence {
+    Hourly,
+    #[default]
+    Daily,
+    Weekly,
+    Monthly,
+}
+
+impl Cadence {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Hourly => "hourly",
+            Self::Daily => "daily",
+            Self::Weekly => "weekly",
+            Self::Monthly => "monthly",
+        }
+    }
+
+    pub fn skips_days(self) -> bool {
+        self > Self::Daily
+    }
+}
+
+/// When a project's runs start, and on which run days each cadence is due.
+#[derive(Clone, Debug)]
+pub struct Calendar {
+    pub zone: TimeZone,
+    pub start: ClockTime,
+    pub weekday: Weekday,
+    pub day_of_month: i8,
+}
+
+impl Default for Calendar {
+    fn default() -> Self {
+        Self { zone: TimeZone::UTC, start: ClockTime(0), weekday: Weekday::Monday, day_of_month: 1 }
+    }
+}
+
+impl Calendar {
+    pub fn is_due(&self, cadence: Cadence, day: Date) -> bool {
+        match cadence {
+            Cadence::Hourly | Cadence::Daily => true,
+            Cadence::Weekly => day.weekday() == self.weekday,
+            Cadence::Monthly => day.day() == self.day_of_month.min(day.days_in_month()),
+        }
+    }
+
+    /// The first due day on or after `day`.
+    pub fn next_due(&self, cadence: Cadence, day: Date) -> Date {
+        day.series(1.day()).find(|day| self.is_due(cadence, *day)).unwrap_or(day)
+    }
+
+    /// The instant of a wall-clock time of a run day.
+    pub fn instant(&self, day: Date, time: ClockTime) -> Timestamp {
+        let wall = day.at(0, 0, 0, 0).saturating_add(SignedDuration::from_mins(time.0.into()));
+        self.zone.to_ambiguous_timestamp(wall).compatible().unwrap_or(Timestamp::MAX)
+    }
+
+    /// The run day whose run started last before `time`.
+    pub fn run_day(&self, time: Timestamp) -> Date {
+        let day = self.zone.to_datetime(time).date();
+        if time < self.instant(day, self.start) { add_days(day, -1) } else { day }
+    }
+
+    /// The wall clock at `time`, counted from the midnight of a run day, so tomorrow's 01:00 is 25:00.
+    pub fn clock(&self, day: Date, time: Timestamp) -> ClockTime {
+        ClockTime(self.zone.to_datetime(time).duration_since(day.at(0, 0, 0, 0)).as_secs().div_euclid(60) as i32)
+    }
+
+    pub fn rfc3339(&self, time: Timestamp) -> String {
+        time.display_with_offset(self.zone.to_offset(time)).to_string()
+    }
+
+    pub fn zone_name(&self) -> &str {
+        self.zone.iana_name().unwrap_or("UTC")
+    }
+}
+
+/// Minutes on the wall clock since the midnight of a run day.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ClockTime(pub i32);
+
+impl FromStr for ClockTime {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let parts: Option<Vec<u8>> = text.trim().split([':', '：']).map(|part| part.parse().ok()).collect();
+        match parts.as_deref() {
+            Some([hour @ 0..48, minute @ 0..60] | [hour @ 0..48, minute @ 0..60, 0]) => {
+                Ok(Self(i32::from(*hour) * 60 + i32::from(*minute)))
+            }
+            _ => Err(format!("`{text}` is not a time from \"00:00\" to \"47:59\"")),
+        }
+    }
+}
+
+impl Display for ClockTime {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let days_before = -self.0.div_euclid(24 * 60).min(0);
+        let minutes = self.0 + days_before * 24 * 60;
+        write!(f, "{:02}:{:02}", minutes / 60, minutes % 60)?;
+        if days_before > 0 { write!(f, " -{days_before}d") } else { Ok(()) }
+    }
+}
+
+/// A length of time in seconds, typed as `90s`, `45m` or `1h 30m`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Length(pub i64);
+
+impl FromStr for Length {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let days_are_24_hours = jiff::SpanRelativeTo::days_are_24_hours();
+        match text.trim().parse::<jiff::Span>().and_then(|span| span.to_duration(days_are_24_hours)) {
+            Ok(length) if !length.is_negative() => Ok(Self(length.as_secs())),
+            _ => Err(format!("`{text}` is not a length of time such as 90s, 45m or 2h")),
+        }
+    }
+}
+
+impl Display for Length {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let sign = if self.0 < 0 { "-" } else { "" };
+        let minutes = (self.0.abs() + 30) / 60;
+        match (minutes / 60, minutes % 60) {
+            _ if self.0.abs() < 60 => write!(f, "{}s", self.0),
+            (0, minutes) => write!(f, "{sign}{minutes}m"),
+            (hours, 0) => write!(f, "{sign}{hours}h"),
+            (hours, minutes) => write!(f, "{sign}{hours}h{minutes:02}m"),
+        }
+    }
+}
+
+/// How many run days back the partitions of a read were written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Days {
+    pub nearest: u32,
+    pub farthest: Option<u32>,
+}
+
+impl Days {
+    pub const TONIGHT: Self = Self { nearest: 0, farthest: Some(0) };
+    pub const ANY: Self = Self { nearest: 0, farthest: None };
+
+    /// The smallest range that holds both.
+    pub fn hull(self, other: Self) -> Self {
+        let farthest = self.farthest.zip(other.farthest).map(|(a, b)| a.max(b));
+        Self { nearest: self.nearest.min(other.nearest), farthest }
+    }
+
+    /// The same range, moved off tonight's run.
+    pub fn before_tonight(self) -> Self {
+        Self { nearest: self.nearest.max(1), farthest: self.farthest.map(|days| days.max(1)) }
+    }
+}
+
+impl Serialize for Days {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        (self.nearest, self.farthest).serialize(serializer)
+    }
+}
+
+impl Display for Days {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.nearest, self.farthest) {
+            (0, Some(0)) => f.write_str("tonight"),
+            (0, None) => f.write_str("any day"),
+            (1, Some(1)) => f.write_str("1 day back"),
+            (nearest, None) => write!(f, "{nearest} or more days back"),
+            (nearest, Some(farthest)) if nearest == farthest => write!(f, "{nearest} days back"),
+            (nearest, Some(farthest)) => write!(f, "{nearest} to {farthest} days back"),
+        }
+    }
+}

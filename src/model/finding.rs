@@ -1,0 +1,82 @@
+//! What a rule reports.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Place, TaskId};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Error,
+    Warning,
+    Off,
+}
+
+impl Severity {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Error => "error",
+            Self::Warning => "warning",
+            Self::Off => "off",
+        }
+    }
+}
+
+/// Whether a core task really needs an unreliable source.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Needed,
+    Avoidable,
+    Unknown,
+}
+
+#[derive(Clone, Debug)]
+pub struct Label {
+    pub place: Place,
+    pub text: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Finding {
+    /// The rule runner fills in `rule` and `severity`.
+    pub rule: &'static str,
+    pub severity: Severity,
+    pub message: String,
+    pub help: String,
+    pub place: Place,
+    /// Further places that the finding is about, and words for the main one.
+    pub labels: Vec<Label>,
+    pub task: Option<TaskId>,
+    pub chain: Vec<String>,
+    pub verdict: Option<Verdict>,
+}
+
+impl Finding {
+    pub fn new(place: Place, message: impl Into<String>, help: impl Into<String>) -> Self {
+        Self {
+            rule: "",
+            severity: Severity::Error,
+            message: message.into(),
+            help: help.into(),
+            place,
+            labels: Vec::new(),
+            task: None,
+            chain: Vec::new(),
+            verdict: None,
+        }
+    }
+
+    pub fn task(self, task: impl Into<Option<TaskId>>) -> Self {
+        Self { task: task.into(), ..self }
+    }
+
+    pub fn chain(self, chain: Vec<String>) -> Self {
+        Self { chain, ..self }
+    }
+
+    pub fn label(mut self, place: Place, text: impl Into<String>) -> Self {
+        self.labels.push(Label { place, text: text.into() });
+        self
+    }
+}

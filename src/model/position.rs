@@ -1,0 +1,104 @@
+//! Files, and places in them.
+
+use std::fmt::{self, Display};
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use serde::{Deserialize, Serialize};
+
+/// A byte range in a file as typed, before variables are replaced.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Span {
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Span {
+    pub fn new(start: usize, end: usize) -> Self {
+        Self { start: start as u32, end: end as u32 }
+    }
+
+    /// From the start of this span to the end of `last`.
+    pub fn to(self, last: Span) -> Self {
+        Self { start: self.start, end: last.end.max(self.start) }
+    }
+
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+}
+
+/// A decoded file whose lines end in `\n`.
+#[derive(Debug)]
+pub struct SourceFile {
+    /// Relative to the project, with `/`.
+    pub path: String,
+    pub text: String,
+    line_starts: OnceLock<Vec<usize>>,
+}
+
+impl SourceFile {
+    pub fn new(path: impl Into<String>, text: String) -> Arc<Self> {
+        let text = if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text };
+        Arc::new(Self { path: path.into(), text, line_starts: OnceLock::new() })
+    }
+
+    fn line_starts(&self) -> &[usize] {
+        self.line_starts
+            .get_or_init(|| std::iter::once(0).chain(self.text.match_indices('\n').map(|(at, _)| at + 1)).collect())
+    }
+
+    /// The span of a line, counted from 1, without its line break.
+    pub fn line_span(&self, line: usize) -> Span {
+        let starts = self.line_starts();
+        let start = starts.get(line.saturating_sub(1)).copied().unwrap_or(self.text.len());
+        Span::new(start, starts.get(line.max(1)).map_or(self.text.len(), |next| next - 1))
+    }
+
+    /// The byte offset of a line and a column in characters, both counted from 1.
+    pub fn offset(&self, line: usize, column: usize) -> usize {
+        let line = self.line_span(line).range();
+        self.text[line.clone()].char_indices().nth(column.saturating_sub(1)).map_or(line.end, |(at, _)| line.start + at)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Place {
+    pub file: Arc<SourceFile>,
+    pub span: Span,
+}
+
+impl Place {
+    pub fn new(file: &Arc<SourceFile>, span: Span) -> Self {
+        let (start, end) = (span.start as usize, span.end.max(span.start) as usize);
+        let span = Span::new(file.text.floor_char_boundary(start), file.text.ceil_char_boundary(end));
+        Self { file: Arc::clone(file), span }
+    }
+
+    /// Stands for the file as a whole.
+    pub fn whole(file: &Arc<SourceFile>) -> Self {
+        Self::new(file, Span::default())
+    }
+
+    pub fn path(&self) -> &str {
+        &self.file.path
+    }
+
+    pub fn text(&self) -> &str {
+        &self.file.text[self.span.range()]
+    }
+
+    pub fn line(&self) -> usize {
+        self.file.line_starts().partition_point(|start| *start <= self.span.start as usize)
+    }
+
+    pub fn column(&self) -> usize {
+        self.file.text[self.file.line_starts()[self.line() - 1]..self.span.start as usize].chars().count() + 1
+    }
+}
+
+impl Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}:{}", self.path(), self.line(), self.column())
+    }
+}

@@ -1,0 +1,89 @@
+//! The files of a project at one moment.
+
+use std::collections::BTreeSet;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use encoding_rs::Encoding;
+use walkdir::{DirEntry, WalkDir};
+
+use crate::model::{Error, Place, Result, SourceFile, Span};
+
+pub struct Snapshot {
+    pub root: PathBuf,
+    paths: BTreeSet<String>,
+}
+
+impl Snapshot {
+    /// The files below `root`, links followed, less hidden ones and installed packages.
+    pub fn work_tree(root: &Path) -> Result<Self> {
+        let wanted = |entry: &DirEntry| {
+            let is_environment = || entry.file_type().is_dir() && entry.path().join("pyvenv.cfg").exists();
+            entry.depth() == 0 || !(is_foreign(&entry.file_name().to_string_lossy()) || is_environment())
+        };
+        let mut paths = BTreeSet::new();
+        for entry in WalkDir::new(root).follow_links(true).into_iter().filter_entry(wanted) {
+            let path = match &entry {
+                Ok(entry) if entry.file_type().is_dir() => continue,
+                Ok(entry) => entry.path(),
+                Err(error) if error.loop_ancestor().is_some() => continue,
+                // A dangling link is an error only once something needs its content.
+                Err(error) => error.path().filter(|path| path.is_symlink()).ok_or_else(|| Error::cannot("list the files", error))?,
+            };
+            let relative = path.strip_prefix(root).unwrap_or(path).to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+            if !is_foreign(relative.rsplit('/').next().unwrap_or_default()) {
+                paths.insert(relative);
+            }
+        }
+        Ok(Self { root: root.to_owned(), paths })
+    }
+
+    /// Relative to the root, with `/`, in order.
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        self.paths.iter().map(String::as_str)
+    }
+
+    pub fn contains(&self, path: &str) -> bool {
+        self.paths.contains(path)
+    }
+
+    pub fn bytes(&self, path: &str) -> Result<Vec<u8>> {
+        std::fs::read(self.root.join(path)).map_err(|error| Error::cannot(format!("read {path}"), error))
+    }
+
+    pub fn text(&self, path: &str, encoding: &'static Encoding) -> Result<Arc<SourceFile>> {
+        let (file, _, error) = decode(path, &self.bytes(path)?, encoding);
+        error.map_or(Ok(file), Err)
+    }
+}
+
+fn is_foreign(name: &str) -> bool {
+    name.starts_with('.') || name == "node_modules"
+}
+
+/// The text, the encoding that it had (a BOM wins), and an error where the bytes do not fit that encoding.
+pub fn decode(path: &str, bytes: &[u8], encoding: &'static Encoding) -> (Arc<SourceFile>, &'static Encoding, Option<Error>) {
+    let (text, actual, malformed) = encoding.decode(bytes);
+    let file = SourceFile::new(path, text.into_owned());
+    let error = file.text.find(|c| c == '\0' || malformed && c == char::REPLACEMENT_CHARACTER).map(|at| {
+        Error::new(format!("the file is not {} text", actual.name()))
+            .help("save it as UTF-8, or name its encoding in sqldag.yml, as in `encoding: gbk`")
+            .at(Place::new(&file, Span::new(at, at + 1)))
+    });
+    (file, actual, error)
+}
+
+/// Readers see the old content or the new, never a part.
+pub fn write_atomically(path: &Path, content: &[u8]) -> Result<()> {
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let write = || -> std::io::Result<()> {
+        std::fs::create_dir_all(folder)?;
+        // Opened like any new file, since a private one would be unreadable to Airflow's user.
+        let mut file = tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
+        file.write_all(content)?;
+        file.as_file().sync_all()?;
+        file.persist(path).map(drop).map_err(|error| error.error)
+    };
+    write().map_err(|error| Error::cannot(format!("write {}", path.display()), error))
+}

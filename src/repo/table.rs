@@ -1,0 +1,79 @@
+//! CSV files as people and spreadsheets save them: any usual separator, title rows, columns in any order.
+
+use std::sync::Arc;
+
+use csv::{ReaderBuilder, StringRecord};
+
+use crate::model::{Error, Place, Result, SourceFile, Span};
+
+const SEPARATORS: [u8; 4] = *b",;\t|";
+const MAX_TITLE_ROWS: usize = 20;
+
+pub struct Table<'a> {
+    file: &'a Arc<SourceFile>,
+    separator: u8,
+    header: StringRecord,
+    /// The byte at which the header starts.
+    start: usize,
+    columns: Vec<Option<usize>>,
+}
+
+pub struct Row<'a> {
+    table: &'a Table<'a>,
+    record: &'a StringRecord,
+}
+
+impl<'a> Table<'a> {
+    /// Finds the header that has every wanted column, under any one of the names given for it.
+    pub fn find(file: &'a Arc<SourceFile>, wanted: &[&[&str]]) -> Option<Self> {
+        (1..=MAX_TITLE_ROWS).flat_map(|line| SEPARATORS.map(|separator| (file.line_span(line), separator))).find_map(|(line, separator)| {
+            let header = reader(&file.text[line.range()], separator).into_records().next()?.ok()?;
+            let mut table = Self { file, separator, header, start: line.start as usize, columns: Vec::new() };
+            wanted.iter().all(|names| table.add_column(names)).then_some(table)
+        })
+    }
+
+    /// Gives the next index of `Row::cell` to a column, and says whether the file has it.
+    pub fn add_column(&mut self, names: &[&str]) -> bool {
+        let plain = |name: &str| name.trim().trim_matches('"').to_lowercase().replace([' ', '-'], "_");
+        let column = names.iter().find_map(|name| self.header.iter().position(|title| plain(title) == plain(name)));
+        self.columns.push(column);
+        column.is_some()
+    }
+
+    /// Visits the rows below the header, less blank ones and repeats of the header.
+    pub fn for_each_row(&self, mut visit: impl FnMut(Row<'_>) -> Result<()>) -> Result<()> {
+        let mut reader = reader(&self.file.text[self.start..], self.separator);
+        let mut record = StringRecord::new();
+        while reader.read_record(&mut record).map_err(|error| Error::cannot(format!("read {}", self.file.path), error))? {
+            if record.iter().all(|cell| cell.trim().is_empty()) || record == self.header {
+                continue;
+            }
+            let row = Row { table: self, record: &record };
+            let needed = self.columns.iter().flatten().max().map_or(0, |last| last + 1);
+            if record.len() < needed || record.iter().skip(self.header.len()).any(|cell| !cell.trim().is_empty()) {
+                let message = format!("this row has {} cells, and the header has {}", record.len(), self.header.len());
+                return Err(Error::new(message).help("complete or remove the row; put a cell that holds the separator in quotes").at(row.place()));
+            }
+            visit(row)?;
+        }
+        Ok(())
+    }
+}
+
+impl Row<'_> {
+    pub fn cell(&self, wanted: usize) -> &str {
+        self.table.columns[wanted].and_then(|column| self.record.get(column)).unwrap_or_default().trim().trim_matches('"')
+    }
+
+    pub fn place(&self) -> Place {
+        let text = &self.table.file.text;
+        let from = self.table.start + self.record.position().map_or(0, |position| position.byte() as usize);
+        let start = text.len() - text[from..].trim_start_matches('\n').len();
+        Place::new(self.table.file, Span::new(start, text[start..].find('\n').map_or(text.len(), |length| start + length)))
+    }
+}
+
+fn reader(text: &str, separator: u8) -> csv::Reader<&[u8]> {
+    ReaderBuilder::new().has_headers(false).flexible(true).delimiter(separator).from_reader(text.as_bytes())
+}

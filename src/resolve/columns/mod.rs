@@ -1,0 +1,125 @@
+//! Column lineage: for each column that a script stores, the columns that it comes from.
+
+mod query;
+mod relation;
+mod store;
+
+use rayon::prelude::*;
+
+use super::{Access, Catalog, Schema, Script};
+use crate::model::{HashMap, Name, Place, Span, TableName};
+use crate::repo::Role;
+use crate::sql::plan::Action;
+pub use relation::{Origin, Source, Sources, Use};
+
+#[derive(Debug, Default)]
+pub struct ScriptColumns {
+    pub outputs: Vec<Output>,
+    pub faults: Vec<Fault>,
+}
+
+/// What one statement stores in one table, or exports.
+#[derive(Clone, Debug)]
+pub struct Output {
+    pub table: Option<TableName>,
+    pub span: Span,
+    pub columns: Vec<(Name, Sources)>,
+    /// What further columns come from, where a `*` over an unknown schema leaves their names open.
+    pub unnamed: Sources,
+    /// What decides which rows there are.
+    pub rows: Sources,
+}
+
+/// A mistake that is certain from the schemas.
+#[derive(Debug)]
+pub enum Fault {
+    MissingColumn { name: Name, span: Span, tables: Vec<(TableName, Schema)> },
+    Arity { table: TableName, span: Span, given: usize, wanted: Vec<Name>, definition: Option<Place> },
+    /// For each misplaced item: its name, its place, and the column that it lands in.
+    Order { table: TableName, misplaced: Vec<(Name, Span, Name)>, definition: Option<Place> },
+    /// An outer join that none of the script's results depends on.
+    IdleJoin { span: Span, tables: Vec<TableName> },
+}
+
+impl Output {
+    /// What a column of the table comes from in this statement.
+    pub fn sources_of(&self, column: Name) -> Option<Sources> {
+        match self.columns.iter().find(|(name, _)| *name == column) {
+            Some((_, sources)) => Some(sources.clone()),
+            None => (!self.unnamed.is_empty()).then(|| self.unnamed.for_column(column)),
+        }
+    }
+
+    pub fn all_sources(&self) -> impl Iterator<Item = &Source> {
+        self.columns.iter().map(|(_, sources)| sources).chain([&self.unnamed, &self.rows]).flat_map(|sources| sources.iter())
+    }
+}
+
+/// Traces every script, each after those whose output gives a table its columns, and adds these to the catalog.
+pub(super) fn trace(scripts: &[Script], access: &[Access], catalog: &mut Catalog) -> Vec<ScriptColumns> {
+    let mut order = Order { access, definers: definers(scripts, catalog), levels: vec![None; scripts.len()], table_levels: HashMap::default() };
+    let mut by_level: Vec<(usize, usize)> = (0..scripts.len()).map(|script| (order.level(script), script)).collect();
+    by_level.sort_unstable();
+    let mut traced: Vec<ScriptColumns> = scripts.iter().map(|_| ScriptColumns::default()).collect();
+    for level in by_level.chunk_by(|a, b| a.0 == b.0) {
+        let results: Vec<_> = level.par_iter().map(|(_, script)| store::trace_script(&scripts[*script], catalog)).collect();
+        for ((_, script), (columns, learned)) in level.iter().zip(results) {
+            traced[*script] = columns;
+            let defines = |table: &TableName| order.definers.get(table).is_some_and(|(_, definers)| definers.contains(script));
+            learned.into_iter().filter(|(table, _)| defines(table)).for_each(|(table, schema)| catalog.define(table, schema));
+        }
+    }
+    traced
+}
+
+/// For each table with no declared columns: whether a query creates it, and the scripts that do, or else insert.
+fn definers(scripts: &[Script], catalog: &Catalog) -> HashMap<TableName, (bool, Vec<usize>)> {
+    let mut definers: HashMap<TableName, (bool, Vec<usize>)> = HashMap::default();
+    for (index, script) in scripts.iter().enumerate().filter(|(_, script)| script.role != Role::Unscheduled) {
+        for action in script.plan.actions().filter(|action| matches!(action, Action::Create(_) | Action::Move { .. } | Action::Insert(_))) {
+            let Some(table) = action.target().filter(|table| !catalog.schemas.contains_key(&table.name)) else { continue };
+            let creates = !matches!(action, Action::Insert(_));
+            let (created, known) = definers.entry(table.name).or_default();
+            if creates && !*created {
+                (*created, *known) = (true, Vec::new());
+            }
+            if creates == *created && known.last() != Some(&index) {
+                known.push(index);
+            }
+        }
+    }
+    definers
+}
+
+struct Order<'a> {
+    access: &'a [Access],
+    definers: HashMap<TableName, (bool, Vec<usize>)>,
+    levels: Vec<Option<usize>>,
+    table_levels: HashMap<TableName, usize>,
+}
+
+impl Order<'_> {
+    /// Within a cycle the first script met goes last; the others then see its table's schema as unknown.
+    fn level(&mut self, script: usize) -> usize {
+        if let Some(level) = self.levels[script] {
+            return level;
+        }
+        self.levels[script] = Some(0);
+        let access = &self.access[script];
+        let created = |table: &TableName| self.definers.get(table).is_some_and(|(created, definers)| *created && !definers.contains(&script));
+        let needed: Vec<TableName> = access.read_tables().into_iter().chain(access.written_tables().into_iter().filter(created)).collect();
+        let level = needed.into_iter().map(|table| self.table_level(table)).max().unwrap_or(0);
+        self.levels[script] = Some(level);
+        level
+    }
+
+    fn table_level(&mut self, table: TableName) -> usize {
+        if let Some(level) = self.table_levels.get(&table) {
+            return *level;
+        }
+        let definers = self.definers.get(&table).map(|(_, definers)| definers.clone()).unwrap_or_default();
+        let level = definers.into_iter().map(|script| self.level(script) + 1).max().unwrap_or(0);
+        self.table_levels.insert(table, level);
+        level
+    }
+}

@@ -1,0 +1,18 @@
+//! Plans against views and schemas: what each script reads and writes, in which partitions and columns.
+
+mod access;
+mod catalog;
+pub mod columns;
+mod dates;
+mod filter;
+mod pushdown;
+mod reach;
+mod scripts;
+mod term;
+
+pub use access::{Access, Own, Read, Write, WriteKind, listed_tables};
+pub use catalog::{Catalog, Schema};
+pub use filter::{Atom, Filter};
+pub use reach::{Prover, Reach};
+pub use scripts::{PlanStore, Script, Scripts};
+pub use term::{ColumnKey, Term};

@@ -1,0 +1,276 @@
+//! The FROM clause: tables, joins, lateral views and pivots.
+
+use super::{Dialect, Parsed, Parser};
+use crate::model::{Name, Span, join};
+use crate::sql::plan::{Expr, JoinCondition, JoinInput, JoinKind, Pivot, Rel, Select};
+use crate::sql::token::Kind;
+
+impl Parser<'_, '_> {
+    pub fn relations(&mut self) -> Parsed<Rel> {
+        self.nested(|parser| {
+            let start = parser.peek().span;
+            let first = parser.relation()?;
+            parser.relations_after(first, start)
+        })
+    }
+
+    /// Whatever is joined to `first`. A comma binds more loosely than JOIN, so each item is a chain of its own.
+    pub fn relations_after(&mut self, first: Rel, start: Span) -> Parsed<Rel> {
+        let mut items = vec![input(JoinKind::Inner, self.joins_after(first, start)?, self.since(start))];
+        while self.eat(",") {
+            let (start, is_subquery) = (self.peek().span, self.key() == "(");
+            let first = self.relation()?;
+            let rel = self.joins_after(first, start)?;
+            // Hive lets ON and lateral views use the items before the comma.
+            let lateral = !is_subquery || matches!(rel, Rel::Join(_));
+            items.push(JoinInput { lateral, ..input(JoinKind::Inner, rel, self.since(start)) });
+        }
+        Ok(joined(items))
+    }
+
+    fn joins_after(&mut self, first: Rel, start: Span) -> Parsed<Rel> {
+        let mut inputs = vec![input(JoinKind::Inner, first, self.since(start))];
+        loop {
+            if self.eat("lateral view") {
+                inputs.push(self.lateral_view()?);
+            } else if matches!(self.key(), "pivot" | "unpivot") {
+                self.descend()?;
+                let pivot = self.pivot(joined(inputs))?;
+                inputs = vec![input(JoinKind::Inner, pivot, self.since(start))];
+            } else if let Some(join) = self.join()? {
+                inputs.push(join);
+            } else {
+                return Ok(joined(inputs));
+            }
+        }
+    }
+
+    fn join(&mut self) -> Parsed<Option<JoinInput>> {
+        let natural = self.eat("natural");
+        let kind = match self.key() {
+            "join" => JoinKind::Inner,
+            _ if self.eat_any(&["inner", "cross"]) => JoinKind::Inner,
+            _ if self.eat_any(&["left semi", "semi"]) => JoinKind::Semi,
+            _ if self.eat_any(&["left anti", "anti"]) => JoinKind::Anti,
+            _ if self.eat_any(&["left outer", "left"]) => JoinKind::Left,
+            _ if self.eat_any(&["right outer", "right"]) => JoinKind::Right,
+            _ if self.eat_any(&["full outer", "full"]) => JoinKind::Full,
+            _ if natural => return Err(self.expected("`JOIN`")),
+            _ => return Ok(None),
+        };
+        self.expect("join")?;
+        let (start, lateral) = (self.peek().span, self.key() == "lateral");
+        let mut rel = self.relation()?;
+        let span = self.since(start);
+        if self.sees("lateral view") && self.condition_follows() {
+            rel = self.nested(|parser| {
+                let mut inputs = vec![input(JoinKind::Inner, rel, span)];
+                while parser.eat("lateral view") {
+                    inputs.push(parser.lateral_view()?);
+                }
+                Ok(joined(inputs))
+            })?;
+        }
+        let condition = match () {
+            () if natural => JoinCondition::Natural,
+            () if self.eat("on") => JoinCondition::On(self.expression()?),
+            () if self.eat("using") => JoinCondition::Using(self.parenthesised_list(Self::column_name)?),
+            () => JoinCondition::None,
+        };
+        Ok(Some(JoinInput { kind, rel, span, condition, lateral }))
+    }
+
+    /// Hive puts a joined table's lateral views before its ON.
+    fn condition_follows(&self) -> bool {
+        let mut at = self.at;
+        loop {
+            match self.token(at) {
+                token if token.key == "on" => return true,
+                token if token.kind == Kind::End || matches!(token.key, "join" | "where" | ")" | "select") => return false,
+                token if token.key == "(" => at = self.closers[at] + 1,
+                _ => at += 1,
+            }
+        }
+    }
+
+    fn lateral_view(&mut self) -> Parsed<JoinInput> {
+        self.eat("outer");
+        let start = self.peek().span;
+        let path = self.dotted_name()?;
+        let function = self.nested(|parser| parser.call(&path, start))?;
+        let alias = if self.key() == "as" || self.at_keyword() { None } else { Some(self.name()?) };
+        let has_columns = self.eat("as") || self.peek().is_name() && !self.at_keyword();
+        let columns = if has_columns { self.list(Self::name)? } else { Vec::new() };
+        let rel = Rel::Generator(Box::new(function)).aliased(alias, columns);
+        Ok(JoinInput { lateral: true, ..input(JoinKind::Inner, rel, self.since(start)) })
+    }
+
+    pub fn relation(&mut self) -> Parsed<Rel> {
+        let start = self.peek().span;
+        let lateral = self.ahead(1).key != "view" && self.eat("lateral");
+        let rel = match self.key() {
+            "values" if !matches!(self.ahead(1).key, "." | "where") && self.ahead(1).kind != Kind::End => return self.inline_table(),
+            "(" if lateral => self.correlated_query()?,
+            "(" if self.query_in_parentheses(self.at) => self.parenthesised(Self::query)?.aliased(None, Vec::new()),
+            "(" => self.parenthesised(Self::relations)?,
+            "table" if self.ahead(2).key == "values" => {
+                self.advance();
+                self.parenthesised(Self::query)?
+            }
+            _ => self.table_or_function()?,
+        };
+        let sampled = self.table_sample()?;
+        let rel = self.with_alias(rel)?;
+        if !(sampled || self.table_sample()?) {
+            return Ok(rel);
+        }
+        let name = match &rel {
+            Rel::Alias(alias) => alias.name,
+            Rel::Scan(table) => Some(Name::from(table.name.bare())),
+            _ => None,
+        };
+        Ok(Rel::Select(Box::new(Select { limited: true, ..Select::all(rel, start) })).aliased(name, Vec::new()))
+    }
+
+    fn table_or_function(&mut self) -> Parsed<Rel> {
+        let typed = self.typed_name()?;
+        let has_properties = self.ahead(1).kind == Kind::Text && self.ahead(2).key == "=";
+        if self.key() == "(" && !has_properties {
+            let name = Name::from(&typed.text);
+            let function = self.nested(|parser| parser.call(&[name], typed.span))?;
+            // Delta's change feed and Hudi's readers name their table in a string.
+            if let ("table_changes" | "hudi_table_changes" | "hudi_query", Expr::Call(_, arguments)) = (name.as_str(), &function)
+                && let Some(Expr::Text(table)) = arguments.first()
+            {
+                let table = self.relation_named(&super::names::TypedName { text: table.to_lowercase(), span: typed.span })?;
+                return Ok(Rel::Generator(Box::new(Expr::call(&name, [function, Expr::Subquery(Box::new(table))]))));
+            }
+            return Ok(Rel::Generator(Box::new(function)));
+        }
+        if self.key() == "(" || self.sees("with (") && self.eat("with") {
+            self.properties()?;
+        }
+        let travel = ["version as of", "timestamp as of", "system_version as of", "system_time as of"];
+        if self.key() == "for" && self.ahead(2).key == "as" {
+            self.advance();
+        }
+        if self.eat_any(&travel) {
+            self.plain_expression()?;
+        }
+        self.relation_named(&typed)
+    }
+
+    fn table_sample(&mut self) -> Parsed<bool> {
+        if !self.sees("tablesample (") {
+            return Ok(false);
+        }
+        self.advance();
+        self.skip_parenthesised()?;
+        if self.sees("repeatable (") && self.eat("repeatable") {
+            self.parenthesised(Self::number)?;
+        }
+        Ok(true)
+    }
+
+    fn with_alias(&mut self, rel: Rel) -> Parsed<Rel> {
+        let script_follows = matches!(self.key(), "map" | "reduce") && self.tokens[self.at..].iter().any(|token| token.key == "using") && self.ahead(1).kind != Kind::End && {
+            self.at += 1;
+            let is_value = self.key() == "*" || (self.peek().is_name() || self.key() == "(") && !self.at_keyword();
+            self.at -= 1;
+            is_value
+        };
+        if script_follows {
+            return Ok(rel);
+        }
+        let Some(name) = self.alias()? else { return Ok(rel) };
+        let columns = self.column_aliases()?;
+        Ok(match rel {
+            Rel::Alias(alias) if alias.columns.is_empty() => alias.input.aliased(Some(name), columns),
+            other => other.aliased(Some(name), columns),
+        })
+    }
+
+    pub fn inline_table(&mut self) -> Parsed<Rel> {
+        self.expect("values")?;
+        let rows = self.list(|parser| {
+            Ok(match parser.expression()? {
+                Expr::Call(name, values) if name == "struct" => values.into_vec(),
+                single => vec![single],
+            })
+        })?;
+        self.with_alias(Rel::Values(rows))
+    }
+
+    fn pivot(&mut self, input: Rel) -> Parsed<Rel> {
+        let word = self.advance();
+        let unpivot = word.key == "unpivot";
+        if !unpivot {
+            self.only_in(Dialect::Spark, "PIVOT", word.span);
+        }
+        self.eat_any(&["include nulls", "exclude nulls"]);
+        let (keys, outputs) = self.parenthesised(if unpivot { Self::unpivot_columns } else { Self::pivot_columns })?;
+        self.with_alias(Rel::Pivot(Box::new(Pivot { input, keys, outputs, unpivot })))
+    }
+
+    fn pivot_columns(&mut self) -> Parsed<PivotColumns> {
+        let aggregates = self.list(|parser| {
+            let start = parser.peek().span;
+            let aggregate = parser.expression()?;
+            let typed = Name::from(&parser.text[parser.since(start).range()].to_lowercase());
+            let alias = if parser.key() == "for" { None } else { parser.alias()? };
+            Ok((alias.unwrap_or(typed), aggregate))
+        })?;
+        self.expect("for")?;
+        let keys = self.one_or_several(Self::value)?;
+        self.expect("in")?;
+        let labels = self.parenthesised_list(|parser| {
+            let first = parser.at;
+            parser.plain_expression()?;
+            let values: Vec<_> = parser.tokens[first..parser.at].iter().filter(|token| token.kind != Kind::Symbol || token.key == "-").collect();
+            let mut label = join(values.iter().map(|token| parser.bindings.display(token.text)), ", ").replace("-, ", "-");
+            if parser.tokens[first..parser.at].iter().any(|token| token.key == ",") {
+                label = format!("{{{label}}}");
+            }
+            Ok(parser.alias()?.unwrap_or(Name::from(&label.to_lowercase())))
+        })?;
+        let single = aggregates.len() == 1;
+        let outputs = labels.iter().flat_map(|label| {
+            aggregates.iter().map(move |(name, aggregate)| (if single { *label } else { Name::from(&format!("{label}_{name}")) }, aggregate.clone()))
+        });
+        Ok((keys, outputs.collect()))
+    }
+
+    fn unpivot_columns(&mut self) -> Parsed<PivotColumns> {
+        let values = self.one_or_several(Self::name)?;
+        self.expect("for")?;
+        let label = self.name()?;
+        self.expect("in")?;
+        let groups = self.parenthesised_list(|parser| {
+            let group = parser.one_or_several(Self::value)?;
+            if parser.ahead(1).kind == Kind::Text && parser.eat("as") || parser.peek().kind == Kind::Text {
+                parser.text_literal()?;
+            }
+            parser.alias()?;
+            Ok(group)
+        })?;
+        let column = |position: usize| groups.iter().filter_map(|group| group.get(position).cloned()).collect::<Vec<_>>();
+        let values = values.into_iter().enumerate().map(|(position, name)| (name, Expr::call("unpivot", column(position))));
+        let outputs = std::iter::once((label, Expr::Constant)).chain(values).collect();
+        Ok((groups.concat(), outputs))
+    }
+
+    fn one_or_several<T>(&mut self, item: fn(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
+        if self.key() == "(" { self.parenthesised_list(item) } else { Ok(vec![item(self)?]) }
+    }
+}
+
+/// The keys and outputs of a `Pivot`.
+type PivotColumns = (Vec<Expr>, Vec<(Name, Expr)>);
+
+fn input(kind: JoinKind, rel: Rel, span: Span) -> JoinInput {
+    JoinInput { kind, rel, span, condition: JoinCondition::None, lateral: false }
+}
+
+fn joined(mut inputs: Vec<JoinInput>) -> Rel {
+    if inputs.len() == 1 { inputs.remove(0).rel } else { Rel::Join(inputs) }
+}

@@ -1,0 +1,107 @@
+//! One script's text to its plan. Nothing here knows of other scripts, the disk or today's date.
+
+mod grammar;
+pub mod plan;
+mod split;
+mod substitute;
+mod token;
+
+use std::hash::Hash;
+
+use xxhash_rust::xxh3::Xxh3Default;
+
+use crate::model::{Dialect, Name, Span, Variables};
+use grammar::Session;
+use plan::{Plan, Problem, ProblemKind};
+use split::{PieceKind, RawStatement};
+use substitute::Bindings;
+
+/// Scripts above this size are refused, which also keeps positions within `u32`.
+const MAX_SCRIPT_BYTES: usize = 32 << 20;
+
+/// The stack that threads need to read and walk the deepest plan that the grammar admits.
+pub const STACK_BYTES: usize = 256 << 20;
+
+/// All that a plan depends on, besides its script's text.
+#[derive(Clone, Copy, Hash)]
+pub struct Context<'a> {
+    pub dialect: Dialect,
+    pub default_database: Option<Name>,
+    pub variables: &'a Variables,
+}
+
+/// Equal keys give equal plans.
+pub fn plan_key(text: &str, context: Context<'_>) -> u128 {
+    let mut hasher = Xxh3Default::new();
+    (text, context).hash(&mut hasher);
+    hasher.digest128()
+}
+
+/// Reads a script. A statement that cannot be read becomes a problem, and the rest are still read.
+pub fn plan(text: &str, context: Context<'_>) -> Plan {
+    if text.len() > MAX_SCRIPT_BYTES {
+        let message = format!("the script is larger than {} MB", MAX_SCRIPT_BYTES >> 20);
+        return Plan::unreadable(Problem::syntax(Span::default(), message, "split it, or load its data from a file"));
+    }
+    let mut session = Session::new(context);
+    let mut bindings = Bindings::new(context);
+    let mut fingerprint = Xxh3Default::new();
+    for statement in split::statements(text) {
+        let known_problems = bindings.problems.len();
+        if let Err(problem) = read_statement(text, &statement, &mut bindings, &mut session, &mut fingerprint) {
+            // A missing value leaves a hole in the statement, so what follows from it is no news.
+            let explained = bindings.problems[known_problems..].iter().any(|known| known.kind.hides_tables());
+            if !explained {
+                bindings.problems.push(problem);
+            }
+        }
+    }
+    let mut plan = session.finish();
+    plan.problems.extend(bindings.problems);
+    plan.problems.sort_by_key(|problem| problem.span);
+    plan.variables = bindings.used.into_iter().collect();
+    plan.fingerprint = fingerprint.digest();
+    plan
+}
+
+fn read_statement(
+    text: &str,
+    statement: &RawStatement,
+    bindings: &mut Bindings<'_>,
+    session: &mut Session,
+    fingerprint: &mut Xxh3Default,
+) -> Result<(), Problem> {
+    if let Some(problem) = statement.unclosed(text) {
+        return Err(problem);
+    }
+    let expanded = bindings.expand(text, statement);
+    if let Some(command) = split::free_text_command(&expanded.text) {
+        split::refuse_swallowed_statement(text, statement)?;
+        expanded.text.split_whitespace().for_each(|word| word.hash(fingerprint));
+        bindings.run(command);
+        return Ok(());
+    }
+    let tokens = token::tokenize(&expanded)?;
+    tokens.iter().for_each(|token| token.hash_meaning(fingerprint));
+    session.read(text, &tokens, bindings)
+}
+
+/// The inside of each comment of a script.
+pub fn comments(text: &str) -> impl Iterator<Item = Span> {
+    split::pieces(text).filter_map(|piece| {
+        let inside = match piece.kind {
+            PieceKind::LineComment => &text[piece.span.range()][2..],
+            PieceKind::BlockComment => text[piece.span.range()][2..].strip_suffix("*/")?,
+            _ => return None,
+        };
+        let start = piece.span.start as usize + 2;
+        Some(Span::new(start, start + inside.len()))
+    })
+}
+
+impl ProblemKind {
+    /// Whether the plan may lack a table because of this problem.
+    pub fn hides_tables(self) -> bool {
+        matches!(self, Self::Syntax | Self::UndefinedInCode)
+    }
+}

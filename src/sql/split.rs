@@ -1,0 +1,173 @@
+//! Cuts a script into statements as the engines do: before variables are replaced, at semicolons outside
+//! quotes and comments.
+
+use super::plan::Problem;
+use crate::model::Span;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PieceKind {
+    Code,
+    Text,
+    /// `r'…'`, in which a backslash escapes nothing.
+    RawText,
+    QuotedName,
+    LineComment,
+    BlockComment,
+    Semicolon,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Piece {
+    pub kind: PieceKind,
+    pub span: Span,
+    closed: bool,
+}
+
+pub struct RawStatement {
+    pub pieces: Vec<Piece>,
+}
+
+pub fn pieces(text: &str) -> impl Iterator<Item = Piece> {
+    let bytes = text.as_bytes();
+    let mut at = 0;
+    std::iter::from_fn(move || {
+        let start = at;
+        let kind = (start < bytes.len()).then(|| kind_at(bytes, start))?;
+        let end = match kind {
+            PieceKind::Code => Some((start..bytes.len()).find(|at| kind_at(bytes, *at) != kind).unwrap_or(bytes.len())),
+            PieceKind::Semicolon => Some(start + 1),
+            PieceKind::LineComment => Some(text[start..].find('\n').map_or(bytes.len(), |length| start + length)),
+            PieceKind::BlockComment => end_of_comment(bytes, start),
+            PieceKind::Text => end_of_text(bytes, start),
+            PieceKind::QuotedName => end_of_literal(bytes, start),
+            PieceKind::RawText => end_of_literal(bytes, start + 1),
+        };
+        at = end.unwrap_or(bytes.len());
+        Some(Piece { kind, span: Span::new(start, at), closed: end.is_some() })
+    })
+}
+
+fn kind_at(bytes: &[u8], at: usize) -> PieceKind {
+    let starts_word = || at == 0 || !(bytes[at - 1].is_ascii_alphanumeric() || matches!(bytes[at - 1], b'_' | 0x80..));
+    match (bytes[at], bytes.get(at + 1)) {
+        (b';', _) => PieceKind::Semicolon,
+        (b'\'' | b'"', _) => PieceKind::Text,
+        (b'`', _) => PieceKind::QuotedName,
+        (b'-', Some(b'-')) => PieceKind::LineComment,
+        (b'/', Some(b'*')) => PieceKind::BlockComment,
+        (b'r' | b'R', Some(b'\'' | b'"')) if starts_word() => PieceKind::RawText,
+        _ => PieceKind::Code,
+    }
+}
+
+fn end_of_text(bytes: &[u8], start: usize) -> Option<usize> {
+    let mut at = start + 1;
+    while *bytes.get(at)? != bytes[start] {
+        at += if bytes[at] == b'\\' { 2 } else { 1 };
+    }
+    Some(at + 1)
+}
+
+fn end_of_literal(bytes: &[u8], quote: usize) -> Option<usize> {
+    bytes[quote + 1..].iter().position(|byte| *byte == bytes[quote]).map(|length| quote + length + 2)
+}
+
+/// Comments nest, but a hint inside a comment does not open one.
+fn end_of_comment(bytes: &[u8], start: usize) -> Option<usize> {
+    let (mut at, mut depth) = (start + 2, 1);
+    while depth > 0 {
+        let (step, change) = match bytes.get(at..at + 2)? {
+            b"*/" => (2, -1),
+            b"/*" if bytes.get(at + 2) != Some(&b'+') => (2, 1),
+            _ => (1, 0),
+        };
+        at += step;
+        depth += change;
+    }
+    Some(at)
+}
+
+pub fn statements(text: &str) -> impl Iterator<Item = RawStatement> {
+    let mut pieces = pieces(text).peekable();
+    std::iter::from_fn(move || {
+        pieces.peek()?;
+        Some(RawStatement { pieces: pieces.by_ref().take_while(|piece| piece.kind != PieceKind::Semicolon).collect() })
+    })
+}
+
+impl RawStatement {
+    /// The problem with a quote or comment that runs to the end of the file.
+    pub fn unclosed(&self, text: &str) -> Option<Problem> {
+        let last = self.pieces.last().filter(|piece| !piece.closed)?;
+        // A missing quote pairs up with the next one, so the slip is at the first quote to cross a line.
+        let crosses_line = |piece: &&Piece| piece.kind == last.kind && text[piece.span.range()].contains('\n');
+        let (what, help, culprit) = match last.kind {
+            PieceKind::BlockComment => ("comment", "end it with `*/`; a `/*` inside a comment needs its own", None),
+            PieceKind::QuotedName => ("name", "add the closing backtick", self.pieces.iter().find(crosses_line)),
+            _ => ("string", "add the closing quote; write a quote inside it as `\\'`", self.pieces.iter().find(crosses_line)),
+        };
+        let start = culprit.unwrap_or(last).span.start;
+        Some(Problem::syntax(Span { start, end: start + 1 }, format!("this {what} is never closed"), help))
+    }
+}
+
+/// A statement whose arguments are free text, not SQL.
+pub enum Command<'a> {
+    Set { key: &'a str, value: &'a str },
+    Reset(&'a str),
+    Other,
+}
+
+pub fn free_text_command(statement: &str) -> Option<Command<'_>> {
+    let (head, rest) = first_word(statement);
+    let (second, after_second) = first_word(rest);
+    let second = second.to_ascii_lowercase();
+    match head.to_ascii_lowercase().as_str() {
+        "set" if matches!(second.as_str(), "var" | "variable") && !after_second.starts_with('=') => None,
+        "set" => Some(rest.split_once('=').map_or(Command::Other, |(key, value)| Command::Set {
+            key: key.trim().trim_matches('`'),
+            value: value.trim(),
+        })),
+        "reset" => Some(Command::Reset(rest.trim())),
+        "add" | "list" | "delete" if matches!(second.trim_end_matches('s'), "jar" | "file" | "archive") => {
+            Some(Command::Other)
+        }
+        "dfs" | "reload" => Some(Command::Other),
+        _ => None,
+    }
+}
+
+fn first_word(text: &str) -> (&str, &str) {
+    let text = text.trim_start();
+    let (word, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
+    (word, rest.trim_start())
+}
+
+/// Free text runs to the next semicolon, so without its own it would swallow a whole statement in silence.
+pub fn refuse_swallowed_statement(text: &str, statement: &RawStatement) -> Result<(), Problem> {
+    let mut before = String::new();
+    for piece in statement.pieces.iter().filter(|piece| piece.kind == PieceKind::Code) {
+        let code = &text[piece.span.range()];
+        for word in code.split_whitespace() {
+            let offset = word.as_ptr() as usize - text.as_ptr() as usize;
+            let span = Span::new(offset, offset + word.len());
+            let keyword = word.to_ascii_lowercase();
+            let starts_line = text[..offset].trim_end_matches([' ', '\t']).ends_with('\n');
+            let starts_query = ["select", "with", "from"].contains(&keyword.as_str());
+            let value = before.split_once('=').map(|(_, value)| value.trim_start());
+            let value_is_sql = value.is_some_and(|value| {
+                (value.is_empty() && !before.contains('.')) || value.contains('(') || value.contains("select ")
+            });
+            let swallowed = super::grammar::starts_statement(&keyword) && !(starts_query && value_is_sql);
+            if let Some(at) = word.find('；') {
+                return Err(super::token::stray_character('；', Span::new(offset + at, offset + at + '；'.len_utf8())));
+            }
+            if swallowed && !before.is_empty() && (starts_line || keyword == "insert") {
+                let message = format!("`{word}` would become part of the command before it");
+                return Err(Problem::syntax(span, message, "end the command before it with `;`"));
+            }
+            before.extend([keyword.as_str(), " "]);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,265 @@
+//! Replaces `${name}` as the engine would, except that a date stays symbolic: it becomes one private-use
+//! character, which reads as part of a string or a name and is turned back into a date by `Bindings::parts`.
+
+use std::collections::BTreeSet;
+
+use super::Context;
+use super::plan::{Problem, ProblemKind, TextPart};
+use super::split::{Command, PieceKind, RawStatement};
+use crate::model::{DateVariable, Dialect, HashMap, Name, Span, Variable, nearest};
+
+const FIRST_MARKER: u32 = 0x10_0000;
+const MAX_MARKERS: usize = 0xFFFD;
+/// Hive's own limit on variables that name variables.
+const MAX_NESTING: usize = 40;
+/// Variables that double each other would otherwise fill the memory.
+const MAX_GROWTH_BYTES: usize = 32 << 20;
+
+pub fn is_marker(character: char) -> bool {
+    character as u32 >= FIRST_MARKER
+}
+
+/// A statement with its variables replaced and its comments gone.
+#[derive(Default)]
+pub struct Expanded {
+    pub text: String,
+    /// Where each stretch of `text` starts, what was typed for it, and whether it is a copy of that.
+    stretches: Vec<(usize, Span, bool)>,
+}
+
+impl Expanded {
+    fn push(&mut self, text: &str, typed: Span, copied: bool) {
+        if !text.is_empty() {
+            self.stretches.push((self.text.len(), typed, copied));
+            self.text.push_str(text);
+        }
+    }
+
+    /// The typed text that became `start..end`.
+    pub fn typed_span(&self, start: usize, end: usize) -> Span {
+        let typed = |at: usize| {
+            let index = self.stretches.partition_point(|stretch| stretch.0 <= at).saturating_sub(1);
+            match self.stretches.get(index) {
+                Some(&(from, span, true)) => Span::new(span.start as usize + at - from, span.start as usize + at - from + 1),
+                Some(&(_, span, false)) => span,
+                None => Span::default(),
+            }
+        };
+        typed(start).to(typed(end.saturating_sub(1).max(start)))
+    }
+}
+
+/// What a marker stands for: a date, or a value that is not known here.
+struct Slot {
+    name: Name,
+    date: Option<DateVariable>,
+}
+
+pub struct Bindings<'a> {
+    context: Context<'a>,
+    /// What `SET` has bound, by `pool_key`.
+    assigned: HashMap<String, String>,
+    slots: Vec<Slot>,
+    growth: usize,
+    pub used: BTreeSet<Name>,
+    pub problems: Vec<Problem>,
+}
+
+impl<'a> Bindings<'a> {
+    pub fn new(context: Context<'a>) -> Self {
+        Self { context, assigned: HashMap::default(), slots: Vec::new(), growth: 0, used: BTreeSet::new(), problems: Vec::new() }
+    }
+
+    pub fn run(&mut self, command: Command<'_>) {
+        let key = |key: &str| match (self.context.dialect, key.strip_prefix("hivevar:")) {
+            (Dialect::Spark, name) => name.unwrap_or(key).to_owned(),
+            (Dialect::Hive, Some(_)) => key.to_owned(),
+            (Dialect::Hive, None) => format!("hiveconf:{}", key.trim_start_matches("hiveconf:")),
+        };
+        match command {
+            Command::Set { key: name, value } if !value.is_empty() => _ = self.assigned.insert(key(name), value.to_owned()),
+            Command::Reset(name) => _ = self.assigned.remove(&key(name)),
+            Command::Set { .. } | Command::Other => {}
+        }
+    }
+
+    /// Spark has one pool of names; Hive keeps hivevars and hiveconfs apart.
+    fn pool_key(&self, reference: &str) -> String {
+        match self.context.dialect {
+            Dialect::Spark => without_namespace(reference).to_owned(),
+            Dialect::Hive if reference.contains(':') => reference.to_owned(),
+            Dialect::Hive => format!("hivevar:{reference}"),
+        }
+    }
+
+    pub fn expand(&mut self, text: &str, statement: &RawStatement) -> Expanded {
+        let mut expanded = Expanded::default();
+        let mut is_setting = None;
+        for piece in &statement.pieces {
+            let typed = &text[piece.span.range()];
+            if piece.kind == PieceKind::Code && is_setting.is_none() {
+                is_setting = typed.split_whitespace().next().map(|word| word.eq_ignore_ascii_case("set"));
+            }
+            let in_code = matches!(piece.kind, PieceKind::Code | PieceKind::QuotedName) && is_setting != Some(true);
+            let kind = if in_code { ProblemKind::UndefinedInCode } else { ProblemKind::UndefinedInString };
+            match piece.kind {
+                PieceKind::LineComment | PieceKind::BlockComment | PieceKind::Semicolon => expanded.push(" ", piece.span, false),
+                PieceKind::RawText => {
+                    let value = self.replace_all(&typed[1..], piece.span, kind, 0);
+                    expanded.push(&value.replace('\\', "\\\\"), piece.span, false);
+                }
+                PieceKind::Code | PieceKind::Text | PieceKind::QuotedName => {
+                    let (base, mut done) = (piece.span.start as usize, 0);
+                    while let Some((start, end)) = next_reference(typed, done) {
+                        expanded.push(&typed[done..start], Span::new(base + done, base + start), true);
+                        let span = Span::new(base + start, base + end);
+                        let value = self.value(&typed[start + 2..end - 1], span, kind, 0);
+                        expanded.push(&value, span, false);
+                        done = end;
+                    }
+                    expanded.push(&typed[done..], Span::new(base + done, base + typed.len()), true);
+                }
+            }
+        }
+        expanded
+    }
+
+    fn replace_all(&mut self, text: &str, span: Span, kind: ProblemKind, depth: usize) -> String {
+        let (mut result, mut done) = (String::new(), 0);
+        while let Some((start, end)) = next_reference(text, done) {
+            result += &text[done..start];
+            result += &self.value(&text[start + 2..end - 1], span, kind, depth);
+            done = end;
+        }
+        result + &text[done..]
+    }
+
+    fn value(&mut self, reference: &str, span: Span, kind: ProblemKind, depth: usize) -> String {
+        if depth > MAX_NESTING || self.growth > MAX_GROWTH_BYTES {
+            if self.problems.last().is_none_or(|last| last.kind != ProblemKind::Syntax) {
+                let message = format!("`${{{reference}}}` never stops growing");
+                self.problems.push(Problem::syntax(span, message, "define it without referring to itself"));
+            }
+            return String::new();
+        }
+        let reference = &self.replace_all(reference, span, kind, depth + 1);
+        let name = Name::from(without_namespace(reference));
+        let value = match (self.assigned.get(&self.pool_key(reference)), self.context.variables.get(&name)) {
+            (Some(value), _) => value.clone(),
+            (None, Some(variable)) => {
+                self.used.insert(name);
+                match variable {
+                    Variable::Text(text) => self.replace_all(text, span, kind, depth + 1),
+                    Variable::Date(date) => self.marker(name, Some(*date)),
+                }
+            }
+            (None, None) => {
+                let engine_knows = ["env:", "system:", "spark.", "hive.", "mapred"].iter().any(|own| name.starts_with(own));
+                if !engine_knows {
+                    self.problems.push(self.undefined(reference, span, kind));
+                }
+                self.marker(name, None)
+            }
+        };
+        self.growth += value.len() + 16;
+        value
+    }
+
+    fn marker(&mut self, name: Name, date: Option<DateVariable>) -> String {
+        let index = self.slots.iter().position(|slot| slot.name == name).unwrap_or(self.slots.len());
+        if index == self.slots.len() && index < MAX_MARKERS {
+            self.slots.push(Slot { name, date });
+        }
+        char::from_u32(FIRST_MARKER + index as u32).into_iter().collect()
+    }
+
+    fn undefined(&self, reference: &str, span: Span, kind: ProblemKind) -> Problem {
+        let name = without_namespace(reference);
+        let known = self.context.variables.keys().map(|name| -> &str { name }).chain(self.assigned.keys().map(|key| without_namespace(key)));
+        let other_pool = self.assigned.keys().find(|key| without_namespace(key) == name);
+        let help = match (other_pool, nearest(name, known), self.context.dialect) {
+            (Some(key), _, Dialect::Hive) => format!("Hive keeps hivevars and hiveconfs apart: write `${{{key}}}`"),
+            (Some(_), _, Dialect::Spark) => format!("Spark does not bind `hiveconf:` names: write `SET {name}=…`"),
+            (None, Some(near), _) => format!("did you mean `${{{near}}}`? If not, give `{name}` a value under `vars` in sqldag.yml"),
+            (None, None, _) => format!("give `{name}` a value under `vars` in sqldag.yml, or with `SET` before this line"),
+        };
+        let effect = match self.context.dialect {
+            Dialect::Spark => "Spark would use an empty string",
+            Dialect::Hive => "Hive would leave it as text",
+        };
+        Problem::new(kind, span, format!("`${{{reference}}}` has no value, and {effect}"), help)
+    }
+
+    fn slot(&self, character: char) -> Option<&Slot> {
+        self.slots.get((character as u32).checked_sub(FIRST_MARKER)? as usize)
+    }
+
+    /// `text` with each marker spelt `${name}`.
+    pub fn display(&self, text: &str) -> String {
+        text.chars().map(|c| self.slot(c).map_or(c.to_string(), |slot| format!("${{{}}}", slot.name))).collect()
+    }
+
+    /// `text` as a function of the run day; `None` where it holds a value that is not known.
+    pub fn parts(&self, text: &str) -> Option<Box<[TextPart]>> {
+        let mut parts = Vec::new();
+        for stretch in text.split_inclusive(|c| self.slot(c).is_some()) {
+            let slot = stretch.chars().next_back().and_then(|last| self.slot(last));
+            let plain = if slot.is_some() { stretch.trim_end_matches(is_marker) } else { stretch };
+            parts.extend((!plain.is_empty()).then(|| TextPart::Text(Name::from(plain))));
+            if let Some(slot) = slot {
+                parts.push(TextPart::Date(slot.date?));
+            }
+        }
+        Some(parts.into())
+    }
+
+    /// The problem with a string that holds a date in another tool's spelling, which the engine leaves as text.
+    pub fn foreign_placeholder(&self, text: &str, span: Span, in_partition: bool) -> Option<Problem> {
+        let is_name = |c: char| c.is_ascii_alphanumeric() || c == '_';
+        let names_date = |name: &str| {
+            let name = name.to_ascii_lowercase();
+            ["date", "day", "month"].iter().any(|word| name.contains(word))
+                || name.split('_').any(|word| matches!(word, "ds" | "dt" | "ts" | "interval"))
+        };
+        let (message, help) = if let Some((_, template)) = text.split_once("{{") {
+            let inside = template.split_once("}}")?.0;
+            let is_date = inside.split(|c| !is_name(c)).any(names_date) && !inside.contains(['"', ':']);
+            (is_date || in_partition).then_some(())?;
+            (format!("`{{{{{inside}}}}}` is Jinja, which is not supported yet"), JINJA_HELP.to_owned())
+        } else {
+            let name = text.strip_prefix('$').filter(|name| name.chars().all(is_name) && !name.is_empty())?;
+            let defined = self.context.variables.contains_key(&Name::from(name)) || self.assigned.contains_key(&self.pool_key(name));
+            (in_partition || defined || names_date(name)).then_some(())?;
+            let define = if defined { "" } else { ", and give it a value under `vars` in sqldag.yml" };
+            (format!("`${name}` is a shell variable, and the engine would leave it as text"), format!("write `${{{name}}}`{define}"))
+        };
+        Some(Problem::new(ProblemKind::UndefinedInString, span, message, help))
+    }
+}
+
+pub const JINJA_HELP: &str = "write the data day as `${ds}` or `${ds_nodash}`, and define other values under `vars` in sqldag.yml";
+
+fn without_namespace(reference: &str) -> &str {
+    ["hivevar:", "hiveconf:", "sparkconf:", "spark:"].iter().find_map(|prefix| reference.strip_prefix(prefix)).unwrap_or(reference)
+}
+
+/// The next `${…}` at or after `from`. One with white space inside is plain text to the engines.
+fn next_reference(text: &str, mut from: usize) -> Option<(usize, usize)> {
+    loop {
+        let start = from + text[from..].find("${")?;
+        let mut depth = 0;
+        from = text.len();
+        for (offset, character) in text[start..].char_indices() {
+            match character {
+                '{' => depth += 1,
+                '}' if depth == 1 && offset > 2 => return Some((start, start + offset + 1)),
+                '}' if depth > 1 => depth -= 1,
+                _ if character == '}' || character.is_whitespace() => {
+                    from = start + offset;
+                    break;
+                }
+                _ => {}
+            }
+        }
+    }
+}

@@ -1,0 +1,194 @@
+//! The graph with its history: how long things take, when they must start, and what makes the night long.
+
+pub mod audit;
+pub mod bottlenecks;
+mod night;
+pub mod statistics;
+
+use jiff::civil::Date;
+use rayon::prelude::*;
+
+use crate::graph::{Graph, Node};
+use crate::history::{History, Instant, Run, State};
+use crate::model::{Cadence, ClockTime, HashMap, Name, add_days};
+use crate::repo::Project;
+pub use night::{Latest, Night};
+use statistics::{median, quantile};
+
+/// Finishes are judged over this many days before the newest row, and idle jobs are left out after as many.
+const LOOK_BACK_DAYS: i32 = 92;
+
+pub struct Timing<'a> {
+    pub graph: &'a Graph,
+    pub project: &'a Project,
+    /// For each node.
+    pub usual: Vec<Usual>,
+    /// For each node, its finished run days in order.
+    pub past: Vec<Vec<PastRun>>,
+    pub newest_day: Option<Date>,
+    /// Names in the history that are no task or source.
+    pub unmatched: Vec<Name>,
+}
+
+/// Lengths are in seconds.
+#[derive(Clone, Copy, Default)]
+pub struct Usual {
+    pub duration: i64,
+    /// From the moment it could start until it does.
+    pub wait: i64,
+    /// For a source or an hourly job: how long after the run's start its data is there.
+    pub arrival: Option<i64>,
+    /// It has no history, so `duration` is the default.
+    pub guess: bool,
+    /// A job of the edge list that no longer runs.
+    pub idle: bool,
+}
+
+/// A run day that ended in success.
+#[derive(Clone, Copy)]
+pub struct PastRun {
+    pub day: Date,
+    /// When that day's run of the whole project began.
+    pub origin: Instant,
+    /// Of the first attempt.
+    pub start: Instant,
+    pub end: Instant,
+    /// Of the attempt that succeeded.
+    pub duration: i64,
+}
+
+impl PastRun {
+    pub fn finish(&self) -> i64 {
+        self.end - self.origin
+    }
+}
+
+impl<'a> Timing<'a> {
+    pub fn new(graph: &'a Graph, project: &'a Project, history: &History) -> Self {
+        let (mut runs, mut unmatched): (Vec<&[Run]>, _) = (vec![&[]; graph.node_count()], Vec::new());
+        let mut names: Vec<&Name> = history.runs.keys().collect();
+        // A node's own name goes last, to win over its path or its table.
+        names.sort_by_key(|name| (graph.task_node(name).is_some(), **name));
+        for name in names {
+            let by_other_name = || graph.tasks_named(name, project).first().copied();
+            match graph.task_node(name).or_else(|| graph.source_node(project.table(name))).or_else(by_other_name) {
+                Some(node) => runs[node] = &history.runs[name],
+                None => unmatched.push(*name),
+            }
+        }
+        let mut timing = Self { graph, project, usual: Vec::new(), past: Vec::new(), newest_day: history.newest_day(), unmatched };
+        timing.past = runs.par_iter().enumerate().map_init(HashMap::default, |origins, (node, runs)| timing.past_runs(node, runs, origins)).collect();
+        timing.usual = runs.par_iter().enumerate().map(|(node, runs)| timing.summarise(node, runs)).collect();
+        timing
+    }
+
+    pub fn has_history(&self) -> bool {
+        self.past.iter().any(|runs| !runs.is_empty())
+    }
+
+    pub fn instant(&self, day: Date, time: ClockTime) -> Instant {
+        self.project.calendar.instant(day, time).as_second()
+    }
+
+    pub fn origin(&self, day: Date) -> Instant {
+        self.instant(day, self.project.calendar.start)
+    }
+
+    pub fn clock(&self, day: Date, instant: Instant) -> ClockTime {
+        self.project.calendar.clock(day, timestamp(instant))
+    }
+
+    pub fn rfc3339(&self, instant: Instant) -> String {
+        self.project.calendar.rfc3339(timestamp(instant))
+    }
+
+    fn past_runs(&self, node: Node, runs: &[Run], origins: &mut HashMap<Date, Instant>) -> Vec<PastRun> {
+        let is_hourly = self.graph.cadence(node) == Cadence::Hourly;
+        let one_day = |attempts: &[Run]| {
+            let mut successes = attempts.iter().filter(|run| run.state == State::Success);
+            // An hourly job's last run of a day is what the next day's tasks wait for. Of others, a later success is a rerun.
+            let (run, day) = if is_hourly { (successes.next_back()?, add_days(attempts[0].day, 1)) } else { (successes.next()?, attempts[0].day) };
+            let origin = *origins.entry(day).or_insert_with(|| self.origin(day));
+            Some(PastRun { day, origin, start: if is_hourly { run.start } else { attempts[0].start }, end: run.end?, duration: run.end? - run.start })
+        };
+        runs.chunk_by(|a, b| a.day == b.day).filter_map(one_day).collect()
+    }
+
+    fn summarise(&self, node: Node, runs: &[Run]) -> Usual {
+        let cadence = self.graph.cadence(node);
+        let window = match cadence {
+            Cadence::Hourly => 24,
+            Cadence::Daily => 7,
+            Cadence::Weekly | Cadence::Monthly => 3,
+        };
+        let successes = runs.iter().rev().filter(|run| run.state == State::Success);
+        let duration = median(successes.filter_map(|run| Some(run.end? - run.start)).take(window));
+        let recent = self.past[node].iter().rev().take(window.min(7));
+        let task = self.graph.tasks.get(node);
+        let stopped = |newest: Date| runs.last().is_none_or(|run| run.day < add_days(newest, -LOOK_BACK_DAYS));
+        Usual {
+            duration: duration.unwrap_or(self.project.settings.timing.default_duration.0),
+            wait: task.and_then(|_| median(recent.clone().filter_map(|run| Some((run.start - self.could_start(node, run)?).max(0))))).unwrap_or(0),
+            arrival: median(recent.map(PastRun::finish)).filter(|_| task.is_none() || cadence == Cadence::Hourly),
+            guess: duration.is_none(),
+            idle: task.is_some_and(|task| task.listed_at.is_some() && task.settings().command.is_none()) && self.newest_day.is_some_and(stopped),
+        }
+    }
+
+    pub fn past_run(&self, node: Node, day: Date) -> Option<&PastRun> {
+        self.past[node].binary_search_by_key(&day, |run| run.day).ok().map(|index| &self.past[node][index])
+    }
+
+    /// The past runs within the look-back.
+    pub fn recent(&self, node: Node) -> &[PastRun] {
+        let first = self.newest_day.map(|day| add_days(day, -LOOK_BACK_DAYS));
+        &self.past[node][self.past[node].partition_point(|run| Some(run.day) < first)..]
+    }
+
+    pub fn inputs(&self, task: Node) -> impl Iterator<Item = Node> + Clone {
+        self.graph.edges_into(task).filter(|edge| edge.is_same_run()).map(|edge| edge.from)
+    }
+
+    /// When a task's inputs were all there on a past day. A source with no row counts from its `ready_by`.
+    pub fn inputs_ready(&self, task: Node, run: &PastRun) -> Instant {
+        let promised = |input: Node| Some(self.instant(run.day, self.graph.source(input)?.declared.as_ref()?.ready_by?));
+        self.inputs(task).filter_map(|input| self.past_run(input, run.day).map(|input| input.end).or_else(|| promised(input))).fold(run.origin, i64::max)
+    }
+
+    /// `None` where the row of an input that usually has one is missing, which would pass for a long wait.
+    pub fn could_start(&self, task: Node, run: &PastRun) -> Option<Instant> {
+        let is_missing = |input: Node| !self.recent(input).is_empty() && self.project.calendar.is_due(self.graph.cadence(input), run.day) && self.past_run(input, run.day).is_none();
+        let held_until = self.graph.tasks[task].settings().not_before.map_or(run.origin, |time| self.instant(run.day, time));
+        (!self.inputs(task).any(is_missing)).then(|| self.inputs_ready(task, run).max(held_until))
+    }
+
+    /// A quantile of a node's past finishes, on the wall clock of `day`.
+    pub fn finish_quantile(&self, node: Node, share: f64, day: Date) -> Option<Instant> {
+        let midnight_to = |day: Date, instant: Instant| i64::from(self.clock(day, instant).0) * 60 + instant.rem_euclid(60);
+        let seconds = quantile(self.recent(node).iter().map(|run| midnight_to(run.day, run.end)), share)?;
+        Some(self.instant(day, ClockTime(seconds.div_euclid(60) as i32)) + seconds.rem_euclid(60))
+    }
+
+    /// The 85th percentile of past finishes plus the margin, up to a whole minute.
+    pub fn suggested_deadline(&self, node: Node, day: Date) -> Option<Instant> {
+        Some((self.finish_quantile(node, 0.85, day)? + self.project.settings.timing.margin.0 + 59).div_euclid(60) * 60)
+    }
+
+    /// The kinds of day that differ in which tasks are due, each with the first such day after the history.
+    pub fn kinds_of_day(&self) -> Vec<(&'static str, Date)> {
+        let calendar = &self.project.calendar;
+        let first = self.newest_day.map_or(Date::constant(2026, 1, 1), |day| add_days(day, 1));
+        let has = |cadence: Cadence| self.graph.tasks.iter().any(|task| task.cadence == cadence);
+        let kinds = [("an ordinary day", false, false), ("a weekly day", true, false), ("a monthly day", false, true), ("a day that is both weekly and monthly", true, true)];
+        let kinds = kinds.into_iter().filter(|(_, weekly, monthly)| (!weekly || has(Cadence::Weekly)) && (!monthly || has(Cadence::Monthly)));
+        let find = |(name, weekly, monthly)| {
+            let is_such = |day: &Date| calendar.is_due(Cadence::Weekly, *day) == weekly && calendar.is_due(Cadence::Monthly, *day) == monthly;
+            Some((name, (0..1000).map(|days| add_days(first, days)).find(is_such)?))
+        };
+        kinds.filter_map(find).collect()
+    }
+}
+
+fn timestamp(instant: Instant) -> jiff::Timestamp {
+    jiff::Timestamp::from_second(instant).unwrap_or(jiff::Timestamp::MAX)
+}
