@@ -1,5 +1,6 @@
 //! Tasks, sources, the edges between them, and the core set.
 
+mod analysis;
 mod edges;
 mod impact;
 mod need;
@@ -17,6 +18,7 @@ use serde::Serialize;
 use crate::model::{Cadence, Days, HashMap, Place, Result, Span, TableName, TaskId};
 use crate::repo::{Project, ScriptFile, SourceSettings, TaskSettings, TaskSpec};
 use crate::resolve::{Access, Scripts};
+pub use analysis::Analysis;
 pub use impact::{Impact, Subject};
 pub use need::{Need, Split};
 pub use partitions::Tables;

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use crate::model::{HashMap, Name, Result};
 use crate::repo::{Patterns, Project};
-pub use read::{read_export, Skipped};
+pub use read::read_export;
 pub use store::merge_into;
 
 /// Seconds since 1970.
@@ -34,9 +34,15 @@ pub struct History {
 }
 
 impl History {
-    pub fn load(project: &Project) -> Result<Self> {
+    /// Tells whether a path is one of the history's files.
+    pub fn matcher(project: &Project) -> Result<impl Fn(&str) -> bool + use<>> {
         let patterns = Patterns::of_paths(&project.settings.history.0).map_err(|error| error.at(project.document.place(&["history"])))?;
-        let paths: Vec<&str> = project.snapshot.paths().filter(|path| patterns.is_match(path) || patterns.is_match(&lower_extension(path))).collect();
+        Ok(move |path: &str| patterns.is_match(path) || path.contains(char::is_uppercase) && patterns.is_match(&lower_extension(path)))
+    }
+
+    pub fn load(project: &Project) -> Result<Self> {
+        let is_history = Self::matcher(project)?;
+        let paths: Vec<&str> = project.snapshot.paths().filter(|path| is_history(path)).collect();
         let read = |path: &&str| read::read_csv(&project.snapshot.text(path, project.settings.encoding.0)?, &Default::default(), &project.calendar);
         let files: Vec<_> = paths.par_iter().map(read).collect();
         Ok(Self::of(files.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flat_map(|(runs, _)| runs)))

@@ -39,7 +39,7 @@ pub struct Label {
 
 #[derive(Clone, Debug)]
 pub struct Finding {
-    /// The rule runner fills in `rule` and `severity`.
+    /// The rule runner fills in `rule`, and raises `severity` to the rule's.
     pub rule: &'static str,
     pub severity: Severity,
     pub message: String,
@@ -50,13 +50,24 @@ pub struct Finding {
     pub task: Option<TaskId>,
     pub chain: Vec<String>,
     pub verdict: Option<Verdict>,
+    /// What it is about, where the message also holds figures that drift.
+    pub subject: Option<String>,
+}
+
+/// What stays the same about a finding while lines move.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Identity {
+    pub rule: String,
+    pub path: String,
+    pub task: Option<String>,
+    pub about: String,
 }
 
 impl Finding {
     pub fn new(place: Place, message: impl Into<String>, help: impl Into<String>) -> Self {
         Self {
             rule: "",
-            severity: Severity::Error,
+            severity: Severity::Warning,
             message: message.into(),
             help: help.into(),
             place,
@@ -64,11 +75,21 @@ impl Finding {
             task: None,
             chain: Vec::new(),
             verdict: None,
+            subject: None,
         }
     }
 
     pub fn task(self, task: impl Into<Option<TaskId>>) -> Self {
         Self { task: task.into(), ..self }
+    }
+
+    pub fn about(self, subject: &str) -> Self {
+        Self { subject: Some(subject.to_owned()), ..self }
+    }
+
+    pub fn identity(&self) -> Identity {
+        let about = self.subject.as_ref().unwrap_or(&self.message).clone();
+        Identity { rule: self.rule.into(), path: self.place.path().into(), task: self.task.map(|task| task.to_string()), about }
     }
 
     pub fn chain(self, chain: Vec<String>) -> Self {

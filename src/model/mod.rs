@@ -9,7 +9,7 @@ mod variable;
 
 pub use calendar::{Cadence, Calendar, ClockTime, Days, Length, add_days};
 pub use error::{Error, Result};
-pub use finding::{Finding, Label, Severity, Verdict};
+pub use finding::{Finding, Identity, Label, Severity, Verdict};
 pub use name::{Name, TableName, TaskId, count, join, nearest};
 pub use position::{Place, SourceFile, Span};
 pub use variable::{DateVariable, Dialect, Variable, Variables, built_in_variables};

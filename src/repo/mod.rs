@@ -1,10 +1,12 @@
 //! A user's repository: its files, from the work tree or from git, and its settings.
 
 mod edge_list;
+mod git;
 mod header;
 mod import_settings;
 mod pattern;
 mod project;
+mod release;
 pub mod settings;
 mod snapshot;
 pub mod table;
@@ -12,7 +14,9 @@ mod task_settings;
 mod yaml;
 
 pub use edge_list::EdgeList;
+pub use git::Git;
+pub use release::ReleasedFile;
 pub use pattern::Patterns;
 pub use project::{Project, Role, SETTINGS_FILE, ScriptFile, TaskSpec, find_root, is_sql};
-pub use snapshot::{Snapshot, decode, write_atomically};
+pub use snapshot::{Snapshot, decode, slashed, write_atomically};
 pub use task_settings::{Sensor, SourceSettings, TaskSettings};

@@ -102,7 +102,7 @@ impl Settings {
     }
 }
 
-pub(super) fn check_after_start(time: Option<ClockTime>, start: ClockTime) -> Result<()> {
+pub fn check_after_start(time: Option<ClockTime>, start: ClockTime) -> Result<()> {
     match time {
         Some(time) if time < start => Err(Error::new(format!("{time} is before the run starts, at {start}"))
             .help(format!("for the next morning add 24 hours: \"{}\"", ClockTime(time.0 + 24 * 60)))),

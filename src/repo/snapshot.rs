@@ -1,6 +1,6 @@
 //! The files of a project at one moment.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -8,22 +8,40 @@ use std::sync::Arc;
 use encoding_rs::Encoding;
 use walkdir::{DirEntry, WalkDir};
 
+use super::git::Git;
 use crate::model::{Error, Place, Result, SourceFile, Span};
 
+#[derive(Clone)]
 pub struct Snapshot {
     pub root: PathBuf,
-    paths: BTreeSet<String>,
+    pub(super) files: BTreeMap<String, Content>,
+}
+
+#[derive(Clone)]
+pub(super) enum Content {
+    OnDisk,
+    InGit(Arc<Git>, git2::Oid),
+    Given(Vec<u8>),
 }
 
 impl Snapshot {
+    pub fn empty(root: &Path) -> Self {
+        Self { root: root.to_owned(), files: BTreeMap::new() }
+    }
+
     /// The files below `root`, links followed, less hidden ones and installed packages.
     pub fn work_tree(root: &Path) -> Result<Self> {
+        let mut snapshot = Self::empty(root);
+        snapshot.add_from_disk(root)?;
+        Ok(snapshot)
+    }
+
+    pub(super) fn add_from_disk(&mut self, start: &Path) -> Result<()> {
         let wanted = |entry: &DirEntry| {
             let is_environment = || entry.file_type().is_dir() && entry.path().join("pyvenv.cfg").exists();
             entry.depth() == 0 || !(is_foreign(&entry.file_name().to_string_lossy()) || is_environment())
         };
-        let mut paths = BTreeSet::new();
-        for entry in WalkDir::new(root).follow_links(true).into_iter().filter_entry(wanted) {
+        for entry in WalkDir::new(start).follow_links(true).into_iter().filter_entry(wanted) {
             let path = match &entry {
                 Ok(entry) if entry.file_type().is_dir() => continue,
                 Ok(entry) => entry.path(),
@@ -31,25 +49,44 @@ impl Snapshot {
                 // A dangling link is an error only once something needs its content.
                 Err(error) => error.path().filter(|path| path.is_symlink()).ok_or_else(|| Error::cannot("list the files", error))?,
             };
-            let relative = path.strip_prefix(root).unwrap_or(path).to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
-            if !is_foreign(relative.rsplit('/').next().unwrap_or_default()) {
-                paths.insert(relative);
+            let relative = slashed(path.strip_prefix(&self.root).unwrap_or(path));
+            if !relative.split('/').any(is_foreign) {
+                self.files.insert(relative, Content::OnDisk);
             }
         }
-        Ok(Self { root: root.to_owned(), paths })
+        Ok(())
+    }
+
+    pub fn with_file(mut self, path: &str, content: Vec<u8>) -> Self {
+        self.files.insert(path.to_owned(), Content::Given(content));
+        self
     }
 
     /// Relative to the root, with `/`, in order.
     pub fn paths(&self) -> impl Iterator<Item = &str> {
-        self.paths.iter().map(String::as_str)
+        self.files.keys().map(String::as_str)
+    }
+
+    /// The folder of the only project below the root, where the root is none itself.
+    pub fn sole_project_below(&self) -> Option<&str> {
+        let having = |marks: &[&str]| {
+            let folder = |path: &'_ str| marks.iter().filter_map(|mark| format!("/{path}").find(mark)).min();
+            self.paths().filter_map(|path| Some(&path[..folder(path)?])).collect::<std::collections::BTreeSet<_>>()
+        };
+        let folders = Some(having(&["/sqldag.yml"])).filter(|found| !found.is_empty()).unwrap_or_else(|| having(&["/daily/", "/weekly/", "/monthly/"]));
+        folders.first().copied().filter(|folder| folders.len() == 1 && !folder.is_empty())
     }
 
     pub fn contains(&self, path: &str) -> bool {
-        self.paths.contains(path)
+        self.files.contains_key(path)
     }
 
     pub fn bytes(&self, path: &str) -> Result<Vec<u8>> {
-        std::fs::read(self.root.join(path)).map_err(|error| Error::cannot(format!("read {path}"), error))
+        match self.files.get(path) {
+            Some(Content::InGit(git, blob)) => git.blob(*blob).map_err(|error| Error::cannot(format!("read {path} from git"), error.message())),
+            Some(Content::Given(bytes)) => Ok(bytes.clone()),
+            Some(Content::OnDisk) | None => std::fs::read(self.root.join(path)).map_err(|error| Error::cannot(format!("read {path}"), error)),
+        }
     }
 
     pub fn text(&self, path: &str, encoding: &'static Encoding) -> Result<Arc<SourceFile>> {
@@ -58,7 +95,11 @@ impl Snapshot {
     }
 }
 
-fn is_foreign(name: &str) -> bool {
+pub fn slashed(path: &Path) -> String {
+    path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+}
+
+pub(super) fn is_foreign(name: &str) -> bool {
     name.starts_with('.') || name == "node_modules"
 }
 
@@ -66,7 +107,8 @@ fn is_foreign(name: &str) -> bool {
 pub fn decode(path: &str, bytes: &[u8], encoding: &'static Encoding) -> (Arc<SourceFile>, &'static Encoding, Option<Error>) {
     let (text, actual, malformed) = encoding.decode(bytes);
     let file = SourceFile::new(path, text.into_owned());
-    let error = file.text.find(|c| c == '\0' || malformed && c == char::REPLACEMENT_CHARACTER).map(|at| {
+    let replaced = malformed.then(|| file.text.find(char::REPLACEMENT_CHARACTER)).flatten();
+    let error = file.text.find('\0').or(replaced).map(|at| {
         Error::new(format!("the file is not {} text", actual.name()))
             .help("save it as UTF-8, or name its encoding in sqldag.yml, as in `encoding: gbk`")
             .at(Place::new(&file, Span::new(at, at + 1)))

@@ -96,6 +96,10 @@ impl Catalog {
         self.schemas.get(&table)?.as_ref()
     }
 
+    pub fn schemas(&self) -> impl Iterator<Item = (TableName, &Schema)> {
+        self.schemas.iter().filter_map(|(table, schema)| Some((*table, schema.as_ref()?)))
+    }
+
     /// `None` for a table with no CREATE TABLE in the project.
     pub fn partitions(&self, table: TableName) -> Option<&[Name]> {
         self.partitions.get(&table).map(Vec::as_slice)

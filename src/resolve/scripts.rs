@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::columns::{self, ScriptColumns};
 use super::{Access, Catalog, access};
-use crate::model::{Cadence, HashMap, Name, Place, Result, Span, TableName, Variable, Variables};
+use crate::model::{Cadence, Finding, HashMap, Name, Place, Result, Span, TableName, Variable, Variables};
 use crate::repo::{Project, Role, ScriptFile, TaskSpec};
 use crate::sql::plan::{Action, Plan, Problem};
 use crate::sql::{self, Context};
@@ -43,8 +43,23 @@ pub struct Script {
 }
 
 impl Script {
+/// One for each instance. `overrides` win over every task's own variables.
+pub fn instances(project: &Project, source: Arc<ScriptFile>, plans: &PlanStore, overrides: &Variables, default_database: Option<Name>) -> Vec<Script> {
+    let script = |mut task: TaskSpec| {
+        task.variables.extend(overrides.clone());
+        let plan = plans.plan(&source, Context { dialect: project.settings.dialect, default_database, variables: &task.variables });
+        let role = if only_declares_tables(&plan, &task.variables) { Role::Schema } else { source.role };
+        Script { source: Arc::clone(&source), plan, role, task: matches!(role, Role::Scheduled(_)).then_some(task) }
+    };
+    project.tasks_of_script(&source).into_iter().map(script).collect()
+}
+
     pub fn place(&self, span: Span) -> Place {
         Place::new(&self.source.file, span)
+    }
+
+    pub fn finding(&self, span: Span, message: impl Into<String>, help: impl Into<String>) -> Finding {
+        Finding::new(self.place(span), message, help).task(self.task.as_ref().map(|task| task.id))
     }
 
     pub fn path(&self) -> &str {
@@ -65,9 +80,9 @@ pub struct Scripts {
 }
 
 impl Scripts {
-    /// `overrides` win over every task's own variables.
-    pub fn read(project: &Project, plans: &PlanStore, overrides: &Variables) -> Result<Vec<Script>> {
-        let read = |path: &&str| Ok(instances(project, Arc::new(project.script(path, |text| sql::comments(text).collect())?), plans, overrides));
+    pub fn read(project: &Project, plans: &PlanStore) -> Result<Vec<Script>> {
+ let database = Some(Name::from(&project.settings.default_database));
+        let read = |path: &&str| Ok(Script::instances(project, Arc::new(project.script(path, |text| sql::comments(text).collect())?), plans, &Variables::new(), database));
         let files: Vec<Result<Vec<Script>>> = project.script_paths().par_iter().map(read).collect();
         Ok(files.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
     }
@@ -79,9 +94,10 @@ impl Scripts {
         Self { all, catalog, access, columns }
     }
 
-    /// Whether a script that could not be read names the table, and so may be what writes or reads it.
-    pub fn doubted_tables(&self) -> impl Fn(TableName) -> bool + use<> {
-        let broken = self.all.iter().filter(|script| script.plan.error().is_some());
+    /// Whether a script that could not be read has `keyword` and names the table, and so may be what acts on it.
+    pub fn doubted_tables(&self, keyword: &str) -> impl Fn(TableName) -> bool + use<> {
+        let broken = self.all.iter().filter(|script| script.role != Role::Unscheduled && script.plan.error().is_some());
+        let broken = broken.filter(|script| script.source.file.text.to_lowercase().contains(keyword));
         let words = broken.clone().flat_map(|script| script.source.file.text.split(|c: char| !c.is_alphanumeric() && c != '_'));
         let words: crate::model::HashSet<String> = words.map(str::to_lowercase).collect();
         // A name with an unknown variable in it may be any that starts and ends like it.
@@ -89,17 +105,6 @@ impl Scripts {
         let open_names: Vec<(&str, &str)> = open_names.filter_map(|name| Some((name.split_once("${")?.0, name.rsplit_once('}')?.1))).collect();
         move |table| words.contains(table.bare()) || open_names.iter().any(|(start, end)| table.starts_with(start) && table.ends_with(end))
     }
-}
-
-fn instances(project: &Project, source: Arc<ScriptFile>, plans: &PlanStore, overrides: &Variables) -> Vec<Script> {
-    let script = |mut task: TaskSpec| {
-        task.variables.extend(overrides.clone());
-        let default_database = Some(Name::from(&project.settings.default_database));
-        let plan = plans.plan(&source, Context { dialect: project.settings.dialect, default_database, variables: &task.variables });
-        let role = if only_declares_tables(&plan, &task.variables) { Role::Schema } else { source.role };
-        Script { source: Arc::clone(&source), plan, role, task: matches!(role, Role::Scheduled(_)).then_some(task) }
-    };
-    project.tasks_of_script(&source).into_iter().map(script).collect()
 }
 
 /// A script that uses a date has work to do each night, even if all it does is create a table.

@@ -18,6 +18,8 @@ use statistics::{median, quantile};
 /// Finishes are judged over this many days before the newest row, and idle jobs are left out after as many.
 const LOOK_BACK_DAYS: i32 = 92;
 
+pub const ORDINARY_DAY: &str = "an ordinary day";
+
 pub struct Timing<'a> {
     pub graph: &'a Graph,
     pub project: &'a Project,
@@ -179,7 +181,7 @@ impl<'a> Timing<'a> {
         let calendar = &self.project.calendar;
         let first = self.newest_day.map_or(Date::constant(2026, 1, 1), |day| add_days(day, 1));
         let has = |cadence: Cadence| self.graph.tasks.iter().any(|task| task.cadence == cadence);
-        let kinds = [("an ordinary day", false, false), ("a weekly day", true, false), ("a monthly day", false, true), ("a day that is both weekly and monthly", true, true)];
+        let kinds = [(ORDINARY_DAY, false, false), ("a weekly day", true, false), ("a monthly day", false, true), ("a day that is both weekly and monthly", true, true)];
         let kinds = kinds.into_iter().filter(|(_, weekly, monthly)| (!weekly || has(Cadence::Weekly)) && (!monthly || has(Cadence::Monthly)));
         let find = |(name, weekly, monthly)| {
             let is_such = |day: &Date| calendar.is_due(Cadence::Weekly, *day) == weekly && calendar.is_due(Cadence::Monthly, *day) == monthly;
@@ -189,6 +191,6 @@ impl<'a> Timing<'a> {
     }
 }
 
-fn timestamp(instant: Instant) -> jiff::Timestamp {
+pub fn timestamp(instant: Instant) -> jiff::Timestamp {
     jiff::Timestamp::from_second(instant).unwrap_or(jiff::Timestamp::MAX)
 }

@@ -1,0 +1,146 @@
+//! The table under the runtime: one line for each source and task, so that a new script is a small diff.
+
+use std::collections::BTreeSet;
+
+use encoding_rs::Encoding;
+
+use super::python::{Call, list, text, texts};
+use super::valid_id;
+use super::waits::Waits;
+use crate::graph::{Analysis, Graph, Node, Source};
+use crate::model::{Cadence, ClockTime, Dialect, Name, Variable, join};
+use crate::repo::settings::Engine;
+use crate::repo::{Project, Sensor};
+
+pub fn of(analysis: &Analysis, core: bool, root: &str) -> String {
+    let graph = &analysis.graph;
+    let tasks: Vec<(Node, Waits)> = (0..graph.tasks.len()).filter(|task| graph.tasks[*task].in_core == core).map(|task| (task, Waits::of(graph, task))).collect();
+    let sources: BTreeSet<Node> = tasks.iter().flat_map(|(_, waits)| waits.sources.iter().map(|(source, _)| *source)).collect();
+    let (leads_to, shared) = (earliest_deadlines(graph), analysis.project.variables());
+    let lines = |calls: Vec<Call>| join(calls.iter().map(|call| format!("    {},\n", call.on_one_line())), "");
+    let task_line = |(node, waits): &(Node, Waits)| {
+        let own = graph.tasks[*node].spec.variables.iter().filter(|(name, value)| shared.get(*name) != Some(*value));
+        task(analysis, *node, waits).code("variables", Some(variables(own))).code("leads_to", leads_to[*node].map(|time| time.0))
+    };
+    format!(
+        "PROJECT = {}\nSOURCES = [\n{}]\nTASKS = [\n{}]\ndag = build(PROJECT, {}, SOURCES, TASKS)\n",
+        project(analysis, root).on_many_lines(),
+        lines(sources.iter().filter_map(|node| graph.source(*node)).map(source).collect()),
+        lines(tasks.iter().map(task_line).collect()),
+        if core { "True" } else { "False" },
+    )
+}
+
+fn project(Analysis { project, graph, .. }: &Analysis, root: &str) -> Call {
+    let (calendar, airflow) = (&project.calendar, &project.settings.airflow);
+    let core = || (0..graph.tasks.len()).filter(|task| graph.tasks[*task].in_core);
+    let promised = core().flat_map(|task| graph.edges_into(task)).filter_map(|edge| graph.source(edge.from)?.declared.as_ref()?.ready_by);
+    let held_until = core().filter_map(|task| graph.tasks[task].settings().not_before).chain(promised).max();
+    Call::new("Project", &project.settings.name)
+        .text("root", airflow.root.as_deref().or(Some(root)))
+        .text("timezone", Some(calendar.zone_name()))
+        .code("start", Some(calendar.start.0))
+        .code("weekday", Some(calendar.weekday.to_monday_zero_offset()))
+        .code("day_of_month", Some(calendar.day_of_month))
+        .code("poke_interval", Some(airflow.poke_interval.0))
+        .code("wait_timeout", Some(airflow.wait_timeout.0))
+        .code("engine", Some(engine(project, &Engine::default())))
+        .code("variables", Some(variables(project.variables().iter())))
+        .code("core_held_until", held_until.map(|time| time.0))
+        .code("max_active_tasks", airflow.max_active_tasks)
+}
+
+fn engine(project: &Project, own: &Engine) -> String {
+    let (settings, mut engine) = (&project.settings, project.settings.engine.clone());
+    engine.override_with(own);
+    let program = engine.program.as_deref().unwrap_or(if settings.dialect == Dialect::Hive { "hive" } else { "spark-sql" });
+    let is_named = |name: &str| program.rsplit('/').next() == Some(name);
+    // Hive answers `${hiveconf:x}` only from a --hiveconf.
+    let is_hive = is_named("hive") || is_named("beeline") || settings.dialect == Dialect::Hive && !is_named("spark-sql");
+    let mut options: Vec<&str> = engine.options.iter().flat_map(|options| options.0.iter().map(String::as_str)).collect();
+    if settings.default_database != "default" && !is_named("beeline") && !options.contains(&"--database") {
+        options.extend(["--database", &settings.default_database]);
+    }
+    let call = Call::new("Engine", program).code("options", Some(texts(options))).code("flags", is_hive.then(|| texts(["--hivevar", "--hiveconf"])));
+    call.text("command", engine.command.as_deref()).on_one_line()
+}
+
+fn variables<'a>(variables: impl Iterator<Item = (&'a Name, &'a Variable)>) -> String {
+    let value = |variable: &Variable| match variable {
+        Variable::Text(value) => text(value),
+        Variable::Date(date) => {
+            let unless_zero = |number: i16| Some(number).filter(|number| *number != 0);
+            let call = Call::new("Day", &date.format).code("days", unless_zero(date.days)).code("months", unless_zero(date.months));
+            call.code("start_of", date.start_of.map(|period| serde_json::json!(period))).on_one_line()
+        }
+    };
+    format!("{{{}}}", join(variables.map(|(name, variable)| format!("{}: {}", text(name), value(variable))), ", "))
+}
+
+fn source(source: &Source) -> Call {
+    let settings = source.settings();
+    let call = Call::new("Source", &valid_id(&source.table))
+        .text("table", Some(&source.table))
+        .text("cadence", settings.cadence.filter(|cadence| cadence.skips_days()).map(Cadence::as_str))
+        .code("lag", settings.lag)
+        .text("owner", settings.owner.as_deref())
+        .code("ready_by", settings.ready_by.map(|time| time.0))
+        .code("timeout", settings.timeout.map(|length| length.0));
+    match &settings.sensor {
+        None => call,
+        Some(Sensor::Command(command)) => call.text("command", Some(command)),
+        Some(Sensor::Partition { spec, connection }) => call.text("partition", Some(spec)).text("connection", connection.as_deref()),
+        Some(Sensor::Sql { query, connection }) => call.text("sql", Some(query)).text("connection", Some(connection)),
+        Some(Sensor::Dag { dag, task, offset }) => call.text("dag", Some(dag)).text("task", task.as_deref()).code("offset", Some(offset.0)),
+    }
+}
+
+fn task(Analysis { project, graph, .. }: &Analysis, node: Node, waits: &Waits) -> Call {
+    let (task, id) = (&graph.tasks[node], |node: Node| text(&valid_id(graph.name(node))));
+    let settings = task.settings();
+    let after = |same_dag: bool| list(waits.tasks.iter().filter(|other| (graph.tasks[**other].in_core == task.in_core) == same_dag).map(|other| id(*other)));
+    let earlier = |&(writer, nearest, farthest): &(Node, u32, u32)| format!("({}, {}, {nearest}, {farthest})", id(writer), text(graph.cadence(writer).as_str()));
+    Call::new("Task", &valid_id(&task.id))
+        .text("script", task.path())
+        .text("command", settings.command.as_deref())
+        .text("cadence", task.cadence.skips_days().then_some(task.cadence.as_str()))
+        .code("after", Some(after(true)))
+        .code("after_core", Some(after(false)))
+        .code("sources", Some(list(waits.sources.iter().map(|(source, back)| format!("({}, {back})", id(*source))))))
+        .code("earlier", Some(list(waits.earlier.iter().map(earlier))))
+        .code("reads", Some(texts(task.access.read_tables().into_iter().map(|table| table.as_str()))))
+        .code("writes", Some(texts(task.access.written_tables().into_iter().map(|table| table.as_str()))))
+        .code("engine", (settings.engine != Engine::default()).then(|| engine(project, &settings.engine)))
+        .text("encoding", task.file().and_then(|file| file.encoding).map(python_codec))
+        .text("owner", settings.owner.as_deref())
+        .text("pool", settings.pool.as_deref())
+        .code("retries", settings.retries)
+        .code("retry_delay", settings.retry_delay.map(|length| length.0))
+        .code("timeout", settings.timeout.map(|length| length.0))
+        .code("not_before", settings.not_before.map(|time| time.0))
+        .code("deadline", settings.deadline.map(|time| time.0))
+}
+
+/// Where Python's codec of the same name would read other text, or keep the BOM.
+fn python_codec(encoding: &'static Encoding) -> &'static str {
+    match encoding.name() {
+        "UTF-8" => "utf-8-sig",
+        "UTF-16LE" | "UTF-16BE" => "utf-16",
+        "GBK" => "gb18030",
+        "Big5" => "big5hkscs",
+        "Shift_JIS" => "cp932",
+        "EUC-KR" => "cp949",
+        "windows-874" => "cp874",
+        same => same,
+    }
+}
+
+/// For each task, the earliest deadline among it and all that wait for it.
+fn earliest_deadlines(graph: &Graph) -> Vec<Option<ClockTime>> {
+    let mut earliest: Vec<Option<ClockTime>> = graph.tasks.iter().map(|task| task.settings().deadline).collect();
+    for &task in graph.order.iter().rev() {
+        let below = graph.edges_from(task).filter(|edge| edge.is_same_run()).filter_map(|edge| earliest[edge.to]);
+        earliest[task] = below.chain(earliest[task]).min();
+    }
+    earliest
+}

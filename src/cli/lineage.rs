@@ -1,0 +1,99 @@
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use clap::Args;
+use rayon::prelude::*;
+
+use super::session::{Session, print, terminal};
+use super::{Format, Outcome};
+use crate::model::{Dialect, Error, HashMap, HashSet, Name, Result, Variable, Variables};
+use crate::repo::{Project, Role, Snapshot, find_root, is_sql, slashed};
+use crate::report::{self, lineage};
+use crate::resolve::{Script, Scripts};
+use crate::rules;
+
+/// The tables and columns that SQL files read and write; needs no project
+#[derive(Args)]
+#[command(after_help = "Examples:\n  sqldag lineage daily/dwd/orders.sql\n  sqldag lineage scripts/ --var env=prod --format json")]
+pub struct Lineage {
+    /// Files, or folders to search for *.sql and *.hql
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// spark or hive
+    #[arg(long, value_parser = parse_dialect)]
+    dialect: Option<Dialect>,
+    /// Give a variable a value
+    #[arg(long = "var", value_name = "K=V", value_parser = parse_variable)]
+    variables: Vec<(Name, Variable)>,
+    #[arg(long, value_enum, default_value = "human")]
+    format: Format,
+}
+
+fn parse_dialect(name: &str) -> Result<Dialect, String> {
+    serde_json::from_value(name.to_lowercase().into()).map_err(|_| "give spark or hive".into())
+}
+
+fn parse_variable(typed: &str) -> Result<(Name, Variable), String> {
+    let (name, value) = typed.split_once('=').ok_or("give it as name=value")?;
+    Ok((Name::from(name.trim_start_matches("hivevar:").trim_start_matches("hiveconf:")), Variable::Text(value.to_owned())))
+}
+
+impl Lineage {
+    pub fn run(self, session: &Session) -> Result<Outcome> {
+        let files = self.files(session)?;
+        let root = find_root(&session.directory).filter(|root| files.iter().all(|(_, file)| file.starts_with(root)));
+        let mut project = Project::open(root.as_deref().map_or(Ok(Snapshot::empty(&session.directory)), Snapshot::work_tree)?)?;
+        project.settings.dialect = self.dialect.unwrap_or(project.settings.dialect);
+        let overrides: Variables = self.variables.iter().cloned().collect();
+        let own_path = |(typed, file): &(String, PathBuf)| root.as_ref().and_then(|root| file.strip_prefix(root).ok()).map_or(typed.clone(), slashed);
+        let wanted: Vec<String> = files.iter().map(own_path).collect();
+        let mut paths: Vec<&str> = wanted.iter().map(String::as_str).chain(project.script_paths()).collect();
+        paths.sort_unstable();
+        paths.dedup();
+        let asked: HashSet<&str> = wanted.iter().map(String::as_str).collect();
+        let read = |path: &&str| {
+            let mut source = project.script(path, |text| crate::sql::comments(text).collect())?;
+            // A file that is asked for lends its tables to the others, whatever the schedule makes of it.
+            if asked.contains(path) && matches!(source.role, Role::Unscheduled | Role::Excluded) {
+                source.role = Role::Schema;
+            }
+            let database = root.as_ref().map(|_| Name::from(&project.settings.default_database));
+            Ok(Script::instances(&project, Arc::new(source), &session.plans, &overrides, database))
+        };
+        let scripts = Scripts::resolve(paths.par_iter().map(read).collect::<Vec<Result<_>>>().into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect());
+        let mut by_path: HashMap<&str, Vec<usize>> = HashMap::default();
+        scripts.all.iter().enumerate().for_each(|(index, script)| by_path.entry(script.path()).or_default().push(index));
+        let shown: Vec<(&str, usize)> = files.iter().zip(&wanted).flat_map(|((typed, _), own)| by_path[own.as_str()].iter().map(|index| (typed.as_str(), *index))).collect();
+        let of = |index: usize| lineage::Lineage::of(&scripts.all[index], &scripts.columns[index]);
+        let error = |index: usize| rules::why_unreadable(&scripts.all[index]);
+        let screen = terminal(&std::io::stdout());
+        print(match self.format {
+            Format::Json => report::json(&serde_json::json!({ "scripts": shown.par_iter().map(|(path, index)| of(*index).to_json(path)).collect::<Vec<_>>() })),
+            Format::Human => shown.iter().map(|(path, index)| error(*index).map_or_else(|| of(*index).human(path), |error| screen.finding(&error))).collect::<Vec<_>>().join("\n"),
+        })?;
+        Ok(Outcome::failed_if(shown.iter().any(|(_, index)| error(*index).is_some())))
+    }
+
+    /// Each file as the user would name it, and where it is.
+    fn files(&self, session: &Session) -> Result<Vec<(String, PathBuf)>> {
+        let mut files = Vec::new();
+        for typed in &self.paths {
+            let unreadable = |error| Error::cannot(format!("read {}", typed.display()), error);
+            let (path, known) = (session.path(typed), files.len());
+            if path.metadata().map_err(unreadable)?.is_dir() {
+                let folder = path.canonicalize().map_err(unreadable)?;
+                let name = |below: &str| slashed(&typed.join(below)).trim_start_matches("./").to_owned();
+                files.extend(Snapshot::work_tree(&folder)?.paths().filter(|path| is_sql(path)).map(|below| (name(below), folder.join(below))));
+            } else {
+                let folder = path.parent().unwrap_or(Path::new("/")).canonicalize().map_err(unreadable)?;
+                files.push((slashed(typed), folder.join(path.file_name().unwrap_or_default())));
+            }
+            if files.len() == known {
+                return Err(Error::new(format!("there is no *.sql or *.hql file in {}", typed.display())).help("name the files themselves if they end otherwise"));
+            }
+        }
+        let mut seen = HashSet::default();
+        files.retain(|(_, file)| seen.insert(file.clone()));
+        Ok(files)
+    }
+}

@@ -1,0 +1,120 @@
+//! One file a command. Commands wire the stages together, and own the environment and the clock.
+
+mod bottlenecks;
+mod check;
+mod deadlines;
+mod diff;
+mod explain;
+mod generate;
+mod graph;
+mod history;
+mod impact;
+mod lineage;
+mod release;
+mod rerun;
+mod session;
+mod why;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
+
+use crate::model::{Error, Result};
+use crate::sql::STACK_BYTES;
+use session::Session;
+
+#[derive(Parser)]
+#[command(name = "sqldag", version, about, max_term_width = 110, after_help = "\
+Examples:
+  sqldag init                  write settings that fit this repository
+  sqldag check                 lint the scripts and their graph
+  sqldag generate              check, then write the Airflow DAGs
+  sqldag diff --base main      what this branch does to the night
+
+Exit codes: 0 fine; 1 an error finding or a failed check; 2 the job could not be done.")]
+struct Cli {
+    /// Run as if started in DIR
+    #[arg(short = 'C', global = true, value_name = "DIR")]
+    directory: Option<PathBuf>,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Check(check::Check),
+    Explain(explain::Explain),
+    Lineage(lineage::Lineage),
+    Graph(graph::Graph),
+    Generate(generate::Generate),
+    Diff(diff::Diff),
+    Release(release::Release),
+    Impact(impact::Impact),
+    Why(why::Why),
+    Rerun(rerun::Rerun),
+    #[command(subcommand)]
+    History(history::History),
+    Deadlines(deadlines::Deadlines),
+    Bottlenecks(bottlenecks::Bottlenecks),
+    /// Print a script that completes sqldag's commands in a shell
+    #[command(after_help = "Example:\n  source <(sqldag completions bash)")]
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Format {
+    Human,
+    Json,
+}
+
+/// Whether a command that did its job found all well.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Outcome {
+    Fine,
+    Failed,
+}
+
+impl Outcome {
+    fn failed_if(failed: bool) -> Self {
+        if failed { Self::Failed } else { Self::Fine }
+    }
+}
+
+/// Runs the command that the process's arguments name, and gives its exit code.
+pub fn run() -> ExitCode {
+    let cli = Cli::parse();
+    let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build().map_err(|error| Error::cannot("start threads", error));
+    match pool.and_then(|pool| pool.install(|| cli.command.run(&Session::start(cli.directory)?))) {
+        Ok(outcome) => ExitCode::from(u8::from(outcome == Outcome::Failed)),
+        Err(error) => {
+            session::note(session::terminal(&std::io::stderr()).error(&error).trim_end());
+            ExitCode::from(2)
+        }
+    }
+}
+
+impl Command {
+    fn run(self, session: &Session) -> Result<Outcome> {
+        match self {
+            Self::Check(command) => command.run(session),
+            Self::Explain(command) => command.run(),
+            Self::Lineage(command) => command.run(session),
+            Self::Graph(command) => command.run(session),
+            Self::Generate(command) => command.run(session),
+            Self::Diff(command) => command.run(session),
+            Self::Release(command) => command.run(session),
+            Self::Impact(command) => command.run(session),
+            Self::Why(command) => command.run(session),
+            Self::Rerun(command) => command.run(session),
+            Self::History(command) => command.run(session),
+            Self::Deadlines(command) => command.run(session),
+            Self::Bottlenecks(command) => command.run(session),
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "sqldag", &mut script);
+                session::print(String::from_utf8_lossy(&script)).map(|()| Outcome::Fine)
+            }
+        }
+    }
+}

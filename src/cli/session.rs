@@ -1,0 +1,115 @@
+//! What every command needs: where it runs, its project, its two outputs, the environment and the clock.
+
+use std::io::{IsTerminal, Write};
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use jiff::civil::Date;
+
+use super::Outcome;
+use crate::graph::Analysis;
+use crate::history::History;
+use crate::model::{Error, Result, count, join};
+use crate::repo::{Project, Snapshot, find_root};
+use crate::report::findings;
+use crate::report::terminal::Terminal;
+use crate::resolve::PlanStore;
+use crate::rules;
+use crate::timing::Timing;
+
+pub struct Session {
+    /// Where paths on the command line start.
+    pub directory: PathBuf,
+    pub root: PathBuf,
+    pub plans: PlanStore,
+}
+
+impl Session {
+    pub fn start(directory: Option<PathBuf>) -> Result<Self> {
+        let typed = directory.unwrap_or(".".into());
+        let directory = typed.join(".").canonicalize().map_err(|error| Error::cannot(format!("enter {}", typed.display()), error))?;
+        Ok(Self { root: find_root(&directory).unwrap_or(directory.clone()), directory, plans: PlanStore::default() })
+    }
+
+    /// The analysis is never freed: the process ends soon, and freeing a large one takes as long as a stage.
+    pub fn analyse(&self, snapshot: Snapshot) -> Result<&'static Analysis> {
+        Ok(Box::leak(Box::new(Analysis::of(snapshot, &self.plans)?)))
+    }
+
+    pub fn work_tree(&self) -> Result<&'static Analysis> {
+        self.analyse(Snapshot::work_tree(&self.root)?)?.with_tasks()
+    }
+
+    /// Prints an answer about the work tree. One that rests on scripts that could not be read may lack edges, and fails.
+    pub fn answer(&self, answer: impl FnOnce(&Analysis) -> Result<String>) -> Result<Outcome> {
+        let analysis = self.work_tree()?;
+        let unreadable = rules::unreadable(&analysis.scripts);
+        if !unreadable.is_empty() {
+            note(findings::human(&unreadable, terminal(&std::io::stderr())) + &format!("{} could not be read, so the answer may lack edges.", count(unreadable.len(), "script")));
+        }
+        print(answer(analysis)?)?;
+        Ok(Outcome::failed_if(!unreadable.is_empty()))
+    }
+
+    /// As `answer`, for what needs an order among the tasks and their history.
+    pub fn answer_with_timing(&self, answer: impl FnOnce(&Timing<'_>) -> Result<String>) -> Result<Outcome> {
+        self.answer(|analysis| answer(&timing(analysis, &History::load(&analysis.project)?)?))
+    }
+
+    /// A script may be named by its path from where the user stands.
+    pub fn name(&self, typed: &str) -> String {
+        let file = self.path(typed.as_ref()).canonicalize().ok().filter(|file| file.is_file());
+        file.and_then(|file| file.strip_prefix(&self.root).ok().map(crate::repo::slashed)).unwrap_or(typed.to_owned())
+    }
+
+    pub fn path(&self, typed: &Path) -> PathBuf {
+        self.directory.join(typed)
+    }
+}
+
+pub fn timing<'a>(Analysis { graph, project, .. }: &'a Analysis, history: &History) -> Result<Timing<'a>> {
+    if let Some(cycle) = graph.cycles.first() {
+        let edge = &graph.edges[cycle[0]];
+        let error = Error::new(format!("{} is in a cycle, so its times cannot be worked out", graph.name(edge.to))).help("`sqldag check` shows the cycle");
+        return Err(error.at(graph.place_of_link(edge, edge.main_link(), project)));
+    }
+    let timing = Timing::new(graph, project, history);
+    if !timing.unmatched.is_empty() {
+        let names = join(timing.unmatched.iter().take(3), ", ");
+        note(format!("note: left out of the history, as no task or source has them: {}, such as {names}", count(timing.unmatched.len(), "name")));
+    }
+    Ok(timing)
+}
+
+/// A result. A reader that has gone away, as `head` does, is no error.
+pub fn print(text: impl AsRef<str>) -> Result<()> {
+    let mut stdout = std::io::stdout().lock();
+    match stdout.write_all(text.as_ref().as_bytes()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(Error::cannot("write the result", error)),
+        _ => Ok(()),
+    }
+}
+
+pub fn note(text: impl AsRef<str>) {
+    // There is nowhere left to report a failure to write here.
+    _ = writeln!(std::io::stderr(), "{}", text.as_ref());
+}
+
+pub fn terminal(stream: &impl IsTerminal) -> Terminal {
+    let width = terminal_size::terminal_size().map(|(width, _)| usize::from(width.0).max(40)).filter(|_| stream.is_terminal());
+    Terminal { colour: stream.is_terminal() && variable("NO_COLOR").is_none() && variable("TERM").as_deref() != Some("dumb"), width }
+}
+
+/// CI systems set a variable that does not apply to the empty string.
+pub fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+pub fn today(project: &Project) -> Date {
+    project.calendar.run_day(Timestamp::now())
+}
+
+pub fn parse_day(text: &str) -> Result<Date, String> {
+    let day: Date = text.parse().map_err(|_| "give a day as 2026-03-02".to_owned())?;
+    if (1970..9000).contains(&day.year()) { Ok(day) } else { Err("give a day from 1970 on".into()) }
+}

@@ -1,0 +1,129 @@
+//! Two analyses to their difference.
+
+mod columns;
+mod deadlines;
+mod tasks;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::graph::{Analysis, Direction, Edge, Graph, Node};
+use crate::history::History;
+use crate::model::{Finding, Identity, Name, Result};
+use crate::rules::{self, baseline};
+use crate::timing::Timing;
+pub use columns::ColumnChange;
+pub use deadlines::{Blame, MovedDeadline};
+use tasks::TaskChanges;
+
+/// Nodes and edges belong to the graph that has them: what is gone to `before`, all else to `after`.
+pub struct Diff<'a> {
+    pub before: &'a Graph,
+    pub after: &'a Graph,
+    pub findings: Vec<Finding>,
+    pub mended_findings: usize,
+    pub deadlines: Vec<MovedDeadline>,
+    pub entered_core: Vec<Node>,
+    pub left_core: Vec<Node>,
+    pub columns: Vec<ColumnChange>,
+    pub tasks: TaskChanges,
+    pub added_edges: Vec<&'a Edge>,
+    pub removed_edges: Vec<&'a Edge>,
+    /// Before and after, where the kind, the days or the tables differ.
+    pub changed_edges: Vec<(&'a Edge, &'a Edge)>,
+    /// The keys of the settings that differ, besides those of single tasks.
+    pub settings: Vec<&'static str>,
+    /// The owners of the tasks that changed, and of all below them.
+    pub owners: BTreeSet<&'a str>,
+}
+
+/// Both sides are timed with one history.
+pub fn compare<'a>(before: &'a Analysis, after: &'a Analysis, mut history: History) -> Result<Diff<'a>> {
+    let (old, new) = (&before.graph, &after.graph);
+    let tasks = TaskChanges::between(before, after);
+    for (from, to) in &tasks.renamed {
+        let runs = history.runs.get(&Name::from(old.name(*from))).cloned();
+        runs.into_iter().for_each(|runs| _ = history.runs.entry(Name::from(new.name(*to))).or_insert(runs));
+    }
+    let (then, mut now) = rayon::join(|| Timing::new(old, &before.project, &history), || Timing::new(new, &after.project, &history));
+    // The history ran under the old edges. Measured against the new ones, a removed wait would pass for a queue.
+    tasks.kept().for_each(|(from, to)| now.usual[to].wait = then.usual[from].wait);
+
+    let (known, findings) = rayon::join(|| rules::check(before, &then), || rules::check(after, &now));
+    let renamed = |finding: &Finding| tasks.renamed.iter().fold(finding.identity(), |identity, (from, to)| rename(identity, &old.tasks[*from], &new.tasks[*to]));
+    let (findings, mended) = baseline::subtract(findings?, known.unwrap_or_default().iter().map(renamed).collect());
+
+    let mut old_edges: BTreeMap<(Option<Node>, Option<Node>, usize), &Edge> = BTreeMap::new();
+    for (index, edge) in old.edges.iter().enumerate() {
+        let ends = (tasks.successor[edge.from], tasks.successor[edge.to]);
+        old_edges.insert((ends.0, ends.1, if ends.0.is_some() && ends.1.is_some() { 0 } else { index }), edge);
+    }
+    let (mut added_edges, mut changed_edges) = (Vec::new(), Vec::new());
+    for edge in &new.edges {
+        match old_edges.remove(&(Some(edge.from), Some(edge.to), 0)) {
+            None => added_edges.push(edge),
+            Some(was) if (was.days(), was.tables()) != (edge.days(), edge.tables()) => changed_edges.push((was, edge)),
+            Some(_) => {}
+        }
+    }
+    let was_core = |task: Node| tasks.predecessor[task].is_some_and(|task| old.tasks[task].in_core);
+    let is_core = |task: Node| tasks.successor[task].is_some_and(|task| new.tasks[task].in_core);
+    let mut diff = Diff {
+        before: old,
+        after: new,
+        findings,
+        mended_findings: mended.len(),
+        deadlines: deadlines::moved(&then, &now, &tasks),
+        entered_core: (0..new.tasks.len()).filter(|task| new.tasks[*task].in_core && !was_core(*task)).collect(),
+        left_core: (0..old.tasks.len()).filter(|task| old.tasks[*task].in_core && !is_core(*task)).collect(),
+        columns: columns::changed(before, after, &tasks),
+        removed_edges: old_edges.into_values().collect(),
+        added_edges,
+        changed_edges,
+        settings: if old.tasks.is_empty() { Vec::new() } else { changed_settings(before, after) },
+        owners: BTreeSet::new(),
+        tasks,
+    };
+    let below = new.search(diff.touched(), Direction::Down, |_| true).found;
+    let affected = below.iter().filter_map(|task| new.tasks.get(*task)).chain(diff.tasks.removed.iter().map(|task| &old.tasks[*task]));
+    diff.owners = affected.filter_map(|task| task.settings().owner.as_deref()).collect();
+    Ok(diff)
+}
+
+impl Diff<'_> {
+    /// The tasks of `after` that are new or differ, themselves or in their inputs.
+    pub fn touched(&self) -> BTreeSet<Node> {
+        let own = self.tasks.added.iter().copied().chain(self.tasks.changed.iter().map(|(task, _)| *task)).chain(self.tasks.renamed.iter().map(|(_, task)| *task));
+        let readers = self.added_edges.iter().chain(self.changed_edges.iter().map(|(_, edge)| edge)).map(|edge| edge.to);
+        own.chain(readers).chain(self.removed_edges.iter().filter_map(|edge| self.tasks.successor[edge.to])).collect()
+    }
+
+    pub fn depths(&self) -> [usize; 2] {
+        [self.before, self.after].map(|graph| graph.tasks.iter().map(|task| task.depth).max().unwrap_or(0))
+    }
+}
+
+fn rename(identity: Identity, from: &crate::graph::Task, to: &crate::graph::Task) -> Identity {
+    Identity {
+        path: if Some(identity.path.as_str()) == from.path() { to.path().unwrap_or_default().into() } else { identity.path },
+        task: identity.task.map(|task| if task == *from.id { to.id.to_string() } else { task }),
+        about: identity.about.replace(from.id.as_str(), &to.id),
+        rule: identity.rule,
+    }
+}
+
+fn changed_settings(before: &Analysis, after: &Analysis) -> Vec<&'static str> {
+    let keys = |analysis: &Analysis| {
+        let (settings, calendar) = (&analysis.project.settings, &analysis.project.calendar);
+        [
+            ("name", settings.name.clone()),
+            ("dialect", format!("{:?}", settings.dialect)),
+            ("timezone", calendar.zone_name().to_owned()),
+            ("schedule", format!("{:?}", (calendar.start, calendar.weekday, calendar.day_of_month))),
+            ("sources", format!("{:?}", settings.sources)),
+            ("engine", format!("{:?}", settings.engine)),
+            ("airflow", format!("{:?}", settings.airflow)),
+            ("rules", format!("{:?}", settings.rules)),
+        ]
+    };
+    keys(before).into_iter().zip(keys(after)).filter(|(old, new)| old != new).map(|((key, _), _)| key).collect()
+}

@@ -1,0 +1,86 @@
+//! Pairs the nodes of two graphs.
+
+use std::collections::BTreeSet;
+
+use crate::graph::{Analysis, Node, Task};
+use crate::model::{HashMap, TableName};
+use crate::repo::TaskSettings;
+use crate::sql::plan::Plan;
+
+pub struct TaskChanges {
+    pub added: Vec<Node>,
+    pub removed: Vec<Node>,
+    pub renamed: Vec<(Node, Node)>,
+    /// Each with what about it differs.
+    pub changed: Vec<(Node, Vec<&'static str>)>,
+    /// For each node before, its node after; and the other way round.
+    pub successor: Vec<Option<Node>>,
+    pub predecessor: Vec<Option<Node>>,
+    task_count: usize,
+}
+
+impl TaskChanges {
+    pub(super) fn between(before: &Analysis, after: &Analysis) -> Self {
+        let (old, new) = (&before.graph, &after.graph);
+        let same_name = |node: Node| old.source(node).map_or_else(|| new.task_node(old.name(node)), |source| new.source_node(source.table));
+        let mut successor: Vec<Option<Node>> = (0..old.node_count()).map(same_name).collect();
+        // A task that is gone lives on in a new one that writes the same tables, or else has the same SQL.
+        let likeness = |analysis: &Analysis, task: &Task| -> (BTreeSet<TableName>, Option<u64>) {
+            let tables = task.access.written_tables();
+            let sql = plan(analysis, task).map(|plan| plan.fingerprint).filter(|_| tables.is_empty());
+            (tables, sql)
+        };
+        let mut newcomers: HashMap<_, Vec<Node>> = HashMap::default();
+        for (node, task) in new.tasks.iter().enumerate().rev().filter(|(_, task)| old.task_node(&task.id).is_none()) {
+            newcomers.entry(likeness(after, task)).or_default().push(node);
+        }
+        newcomers.remove(&Default::default());
+        let mut renamed = Vec::new();
+        for (node, task) in old.tasks.iter().enumerate().filter(|(_, task)| new.task_node(&task.id).is_none()) {
+            successor[node] = newcomers.get_mut(&likeness(before, task)).and_then(Vec::pop);
+            renamed.extend(successor[node].map(|to| (node, to)));
+        }
+        let mut predecessor = vec![None; new.node_count()];
+        successor.iter().enumerate().for_each(|(from, to)| to.iter().for_each(|to| predecessor[*to] = Some(from)));
+        let changed = (0..new.tasks.len()).filter_map(|task| Some((task, differences((before, &old.tasks[predecessor[task]?]), (after, &new.tasks[task])))));
+        Self {
+            added: (0..new.tasks.len()).filter(|task| predecessor[*task].is_none()).collect(),
+            removed: (0..old.tasks.len()).filter(|task| successor[*task].is_none()).collect(),
+            changed: changed.filter(|(_, what)| !what.is_empty()).collect(),
+            task_count: new.tasks.len(),
+            renamed,
+            successor,
+            predecessor,
+        }
+    }
+
+    /// Each task that both sides have, before and after.
+    pub(super) fn kept(&self) -> impl Iterator<Item = (Node, Node)> {
+        (0..self.task_count).filter_map(|task| Some((self.predecessor[task]?, task)))
+    }
+}
+
+pub(super) fn plan<'a>(analysis: &'a Analysis, task: &Task) -> Option<&'a Plan> {
+    task.script.as_ref().map(|(script, _)| &*analysis.scripts.all[*script].plan)
+}
+
+fn differences((before, old): (&Analysis, &Task), (after, new): (&Analysis, &Task)) -> Vec<&'static str> {
+    let (old_plan, new_plan) = (plan(before, old), plan(after, new));
+    let text = |task: &Task| task.file().map(|script| script.file.text.split_whitespace().collect::<String>());
+    // What cannot be read has no fingerprint to speak of.
+    let is_broken = [old_plan, new_plan].iter().flatten().any(|plan| plan.error().is_some());
+    let sql = old_plan.map(|plan| plan.fingerprint) != new_plan.map(|plan| plan.fingerprint) || is_broken && text(old) != text(new);
+    let variables = new_plan.iter().flat_map(|plan| &plan.variables).any(|name| old.spec.variables.get(name) != new.spec.variables.get(name));
+    let (a, b) = (old.settings(), new.settings());
+    let others = |settings: &TaskSettings| TaskSettings { core: None, deadline: None, owner: None, vars: Default::default(), instances: None, ..settings.clone() };
+    let parts = [
+        ("SQL", sql),
+        ("variables", variables),
+        ("cadence", old.cadence != new.cadence),
+        ("core", old.is_marked_core() != new.is_marked_core()),
+        ("deadline", a.deadline != b.deadline),
+        ("owner", a.owner != b.owner),
+        ("settings", others(a) != others(b)),
+    ];
+    parts.into_iter().filter(|(_, differs)| *differs).map(|(part, _)| part).collect()
+}

@@ -1,0 +1,33 @@
+//! A project taken from its files to its graph.
+
+use super::Graph;
+use crate::model::{Error, Result};
+use crate::repo::{Project, Snapshot};
+use crate::resolve::{PlanStore, Scripts};
+
+pub struct Analysis {
+    pub project: Project,
+    pub scripts: Scripts,
+    pub graph: Graph,
+}
+
+impl Analysis {
+    pub fn of(snapshot: Snapshot, plans: &PlanStore) -> Result<Self> {
+        let project = Project::open(snapshot)?;
+        let scripts = Scripts::resolve(Scripts::read(&project, plans)?);
+        let graph = Graph::build(&project, &scripts)?;
+        Ok(Self { project, scripts, graph })
+    }
+
+    /// A mistyped folder must never pass as a project with nothing wrong.
+    pub fn with_tasks(&self) -> Result<&Self> {
+        if !self.graph.tasks.is_empty() {
+            return Ok(self);
+        }
+        let help = match self.scripts.all.iter().find(|script| script.role == crate::repo::Role::Unscheduled) {
+            Some(script) => format!("{} is in no scheduled folder: run `sqldag init`, or set `schedule.daily.paths`", script.path()),
+            None => "put scripts in daily/, weekly/ or monthly/, or name the project's folder with `-C`".into(),
+        };
+        Err(Error::new(format!("there are no tasks in {}", self.project.snapshot.root.display())).help(help))
+    }
+}

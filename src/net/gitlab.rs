@@ -1,0 +1,39 @@
+//! Keeps one note on a merge request up to date.
+
+use serde_json::json;
+
+use super::http::{Client, encoded};
+use crate::model::Result;
+
+const MAX_NOTE_CHARACTERS: usize = 1_000_000;
+
+pub struct MergeRequest {
+    pub api: String,
+    pub project: String,
+    pub number: String,
+    pub token: String,
+}
+
+impl MergeRequest {
+    /// `name` tells apart the notes of several projects in one repository. Says what it did.
+    pub fn keep_note(&self, name: &str, markdown: &str) -> Result<&'static str> {
+        let client = Client::new("GitLab", &self.token).authorized("PRIVATE-TOKEN", self.token.clone());
+        let api = self.api.trim_end_matches('/');
+        let notes = format!("{api}/projects/{}/merge_requests/{}/notes", encoded(&self.project), encoded(&self.number));
+        let marker = format!("<!-- sqldag:{} -->", name.replace("--", "-_"));
+        let text: String = format!("{marker}\n{}", markdown.trim_end()).chars().take(MAX_NOTE_CHARACTERS).collect();
+        let user = client.send("GET", &format!("{api}/user"), None)?.json()["id"].take();
+        let mut page = Some("1".to_owned());
+        while let Some(number) = page {
+            let reply = client.send("GET", &format!("{notes}?per_page=100&page={}&sort=asc&order_by=created_at", encoded(&number)), None)?;
+            let listed = reply.json();
+            let mut listed = listed.as_array().ok_or_else(|| client.error("the list of notes is not JSON"))?.iter();
+            match listed.find(|note| note["author"]["id"] == user && note["body"].as_str().is_some_and(|body| body.starts_with(&marker))) {
+                Some(note) if note["body"] == text => return Ok("left the merge request's note as it was"),
+                Some(note) => return client.send("PUT", &format!("{notes}/{}", note["id"]), Some(&json!({ "body": text }))).map(|_| "updated the merge request's note"),
+                None => page = reply.next_page.filter(|next| *next != number),
+            }
+        }
+        client.send("POST", &notes, Some(&json!({ "body": text }))).map(|_| "posted a note on the merge request")
+    }
+}

@@ -1,0 +1,93 @@
+//! JSON over HTTP, with timeouts and a few patient retries.
+
+use std::time::Duration;
+
+use serde_json::Value;
+use ureq::Agent;
+
+use crate::model::{Error, Result};
+
+const TIMEOUT: Duration = Duration::from_secs(30);
+const TRIES: u64 = 4;
+const MAX_PAUSE_SECONDS: u64 = 60;
+
+pub struct Client {
+    service: &'static str,
+    agent: Agent,
+    authorization: Option<(&'static str, String)>,
+    /// Blanked out of whatever the service says, in case it echoes them.
+    secrets: Vec<String>,
+}
+
+pub struct Reply {
+    pub status: u16,
+    pub text: String,
+    pub next_page: Option<String>,
+}
+
+impl Reply {
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.text).unwrap_or_default()
+    }
+}
+
+impl Client {
+    pub fn new(service: &'static str, secret: &str) -> Self {
+        // A redirect could carry the token to another host.
+        let config = Agent::config_builder().timeout_global(Some(TIMEOUT)).http_status_as_error(false).max_redirects(0).user_agent("sqldag");
+        let parts = secret.split(['/', '?', '=', '&']).skip(3).filter(|part| part.len() >= 8);
+        let secrets = [secret].into_iter().chain(parts).filter(|part| !part.is_empty()).map(str::to_owned).collect();
+        Self { service, agent: config.build().into(), authorization: None, secrets }
+    }
+
+    pub fn authorized(mut self, header: &'static str, value: String) -> Self {
+        self.secrets.extend(value.split(' ').next_back().map(str::to_owned));
+        Self { authorization: Some((header, value)), ..self }
+    }
+
+    /// Any status is a reply. A request is repeated only where that cannot post something twice.
+    pub fn attempt(&self, method: &str, url: &str, body: Option<&Value>) -> Result<Reply> {
+        let mut tried = 0;
+        loop {
+            let mut request = ureq::http::Request::builder().method(method).uri(url).header("Content-Type", "application/json; charset=utf-8");
+            request = self.authorization.iter().fold(request, |request, (header, value)| request.header(*header, value));
+            let request = request.body(body.map_or(String::new(), Value::to_string)).map_err(|_| self.error("its address or token is malformed"))?;
+            let sent = if body.is_some() { self.agent.run(request) } else { self.agent.run(request.map(drop)) };
+            let mut response = sent.map_err(|error| self.error(&error.to_string()))?;
+            let header = |name: &str| response.headers().get(name)?.to_str().ok().filter(|value| !value.is_empty()).map(str::to_owned);
+            let (status, next_page, pause) = (response.status().as_u16(), header("X-Next-Page"), header("Retry-After").and_then(|seconds| seconds.parse().ok()));
+            tried += 1;
+            if tried < TRIES && (status == 429 || status >= 502 && method != "POST") && pause.is_none_or(|pause| pause <= MAX_PAUSE_SECONDS) {
+                std::thread::sleep(Duration::from_secs(pause.unwrap_or(tried)));
+                continue;
+            }
+            let text = response.body_mut().with_config().limit(256 << 20).lossy_utf8(true).read_to_string().map_err(|error| self.error(&error.to_string()))?;
+            return Ok(Reply { status, text, next_page });
+        }
+    }
+
+    /// Fails on any status but success.
+    pub fn send(&self, method: &str, url: &str, body: Option<&Value>) -> Result<Reply> {
+        self.accepted(self.attempt(method, url, body)?)
+    }
+
+    pub fn accepted(&self, reply: Reply) -> Result<Reply> {
+        let error = || self.error(&format!("HTTP {}: {}", reply.status, reply.text));
+        match reply.status {
+            200..300 => Ok(reply),
+            401 | 403 | 404 => Err(error().help("check the address, and that the credentials are valid and may do this")),
+            429 => Err(error().help("it is limiting the rate of requests: try again later")),
+            _ => Err(error()),
+        }
+    }
+
+    pub fn error(&self, cause: &str) -> Error {
+        let cause = self.secrets.iter().fold(cause.to_owned(), |cause, secret| cause.replace(secret, "…"));
+        Error::new(format!("the call to {} failed: {}", self.service, cause.replace(char::is_control, " ").chars().take(200).collect::<String>()))
+    }
+}
+
+/// For a part of a URL.
+pub fn encoded(text: &str) -> String {
+    percent_encoding::utf8_percent_encode(text, percent_encoding::NON_ALPHANUMERIC).to_string().replace("%5F", "_").replace("%2E", ".").replace("%2D", "-")
+}

@@ -1,0 +1,6 @@
+//! Clients for GitLab, Slack, mail, webhooks and Airflow's API. No error made here holds a URL or a token.
+
+pub mod airflow;
+pub mod gitlab;
+mod http;
+pub mod slack;

@@ -1,0 +1,225 @@
+//! A change as a reviewer wants it told, most important first: for a terminal, GitLab, Slack and as JSON.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use super::graph::{edge_json, mermaid_node};
+use super::{findings, markup};
+use crate::diff::{Blame, ColumnChange, Diff, MovedDeadline};
+use crate::graph::{Edge, Graph, Kind, Node};
+use crate::model::{Calendar, Finding, Length, count, join};
+
+/// GitLab gives up on larger diagrams.
+const MAX_PICTURE_BYTES: usize = 2000;
+const MAX_NAMES_IN_A_LINE: usize = 8;
+const MARKDOWN_LINES: usize = 40;
+const MAX_LINE_CHARACTERS: usize = 400;
+/// Slack takes 3,000 characters a section, and refuses a message near 13,000 in all.
+const SLACK_SECTION_BYTES: usize = 1300;
+
+/// Marks up a name or other text of the user's.
+type Quote = fn(&str) -> String;
+
+pub struct Review<'a> {
+    pub diff: &'a Diff<'a>,
+    pub calendar: &'a Calendar,
+    pub title: String,
+    /// Each with its label.
+    pub links: Vec<(&'static str, String)>,
+}
+
+impl Review<'_> {
+    fn sections(&self, quote: Quote) -> Vec<(String, Vec<String>)> {
+        let Diff { before, after, tasks, .. } = self.diff;
+        let (old, new) = (|node: &Node| quote(before.name(*node)), |node: &Node| quote(after.name(*node)));
+        let edge = |graph: &Graph, edge: &Edge| format!("{} → {}", quote(graph.name(edge.from)), quote(graph.name(edge.to)));
+        let how = |edge: &Edge| format!("{}, {}", edge.kind().as_str(), edge.days());
+        let finding = |finding: &Finding| {
+            let message: String = finding.message.chars().take(MAX_LINE_CHARACTERS).collect();
+            format!("{} {} at {}: {}", finding.severity.as_str(), finding.rule, quote(&finding.place.to_string()), quote(&message))
+        };
+        let core = self.diff.entered_core.iter().map(|task| format!("enters: {}", new(task))).chain(self.diff.left_core.iter().map(|task| format!("leaves: {}", old(task))));
+        let changes = [
+            tasks.added.iter().map(|task| format!("added {}", new(task))).collect::<Vec<_>>(),
+            tasks.removed.iter().map(|task| format!("removed {}", old(task))).collect(),
+            tasks.renamed.iter().map(|(from, to)| format!("renamed {} to {}", old(from), new(to))).collect(),
+            tasks.changed.iter().map(|(task, what)| format!("changed {} ({})", new(task), what.join(", "))).collect(),
+        ];
+        let edges = [
+            self.diff.added_edges.iter().map(|own| format!("added {} ({})", edge(after, own), how(own))).collect::<Vec<_>>(),
+            self.diff.removed_edges.iter().map(|own| format!("removed {}", edge(before, own))).collect(),
+            self.diff.changed_edges.iter().map(|(was, own)| format!("changed {} (was {}; now {})", edge(after, own), how(was), how(own))).collect(),
+        ];
+        let [old_depth, new_depth] = self.diff.depths();
+        let others = [
+            (old_depth != new_depth).then(|| format!("the longest chain goes from {old_depth} to {}", count(new_depth, "task"))),
+            (!self.diff.settings.is_empty()).then(|| format!("settings changed: {}", self.diff.settings.join(", "))),
+            (self.diff.mended_findings > 0).then(|| format!("{} mended", count(self.diff.mended_findings, "finding"))),
+            (!self.diff.owners.is_empty()).then(|| format!("owners affected: {}", some_of(self.diff.owners.iter().map(|owner| quote(owner))))),
+        ];
+        let sections = [
+            (format!("New findings: {}", findings::tally(&self.diff.findings)), self.diff.findings.iter().map(finding).collect()),
+            ("Deadlines".into(), self.diff.deadlines.iter().map(|moved| self.deadline(moved, quote)).collect()),
+            ("Core set".into(), core.collect()),
+            ("Columns".into(), self.diff.columns.iter().map(|change| self.column(change, quote)).collect()),
+            ("Tasks".into(), changes.concat()),
+            ("Edges".into(), edges.concat()),
+            ("Overall".into(), others.into_iter().flatten().collect()),
+        ];
+        sections.into_iter().filter(|(_, lines): &(String, Vec<String>)| !lines.is_empty()).collect()
+    }
+
+    fn deadline(&self, moved: &MovedDeadline, quote: Quote) -> String {
+        let Diff { before, after, .. } = self.diff;
+        let clock = |instant| self.calendar.clock(moved.day, crate::timing::timestamp(instant));
+        let finish = match moved.before.map(clock).filter(|before| *before != clock(moved.after)) {
+            Some(before) => format!("{before} to {}", clock(moved.after)),
+            None => format!("expected {}", clock(moved.after)),
+        };
+        let was = moved.old_deadline.map_or(" (new)".into(), |old| if old == moved.deadline { String::new() } else { format!(" (was {})", clock(old)) });
+        let slack = if moved.after > moved.deadline { format!("LATE by {}", Length(moved.after - moved.deadline)) } else { format!("{} to spare", Length(moved.deadline - moved.after)) };
+        let day = if moved.kind_of_day == crate::timing::ORDINARY_DAY { String::new() } else { format!(" on {}", moved.kind_of_day) };
+        let blame = moved.blame.as_ref().map_or(String::new(), |blame| match *blame {
+            Blame::NowWaits(from, to) => format!(", because {} now waits for {}", quote(after.name(to)), quote(after.name(from))),
+            Blame::NoLongerWaits(from, to) => format!(", because {} no longer waits for {}", quote(before.name(to)), quote(before.name(from))),
+            Blame::Setting(node) => format!(", because the schedule of {} changed", quote(after.name(node))),
+        });
+        let guess = if moved.guesses > 0 { format!(" (guessing for {} with no history)", count(moved.guesses, "task")) } else { String::new() };
+        format!("{}: {finish}, due {}{was}: {slack}{day}{blame}{guess}", quote(after.name(moved.task)), clock(moved.deadline))
+    }
+
+    fn column(&self, change: &ColumnChange, quote: Quote) -> String {
+        let readers = some_of(change.readers.iter().map(|task| quote(self.diff.after.name(*task))));
+        let readers = if readers.is_empty() { readers } else { format!(", and reaches {readers}") };
+        format!("{} is {}{readers}", quote(&format!("{}.{}", change.table, change.column)), if change.dropped { "dropped" } else { "changed" })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.sections(str::to_owned).is_empty()
+    }
+
+    pub fn human(&self, terminal: super::terminal::Terminal) -> String {
+        let section = |(index, (title, lines)): (usize, &(String, Vec<String>))| match index {
+            0 if !self.diff.findings.is_empty() => format!("{title}\n\n{}", findings::human(&self.diff.findings, terminal).trim_end_matches('\n').to_owned() + "\n"),
+            _ => format!("{title}\n  {}\n", lines.join("\n  ")),
+        };
+        if self.is_empty() { "No change.\n".into() } else { join(self.sections(str::to_owned).iter().enumerate().map(section), "\n") }
+    }
+
+    pub fn markdown(&self) -> String {
+        let mut text = format!("### sqldag: {}\n", markup::markdown_code(&self.title));
+        for (title, lines) in self.sections(markup::markdown_code) {
+            text += &format!("\n**{title}**\n\n{}", bullets(&lines, "-", |shown, _| shown < MARKDOWN_LINES));
+        }
+        if self.is_empty() {
+            text += "\nNo change to tasks, edges or deadlines.\n";
+        }
+        text += &self.picture().map_or(String::new(), |picture| format!("\n```mermaid\n{picture}```\n"));
+        let links = join(self.links.iter().map(|(label, url)| format!("[{label}](<{}>)", url.replace(['<', '>', '\n'], ""))), " · ");
+        if links.is_empty() { text } else { format!("{text}\n{links}\n") }
+    }
+
+    pub fn slack(&self) -> Value {
+        let title: String = self.title.chars().take(150).collect();
+        let links = self.links.iter().map(|(label, url)| format!(" · <{}|{label}>", markup::slack(url).replace('|', "%7C")));
+        let mut texts = vec![format!("*sqldag*: {}{}", markup::slack_code(&title), links.collect::<String>())];
+        let section = |(title, lines): (String, Vec<String>)| format!("*{title}*\n{}", bullets(&lines, "•", |_, bytes| bytes < SLACK_SECTION_BYTES));
+        texts.extend(self.sections(markup::slack_code).into_iter().map(section));
+        texts.extend(self.is_empty().then(|| "No change to tasks, edges or deadlines.".to_owned()));
+        let blocks: Value = texts.iter().map(|text| json!({ "type": "section", "text": { "type": "mrkdwn", "text": text, "verbatim": true } })).collect();
+        json!({ "text": format!("sqldag: {}", markup::slack_code(&title)), "blocks": blocks })
+    }
+
+    /// What changed, and as much around it as fits.
+    fn picture(&self) -> Option<String> {
+        let Diff { before, after, tasks, .. } = self.diff;
+        let (mut text, mut drawn, mut lines) = (String::new(), BTreeSet::new(), BTreeSet::new());
+        let touched = self.diff.touched();
+        let added = self.diff.added_edges.iter().map(|edge| (*after, *edge, "== new ==>"));
+        let changed = self.diff.changed_edges.iter().map(|(_, edge)| (*after, *edge, "== changed ==>"));
+        let removed = self.diff.removed_edges.iter().map(|edge| (*before, *edge, "-. removed .-x"));
+        let around = touched.iter().flat_map(|task| after.edges_into(*task).chain(after.edges_from(*task)));
+        for (graph, edge, arrow) in added.chain(changed).chain(removed).chain(around.map(|edge| (*after, edge, if edge.kind() == Kind::SameRun { "-->" } else { "-.->" }))) {
+            let now = |node: Node| if std::ptr::eq(graph, *after) { Some(node) } else { tasks.successor[node] };
+            let id = |node: Node| now(node).map_or(format!("g{node}"), |node| format!("n{node}"));
+            let mut more = String::new();
+            for node in [edge.from, edge.to].into_iter().filter(|node| drawn.insert(id(*node))) {
+                let (graph, own) = now(node).map_or((graph, node), |node| (*after, node));
+                let state = match now(node) {
+                    None => " (removed)",
+                    Some(node) if tasks.predecessor[node].is_none() => " (new)",
+                    Some(node) if tasks.changed.iter().any(|(task, _)| *task == node) => " (changed)",
+                    Some(_) => "",
+                };
+                more += &mermaid_node(graph, own, &id(node), &format!("{}{state}", graph.name(own)));
+            }
+            if lines.insert((id(edge.from), id(edge.to))) {
+                more += &format!("  {} {arrow} {}\n", id(edge.from), id(edge.to));
+            }
+            if text.len() + more.len() + 20 > MAX_PICTURE_BYTES {
+                break;
+            }
+            text += &more;
+        }
+        (!text.is_empty()).then(|| format!("flowchart LR\n{text}"))
+    }
+
+    /// A renamed task is also among the added and the removed, and so is an edge whose kind changed.
+    pub fn to_json(&self) -> Value {
+        let Diff { before, after, tasks, .. } = self.diff;
+        let sorted = |graph: &Graph, nodes: &mut dyn Iterator<Item = Node>| nodes.map(|node| graph.name(node)).collect::<BTreeSet<_>>();
+        let only_in = |own: &Graph, other: &Graph| {
+            let node = |node: Node| own.source(node).map_or_else(|| other.task_node(own.name(node)), |source| other.source_node(source.table));
+            let is_shared = |edge: &Edge| node(edge.from).zip(node(edge.to)).and_then(|(from, to)| other.edge(from, to)).is_some_and(|twin| twin.kind() == edge.kind());
+            own.edges.iter().filter(|edge| !is_shared(edge)).map(|edge| edge_json(own, edge)).collect::<Value>()
+        };
+        let time = |instant| self.calendar.rfc3339(crate::timing::timestamp(instant));
+        let deadline = |moved: &MovedDeadline| {
+            let blame = moved.blame.as_ref().map(|blame| match *blame {
+                Blame::NowWaits(from, to) => json!({ "added": [after.name(from), after.name(to)] }),
+                Blame::NoLongerWaits(from, to) => json!({ "removed": [before.name(from), before.name(to)] }),
+                Blame::Setting(node) => json!({ "setting_of": after.name(node) }),
+            });
+            json!({ "task": after.name(moved.task), "deadline": time(moved.deadline), "before": moved.before.map(time), "after": time(moved.after), "blame": blame })
+        };
+        let column = |change: &ColumnChange| json!({ "column": format!("{}.{}", change.table, change.column), "dropped": change.dropped, "readers": after.names(&change.readers) });
+        json!({
+            "tasks": {
+                "added": sorted(after, &mut tasks.added.iter().copied().chain(tasks.renamed.iter().map(|pair| pair.1))),
+                "removed": sorted(before, &mut tasks.removed.iter().copied().chain(tasks.renamed.iter().map(|pair| pair.0))),
+                "changed": sorted(after, &mut tasks.changed.iter().map(|(task, _)| *task)),
+                "renamed": tasks.renamed.iter().map(|(from, to)| json!({ "from": before.name(*from), "to": after.name(*to) })).collect::<Value>(),
+            },
+            "edges": {
+                "added": only_in(after, before),
+                "removed": only_in(before, after),
+                "changed": self.diff.changed_edges.iter().map(|(_, edge)| edge_json(after, edge)).collect::<Value>(),
+            },
+            "core": { "added": after.names(&self.diff.entered_core), "removed": before.names(&self.diff.left_core) },
+            "deadlines": self.diff.deadlines.iter().map(deadline).collect::<Value>(),
+            "findings": findings::to_json(&self.diff.findings),
+            "columns": self.diff.columns.iter().map(column).collect::<Value>(),
+            "depth": { "before": self.diff.depths()[0], "after": self.diff.depths()[1] },
+            "settings": self.diff.settings,
+            "owners": self.diff.owners,
+        })
+    }
+}
+
+fn some_of(names: impl ExactSizeIterator<Item = String>) -> String {
+    let more = names.len().saturating_sub(MAX_NAMES_IN_A_LINE);
+    join(names.take(MAX_NAMES_IN_A_LINE).chain((more > 0).then(|| format!("{more} more"))), ", ")
+}
+
+/// As many lines as `fits` accepts, given how many are shown and how many bytes they would come to.
+fn bullets(lines: &[String], bullet: &str, fits: impl Fn(usize, usize) -> bool) -> String {
+    let mut text = String::new();
+    for (shown, line) in lines.iter().enumerate() {
+        if !fits(shown, text.len() + line.len()) {
+            return text + &format!("{bullet} and {} more\n", lines.len() - shown);
+        }
+        text += &format!("{bullet} {line}\n");
+    }
+    text
+}

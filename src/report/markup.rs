@@ -1,0 +1,39 @@
+//! Users' text as text, in each kind of markup.
+
+fn on_one_line(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}
+
+/// A code span, in which GitLab runs no quick action and notifies nobody.
+pub fn markdown_code(text: &str) -> String {
+    let fence = "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0) + 1);
+    let padding = if fence.len() > 1 { " " } else { "" };
+    format!("{fence}{padding}{}{padding}{fence}", on_one_line(text))
+}
+
+pub fn slack(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+}
+
+/// Slack cannot escape a backtick.
+pub fn slack_code(text: &str) -> String {
+    format!("`{}`", slack(&on_one_line(text)).replace('`', "'"))
+}
+
+pub fn xml(text: &str) -> String {
+    slack(text).replace('"', "&quot;").replace(|c: char| c.is_control() && c != '\n' || matches!(c, '\u{fffe}' | '\u{ffff}'), " ")
+}
+
+pub fn mermaid(text: &str) -> String {
+    let character = |c: char| if c.is_alphanumeric() || " ._-".contains(c) { c.to_string() } else { format!("#{};", c as u32) };
+    format!("\"{}\"", text.chars().map(character).collect::<String>())
+}
+
+pub fn dot(text: &str) -> String {
+    format!("\"{}\"", on_one_line(text).replace('\\', "\\\\").replace('"', "\\\""))
+}
+
+/// A spreadsheet would run a cell that starts like a formula.
+pub fn csv_cell(text: &str) -> String {
+    if text.starts_with(['=', '+', '-', '@']) { format!("'{text}") } else { text.to_owned() }
+}

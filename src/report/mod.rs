@@ -1,0 +1,42 @@
+//! Results as text for people, and in the formats of other tools.
+
+pub mod bottlenecks;
+pub mod deadlines;
+pub mod diff;
+pub mod findings;
+pub mod graph;
+pub mod impact;
+pub mod lineage;
+pub mod markup;
+pub mod openlineage;
+pub mod rules;
+pub mod terminal;
+
+use unicode_width::UnicodeWidthStr;
+
+pub fn json(value: &serde_json::Value) -> String {
+    format!("{value:#}\n")
+}
+
+/// Rows in aligned columns, indented by two.
+pub fn table(rows: &[Vec<String>]) -> String {
+    let columns = rows.iter().map(Vec::len).max().unwrap_or(0);
+    let widths: Vec<usize> = (0..columns).map(|column| rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.width()).max().unwrap_or(0)).collect();
+    let line = |row: &Vec<String>| {
+        let cells: String = row.iter().zip(&widths).map(|(cell, width)| format!("  {cell}{}", " ".repeat(width - cell.width()))).collect();
+        format!("{}\n", cells.trim_end())
+    };
+    rows.iter().map(line).collect()
+}
+
+pub fn header(titles: &[&str]) -> Vec<String> {
+    titles.iter().map(ToString::to_string).collect()
+}
+
+/// A chain of names. The middle of a very long one is left out.
+pub fn chain(names: &[String]) -> String {
+    match names.len() {
+        0..=24 => names.join(" → "),
+        length => format!("{} → ({} more) → {}", names[..12].join(" → "), length - 18, names[length - 6..].join(" → ")),
+    }
+}

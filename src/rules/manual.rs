@@ -1,0 +1,78 @@
+//! A rule's manual, and its severity and parameters once the settings are applied.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Context, RULES};
+use crate::model::{Error, Finding, Result, Severity, join, nearest};
+use crate::repo::Project;
+use crate::repo::settings::Entries;
+
+pub struct Rule {
+    pub id: &'static str,
+    pub(super) yaml: &'static str,
+    pub(super) check: fn(&Context<'_>) -> Vec<Finding>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Manual {
+    pub id: String,
+    pub severity: Severity,
+    pub summary: String,
+    #[serde(default)]
+    pub parameters: Entries<Parameter>,
+    pub explanation: String,
+    /// Each example is a whole project: paths with their content.
+    pub bad: Entries<String>,
+    pub good: Entries<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Parameter {
+    pub default: Value,
+    pub meaning: String,
+}
+
+impl Rule {
+    pub fn manual(&self) -> Manual {
+        serde_yaml::from_str(self.yaml).expect("a test reads every embedded manual")
+    }
+}
+
+pub fn find(id: &str) -> Result<&'static Rule> {
+    RULES.iter().find(|rule| rule.id == id).ok_or_else(|| {
+        let near = nearest(id, RULES.iter().map(|rule| rule.id));
+        Error::new(format!("there is no rule `{id}`")).help(near.map_or("`sqldag explain` lists them".into(), |near| format!("did you mean `{near}`?")))
+    })
+}
+
+pub(super) fn configure(project: &Project) -> Result<Vec<(&'static Rule, Severity, Value)>> {
+    for id in project.settings.rules.keys() {
+        find(id).map_err(|error| error.at(project.document.place(&["rules", id])))?;
+    }
+    let configured = |rule: &'static Rule| {
+        let (manual, typed) = (rule.manual(), project.settings.rules.get(rule.id));
+        let mut parameters: Value = manual.parameters.0.iter().map(|(name, parameter)| (name, parameter.default.clone())).collect();
+        for (name, value) in typed.iter().flat_map(|typed| &typed.parameters) {
+            check_parameter(&manual, name, value).map_err(|error| error.at(project.document.place(&["rules", rule.id, name])))?;
+            parameters[name] = value.clone();
+        }
+        Ok((rule, typed.and_then(|typed| typed.severity).unwrap_or(manual.severity), parameters))
+    };
+    RULES.iter().map(configured).collect()
+}
+
+fn check_parameter(manual: &Manual, name: &str, value: &Value) -> Result<()> {
+    let known = || manual.parameters.keys().chain(["severity"]);
+    let Some(parameter) = manual.parameters.get(name) else {
+        let help = nearest(name, known()).map_or(format!("the known ones are {}", join(known(), ", ")), |near| format!("did you mean `{near}`?"));
+        return Err(Error::new(format!("unknown key `{name}`")).help(help));
+    };
+    let (fits, kind) = match parameter.default {
+        Value::Number(_) => (value.as_u64().is_some_and(|number| number > 0), "a whole number above 0"),
+        _ => (value.as_array().is_some_and(|items| items.iter().all(Value::is_string)), "a list of names"),
+    };
+    if fits { Ok(()) } else { Err(Error::new(format!("`{name}` must be {kind}")).help(&parameter.meaning)) }
+}
