@@ -19,7 +19,7 @@ use crate::model::{Cadence, Days, HashMap, Place, Result, Span, TableName, TaskI
 use crate::repo::{Project, ScriptFile, SourceSettings, TaskSettings, TaskSpec};
 use crate::resolve::{Access, Scripts};
 pub use analysis::Analysis;
-pub use impact::{Impact, Subject};
+pub use impact::Impact;
 pub use need::{Need, Split};
 pub use partitions::Tables;
 pub use rerun::{Repeat, Rerun};

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 use ureq::Agent;
+use ureq::tls::{RootCerts, TlsConfig};
 
 use crate::model::{Error, Result};
 
@@ -33,8 +34,10 @@ impl Reply {
 
 impl Client {
     pub fn new(service: &'static str, secret: &str) -> Self {
+        // The machine's own roots, since a company's GitLab often has a certificate of the company's.
+        let tls = TlsConfig::builder().root_certs(RootCerts::PlatformVerifier);
         // A redirect could carry the token to another host.
-        let config = Agent::config_builder().timeout_global(Some(TIMEOUT)).http_status_as_error(false).max_redirects(0).user_agent("sqldag");
+        let config = Agent::config_builder().tls_config(tls.build()).timeout_global(Some(TIMEOUT)).http_status_as_error(false).max_redirects(0).user_agent("sqldag");
         let parts = secret.split(['/', '?', '=', '&']).skip(3).filter(|part| part.len() >= 8);
         let secrets = [secret].into_iter().chain(parts).filter(|part| !part.is_empty()).map(str::to_owned).collect();
         Self { service, agent: config.build().into(), authorization: None, secrets }

@@ -26,7 +26,7 @@ impl Plan {
         self.problems.iter().find(|problem| problem.kind.hides_tables())
     }
 
-    pub fn actions(&self) -> impl Iterator<Item = &Action> {
+    pub fn actions(&self) -> impl Iterator<Item = &Action> + Clone {
         self.statements.iter().flat_map(|statement| &statement.actions)
     }
 }

@@ -1,0 +1,5 @@
+-- 第三方数据: often hours late.
+CREATE TABLE IF NOT EXISTS vendor.ip_risk (ip STRING, city STRING, risk DOUBLE)
+PARTITIONED BY (dt STRING) STORED AS PARQUET;
+CREATE TABLE IF NOT EXISTS vendor.ad_spend (campaign_id BIGINT, network STRING, spend DECIMAL(12, 2))
+PARTITIONED BY (dt STRING) STORED AS PARQUET;

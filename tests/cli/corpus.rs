@@ -1,0 +1,66 @@
+//! The reader against real scripts, with Spark's own parser as the judge.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use crate::harness::{BINARY, Project, Ran, items, json_lines, shared, text};
+
+/// The lineage of each case's `sql`, read as a file of its own.
+fn lineage_of(cases: &[Value]) -> Vec<Value> {
+    let project = Project::new("");
+    let lineage = |case: &Value| {
+        project.write("case.sql", text(&case["sql"]));
+        project.json("lineage case.sql")["scripts"][0].take()
+    };
+    cases.iter().map(lineage).collect()
+}
+
+fn differs(case: &Value, found: &Value, keys: &[&str]) -> bool {
+    !found["error"].is_null() || keys.iter().any(|key| case[key] != found[key])
+}
+
+#[test]
+fn every_script_has_its_expected_reads_and_writes() {
+    let Some(corpus) = shared("corpus") else { return };
+    let mut by_variables: BTreeMap<String, Vec<Value>> = BTreeMap::new();
+    json_lines(&corpus.join("expected.jsonl")).into_iter().for_each(|case| by_variables.entry(case["vars"].to_string()).or_default().push(case));
+    let mut wrong = Vec::new();
+    for cases in by_variables.values() {
+        let mut command = Project::new("").command(BINARY);
+        command.current_dir(&corpus).args(["lineage", "--format", "json"]).args(cases.iter().map(|case| text(&case["path"])));
+        command.args(cases[0]["vars"].as_object().unwrap().iter().map(|(name, value)| format!("--var={name}={}", text(value))));
+        let found = Ran::of(&mut command).json();
+        assert_eq!(items(&found["scripts"]).len(), cases.len());
+        let pairs = cases.iter().zip(items(&found["scripts"])).filter(|(case, found)| differs(case, found, &["reads", "writes"]));
+        wrong.extend(pairs.map(|(case, found)| format!("{case}\n  {} {} {}", found["error"], found["reads"], found["writes"])));
+    }
+    assert!(wrong.is_empty(), "{} wrong:\n{}", wrong.len(), wrong.join("\n"));
+}
+
+#[test]
+fn every_construct_and_lineage_case_passes() {
+    for (file, keys) in [("corpus/constructs.jsonl", &["reads", "writes"][..]), ("lineage-cases.jsonl", &["reads", "writes", "columns"])] {
+        let Some(cases) = shared(file).map(|path| json_lines(&path)) else { return };
+        let wrong: Vec<String> = cases.iter().zip(lineage_of(&cases)).filter(|(case, found)| differs(case, found, keys)).map(|(case, found)| format!("{case}\n  {found}")).collect();
+        assert!(wrong.is_empty(), "{} wrong:\n{}", wrong.len(), wrong.join("\n"));
+    }
+}
+
+#[test]
+fn slips_are_refused_where_spark_refuses_them() {
+    let Some(cases) = shared("corpus/rejected.jsonl").map(|path| json_lines(&path)) else { return };
+    let found = lineage_of(&cases);
+    let elsewhere: Vec<String> = cases.iter().zip(&found).filter(|(case, found)| found["error"]["line"] != case["line"]).map(|(case, found)| format!("{case}\n  {}", found["error"])).collect();
+    assert!(found.iter().all(|found| !found["error"].is_null()), "{}", elsewhere.join("\n"));
+    assert!(elsewhere.len() * 50 <= cases.len(), "{}", elsewhere.join("\n"));
+}
+
+#[test]
+fn check_gets_through_the_corpus_as_one_project() {
+    let Some(corpus) = shared("corpus") else { return };
+    let project = Project::new("");
+    std::os::unix::fs::symlink(corpus, project.path("daily")).unwrap();
+    project.run("check").exits(1).says("Checked 7");
+    assert_eq!(project.run("check --format json"), project.run("check --format json"));
+}
