@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::pushdown::{Scan, Walker};
 use super::{Catalog, ColumnKey, Filter, Script, Term};
 use crate::model::{HashMap, HashSet, Name, Span, TableName};
-use crate::sql::plan::{Action, Change, Comparison, Create, CreateKind, Effect, Expr, Insert, PartitionValue, Plan, TableRef, TextPart};
+use crate::sql::plan::{Action, Change, Comparison, Create, CreateKind, Effect, Expr, Insert, PartitionValue, Plan, Statement, TableRef, TextPart};
 
 #[derive(Clone, Debug, Default)]
 pub struct Access {
@@ -100,7 +100,9 @@ impl Access {
 /// The reads and writes that `lineage` lists: views are not opened, and upkeep is no write.
 pub fn listed_tables(plan: &Plan) -> (BTreeSet<TableName>, BTreeSet<TableName>) {
     let catalog = Catalog::default();
-    let reads = Follower::run(plan, &[], &catalog).access.reads.into_iter().filter(|read| read.in_query).map(|read| read.table);
+    let alters_view = |statement: &Statement| matches!(&statement.actions[..], [Action::Create(view)] if view.kind == CreateKind::AlteredView);
+    let is_listed = |read: &Read| read.in_query && !plan.statements.get(read.statement).is_some_and(alters_view);
+    let reads = Follower::run(plan, &[], &catalog).access.reads.into_iter().filter(is_listed).map(|read| read.table);
     let writes = plan.actions().filter(|action| match action {
         Action::Create(create) => create.query.is_some() && create.kind != CreateKind::AlteredView,
         other => matches!(other, Action::Insert(_) | Action::Load { .. } | Action::Change(_)),

@@ -6,7 +6,8 @@ pub(super) fn check(&Context { graph, project, parameters, .. }: &Context<'_>) -
     let limit = parameters["limit"].as_u64().unwrap_or_default() as usize;
     let depth = |node: Node| graph.tasks.get(node).map_or(0, |task| task.depth);
     let above = |task: &Node| graph.edges_into(*task).find(|edge| edge.is_same_run() && depth(edge.from) > 0 && depth(edge.from) + 1 == depth(*task)).map(|edge| edge.from);
-    let mut ends: Vec<Node> = (0..graph.tasks.len()).filter(|task| depth(*task) > limit).collect();
+    let goes_on = |task: Node| graph.edges_from(task).any(|edge| edge.is_same_run() && depth(edge.to) > depth(task));
+    let mut ends: Vec<Node> = (0..graph.tasks.len()).filter(|task| depth(*task) > limit && !goes_on(*task)).collect();
     ends.sort_by_key(|task| (std::cmp::Reverse(depth(*task)), *task));
     // A chain that meets a longer one past the limit is mended with it.
     let (mut told, mut findings) = (HashSet::default(), Vec::new());

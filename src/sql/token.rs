@@ -94,6 +94,10 @@ pub fn tokenize(statement: &Expanded) -> Result<Vec<Token<'_>>, Problem> {
         let after_period = tokens.last().is_some_and(|last| last.key == ".");
         let plain = |kind, text| Token { kind, key: "", name: nameless, text, span };
         match &token.token {
+            // sqlparser ends a number at its exponent, and leaves the `BD` of `5e36BD`.
+            Raw::Word(_) if let Some(number) = tokens.last_mut().filter(|last| last.kind == Kind::Number && text[..start].ends_with(last.text) && is_number(&format!("1{typed}"))) => {
+                (number.text, number.span) = (&text[start - number.text.len()..end], number.span.to(span));
+            }
             Raw::Word(word) if word.quote_style.is_some() => {
                 let name = lower_case(&typed[1..typed.len() - 1].replace("``", "`"));
                 tokens.push(Token { name, ..plain(Kind::QuotedName, typed) });

@@ -48,10 +48,14 @@ fn every_construct_and_lineage_case_passes() {
 }
 
 #[test]
-fn slips_are_refused_where_spark_refuses_them() {
+fn slips_are_refused_at_the_slip_or_where_spark_refuses_them() {
     let Some(cases) = shared("corpus/rejected.jsonl").map(|path| json_lines(&path)) else { return };
     let found = lineage_of(&cases);
-    let elsewhere: Vec<String> = cases.iter().zip(&found).filter(|(case, found)| found["error"]["line"] != case["line"]).map(|(case, found)| format!("{case}\n  {}", found["error"])).collect();
+    let files = walkdir::WalkDir::new(shared("corpus").unwrap()).into_iter().map(Result::unwrap).filter(|file| file.path().extension().is_some_and(|own| own == "sql"));
+    let originals: String = files.map(|file| std::fs::read_to_string(file.path()).unwrap()).collect();
+    // The line with the slip is the one that no script of the corpus has.
+    let is_at_slip = |case: &Value, line: &Value| text(&case["sql"]).lines().nth(line.as_u64().unwrap_or(1) as usize - 1).is_some_and(|own| !originals.contains(&format!("\n{own}")));
+    let elsewhere: Vec<String> = cases.iter().zip(&found).filter(|(case, found)| found["error"]["line"] != case["line"] && !is_at_slip(case, &found["error"]["line"])).map(|(case, found)| format!("{case}\n  {}", found["error"])).collect();
     assert!(found.iter().all(|found| !found["error"].is_null()), "{}", elsewhere.join("\n"));
     assert!(elsewhere.len() * 50 <= cases.len(), "{}", elsewhere.join("\n"));
 }

@@ -145,7 +145,7 @@ fn a_table_that_is_only_registered_is_still_a_source() {
          ALTER TABLE s.x ADD IF NOT EXISTS PARTITION (dt = '${ds}')
          -- file: daily/r.sql
          INSERT OVERWRITE TABLE d.r SELECT 1 FROM s.x WHERE dt = '${ds}'",
-        &["register -> r [0,0]", "s.x -> r [0,0]", "s.x -> register [0,0]"],
+        &["register -> r [0,0]", "register ~> register [1,1]", "s.x -> r [0,0]", "s.x -> register [0,0]"],
     );
 }
 

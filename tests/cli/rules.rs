@@ -25,7 +25,7 @@ fn the_sample_has_warnings_and_no_errors() {
     let project = Project::sample();
     let found = project.run("check --format json").passes().json();
     let verdicts: Vec<&str> = items(&found["findings"]).iter().filter_map(|finding| finding["verdict"].as_str()).collect();
-    assert_eq!(verdicts, ["needed", "avoidable"]);
+    assert_eq!(verdicts, ["needed", "avoidable", "avoidable"]);
     project.run("check").says("split dwd.orders: move ip_city, ip_risk to a table of their own (still needed by daily.ads.risky_orders)").says("join key is unique");
 }
 

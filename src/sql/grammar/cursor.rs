@@ -190,7 +190,7 @@ impl<'a> Parser<'a, '_> {
         let before = |steps: usize| self.at.checked_sub(steps).map(|index| self.token(index));
         let misspelt = [Some(found), before(1), before(2)].into_iter().flatten().find_map(|token| {
             let keyword = nearest(token.key, KEYWORDS.iter().copied())?;
-            let plausible = token.key.len() > 3 && !KEYWORDS.contains(&token.key) && token.key.starts_with(&keyword[..1]);
+            let plausible = token.key.len() > 3 && !["value", "tables", "orders", "groups", "partitions"].contains(&token.key) && !KEYWORDS.contains(&token.key) && token.key.starts_with(&keyword[..1]);
             plausible.then(|| format!("is `{}` a slip for `{}`?", token.text, keyword.to_uppercase()))
         });
         let may_end = wanted.contains("the end") || wanted.contains("`,`");

@@ -252,9 +252,14 @@ impl Parser<'_, '_> {
             let parameters = self.parenthesised_list(Self::name)?;
             return self.lambda(parameters, start);
         }
+        let mut is_first = true;
         let mut values = self.parenthesised_list(|parser| {
             let value = parser.expression()?;
-            parser.after("as", Self::name)?;
+            // Only the fields of a row of several may have names.
+            let ends_field = !std::mem::take(&mut is_first) && parser.ahead(1).key == ")" || parser.ahead(1).key == ",";
+            if parser.key() == "as" || ends_field {
+                parser.alias()?;
+            }
             Ok(value)
         })?;
         Ok(if values.len() == 1 { values.remove(0) } else { Expr::call("struct", values) })
@@ -311,6 +316,11 @@ impl Parser<'_, '_> {
             }
         }
         parts.extend(self.after("else", Self::expression)?);
+        let last = self.token(self.at - 1).span;
+        if self.at_keyword() && self.key() != "as" {
+            // The next clause is lines away from where the END belongs.
+            return Err(Problem { span: last, help: "add `END` after this".into(), ..self.expected("`END`") });
+        }
         self.expect("end")?;
         Ok(Expr::call("case", parts))
     }

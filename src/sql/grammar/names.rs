@@ -63,7 +63,7 @@ impl Parser<'_, '_> {
             | "and" | "or" | "when" | "then" | "else" | "inner" | "cross" | "natural" => true,
             "left" | "right" | "full" | "semi" | "anti" => matches!(next.key, "join" | "outer" | "semi" | "anti") || next.is_name(),
             "group" | "order" | "sort" | "cluster" | "distribute" => next.key == "by",
-            "limit" | "offset" => next.kind == Kind::Number || next.key == "all" || next.key == "(" || next.key.starts_with(is_marker) || self.ahead(2).key == "(",
+            "limit" | "offset" => next.kind == Kind::Number || matches!(next.key, "all" | "(" | "-" | "+") || next.key.starts_with(is_marker) || self.ahead(2).key == "(",
             "window" => self.ahead(2).key == "as" && next.is_name(),
             "qualify" => next.is_name() && !matches!(next.key, "from" | "as") || next.key == "(",
             "lateral" => matches!(next.key, "view" | "("),
@@ -80,7 +80,7 @@ impl Parser<'_, '_> {
             if self.key() == "from" && !matches!(self.ahead(1).key, "," | "from") {
                 return Err(self.expected("a name"));
             }
-        } else if !self.peek().is_name() || self.at_keyword() {
+        } else if !self.peek().is_name() || self.at_keyword() && !self.sees("from from") {
             return Ok(None);
         }
         self.name().map(Some)
