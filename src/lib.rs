@@ -6,6 +6,7 @@
 mod airflow;
 mod cli;
 mod diff;
+mod forecast;
 mod graph;
 mod history;
 mod model;

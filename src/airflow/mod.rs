@@ -9,7 +9,7 @@ mod waits;
 use crate::graph::{Analysis, Graph, Node};
 use crate::model::{Cadence, Error, Result, Span};
 use crate::repo::Project;
-pub use rerun::clear_commands;
+pub use rerun::{clear_commands, ids_to_clear};
 pub use verify::verify;
 
 /// The first line of every generated file, by which it is told from a user's own.

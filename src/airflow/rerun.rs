@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::waits::Waits;
 use super::{WAIT, dag_id, sensor_id, task_id};
-use crate::graph::{Analysis, Repeat};
+use crate::graph::{Analysis, Graph, Node, Repeat};
 use crate::model::join;
 
 /// A shell script that clears the runs. A task waits for the earlier runs that it reads only once those are
@@ -16,16 +16,7 @@ pub fn clear_commands(analysis: &Analysis, repeats: &[Repeat], major: u8) -> Vec
     for day in repeats.chunk_by(|a, b| a.day == b.day) {
         let slot = project.calendar.rfc3339(project.calendar.instant(day[0].day, project.calendar.start));
         for core in [true, false] {
-            let mut ids = BTreeSet::new();
-            for task in day.iter().map(|repeat| repeat.task).filter(|task| graph.tasks[*task].in_core == core) {
-                // The sensors before a task must look again, or it would start ahead of its repeated inputs.
-                let waits = Waits::of(graph, task);
-                let in_core = waits.tasks.iter().filter(|other| !core && graph.tasks[**other].in_core);
-                ids.extend(in_core.map(|other| format!("{WAIT}core.{}", task_id(graph, *other))));
-                ids.extend(waits.sources.iter().map(|&(source, back)| sensor_id(graph, source, back)));
-                ids.extend((!waits.earlier.is_empty()).then(|| format!("{WAIT}earlier.{}", task_id(graph, task))));
-                ids.insert(task_id(graph, task));
-            }
+            let ids = ids_to_clear(graph, day.iter().map(|repeat| repeat.task), core);
             let dag = dag_id(project, core);
             commands.extend((!ids.is_empty()).then(|| match major {
                 2 => format!("airflow tasks clear {dag} --yes -s {slot} -e {slot} -t '^({})$'", join(&ids, "|").replace('.', "\\.")),
@@ -39,4 +30,19 @@ pub fn clear_commands(analysis: &Analysis, repeats: &[Repeat], major: u8) -> Vec
     }
     commands.extend(dags.iter().rev().map(|dag| format!("airflow dags unpause {dag}")));
     commands
+}
+
+/// What to clear in one of the DAGs so that some tasks run again.
+pub fn ids_to_clear(graph: &Graph, tasks: impl Iterator<Item = Node>, core: bool) -> BTreeSet<String> {
+            let mut ids = BTreeSet::new();
+            for task in tasks.filter(|task| graph.tasks[*task].in_core == core) {
+                // The sensors before a task must look again, or it would start ahead of its repeated inputs.
+                let waits = Waits::of(graph, task);
+                let in_core = waits.tasks.iter().filter(|other| !core && graph.tasks[**other].in_core);
+                ids.extend(in_core.map(|other| format!("{WAIT}core.{}", task_id(graph, *other))));
+                ids.extend(waits.sources.iter().map(|&(source, back)| sensor_id(graph, source, back)));
+                ids.extend((!waits.earlier.is_empty()).then(|| format!("{WAIT}earlier.{}", task_id(graph, task))));
+                ids.insert(task_id(graph, task));
+            }
+ids
 }

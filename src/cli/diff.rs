@@ -2,7 +2,7 @@ use clap::{Args, ValueEnum};
 
 use super::Outcome;
 use super::check::history_for_rules;
-use super::session::{Session, note, print, terminal, variable};
+use super::session::{Session, note, print, slack_bot, terminal, variable};
 use crate::diff;
 use crate::graph::Analysis;
 use crate::history::History;
@@ -102,7 +102,7 @@ impl Diff {
                 Ok(request) => format!("GitLab: {}.", request.keep_note(name, &review.markdown())?),
                 Err(missing) => format!("Not posted to GitLab: {missing} is not set."),
             },
-            Service::Slack => match slack(variable("SLACK_CHANNEL")) {
+            Service::Slack => match slack_bot(variable("SLACK_CHANNEL")).or(variable("SLACK_WEBHOOK_URL").map(Slack::Webhook)) {
                 Some(slack) => slack.post(review.slack()).map(|()| "Posted to Slack.".to_owned())?,
                 None => "Not posted to Slack: set SLACK_WEBHOOK_URL, or SLACK_BOT_TOKEN and SLACK_CHANNEL.".into(),
             },
@@ -118,11 +118,4 @@ fn merge_request() -> Result<MergeRequest, &'static str> {
     let token = needed("GITLAB_TOKEN")?;
     let project = needed("CI_MERGE_REQUEST_PROJECT_ID").or_else(|missing| variable("CI_PROJECT_ID").ok_or(missing));
     Ok(MergeRequest { token, number: needed("CI_MERGE_REQUEST_IID")?, project: project?, api: needed("CI_API_V4_URL")? })
-}
-
-/// The bot where there is a channel for it, or else the webhook.
-pub fn slack(channel: Option<String>) -> Option<Slack> {
-    let api = variable("SLACK_API_URL").unwrap_or("https://slack.com/api".into());
-    let bot = variable("SLACK_BOT_TOKEN").zip(channel).map(|(token, channel)| Slack::Bot { api, token, channel });
-    bot.or(variable("SLACK_WEBHOOK_URL").map(Slack::Webhook))
 }

@@ -1,6 +1,10 @@
 //! One file a command. Commands wire the stages together, and own the environment and the clock.
 
+mod backtest;
 mod bottlenecks;
+mod forecast;
+mod init;
+mod watch;
 mod check;
 mod deadlines;
 mod diff;
@@ -43,6 +47,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Init(init::Init),
     Check(check::Check),
     Explain(explain::Explain),
     Lineage(lineage::Lineage),
@@ -57,6 +62,12 @@ enum Command {
     History(history::History),
     Deadlines(deadlines::Deadlines),
     Bottlenecks(bottlenecks::Bottlenecks),
+    Forecast(forecast::Forecast),
+    Backtest(backtest::Backtest),
+    Watch(watch::Watch),
+    /// Print the JSON Schema of sqldag.yml, for editors
+    #[command(after_help = "Example:\n  sqldag schema > sqldag.schema.json")]
+    Schema,
     /// Print a script that completes sqldag's commands in a shell
     #[command(after_help = "Example:\n  source <(sqldag completions bash)")]
     Completions { shell: clap_complete::Shell },
@@ -110,6 +121,11 @@ impl Command {
             Self::History(command) => command.run(session),
             Self::Deadlines(command) => command.run(session),
             Self::Bottlenecks(command) => command.run(session),
+            Self::Init(command) => command.run(session),
+            Self::Forecast(command) => command.run(session),
+            Self::Backtest(command) => command.run(session),
+            Self::Watch(command) => command.run(session),
+            Self::Schema => session::print(crate::report::json(&crate::repo::json_schema())).map(|()| Outcome::Fine),
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Cli::command(), "sqldag", &mut script);

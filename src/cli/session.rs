@@ -3,6 +3,7 @@
 use std::io::{IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use jiff::Timestamp;
 use jiff::civil::Date;
 
@@ -10,6 +11,7 @@ use super::Outcome;
 use crate::graph::Analysis;
 use crate::history::History;
 use crate::model::{Error, Result, count, join};
+use crate::net::slack::Slack;
 use crate::repo::{Project, Snapshot, find_root};
 use crate::report::findings;
 use crate::report::terminal::Terminal;
@@ -112,4 +114,20 @@ pub fn today(project: &Project) -> Date {
 pub fn parse_day(text: &str) -> Result<Date, String> {
     let day: Date = text.parse().map_err(|_| "give a day as 2026-03-02".to_owned())?;
     if (1970..9000).contains(&day.year()) { Ok(day) } else { Err("give a day from 1970 on".into()) }
+}
+
+pub fn slack_bot(channel: Option<String>) -> Option<Slack> {
+    let api = variable("SLACK_API_URL").unwrap_or("https://slack.com/api".into());
+    Some(Slack::Bot { api, token: variable("SLACK_BOT_TOKEN")?, channel: channel? })
+}
+
+/// Shown on a terminal only, and gone once it is dropped.
+pub fn progress(work: &str, steps: Option<usize>) -> ProgressBar {
+    let template = format!("{work} {}", if steps.is_some() { "{bar:30} {pos}/{len}" } else { "{spinner} {elapsed}" });
+    let style = ProgressStyle::with_template(&template).unwrap_or_else(|_| ProgressStyle::default_spinner());
+    let bar = ProgressBar::new(steps.unwrap_or(0) as u64).with_style(style).with_finish(ProgressFinish::AndClear);
+    if !bar.is_hidden() {
+        bar.enable_steady_tick(std::time::Duration::from_millis(200));
+    }
+    bar
 }

@@ -259,6 +259,15 @@ impl Graph {
         self.tasks.binary_search_by(|task| task.id.as_str().cmp(id)).ok()
     }
 
+    /// By the exact name that `name` gives.
+    pub fn node(&self, name: &str) -> Option<Node> {
+        self.task_node(name).or_else(|| self.source_node(TableName::new(name, None)))
+    }
+
+    pub fn owner(&self, node: Node) -> Option<&str> {
+        self.source(node).map_or_else(|| self.tasks[node].settings().owner.as_deref(), |source| source.declared.as_ref()?.owner.as_deref())
+    }
+
     pub fn cadence(&self, node: Node) -> Cadence {
         self.source(node).map_or_else(|| self.tasks[node].cadence, |source| source.declared.as_ref().and_then(|own| own.cadence).unwrap_or_default())
     }

@@ -11,6 +11,7 @@ use crate::model::{HashMap, Name, Result};
 use crate::repo::{Patterns, Project};
 pub use read::read_export;
 pub use store::merge_into;
+pub use time::instants;
 
 /// Seconds since 1970.
 pub type Instant = i64;
@@ -57,6 +58,18 @@ impl History {
             runs.dedup_by(|later, kept| (later.day, later.start) == (kept.day, kept.start) && (later.end.is_none() || later.end == kept.end));
         }
         history
+    }
+
+    /// The history as it stood at `now`: later attempts are gone, and those that ended later are still running.
+    pub fn as_of(&self, now: Instant) -> Self {
+        let then = |run: &Run| if run.end.is_some_and(|end| end > now) { Run { end: None, state: State::Running, ..*run } } else { *run };
+        let runs = self.runs.iter().map(|(task, runs)| (*task, runs.iter().filter(|run| run.start <= now).map(then).collect::<Vec<_>>()));
+        Self { runs: runs.filter(|(_, runs)| !runs.is_empty()).collect() }
+    }
+
+    /// When the last attempt started or ended.
+    pub fn last_row(&self) -> Option<Instant> {
+        self.runs.values().flatten().map(|run| run.end.unwrap_or(run.start)).max()
     }
 
     /// The newest run day, from which every look-back counts.

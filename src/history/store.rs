@@ -1,19 +1,16 @@
 //! Adds runs to a history file.
 
-use std::fs::File;
-use std::path::Path;
-
 use jiff::Timestamp;
 
 use super::{History, Run, read};
 use crate::model::{Error, HashSet, Result};
-use crate::repo::{Project, decode, write_atomically};
+use crate::repo::{Project, STATE_FOLDER, decode, lock_folder, write_atomically};
 
 /// Merges runs into the file at `path`, and says how many were new to the project's history. A lock keeps
 /// two imports from losing each other's rows, and the file is replaced whole.
 pub fn merge_into(path: &str, runs: Vec<Run>, project: &Project) -> Result<usize> {
     let target = project.snapshot.root.join(path);
-    let _lock = lock(target.parent().unwrap_or(Path::new("."))).map_err(|error| Error::cannot(format!("lock the folder of {path}"), error))?;
+    let _lock = lock_folder(&project.snapshot.root.join(STATE_FOLDER))?;
     let mut stored = Vec::new();
     if target.exists() {
         let (file, _, error) = decode(path, &project.snapshot.bytes(path)?, project.settings.encoding.0);
@@ -31,12 +28,6 @@ pub fn merge_into(path: &str, runs: Vec<Run>, project: &Project) -> Result<usize
         write_atomically(&target, &[bom.as_bytes(), &text].concat())?;
     }
     Ok(new.len())
-}
-
-fn lock(folder: &Path) -> std::io::Result<File> {
-    std::fs::create_dir_all(folder)?;
-    let file = File::create(folder.join(".sqldag.lock"))?;
-    file.lock().map(|()| file)
 }
 
 fn to_csv(runs: &[Run], project: &Project) -> Result<Vec<u8>, Box<dyn std::error::Error>> {

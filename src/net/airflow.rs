@@ -8,7 +8,7 @@ use jiff::civil::Date;
 use serde_json::{Value, json};
 
 use super::http::{Client, encoded};
-use crate::airflow::{dag_id, task_id};
+use crate::airflow::{dag_id, ids_to_clear, task_id};
 use crate::graph::{Analysis, Node};
 use crate::history::{Run, State};
 use crate::model::{Error, HashMap, Name, Result};
@@ -95,6 +95,19 @@ impl Airflow {
         }
         runs.extend(arrivals.into_iter().map(|((task, day), end)| Run { day, task, start: end, end: Some(end), state: State::Success }));
         Ok(runs)
+    }
+
+    /// Has a run day's tasks run again. With `only_failed`, those of them that failed, or whose inputs did.
+    pub fn clear(&self, Analysis { project, graph, .. }: &Analysis, day: Date, tasks: &[Node], only_failed: bool) -> Result<()> {
+        let slot = project.calendar.instant(day, project.calendar.start);
+        for core in [true, false] {
+            let ids = ids_to_clear(graph, tasks.iter().copied().filter(|task| graph.tasks[*task].in_core == core), core);
+            let body = json!({ "dry_run": false, "only_failed": only_failed, "reset_dag_runs": true, "start_date": slot, "end_date": slot, "task_ids": ids });
+            if !ids.is_empty() {
+                self.client.send("POST", &format!("{}/dags/{}/clearTaskInstances", self.api, encoded(&dag_id(project, core))), Some(&body))?;
+            }
+        }
+        Ok(())
     }
 
     fn tries(&self, path: &str, task: &str, latest: Value) -> Result<Vec<Value>> {

@@ -48,13 +48,17 @@ impl Client {
         Self { authorization: Some((header, value)), ..self }
     }
 
-    /// Any status is a reply. A request is repeated only where that cannot post something twice.
+    /// Any status is a reply. A body that is a string goes as a form. A request is repeated only where that cannot post something twice.
     pub fn attempt(&self, method: &str, url: &str, body: Option<&Value>) -> Result<Reply> {
+        let (kind, text) = match body {
+            Some(Value::String(form)) => ("application/x-www-form-urlencoded", form.clone()),
+            json => ("application/json; charset=utf-8", json.map_or(String::new(), Value::to_string)),
+        };
         let mut tried = 0;
         loop {
-            let mut request = ureq::http::Request::builder().method(method).uri(url).header("Content-Type", "application/json; charset=utf-8");
+            let mut request = ureq::http::Request::builder().method(method).uri(url).header("Content-Type", kind);
             request = self.authorization.iter().fold(request, |request, (header, value)| request.header(*header, value));
-            let request = request.body(body.map_or(String::new(), Value::to_string)).map_err(|_| self.error("its address or token is malformed"))?;
+            let request = request.body(text.clone()).map_err(|_| self.error("its address or token is malformed"))?;
             let sent = if body.is_some() { self.agent.run(request) } else { self.agent.run(request.map(drop)) };
             let mut response = sent.map_err(|error| self.error(&error.to_string()))?;
             let header = |name: &str| response.headers().get(name)?.to_str().ok().filter(|value| !value.is_empty()).map(str::to_owned);

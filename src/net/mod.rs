@@ -3,4 +3,6 @@
 pub mod airflow;
 pub mod gitlab;
 mod http;
+pub mod mail;
 pub mod slack;
+pub mod webhook;

@@ -1,12 +1,13 @@
 //! How another scheduler's export maps onto run history.
 
 use jiff::tz::TimeZone;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::settings::Zone;
 use super::yaml::{Entries, some_parsed};
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Import {
     pub columns: Columns,
@@ -18,6 +19,7 @@ pub struct Import {
     pub add_days: i16,
     /// Of their times without an offset, if it is not the project's.
     #[serde(deserialize_with = "some_parsed")]
+    #[schemars(with = "Option<String>")]
     timezone: Option<Zone>,
 }
 
@@ -27,7 +29,7 @@ impl Import {
     }
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Columns {
     pub task: Option<String>,
@@ -37,7 +39,7 @@ pub struct Columns {
     pub state: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum RunState {
     Success,

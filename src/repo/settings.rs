@@ -6,16 +6,18 @@ use std::str::FromStr;
 use encoding_rs::Encoding;
 use jiff::civil::Weekday;
 use jiff::tz::TimeZone;
+use schemars::JsonSchema;
 use serde::de::{self, MapAccess, Visitor, value::MapAccessDeserializer};
 use serde::{Deserialize, Deserializer};
 
 use super::task_settings::{SourceSettings, TaskSettings};
 pub use super::yaml::{Entries, List};
 use super::yaml::{Document, parsed};
+pub use super::watch_settings::{Channel, ChannelKind, ForecastSettings, Watch};
 pub use super::import_settings::{Import, RunState};
 use crate::model::{Calendar, ClockTime, DateVariable, Dialect, Error, Length, Result, Severity, Variable};
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     pub version: u32,
@@ -23,8 +25,10 @@ pub struct Settings {
     pub dialect: Dialect,
     pub default_database: String,
     #[serde(deserialize_with = "parsed")]
+    #[schemars(with = "String")]
     pub encoding: TextEncoding,
     #[serde(deserialize_with = "parsed")]
+    #[schemars(with = "String")]
     timezone: Zone,
     pub schedule: Schedule,
     pub schemas: List,
@@ -39,6 +43,8 @@ pub struct Settings {
     pub airflow: Airflow,
     pub timing: TimingSettings,
     pub import: Import,
+ pub forecast: ForecastSettings,
+ pub watch: Watch,
 }
 
 impl Default for Settings {
@@ -62,7 +68,7 @@ impl Default for Settings {
             engine: Engine::default(),
             airflow: Airflow::default(),
             timing: TimingSettings::default(),
-            import: Import::default(),
+            import: Import::default(), forecast: ForecastSettings::default(), watch: Watch::default(),
         }
     }
 }
@@ -98,7 +104,10 @@ impl Settings {
         for (key, task) in &self.tasks.0 {
             task.validate(self.schedule.start).map_err(|(field, error)| error.at(document.place(&["tasks", key, field])))?;
         }
-        Ok(())
+        if !(0.0..=10.0).contains(&self.forecast.deviations) {
+            return fail(&["forecast", "deviations"], "this many standard deviations make no benchmark", "give a number from 0 to 10");
+        }
+        self.watch.validate(document)
     }
 }
 
@@ -110,7 +119,7 @@ pub fn check_after_start(time: Option<ClockTime>, start: ClockTime) -> Result<()
     }
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Schedule {
     #[serde(deserialize_with = "parsed")]
@@ -120,21 +129,22 @@ pub struct Schedule {
     pub monthly: Monthly,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Daily {
     pub paths: List,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Weekly {
     pub paths: List,
     #[serde(deserialize_with = "parsed")]
+    #[schemars(with = "String")]
     day: DayOfWeek,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Monthly {
     pub paths: List,
@@ -166,7 +176,7 @@ impl Default for Monthly {
 }
 
 /// How scripts are run.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Engine {
     /// `spark-sql`, `hive`, `beeline`, or a path to one of them.
@@ -176,7 +186,7 @@ pub struct Engine {
     pub command: Option<String>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Airflow {
     /// The project's folder on the workers; by default it is found from the DAG file's own place.
@@ -195,7 +205,7 @@ impl Default for Airflow {
     }
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct TimingSettings {
     /// For a task with no history.
@@ -280,7 +290,7 @@ impl<'de> Deserialize<'de> for TypedVariable {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct TextEncoding(pub &'static Encoding);
 
 impl FromStr for TextEncoding {

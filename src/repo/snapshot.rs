@@ -1,7 +1,6 @@
 //! The files of a project at one moment.
 
 use std::collections::BTreeMap;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -116,16 +115,3 @@ pub fn decode(path: &str, bytes: &[u8], encoding: &'static Encoding) -> (Arc<Sou
     (file, actual, error)
 }
 
-/// Readers see the old content or the new, never a part.
-pub fn write_atomically(path: &Path, content: &[u8]) -> Result<()> {
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let write = || -> std::io::Result<()> {
-        std::fs::create_dir_all(folder)?;
-        // Opened like any new file, since a private one would be unreadable to Airflow's user.
-        let mut file = tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
-        file.write_all(content)?;
-        file.as_file().sync_all()?;
-        file.persist(path).map(drop).map_err(|error| error.error)
-    };
-    write().map_err(|error| Error::cannot(format!("write {}", path.display()), error))
-}

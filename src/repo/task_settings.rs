@@ -1,5 +1,6 @@
 //! The settings of one task or source, which several entries may add up to.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::settings::{Engine, TypedVariable, check_after_start};
@@ -15,7 +16,7 @@ macro_rules! override_fields {
     };
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct TaskSettings {
     pub core: Option<bool>,
@@ -89,7 +90,7 @@ impl Engine {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct SourceSettings {
     pub unreliable: Option<bool>,
@@ -110,7 +111,7 @@ impl SourceSettings {
 }
 
 /// How to tell that a source has delivered. Texts may use `{table}` and the date variables, such as `{ds}`.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(try_from = "TypedSensor")]
 pub enum Sensor {
     Command(String),
@@ -120,7 +121,7 @@ pub enum Sensor {
     Dag { dag: String, task: Option<String>, offset: Length },
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 struct TypedSensor {
     command: Option<String>,

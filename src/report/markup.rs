@@ -37,3 +37,12 @@ pub fn dot(text: &str) -> String {
 pub fn csv_cell(text: &str) -> String {
     if text.starts_with(['=', '+', '-', '@']) { format!("'{text}") } else { text.to_owned() }
 }
+
+/// At most `bytes` long, and cut at the end of a line where there is one.
+pub fn shortened(text: &str, bytes: usize) -> String {
+    if text.len() <= bytes {
+        return text.to_owned();
+    }
+    let kept = &text[..text.floor_char_boundary(bytes - "\n…".len())];
+    format!("{}\n…", kept.rsplit_once('\n').map_or(kept, |(lines, _)| lines))
+}

@@ -1,6 +1,8 @@
 //! Results as text for people, and in the formats of other tools.
 
+pub mod alerts;
 pub mod bottlenecks;
+pub mod forecast;
 pub mod deadlines;
 pub mod diff;
 pub mod findings;

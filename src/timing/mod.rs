@@ -30,6 +30,8 @@ pub struct Timing<'a> {
     pub newest_day: Option<Date>,
     /// Names in the history that are no task or source.
     pub unmatched: Vec<Name>,
+    /// For each node, what the history calls it.
+    names: Vec<Option<Name>>,
 }
 
 /// Lengths are in seconds.
@@ -68,20 +70,31 @@ impl PastRun {
 impl<'a> Timing<'a> {
     pub fn new(graph: &'a Graph, project: &'a Project, history: &History) -> Self {
         let (mut runs, mut unmatched): (Vec<&[Run]>, _) = (vec![&[]; graph.node_count()], Vec::new());
+        let mut known_as = vec![None; graph.node_count()];
         let mut names: Vec<&Name> = history.runs.keys().collect();
         // A node's own name goes last, to win over its path or its table.
         names.sort_by_key(|name| (graph.task_node(name).is_some(), **name));
         for name in names {
             let by_other_name = || graph.tasks_named(name, project).first().copied();
             match graph.task_node(name).or_else(|| graph.source_node(project.table(name))).or_else(by_other_name) {
-                Some(node) => runs[node] = &history.runs[name],
+                Some(node) => (runs[node], known_as[node]) = (&history.runs[name], Some(*name)),
                 None => unmatched.push(*name),
             }
         }
-        let mut timing = Self { graph, project, usual: Vec::new(), past: Vec::new(), newest_day: history.newest_day(), unmatched };
+        let mut timing = Self { graph, project, usual: Vec::new(), past: Vec::new(), newest_day: history.newest_day(), unmatched, names: known_as };
         timing.past = runs.par_iter().enumerate().map_init(HashMap::default, |origins, (node, runs)| timing.past_runs(node, runs, origins)).collect();
         timing.usual = runs.par_iter().enumerate().map(|(node, runs)| timing.summarise(node, runs)).collect();
         timing
+    }
+
+    pub fn runs<'h>(&self, history: &'h History, node: Node) -> &'h [Run] {
+        self.names[node].and_then(|name| history.runs.get(&name)).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn attempts<'h>(&self, history: &'h History, node: Node, day: Date) -> &'h [Run] {
+        let runs = self.runs(history, node);
+        let from = &runs[runs.partition_point(|run| run.day < day)..];
+        &from[..from.iter().take_while(|run| run.day == day).count()]
     }
 
     pub fn has_history(&self) -> bool {

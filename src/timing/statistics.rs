@@ -23,3 +23,9 @@ pub fn standardised(values: &[f64]) -> Option<Vec<f64>> {
 pub fn dot(left: &[f64], right: &[f64]) -> f64 {
     left.iter().zip(right).map(|(a, b)| a * b).sum()
 }
+
+pub fn mean_and_deviation(values: impl Iterator<Item = f64> + Clone) -> Option<(f64, f64)> {
+    let (count, sum) = values.clone().fold((0.0, 0.0), |(count, sum), value| (count + 1.0, sum + value));
+    let mean = (count > 0.0).then(|| sum / count)?;
+    Some((mean, (values.map(|value| (value - mean).powi(2)).sum::<f64>() / (count - 1.0f64).max(1.0)).sqrt()))
+}

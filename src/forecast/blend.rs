@@ -1,0 +1,94 @@
+//! Trains the network on older nights, and weighs it against the simulation on the newer ones that it never saw.
+
+use rayon::prelude::*;
+
+use super::Scene;
+use super::network::Network;
+use super::past::Past;
+use super::simulation::simulate;
+use super::spreading::Spreading;
+use crate::graph::Node;
+use crate::history::{History, Instant};
+use crate::timing::statistics::mean_and_deviation;
+
+const MIN_HELD_BACK: usize = 10;
+const MAX_HELD_BACK: usize = 30;
+const MAX_TRAINING_NIGHTS: usize = 90;
+const DRAWS: usize = 100;
+/// The network never has the last word: it cannot know that a task has no time left.
+const MAX_WEIGHT: f64 = 0.5;
+
+#[derive(Default)]
+pub struct Blend {
+    learned: Option<(Spreading, Network)>,
+    /// The network's share.
+    pub weight: f64,
+}
+
+/// A past night, stopped at the same time of night as now.
+struct Replay {
+    scene: Scene,
+    forward: Vec<Instant>,
+    lines: Vec<Instant>,
+    was_late: Vec<Option<bool>>,
+}
+
+impl Blend {
+    pub fn fit(past: &Past<'_>, history: &History, elapsed: i64) -> Self {
+        let (timing, held_back) = (past.timing, (past.nights.len() / 4).min(MAX_HELD_BACK));
+        if held_back < MIN_HELD_BACK {
+            return Self::default();
+        }
+        let replay = |day: &jiff::civil::Date| {
+            let scene = Scene::at(timing, history, *day, timing.origin(*day) + elapsed);
+            let lines = past.lines(&scene);
+            let was_late = (0..lines.len()).map(|node| Some(timing.past_run(node, *day)?.end > lines[node])).collect();
+            Replay { forward: past.forward_pass(&scene), scene, lines, was_late }
+        };
+        let replays: Vec<Replay> = past.nights[past.nights.len().saturating_sub(MAX_TRAINING_NIGHTS + held_back)..].par_iter().map(replay).collect();
+        let (training, trial) = replays.split_at(replays.len() - held_back);
+        let spreading = Spreading::learn(timing, &training.iter().map(|night| &night.was_late[..]).collect::<Vec<_>>());
+        let features = |night: &Replay, task: Node| spreading.features(timing, &night.scene, &night.forward, &night.lines, task);
+        let examples: Vec<_> = training.par_iter().flat_map_iter(|night| night.open_cases(past).map(|(task, late)| (features(night, task), late))).collect();
+        let Some(network) = Network::train(&examples) else { return Self::default() };
+        // Moving a share w to the network changes a night's squared error by w² × apart − 2w × toward.
+        let judge = |night: &Replay| {
+            let draws = simulate(past, &night.scene, DRAWS);
+            night.open_cases(past).fold((0.0, 0.0), |(toward, apart), (task, late)| {
+                let simulated = draws.chance_after(task, night.lines[task]);
+                let step = network.chance(&features(night, task)) - simulated;
+                (toward + step * (f64::from(u8::from(late)) - simulated), apart + step * step)
+            })
+        };
+        let judged: Vec<(f64, f64)> = trial.par_iter().map(judge).collect();
+        let (toward, deviation) = mean_and_deviation(judged.iter().map(|night| night.0)).unwrap_or_default();
+        let apart = judged.iter().map(|night| night.1).sum::<f64>() / held_back as f64;
+        // Less one standard error, so that luck on a few nights earns nothing.
+        let weight = (toward - deviation / (held_back as f64).sqrt()) / (apart + f64::EPSILON);
+        Self { learned: Some((spreading, network)), weight: weight.clamp(0.0, MAX_WEIGHT) }
+    }
+
+    /// For each task whose outcome is open, where there was enough to learn from.
+    pub fn network_chances(&self, past: &Past<'_>, scene: &Scene, forward: &[Instant], lines: &[Instant]) -> Vec<Option<f64>> {
+        let chance = |task: Node| {
+            let (spreading, network) = self.learned.as_ref().filter(|_| is_open(scene, lines, task))?;
+            Some(network.chance(&spreading.features(past.timing, scene, forward, lines, task)))
+        };
+        (0..past.timing.graph.tasks.len()).map(chance).collect()
+    }
+
+    pub fn of(&self, simulation: f64, network: f64) -> f64 {
+        simulation + self.weight * (network - simulation)
+    }
+}
+
+impl Replay {
+    /// Each task whose outcome was still open, with how it turned out.
+    fn open_cases(&self, past: &Past<'_>) -> impl Iterator<Item = (Node, bool)> {
+        (0..past.timing.graph.tasks.len()).filter(|task| is_open(&self.scene, &self.lines, *task)).filter_map(|task| Some((task, self.was_late[task]?)))
+    }
+}
+
+fn is_open(scene: &Scene, lines: &[Instant], task: Node) -> bool {
+    scene.usual.due[task] && scene.progress[task].end().is_none() && lines[task] > scene.now
+}

@@ -1,0 +1,92 @@
+//! Each task's chance of being late tonight: a simulation over past nights, blended with a small network.
+
+pub mod alerts;
+pub mod backtest;
+mod blend;
+mod causes;
+mod load;
+mod network;
+mod past;
+pub mod reschedule;
+mod scene;
+mod simulation;
+mod spreading;
+
+use jiff::civil::Date;
+
+use crate::graph::Node;
+use crate::history::{History, Instant};
+use crate::timing::Timing;
+use blend::Blend;
+use past::Past;
+pub use scene::{Progress, Scene};
+
+const DRAWS: usize = 1000;
+/// With fewer past nights than this, a chance of one in ten cannot be told from none.
+const ENOUGH_NIGHTS: usize = 14;
+
+pub struct Forecast<'a> {
+    pub timing: &'a Timing<'a>,
+    pub scene: Scene,
+    /// For each task that is due.
+    pub outlooks: Vec<Outlook>,
+    /// How many past nights it rests on.
+    pub nights: usize,
+    /// How long tonight's runs take against the usual, as a factor.
+    pub pace: f64,
+    pub network_weight: f64,
+}
+
+pub struct Outlook {
+    pub task: Node,
+    pub deadline: Option<Instant>,
+    /// The deadline, or else the benchmark time and the grace after it.
+    pub late_after: Instant,
+    pub expected: Instant,
+    /// The 10th and 90th percentiles of its finish.
+    pub range: [Instant; 2],
+    pub chances: Chances,
+    /// Where the delay arises, the largest part first.
+    pub causes: Vec<Node>,
+    /// No one of the causes stands out from a slow night.
+    pub by_pace: bool,
+}
+
+/// The chance of being late, by each method.
+#[derive(Clone, Copy)]
+pub struct Chances {
+    pub blend: f64,
+    pub forward: f64,
+    pub simulation: f64,
+    pub network: f64,
+}
+
+impl<'a> Forecast<'a> {
+    /// `history` and `timing` must hold nothing from after `now`.
+    pub fn new(timing: &'a Timing<'a>, history: &History, day: Date, now: Instant) -> Self {
+        let past = Past::before(day, timing, history);
+        let scene = Scene::at(timing, history, day, now);
+        let (draws, blend) = rayon::join(|| simulation::simulate(&past, &scene, DRAWS), || Blend::fit(&past, history, now - scene.origin));
+        let (forward, lines) = (past.forward_pass(&scene), past.lines(&scene));
+        let network = blend.network_chances(&past, &scene, &forward, &lines);
+        let spread: Vec<[Instant; 3]> = (0..timing.graph.node_count()).map(|node| draws.quantiles(node, [0.1, 0.5, 0.9])).collect();
+        let expected: Vec<Instant> = spread.iter().map(|[_, median, _]| *median).collect();
+        let pace = scene.pace();
+        let delays = causes::Delays::new(timing, &scene, &expected, pace);
+        let outlook = |task: Node| {
+            let (late_after, simulation) = (lines[task], draws.chance_after(task, lines[task]));
+            let network = network[task].unwrap_or(simulation);
+            let forward = f64::from(u8::from(forward[task] > late_after));
+            let chances = Chances { blend: blend.of(simulation, network), forward, simulation, network };
+            let (causes, by_pace) = delays.causes(task, expected[task] > late_after || chances.blend > 0.5);
+            let deadline = timing.graph.tasks[task].settings().deadline.map(|_| late_after);
+            Outlook { task, deadline, late_after, expected: expected[task], range: [spread[task][0], spread[task][2]], chances, causes, by_pace }
+        };
+        let outlooks = (0..timing.graph.tasks.len()).filter(|task| scene.usual.due[*task]).map(outlook).collect();
+        Self { timing, outlooks, nights: past.nights.len(), pace, network_weight: blend.weight, scene }
+    }
+
+    pub fn is_thin(&self) -> bool {
+        self.nights < ENOUGH_NIGHTS
+    }
+}

@@ -1,0 +1,119 @@
+//! What the nights before one day say about each node: its times, its retries, and when it counts as late.
+
+use jiff::civil::Date;
+use rayon::prelude::*;
+
+use super::load::{self, Series};
+use super::{Progress, Scene};
+use crate::graph::Node;
+use crate::history::{History, Instant, State};
+use crate::model::{Cadence, ClockTime, add_days};
+use crate::timing::statistics::{mean_and_deviation, median};
+use crate::timing::{PastRun, Timing};
+
+const MAX_NIGHTS: usize = 180;
+const BENCHMARK_DAYS: i32 = 60;
+/// Airflow's own `retry_delay`.
+const DEFAULT_RETRY_SECONDS: i64 = 300;
+/// How long a person may take to mend a task, where the history has no such case.
+const DEFAULT_REPAIR_SECONDS: [i64; 4] = [1800, 3600, 7200, 14_400];
+
+pub struct Past<'a> {
+    pub timing: &'a Timing<'a>,
+    pub nights: Vec<Date>,
+    /// For each node, its time from first start to success; for one that merely arrives, from the run's start.
+    pub lengths: Vec<Series>,
+    pub waits: Vec<Series>,
+    /// For each night, how slow it was as a whole.
+    pub loads: Vec<f32>,
+    /// For each node, seconds after the run's start.
+    benchmarks: Vec<Option<i64>>,
+    /// From a failure to the next attempt: by itself, and once its retries were used up.
+    gaps: [Vec<i64>; 2],
+}
+
+impl<'a> Past<'a> {
+    pub fn before(day: Date, timing: &'a Timing<'a>, history: &History) -> Self {
+        let graph = timing.graph;
+        let days: crate::model::HashSet<Date> = timing.past.iter().flatten().map(|run| run.day).filter(|own| *own < day).collect();
+        let mut nights: Vec<Date> = days.into_iter().collect();
+        nights.sort_unstable();
+        nights.drain(..nights.len().saturating_sub(MAX_NIGHTS));
+        let series = |node: Node, seconds: &dyn Fn(&PastRun) -> Option<i64>| Series::of(nights.iter().map(|night| seconds(timing.past_run(node, *night)?)));
+        let both = |node: Node| match graph.source(node).is_some() || graph.cadence(node) == Cadence::Hourly {
+            true => (series(node, &|run| Some(run.finish())), series(node, &|_| None)),
+            false => (series(node, &|run| Some(run.end - run.start)), series(node, &|run| Some(run.start - timing.could_start(node, run)?))),
+        };
+        let (mut lengths, mut waits): (Vec<Series>, Vec<Series>) = (0..graph.node_count()).into_par_iter().map(both).unzip();
+        let loads = load::fit(lengths.iter_mut().chain(&mut waits).collect(), &nights);
+        let first = nights.last().map(|last| add_days(*last, -BENCHMARK_DAYS));
+        let benchmark = |runs: &Vec<PastRun>| {
+            let (mean, deviation) = mean_and_deviation(runs.iter().filter(|run| Some(run.day) > first && run.day < day).map(|run| run.finish() as f64))?;
+            Some((mean + timing.project.settings.forecast.deviations * deviation).round() as i64)
+        };
+        let mut past = Self { timing, lengths, waits, loads, benchmarks: timing.past.iter().map(benchmark).collect(), gaps: Default::default(), nights };
+        for task in 0..graph.tasks.len() {
+            for attempts in timing.runs(history, task).chunk_by(|a, b| a.day == b.day).filter(|attempts| attempts[0].day < day) {
+                for (index, pair) in attempts.windows(2).enumerate().filter(|(_, pair)| pair[0].state == State::Failed) {
+                    let by_hand = past.needs_a_person(task, index as u32 + 1);
+                    past.gaps[usize::from(by_hand)].extend(pair[0].end.map(|end| (pair[1].start - end).max(0)));
+                }
+            }
+        }
+        past
+    }
+
+    /// The retries of another scheduler's job are not known.
+    fn needs_a_person(&self, task: Node, attempts: u32) -> bool {
+        let task = &self.timing.graph.tasks[task];
+        task.settings().retries.or(task.listed_at.is_none().then_some(0)).is_some_and(|retries| attempts > retries)
+    }
+
+    /// How long a task that has failed so many times may stand before its next attempt.
+    pub fn gaps(&self, task: Node, attempts: u32) -> Vec<i64> {
+        let by_hand = self.needs_a_person(task, attempts);
+        match (self.timing.graph.tasks[task].settings().retry_delay, &self.gaps[usize::from(by_hand)]) {
+            (Some(delay), _) if !by_hand => vec![delay.0],
+            (_, seen) if !seen.is_empty() => seen.clone(),
+            _ if by_hand => DEFAULT_REPAIR_SECONDS.to_vec(),
+            _ => vec![DEFAULT_RETRY_SECONDS],
+        }
+    }
+
+    /// For each node, the time after which it is late.
+    pub fn lines(&self, scene: &Scene) -> Vec<Instant> {
+        let (timing, grace) = (self.timing, self.timing.project.settings.forecast.grace.0);
+        let line = |node: Node| {
+            let deadline: Option<ClockTime> = timing.graph.tasks.get(node).and_then(|task| task.settings().deadline);
+            let benchmark = self.benchmarks[node].map_or(scene.usual.finish[node], |seconds| scene.origin + seconds);
+            deadline.map_or(benchmark + grace, |time| timing.instant(scene.usual.day, time))
+        };
+        (0..timing.graph.node_count()).map(line).collect()
+    }
+
+    /// Sources first, then each task after its inputs.
+    pub fn order(&self) -> impl Iterator<Item = Node> {
+        let graph = self.timing.graph;
+        (graph.tasks.len()..graph.node_count()).chain(graph.order.iter().copied())
+    }
+
+    /// For each node, its finish if all that is left takes its usual time.
+    pub fn forward_pass(&self, scene: &Scene) -> Vec<Instant> {
+        let (usual, now) = (&scene.usual, scene.now);
+        let mut finish = usual.earliest.clone();
+        for node in self.order() {
+            finish[node] = match scene.progress[node] {
+                Progress::NotDue => scene.origin,
+                Progress::Done { end, .. } | Progress::Assumed { end } => end,
+                Progress::Waiting if usual.arrives[node] => usual.earliest[node].max(now),
+                Progress::Waiting => {
+                    let ready = scene.inputs(self.timing, node).map(|input| finish[input]).fold(usual.earliest[node], i64::max);
+                    (ready + usual.wait[node]).max(now) + usual.duration[node]
+                }
+                Progress::Running { start, .. } => (start + usual.duration[node]).max(now),
+                Progress::Failed { since, attempts, .. } => (since + median(self.gaps(node, attempts)).unwrap_or(0)).max(now) + usual.duration[node],
+            };
+        }
+        finish
+    }
+}

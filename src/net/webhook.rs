@@ -1,0 +1,72 @@
+//! Posts an alert to a chat bot, or to any address with a body of the user's own.
+
+use aws_lc_rs::hmac;
+use base64::Engine;
+use serde_json::{Value, json};
+
+use super::http::{Client, encoded};
+use crate::model::{Result, join};
+use crate::repo::settings::{Channel, ChannelKind};
+use crate::report::alerts::Message;
+use crate::report::markup::shortened;
+
+const WECOM_BYTES: usize = 2048;
+/// Feishu and DingTalk take a body of 20 KB, escapes included.
+const CHAT_BYTES: usize = 9000;
+
+pub struct Webhook {
+    pub channel: Channel,
+    pub url: String,
+    pub secret: Option<String>,
+}
+
+impl Webhook {
+    /// A signature holds the time of sending, `now`.
+    pub fn send(&self, message: &Message, now: jiff::Timestamp) -> Result<()> {
+        let (mut url, text) = (self.url.clone(), message.whole());
+        let body = match (self.channel.kind, &self.channel.form) {
+            (ChannelKind::Feishu, _) => {
+                // Feishu would read `<at user_id="all">` as a call to everyone.
+                let mut body = json!({ "msg_type": "text", "content": { "text": shortened(&text.replace('<', "‹"), CHAT_BYTES) } });
+                if let Some(secret) = &self.secret {
+                    body["timestamp"] = now.as_second().to_string().into();
+                    body["sign"] = signature(&format!("{}\n{secret}", now.as_second()), "").into();
+                }
+                body
+            }
+            (ChannelKind::Dingtalk, _) => {
+                if let Some(secret) = &self.secret {
+                    let sign = encoded(&signature(secret, &format!("{}\n{secret}", now.as_millisecond())));
+                    url += &format!("{}timestamp={}&sign={sign}", if url.contains('?') { '&' } else { '?' }, now.as_millisecond());
+                }
+                json!({ "msgtype": "text", "text": { "content": shortened(&text, CHAT_BYTES) } })
+            }
+            (ChannelKind::Wecom, _) => json!({ "msgtype": "text", "text": { "content": shortened(&text.replace('<', "‹"), WECOM_BYTES) } }),
+            (_, Some(form)) => join(form.0.iter().map(|(name, value)| format!("{}={}", encoded(name), encoded(&filled_text(value, message)))), "&").into(),
+            (_, None) => filled(self.channel.body.as_ref().unwrap_or(&json!({ "subject": "{subject}", "text": "{text}" })), message),
+        };
+        let client = Client::new("the webhook", &self.url);
+        let reply = client.send("POST", &url, Some(&body))?;
+        // The chat services refuse with HTTP 200 and a code. A gateway's own `code` may be 200 for success.
+        let is_refusal = |key: &&str| reply.json()[*key].as_i64().is_some_and(|code| code != 0 && code != 200);
+        if ["errcode", "code"].iter().any(is_refusal) { Err(client.error(&reply.text)) } else { Ok(()) }
+    }
+}
+
+fn signature(key: &str, text: &str) -> String {
+    base64::engine::general_purpose::STANDARD.encode(hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, key.as_bytes()), text.as_bytes()))
+}
+
+fn filled(template: &Value, message: &Message) -> Value {
+    match template {
+        Value::String(text) => filled_text(text, message).into(),
+        Value::Array(items) => items.iter().map(|item| filled(item, message)).collect(),
+        Value::Object(fields) => fields.iter().map(|(key, value)| (key.clone(), filled(value, message))).collect(),
+        other => other.clone(),
+    }
+}
+
+/// In one pass, so that a `{text}` in a task's name stays as it is.
+fn filled_text(template: &str, message: &Message) -> String {
+    join(template.split("{text}").map(|part| part.replace("{subject}", &message.subject)), &message.whole())
+}

@@ -1,0 +1,75 @@
+//! Alerts as plain text, which every channel can carry.
+
+use serde::{Deserialize, Serialize};
+
+use super::forecast::{percent, thin_history};
+use crate::forecast::alerts::{Alert, Level, Stake};
+use crate::forecast::{Forecast, Progress};
+use crate::graph::Node;
+use crate::model::{Length, count};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Message {
+    pub subject: String,
+    pub text: String,
+}
+
+impl Message {
+    pub fn whole(&self) -> String {
+        format!("{}\n{}", self.subject, self.text).trim_end().to_owned()
+    }
+}
+
+pub fn message(alert: &Alert<'_>, forecast: &Forecast<'_>) -> Message {
+    let (graph, name) = (forecast.timing.graph, &forecast.timing.project.settings.name);
+    let missed = alert.stakes.iter().filter(|stake| stake.level == Some(Level::Missed)).count();
+    let at_risk = alert.stakes.iter().filter(|stake| stake.level.is_some()).count() - missed;
+    let news = match (missed, at_risk) {
+        _ if alert.is_recovery && missed == 0 => "recovered".to_owned(),
+        _ if alert.is_recovery => "finished late".to_owned(),
+        (0, _) => format!("{} at risk", count(at_risk, "deadline")),
+        (_, 0) => format!("{} missed", count(missed, "deadline")),
+        _ => format!("{} missed and {at_risk} at risk", count(missed, "deadline")),
+    };
+    let cause = match &alert.cause {
+        Some(cause) if alert.is_recovery => format!(", after the delay of {cause}"),
+        Some(cause) => format!(" because of {cause}"),
+        None => String::new(),
+    };
+    let node = alert.cause.as_deref().and_then(|cause| graph.node(cause));
+    let slow = || format!("No single task is the cause; tonight's have taken {:.2} times their usual time.", forecast.pace);
+    let why = (!alert.is_recovery).then(|| node.map_or_else(slow, |node| state_of_cause(node, forecast)));
+    let lines: Vec<String> = why.into_iter().chain(alert.stakes.iter().map(|stake| line(stake, forecast))).chain(thin_history(forecast)).collect();
+    Message { subject: format!("{name}, run of {}: {news}{cause}", forecast.scene.usual.day), text: lines.join("\n") }
+}
+
+fn with_owner(node: Node, forecast: &Forecast<'_>) -> String {
+    let graph = forecast.timing.graph;
+    format!("{}{}", graph.name(node), graph.owner(node).map_or(String::new(), |owner| format!(" ({owner})")))
+}
+
+fn state_of_cause(node: Node, forecast: &Forecast<'_>) -> String {
+    let (scene, usual) = (&forecast.scene, &forecast.scene.usual);
+    let clock = |instant| forecast.timing.clock(usual.day, instant);
+    let state = match scene.progress[node] {
+        Progress::Running { start, .. } => format!("has been running for {}, and usually takes {}", Length(scene.now - start), Length(usual.duration[node])),
+        Progress::Failed { since, attempts, .. } => format!("failed at {}, on attempt {attempts}", clock(since)),
+        Progress::Done { end, .. } | Progress::Assumed { end } => format!("{} at {}, and usually does at {}", if usual.arrives[node] { "arrived" } else { "ended" }, clock(end), clock(usual.finish[node])),
+        _ if usual.arrives[node] => format!("has not arrived, and usually does at {}", clock(usual.finish[node])),
+        _ => format!("has not started, and usually does at {}", clock(usual.start(node))),
+    };
+    format!("{} {state}.", with_owner(node, forecast))
+}
+
+fn line(stake: &Stake<'_>, forecast: &Forecast<'_>) -> String {
+    let (outlook, clock) = (stake.outlook, |instant| forecast.timing.clock(forecast.scene.usual.day, instant));
+    let state = match (forecast.scene.progress[outlook.task].end(), stake.level) {
+        (Some(end), None) => format!("finished in time, at {}", clock(end)),
+        (Some(end), Some(_)) => format!("finished {} late", Length(end - outlook.late_after)),
+        (None, Some(Level::Missed)) => format!("missed, now expected at {}", clock(outlook.expected)),
+        (None, _) => format!("expected at {}, {} likely to be late", clock(outlook.expected), percent(outlook.chances.blend)),
+    };
+    let overdue = stake.overdue.filter(|_| stake.level == Some(Level::NotStarted));
+    let overdue = overdue.map_or(String::new(), |(task, latest)| format!("; {} had to start by {}", forecast.timing.graph.name(task), clock(latest)));
+    format!("- {}, due {}: {state}{overdue}", with_owner(outlook.task, forecast), clock(outlook.late_after))
+}

@@ -1,0 +1,79 @@
+# sqldag's GitLab jobs: a review on each merge request, and a release on the default branch.
+#
+# Set these under Settings > CI/CD > Variables:
+#   SQLDAG_INSTALL     A command that puts sqldag on the PATH, unless the image has it already.
+#                      Such as: cargo install --locked --git URL   or   pip install URL-OF-THE-WHEEL
+#   GITLAB_TOKEN       A masked project access token with the scopes api and write_repository.
+#                      Without it the review posts no note, and the release cannot be pushed.
+#   SLACK_WEBHOOK_URL  Optional: where each release is announced.
+
+variables:
+  SQLDAG_PROJECT: "."
+  SQLDAG_BRANCH: deployed
+  SQLDAG_IMAGE: rust:1.95
+  SQLDAG_REMOTE: $CI_PROJECT_URL.git
+
+.sqldag:
+  image: $SQLDAG_IMAGE
+  variables:
+    GIT_DEPTH: "0"
+  before_script:
+    - git config --global --add safe.directory "$CI_PROJECT_DIR"
+    - command -v sqldag || eval "${SQLDAG_INSTALL:?set it to a command that installs sqldag}"
+    - cd "$SQLDAG_PROJECT"
+  artifacts:
+    when: always
+    paths: [sqldag-report.html]
+    reports:
+      codequality: sqldag-quality.json
+      junit: sqldag-junit.xml
+
+sqldag-review:
+  extends: .sqldag
+  stage: test
+  interruptible: true
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+  script:
+    - base=${CI_MERGE_REQUEST_PIPELINE_BASE_SHA:-${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-${CI_MERGE_REQUEST_DIFF_BASE_SHA:-HEAD}}}
+    # Exit code 1 means findings, which the last command judges.
+    - sqldag check --format gitlab > "$CI_PROJECT_DIR/sqldag-quality.json" || [ $? = 1 ]
+    - sqldag check --base "$base" --format junit > "$CI_PROJECT_DIR/sqldag-junit.xml" || [ $? = 1 ]
+    - sqldag report --base "$base" --out "$CI_PROJECT_DIR/sqldag-report.html" || [ $? = 1 ]
+    - sqldag diff --base "$base" --post gitlab --report-url "$CI_JOB_URL/artifacts/file/sqldag-report.html"
+
+sqldag-release:
+  extends: .sqldag
+  stage: deploy
+  resource_group: sqldag-release
+  rules:
+    - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
+  script:
+    - sqldag check --format gitlab > "$CI_PROJECT_DIR/sqldag-quality.json" || [ $? = 1 ]
+    - sqldag generate --verify --out "$(mktemp -d)"
+    - sqldag report --out "$CI_PROJECT_DIR/sqldag-report.html"
+    - |
+      remote() {
+        command=$1 && shift
+        git -c credential.helper= -c 'credential.helper=!f() { echo username=sqldag; echo "password=$GITLAB_TOKEN"; }; f' "$command" "$SQLDAG_REMOTE" "$@"
+      }
+      live=0000000000000000000000000000000000000000
+      git update-ref -d "refs/heads/$SQLDAG_BRANCH"
+      git update-ref -d "refs/remotes/origin/$SQLDAG_BRANCH"
+      listed=$(remote ls-remote "refs/heads/$SQLDAG_BRANCH")
+      if [ -n "$listed" ]; then
+        remote fetch "refs/heads/$SQLDAG_BRANCH:refs/heads/$SQLDAG_BRANCH"
+        live=$(git rev-parse "refs/heads/$SQLDAG_BRANCH")
+        # A slow or retried pipeline must not put an older commit back.
+        source=$(git log -1 --format='%(trailers:key=Sqldag-Release-Of,valueonly)' "$live")
+        if [ -n "$source" ] && [ "$source" != "$(git rev-parse HEAD)" ] && remote fetch "$source" && git merge-base --is-ancestor HEAD "$source"; then
+          echo "A later commit has been released already."
+          exit 0
+        fi
+      fi
+      sqldag release --branch "$SQLDAG_BRANCH"
+      released=$(git rev-parse "refs/heads/$SQLDAG_BRANCH")
+      if [ "$released" != "$live" ]; then
+        remote push "refs/heads/$SQLDAG_BRANCH"
+        sqldag diff --base "$live" --post slack --link "$CI_PROJECT_URL/-/commit/$released"
+      fi
