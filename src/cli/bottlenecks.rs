@@ -6,8 +6,7 @@ use super::{Format, Outcome};
 use crate::model::{ClockTime, Error, Result};
 use crate::report::{self, bottlenecks};
 use crate::timing::audit::audit;
-use crate::timing::bottlenecks::{Layout, low_windows};
-use crate::timing::{ORDINARY_DAY, Timing};
+use crate::timing::bottlenecks::low_windows;
 
 /// Where the night runs serially, what would shorten it, and which settings waste time
 #[derive(Args)]
@@ -32,7 +31,10 @@ impl Bottlenecks {
             return Err(Error::new("`--from` must be before `--to`").help("for a time of the next day, add 24 hours"));
         }
         session.answer_with_timing(|timing| {
-            let (layout, title) = self.layout(timing)?;
+            if !timing.has_history() {
+                return Err(Error::new("there is no run history").help("add some with `sqldag history import`"));
+            }
+            let (layout, title) = timing.layout(self.date)?;
             let (day, profile) = (layout.night.day, layout.profile());
             let edge = |time: Option<ClockTime>, minute: Option<i64>| time.map(|time| timing.instant(day, time)).or(minute).unwrap_or_default();
             let given = edge(self.from, profile.first().map(|minute| minute.0))..edge(self.to, profile.last().map(|minute| minute.0 + 60));
@@ -42,17 +44,5 @@ impl Bottlenecks {
             let found = bottlenecks::Bottlenecks { timing, layout, title, windows, gains, audit };
             Ok(if self.format == Format::Json { report::json(&found.to_json()) } else { found.human() })
         })
-    }
-
-    fn layout(&self, timing: &Timing<'_>) -> Result<(Layout, String)> {
-        let Some(newest) = timing.newest_day.filter(|_| timing.has_history()) else {
-            return Err(Error::new("there is no run history").help("add some with `sqldag history import`"));
-        };
-        match self.date.map(|day| (day, timing.past_layout(day))) {
-            None => Ok((timing.usual_layout(timing.kinds_of_day()[0].1), format!("typically on {ORDINARY_DAY}"))),
-            Some((day, _)) if day > newest => Ok((timing.usual_layout(day), format!("as expected on {day}"))),
-            Some((day, layout)) if layout.runs.is_empty() => Err(Error::new(format!("the history has no finished run on {day}")).help(format!("its newest day is {newest}"))),
-            Some((day, layout)) => Ok((layout, format!("as they ran on {day}"))),
-        }
     }
 }

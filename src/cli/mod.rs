@@ -15,6 +15,7 @@ mod history;
 mod impact;
 mod lineage;
 mod release;
+mod report;
 mod rerun;
 mod session;
 mod why;
@@ -65,6 +66,7 @@ enum Command {
     Forecast(forecast::Forecast),
     Backtest(backtest::Backtest),
     Watch(watch::Watch),
+    Report(report::Report),
     /// Print the JSON Schema of sqldag.yml, for editors
     #[command(after_help = "Example:\n  sqldag schema > sqldag.schema.json")]
     Schema,
@@ -121,7 +123,8 @@ impl Command {
             Self::History(command) => command.run(session),
             Self::Deadlines(command) => command.run(session),
             Self::Bottlenecks(command) => command.run(session),
-            Self::Init(command) => command.run(session),
+            Self::Report(command) => command.run(session),
+ Self::Init(command) => command.run(session),
             Self::Forecast(command) => command.run(session),
             Self::Backtest(command) => command.run(session),
             Self::Watch(command) => command.run(session),

@@ -26,7 +26,7 @@ impl Delays {
             let mut own = delays.totals[node];
             let mut is_seen = true;
             if !usual.arrives[node] {
-                let gate = scene.inputs(timing, node).filter(|input| expected[*input] > usual.earliest[node]).max_by_key(|input| expected[*input]);
+                let gate = scene.gate(timing, node, expected);
                 let takes = usual.wait[node] as f64 + usual.duration[node] as f64 * pace.max(1.0);
                 own = expected[node] - gate.map_or(usual.earliest[node], |gate| expected[gate]) - takes as i64;
                 is_seen = scene.progress[node] != Progress::Waiting || scene.ready(timing, node).is_some_and(|ready| ready < scene.now);

@@ -103,9 +103,10 @@ impl Series {
         let centred = pairs.map(|(value, load)| (value - self.mean, load - sum / count));
         let (together, alone) = centred.fold((0.0, 0.0), |(together, alone), (value, load)| (together + value * load, alone + load * load));
         if self.deviation > 1e-4 && alone > 1e-6 {
-            let trust = (count - 2.0f32).max(0.0) / (count + 3.0);
-            self.slope = (trust * together / alone).max(0.0);
-            self.relevance = (self.slope * (alone / count).sqrt() / self.deviation).min(1.0).powf(super::simulation::knob("POW", 2.0));
+            // Shrunk by as much of the correlation as chance would give.
+            let explained = together * together / (alone * self.deviation.powi(2) * (count - 1.0));
+            self.slope = (1.0 - 3.0 / (count * explained)).max(0.0) * (together / alone).max(0.0);
+            self.relevance = (self.slope * (alone / count).sqrt() / self.deviation).min(1.0).powi(2);
         }
     }
 

@@ -17,6 +17,7 @@ use jiff::civil::Date;
 use crate::graph::Node;
 use crate::history::{History, Instant};
 use crate::timing::Timing;
+use crate::timing::bottlenecks::Layout;
 use blend::Blend;
 use past::Past;
 pub use scene::{Progress, Scene};
@@ -35,6 +36,8 @@ pub struct Forecast<'a> {
     /// How long tonight's runs take against the usual, as a factor.
     pub pace: f64,
     pub network_weight: f64,
+    /// For each node, its median finish.
+    expected: Vec<Instant>,
 }
 
 pub struct Outlook {
@@ -83,7 +86,22 @@ impl<'a> Forecast<'a> {
             Outlook { task, deadline, late_after, expected: expected[task], range: [spread[task][0], spread[task][2]], chances, causes, by_pace }
         };
         let outlooks = (0..timing.graph.tasks.len()).filter(|task| scene.usual.due[*task]).map(outlook).collect();
-        Self { timing, outlooks, nights: past.nights.len(), pace, network_weight: blend.weight, scene }
+        Self { timing, outlooks, nights: past.nights.len(), pace, network_weight: blend.weight, scene, expected }
+    }
+
+    /// The night as it has gone so far, and as it is expected to go on.
+    pub fn layout(&self) -> Layout {
+        let (scene, mut night) = (&self.scene, self.scene.usual.clone());
+        night.finish.clone_from(&self.expected);
+        let mut runs = Vec::new();
+        for task in self.outlooks.iter().map(|outlook| outlook.task).filter(|task| !scene.usual.arrives[*task]) {
+            night.gate[task] = scene.gate(self.timing, task, &self.expected);
+            let ready = night.gate[task].map_or(night.earliest[task], |gate| self.expected[gate]);
+            let start = scene.progress[task].first_start().unwrap_or((ready + night.wait[task]).max(scene.now)).min(night.finish[task]);
+            night.duration[task] = night.finish[task] - start;
+            runs.push((task, start..night.finish[task]));
+        }
+        Layout { night, runs }
     }
 
     pub fn is_thin(&self) -> bool {

@@ -104,6 +104,11 @@ impl Scene {
         timing.inputs(task).filter(|input| self.usual.due[*input])
     }
 
+    /// The input that a task waits for last, given each node's finish.
+    pub(super) fn gate(&self, timing: &Timing<'_>, task: Node, finishes: &[Instant]) -> Option<Node> {
+        self.inputs(timing, task).filter(|input| finishes[*input] > self.usual.earliest[task]).max_by_key(|input| finishes[*input])
+    }
+
     /// When a task could have started, once all its inputs have ended.
     pub fn ready(&self, timing: &Timing<'_>, task: Node) -> Option<Instant> {
         self.inputs(timing, task).try_fold(self.usual.earliest[task], |ready, input| Some(ready.max(self.progress[input].end()?)))

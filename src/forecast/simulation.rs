@@ -11,8 +11,11 @@ use crate::history::Instant;
 const SEED: u64 = 0x5eed;
 /// A night this many nights old counts half.
 const HALF_LIFE: f32 = 120.0;
+/// However unusual tonight is, about this many nights count.
+const MIN_NEIGHBOURS: usize = 20;
+/// The least chance that a time is taken from the same night as the others of its draw.
+const MIN_LOYALTY: f32 = 0.3;
 
-pub fn knob(name: &str, default: f32) -> f32 { std::env::var(name).map_or(default, |v| v.parse().unwrap()) }
 
 /// For each node, its finish in each draw, in seconds after the run's start.
 pub struct Draws {
@@ -36,13 +39,12 @@ struct Simulation<'a> {
     weekdays: Vec<usize>,
     count: usize,
     random: Rng,
-    loyalty: f32,
 }
 
 pub fn simulate(past: &Past<'_>, scene: &Scene, count: usize) -> Draws {
     let nights = (0..past.nights.len()).filter(|night| past.nights[*night] != scene.usual.day).collect();
     let weekdays = past.nights.iter().copied().map(weekday).collect();
-    let mut simulation = Simulation { past, scene, nights, analogues: Vec::new(), weekdays, count, random: Rng::with_seed(SEED), loyalty: knob("RHO", 0.7) };
+    let mut simulation = Simulation { past, scene, nights, analogues: Vec::new(), weekdays, count, random: Rng::with_seed(SEED) };
     simulation.analogues = simulation.choose_analogues();
     let mut finishes = vec![Vec::new(); scene.progress.len()];
     for node in past.order() {
@@ -100,9 +102,9 @@ impl Simulation<'_> {
         let load = |night: usize| self.past.loads[night] - load_effects[self.weekdays[night]] + load_effects[today];
         let mut distances: Vec<f32> = self.nights.iter().map(|night| apart(*night).abs()).collect();
         distances.sort_by(f32::total_cmp);
-        let Some(nearest) = distances.get(distances.len().saturating_sub(1).min(knob("KNN", 12.0) as usize)) else { return Vec::new() };
+        let Some(nearest) = distances.get(distances.len().saturating_sub(1).min(MIN_NEIGHBOURS)) else { return Vec::new() };
         let deviation = spread(&signs).unwrap_or_default().1;
-        let width = nearest.max(knob("H", 0.5) * deviation).max(1e-3);
+        let width = nearest.max(deviation).max(1e-3);
         let weight = |night: &usize| (-0.5 * (apart(*night) / width).powi(2)).exp() * 0.5f32.powf((signs.len() - night) as f32 / HALF_LIFE);
         let weights: Vec<f32> = self.nights.iter().map(weight).collect();
         let total: f32 = weights.iter().sum();
@@ -154,24 +156,21 @@ impl Simulation<'_> {
         let Self { past, analogues, weekdays, random, .. } = self;
         let (today, floor) = (series.by_weekday[weekday(self.scene.usual.day)], if spent > 0 { logarithm(spent) - 1e-4 } else { f32::MIN });
         let moved = |night: usize, load: f32| series.values[night] + series.slope * (load - past.loads[night]) + today - series.by_weekday[weekdays[night]];
-        let mut others: Vec<f32> = Vec::new();
-        let mut values = Vec::with_capacity(self.count);
-        for own in analogues.iter() {
-            // Mostly a night's times stay together, which keeps whatever else made them slow together.
-            let night = if random.f32() < self.loyalty { own.night } else { analogues[random.usize(..analogues.len())].night };
-            values.push(moved(night, own.load));
-        }
+        // The more a time follows the load, the more often it stays with its night, and with whatever else made that slow.
+        let loyalty = series.relevance.sqrt().max(MIN_LOYALTY);
+        let mut value = |own: &Analogue| moved(if random.f32() < loyalty { own.night } else { self.nights[random.usize(..self.nights.len())] }, own.load);
+        let mut values: Vec<f32> = analogues.iter().map(&mut value).collect();
         values.resize(self.count, f32::NAN);
         if !values.iter().all(|value| *value >= floor) {
-            others.extend(values.iter().filter(|value| **value >= floor));
             let load = analogues.iter().map(|own| own.load).sum::<f32>() / analogues.len() as f32;
             let longer: Vec<f32> = self.nights.iter().map(|night| moved(*night, load)).filter(|value| *value >= floor).collect();
+            let alike: Vec<f32> = values.iter().copied().filter(|value| *value >= floor).collect();
             // The next run outlasts n earlier ones once in n + 1 times.
             let record = if spent > 0 { 1.0 / (longer.len() + 1) as f32 } else { f32::from(longer.is_empty()) };
             let start = if series.values.iter().all(|value| value.is_nan()) { floor.max(logarithm(usual)) } else { floor.max(0.0) };
-            others.extend(&longer);
             for value in values.iter_mut().filter(|value| value.is_nan() || **value < floor) {
-                *value = if random.f32() < record { start - series.deviation * (1.0 - random.f32()).ln() } else { others[random.usize(..others.len())] };
+                let pool = if !alike.is_empty() && random.f32() < series.relevance { &alike } else { &longer };
+                *value = if random.f32() < record { start - series.deviation * (1.0 - random.f32()).ln() } else { pool[random.usize(..pool.len())] };
             }
         }
         values.into_iter().map(|value| load::seconds(value).max(spent as f32)).collect()

@@ -19,7 +19,7 @@ const MAX_LINE_CHARACTERS: usize = 400;
 const SLACK_SECTION_BYTES: usize = 1300;
 
 /// Marks up a name or other text of the user's.
-type Quote = fn(&str) -> String;
+pub type Quote = fn(&str) -> String;
 
 pub struct Review<'a> {
     pub diff: &'a Diff<'a>,
@@ -30,7 +30,7 @@ pub struct Review<'a> {
 }
 
 impl Review<'_> {
-    fn sections(&self, quote: Quote) -> Vec<(String, Vec<String>)> {
+    pub fn sections(&self, quote: Quote) -> Vec<(String, Vec<String>)> {
         let Diff { before, after, tasks, .. } = self.diff;
         let (old, new) = (|node: &Node| quote(before.name(*node)), |node: &Node| quote(after.name(*node)));
         let edge = |graph: &Graph, edge: &Edge| format!("{} → {}", quote(graph.name(edge.from)), quote(graph.name(edge.to)));

@@ -7,6 +7,7 @@ pub mod deadlines;
 pub mod diff;
 pub mod findings;
 pub mod graph;
+pub mod html;
 pub mod impact;
 pub mod lineage;
 pub mod markup;

@@ -6,10 +6,10 @@ use std::ops::Range;
 use jiff::civil::Date;
 use rayon::prelude::*;
 
-use super::{Night, Timing};
+use super::{Night, ORDINARY_DAY, Timing};
 use crate::graph::Node;
 use crate::history::Instant;
-use crate::model::HashMap;
+use crate::model::{Error, HashMap, Result};
 
 /// A lull shorter than this is not worth anyone's time.
 const MIN_WINDOW_MINUTES: usize = 15;
@@ -78,6 +78,19 @@ pub fn low_windows(profile: &[(Instant, usize)]) -> Vec<Range<Instant>> {
 }
 
 impl Timing<'_> {
+    /// A night as it ran, or as it should go if the history does not reach it; by default the typical one.
+    /// With it come the words that say which.
+    pub fn layout(&self, day: Option<Date>) -> Result<(Layout, String)> {
+        match (day, self.newest_day) {
+            (None, _) => Ok((self.usual_layout(self.kinds_of_day()[0].1), format!("as they typically run on {ORDINARY_DAY}"))),
+            (Some(day), Some(newest)) if day <= newest => match self.past_layout(day) {
+                layout if layout.runs.is_empty() => Err(Error::new(format!("the history has no finished run on {day}")).help(format!("its newest day is {newest}"))),
+                layout => Ok((layout, format!("as they ran on {day}"))),
+            },
+            (Some(day), _) => Ok((self.usual_layout(day), format!("as expected on {day}"))),
+        }
+    }
+
     pub fn usual_layout(&self, day: Date) -> Layout {
         let night = self.usual_night(day);
         let runs = (0..self.graph.tasks.len()).filter(|task| night.due[*task]).map(|task| (task, night.start(task)..night.finish[task])).collect();

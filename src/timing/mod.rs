@@ -3,6 +3,7 @@
 pub mod audit;
 pub mod bottlenecks;
 mod night;
+pub mod record;
 pub mod statistics;
 
 use jiff::civil::Date;

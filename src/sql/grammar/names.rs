@@ -63,7 +63,7 @@ impl Parser<'_, '_> {
             | "and" | "or" | "when" | "then" | "else" | "inner" | "cross" | "natural" => true,
             "left" | "right" | "full" | "semi" | "anti" => matches!(next.key, "join" | "outer" | "semi" | "anti") || next.is_name(),
             "group" | "order" | "sort" | "cluster" | "distribute" => next.key == "by",
-            "limit" | "offset" => next.kind == Kind::Number || matches!(next.key, "all" | "(" | "-" | "+") || next.key.starts_with(is_marker) || self.ahead(2).key == "(",
+            "limit" | "offset" => self.value_follows(),
             "window" => self.ahead(2).key == "as" && next.is_name(),
             "qualify" => next.is_name() && !matches!(next.key, "from" | "as") || next.key == "(",
             "lateral" => matches!(next.key, "view" | "("),
@@ -71,6 +71,17 @@ impl Parser<'_, '_> {
             "pivot" | "tablesample" => next.key == "(",
             "unpivot" => matches!(next.key, "(" | "include" | "exclude"),
             _ => false,
+        }
+    }
+
+    /// Whether a value comes after the next word, as none can after an alias.
+    fn value_follows(&self) -> bool {
+        let (next, after) = (self.ahead(1), self.ahead(2));
+        match next.key {
+            "from" | "join" | "on" | "where" | "using" => false,
+            "all" | "true" | "false" | "null" | "(" | "-" | "+" => true,
+            _ if next.is_name() => next.key.starts_with(is_marker) || after.kind == Kind::Symbol && !matches!(after.key, "," | ")"),
+            _ => matches!(next.kind, Kind::Number | Kind::Text),
         }
     }
 

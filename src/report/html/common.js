@@ -1,0 +1,92 @@
+// The data, and the few helpers that every view uses. Text only ever enters the page as text nodes.
+
+const data = (id) => JSON.parse(document.getElementById(id).textContent);
+const once = (make) => {
+  let value;
+  return () => (value ??= make());
+};
+
+const model = data("model");
+const { nodes, edges, night } = model;
+const sqlTexts = once(() => data("sql"));
+
+nodes.forEach((node, index) => Object.assign(node, { index, above: [], below: [], findings: [], bar: night.bars[index] }));
+for (const edge of edges) {
+  [edge.from, edge.to] = [nodes[edge.from], nodes[edge.to]];
+  if (edge.from === edge.to) edge.to.readsItself = true;
+  else edge.to.above.push(edge), edge.from.below.push(edge);
+}
+for (const finding of model.findings) nodes[finding.node]?.findings.push(finding);
+const nodeById = new Map(nodes.toReversed().map((node) => [node.id, node]));
+
+const columns = once(() => {
+  const { names, flows } = data("columns");
+  const all = names.map(([table, name]) => ({ table, name, id: `${table}.${name}`, above: [], below: [] }));
+  for (const [from, to] of flows) all[to].above.push(all[from]), all[from].below.push(all[to]);
+  return { all, byTable: Map.groupBy(all, (column) => column.table) };
+});
+const writersOf = once(() => Map.groupBy(nodes.flatMap((node) => node.writes.map((table) => ({ table, node }))), (own) => own.table));
+
+function build(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else if (value != null) element.setAttribute(name, value);
+  }
+  for (const child of children.flat(Infinity)) if (child || child === 0) element.append(child);
+  return element;
+}
+const html = (tag, attributes, ...children) => build(document.createElement(tag), attributes, children);
+const svg = (tag, attributes, ...children) => build(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+const classes = (flags) => Object.keys(flags).filter((name) => flags[name]).join(" ");
+
+const address = (place) => "#" + new URLSearchParams(Object.entries(place).filter(([, value]) => value != null));
+const linkTo = (node) => html("a", { href: address({ task: node.id }) }, node.id);
+const separated = (items, separator) => items.flatMap((item, index) => (index ? [separator, item] : [item]));
+const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+const percent = (share) => `${Math.round(share * 100)}%`;
+const clock = (minutes) => (minutes < 0 ? `${clock(minutes + 1440)} −1d` : [minutes / 60, minutes % 60].map((part) => String(Math.floor(part)).padStart(2, "0")).join(":"));
+
+/** A long list, shown a part at a time. */
+function paged(items, draw, size, list = html("ul", {})) {
+  let shown = 0;
+  const more = html("button", { onclick: () => extend() });
+  const extend = () => {
+    list.append(...items.slice(shown, (shown += size)).map(draw));
+    more.textContent = `Show more (${items.length - shown} left)`;
+    more.hidden = shown >= items.length;
+  };
+  extend();
+  return [list, more];
+}
+
+/** Everything that `next` leads to from `starts`, nearest first. */
+function reach(starts, next) {
+  const found = new Set(starts);
+  for (const item of found) for (const other of next(item)) found.add(other);
+  return [...found];
+}
+const inputsOf = (node) => node.above.map((edge) => edge.from);
+const readersOf = (node) => node.below.map((edge) => edge.to);
+
+const ruler = document.createElement("canvas").getContext("2d");
+function widthOf(text, font = "600 13px system-ui, sans-serif") {
+  ruler.font = font;
+  return ruler.measureText(text).width;
+}
+
+/** The end of a name tells most, so its start gives way. */
+function fitted(text, width) {
+  let rest = [...text].slice(-80);
+  if (widthOf(text) <= width) return text;
+  while (rest.length && widthOf("…" + rest.join("")) > width) rest = rest.slice(1);
+  return "…" + rest.join("");
+}
+
+/** Round times between two, at most `most` of them. */
+function ticks(first, last, most) {
+  const step = [5, 10, 15, 30, 60, 120, 240, 480].find((step) => (last - first) / step <= most) ?? Math.ceil((last - first) / most / 1440) * 1440;
+  const start = Math.ceil(first / step) * step;
+  return Array.from({ length: Math.floor((last - start) / step) + 1 }, (_, index) => start + index * step);
+}
+
+const legend = (entries) => html("div", { class: "bar legend" }, entries.map(([shape, words]) => html("span", {}, shape && svg("svg", { width: 26, height: 14 }, shape), words)));

@@ -1,0 +1,75 @@
+//! One self-contained page. The data stands in it as JSON, which the scripts beside this file draw.
+
+mod graph;
+mod night;
+
+use base64::Engine;
+use serde_json::{Value, json};
+
+use super::diff::Review;
+use super::markup::xml;
+use crate::diff::Diff;
+use crate::forecast::Forecast;
+use crate::graph::Analysis;
+use crate::model::{Finding, HashSet};
+use crate::timing::Timing;
+use crate::timing::bottlenecks::Layout;
+
+const LIBRARY: &str = concat!("/*\n", include_str!("vendor/LICENSE"), "*/\n", include_str!("vendor/dagre.min.js"));
+const SCRIPTS: [&str; 7] = [
+    include_str!("common.js"),
+    include_str!("graph.js"),
+    include_str!("details.js"),
+    include_str!("night.js"),
+    include_str!("deadlines.js"),
+    include_str!("findings.js"),
+    include_str!("main.js"),
+];
+
+pub struct Page<'a> {
+    pub analysis: &'a Analysis,
+    pub timing: &'a Timing<'a>,
+    pub findings: &'a [Finding],
+    /// With the words that say which night it is.
+    pub night: (Layout, String),
+    pub forecast: Option<&'a Forecast<'a>>,
+    pub change: Option<&'a Diff<'a>>,
+}
+
+impl Page<'_> {
+    pub fn html(&self) -> String {
+        let project = &self.analysis.project;
+        let (nodes, edges) = graph::nodes_and_edges(self.analysis, self.change);
+        let review = self.change.map(|diff| Review { diff, calendar: &project.calendar, title: String::new(), links: Vec::new() }.sections(str::to_owned));
+        let model = json!({
+            "name": project.settings.name, "zone": project.calendar.zone_name(), "nodes": nodes, "edges": edges, "findings": self.findings(), "change": review,
+            "night": night::night(self.timing, &self.night, self.forecast), "deadlines": night::deadlines(self.timing),
+        });
+        let sql: Value = self.analysis.graph.tasks.iter().map(|task| task.file().map(|script| script.file.text.as_str())).collect();
+        // The two large parts stand apart, and are parsed only once they are needed.
+        let data = [("model", model), ("sql", sql), ("columns", graph::columns(self.analysis))];
+        let data: String = data.iter().map(|(id, value)| format!("<script type=\"application/json\" id=\"{id}\">{}</script>\n", value.to_string().replace('<', "\\u003c"))).collect();
+        let script = format!("{LIBRARY}\n{}", SCRIPTS.join("\n")).replace("\r\n", "\n");
+        let digest = base64::engine::general_purpose::STANDARD.encode(aws_lc_rs::digest::digest(&aws_lc_rs::digest::SHA256, script.as_bytes()));
+        format!(
+            "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
+             <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'; img-src data:; script-src 'sha256-{digest}'\">\n\
+             <title>{} · sqldag</title>\n<style>\n{}</style>\n{}{data}<script>{script}</script>\n</html>\n",
+            xml(&project.settings.name),
+            include_str!("page.css"),
+            include_str!("page.html"),
+        )
+    }
+
+    fn findings(&self) -> Value {
+        let graph = &self.analysis.graph;
+        let new: HashSet<_> = self.change.iter().flat_map(|diff| &diff.findings).map(Finding::identity).collect();
+        let mut listed = super::findings::to_json(self.findings);
+        for (finding, object) in self.findings.iter().zip(listed.as_array_mut().into_iter().flatten()) {
+            let by_path = || graph.tasks_named(finding.place.path(), &self.analysis.project).first().copied();
+            object["node"] = json!(finding.task.and_then(|id| graph.task_node(&id)).or_else(by_path));
+            object["new"] = new.contains(&finding.identity()).into();
+        }
+        listed
+    }
+}
