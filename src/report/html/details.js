@@ -56,7 +56,7 @@ function sqlOf(node) {
   const lines = sqlTexts()[node.index].trimEnd().split("\n");
   const marked = new Set(node.findings.filter((finding) => finding.path === node.path).map((finding) => finding.line - 1));
   const shown = lines.slice(0, SQL_LINES).map((line, index) => (marked.has(index) ? html("mark", {}, line) : line));
-  return html("pre", {}, separated(shown, "\n"), lines.length > SQL_LINES && `\n… ${count(lines.length - SQL_LINES, "more line")}`);
+  return html("pre", { tabindex: 0 }, separated(shown, "\n"), lines.length > SQL_LINES && `\n… ${count(lines.length - SQL_LINES, "more line")}`);
 }
 
 function nodeDetails(node, lit) {

@@ -33,7 +33,7 @@ function pictureOf(shown, chosen, lit) {
   const boxes = new Map([...shown].map((node) => {
     const carried = lit && node.writes.flatMap((table) => lit.tables.get(table) ?? []).map((column) => column.name);
     const flags = { core: node.core, unreliable: node.unreliable, [node.change]: node.change, chosen: node === chosen, lit: carried?.length, dim: lit && !carried.length };
-    return [node, { name: node.id, note: carried?.length ? carried.join(", ") : traits(node), flags, round: node.source, href: address({ task: node.id }) }];
+    return [node, { name: node.id, short: node.id.replace(/^daily\.(?=.*\.)/, ""), note: carried?.length ? carried.join(", ") : traits(node), flags, round: node.source, href: address({ task: node.id }) }];
   }));
   const arrow = (edge) => {
     const [from, to] = [boxes.get(edge.from), boxes.get(edge.to)];
@@ -103,13 +103,18 @@ function changePicture() {
 }
 
 function draw({ boxes, arrows }) {
-  const layout = new dagre.graphlib.Graph().setGraph({ rankdir: "LR", nodesep: 10, edgesep: 6, ranksep: 30, marginx: 12, marginy: 12 });
+  const layout = new dagre.graphlib.Graph().setGraph({ rankdir: "LR", nodesep: 14, edgesep: 10, ranksep: 36, marginx: 12, marginy: 12 });
   boxes.forEach((box, index) => {
-    [box.key, box.text, box.note] = [String(index), fitted(box.name, 280), fitted(box.note, 280)];
+    [box.key, box.text, box.note] = [String(index), fitted(box.short ?? box.name, 280), fitted(box.note, 280)];
     layout.setNode(box.key, Object.assign(box, { width: Math.max(widthOf(box.text), widthOf(box.note, "11px system-ui, sans-serif")) + 20, height: box.note ? 40 : 28 }));
   });
   arrows.forEach((arrow) => layout.setEdge(arrow.from.key, arrow.to.key, Object.assign(arrow, arrow.label && { width: widthOf(arrow.label) * 0.8, height: 12, labelpos: "c" })));
   dagre.layout(layout);
+  // One width for a layer, so that no edge passes behind a wider neighbour.
+  for (const layer of Map.groupBy(boxes, (box) => Math.round(box.x)).values()) {
+    const width = Math.max(...layer.map((box) => box.width));
+    layer.forEach((box) => (box.width = width));
+  }
   const curve = ({ from, to, points }) => {
     const way = Math.sign(to.x - from.x);
     const through = [{ x: from.x + (way * from.width) / 2, y: from.y }, ...points.slice(1, -1), { x: to.x - (way * to.width) / 2, y: to.y }];

@@ -1,0 +1,42 @@
+"""One Airflow major set up beside a project, with a stand-in engine that records its calls."""
+
+import json
+import sys
+from pathlib import Path
+
+from conftest import ENVIRONMENTS
+
+ENGINE = f"""#!{sys.executable}
+import json, os, pathlib, sys
+scratch, task = pathlib.Path(__file__).parents[1], os.environ["AIRFLOW_CTX_TASK_ID"]
+with open(scratch / "calls", "a") as calls:
+    print(json.dumps([task, sys.argv[1:], open(sys.argv[-1]).read()]), file=calls)
+sys.exit((scratch / "failing").exists() and task in (scratch / "failing").read_text().split())
+"""
+
+
+class AirflowHome:
+    def __init__(self, project, major):
+        self.project, self.major = project, major
+        self.python = str(ENVIRONMENTS / f"airflow{major}/bin/python")
+        project.program("spark-sql", ENGINE)
+        project.env |= {
+            "PATH": project.env["PATH"].replace(":", f":{Path(self.python).parent}:", 1),
+            "AIRFLOW_HOME": str(project.scratch / "airflow"),
+            "AIRFLOW__CORE__DAGS_FOLDER": str(project.folder / "dags"),
+            "AIRFLOW__CORE__LOAD_EXAMPLES": "False",
+            "AIRFLOW__USAGE_DATA_COLLECTION__ENABLED": "False",
+        }
+
+    def deploy(self):
+        self.project.shell("sqldag generate && airflow db migrate")
+
+    def play(self, *steps):
+        """Runs each `(dag id, instant, failing task ids)` in turn, and gives each run's states by task id."""
+        driver, result = Path(__file__).with_name("airflow_driver.py"), self.project.scratch / "states.json"
+        self.project.run(self.python, driver, result, stdin=json.dumps(steps))
+        return json.loads(result.read_text())
+
+    def calls(self, task):
+        calls = map(json.loads, (self.project.scratch / "calls").read_text().splitlines())
+        return [(arguments, script) for own, arguments, script in calls if own == task]

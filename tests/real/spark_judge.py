@@ -1,0 +1,38 @@
+"""Asks real Spark about SQL, within pyspark's own environment. Takes a JSON request on stdin."""
+
+import json
+import re
+import sys
+from pathlib import Path
+
+from pyspark.sql import SparkSession
+
+request = json.load(sys.stdin)
+builder = SparkSession.builder.master("local[1]").config("spark.ui.enabled", "false").enableHiveSupport()
+spark = builder.config("spark.sql.shuffle.partitions", "1").getOrCreate()
+parser = spark._jsparkSession.sessionState().sqlParser()
+
+
+def parses(statement):
+    try:
+        parser.parsePlan(statement)
+    except Exception as error:  # noqa: BLE001
+        return "Parse" not in type(error).__name__
+    return True
+
+
+def statements(script):
+    return [own for own in re.sub(r"(?m)^--.*$", "", script).split(";") if own.strip()]
+
+
+for name, value in request.get("variables", {}).items():
+    spark.conf.set(name, value)
+for script in request.get("run", []):
+    for statement in statements(script):
+        spark.sql(statement)
+answer = {
+    "parses": [parses(statement) for statement in request.get("parse", [])],
+    "columns": [spark.sql(query).columns for query in request.get("columns", [])],
+    "rows": [[[str(cell) for cell in row] for row in spark.sql(query).collect()] for query in request.get("rows", [])],
+}
+Path(sys.argv[1]).write_text(json.dumps(answer))

@@ -1,0 +1,122 @@
+import json
+import sqlite3
+
+import pytest
+from airflow_home import AirflowHome
+from conftest import shared
+from servers import Slack
+
+CALENDAR = """
+    -- file: sqldag.yml
+    timezone: Asia/Shanghai
+    schedule: {start: "02:00"}
+    airflow: {poke_interval: 1s, wait_timeout: 3s}
+    vars: {month: {months: -1, start_of: month}}
+    -- file: daily/a.sql
+    INSERT OVERWRITE TABLE d.a PARTITION (dt = '${ds}') SELECT 1 AS x
+    -- file: weekly/w.sql
+    INSERT OVERWRITE TABLE d.w SELECT x FROM d.a WHERE dt = '${ds}'
+    -- file: daily/b.sql
+    -- sqldag: {core: true}
+    INSERT OVERWRITE TABLE d.b SELECT x FROM d.w
+    -- file: daily/c.sql
+    INSERT OVERWRITE TABLE d.c PARTITION (dt = '${ds}') SELECT x FROM d.w
+    -- file: monthly/m.sql
+    INSERT OVERWRITE TABLE d.m SELECT x FROM d.a WHERE dt >= '${month}'
+    -- file: daily/three.sql
+    INSERT OVERWRITE TABLE d.three SELECT x FROM d.c WHERE dt BETWEEN date_sub('${ds}', 2) AND '${ds}'
+"""
+
+
+@pytest.fixture(params=[2, 3])
+def airflow(request, project):
+    return AirflowHome(project, request.param)
+
+
+def test_the_sample_loads_with_the_tasks_and_edges_of_the_graph(project, airflow):
+    assert f"Verified: Airflow {airflow.major}" in project.sample().shell("sqldag generate --verify").stdout
+    code = """if True:
+        import json, runpy
+        dags = [runpy.run_path(f"dags/{name}.py")["dag"] for name in ("shop", "shop_core")]
+        print(json.dumps({t.task_id: [d.dag_id, list(t.upstream_task_ids)] for d in dags for t in d.tasks}))"""
+    graph, tasks = project.json("graph"), json.loads(project.run(airflow.python, "-c", code).stdout.splitlines()[-1])
+    own = {name: task for name, task in tasks.items() if not name.startswith("wait.")}
+    assert {name: dag for name, (dag, _) in own.items()} == {
+        task["id"]: "shop_core" if task["core"] else "shop" for task in graph["tasks"]
+    }
+    waits = {(name, task) for task, (_, inputs) in own.items() for name in inputs}
+    edges = {(name.removeprefix("wait.core.").removeprefix("wait.source."), task) for name, task in waits}
+    assert {edge for edge in edges if not edge[0].startswith("wait.")} == {
+        (edge["from"], edge["to"]) for edge in graph["edges"] if edge["kind"] == "same-run"
+    }
+
+
+def test_tpcds_loads(project, airflow):
+    queries = sorted(shared("corpus/spark").rglob("q[0-9]*.sql"))
+    for query in queries:
+        project.write(f"daily/{query.name}", f"INSERT OVERWRITE TABLE report.{query.stem}\n{query.read_text()}")
+    said = project.shell("sqldag generate --verify").stdout
+    assert len(queries) > 50
+    assert "Verified: Airflow" in said
+    assert f"({len(queries)} tasks)" in said
+
+
+def test_calendars_and_failures(project, airflow):
+    project.add(CALENDAR)
+    airflow.deploy()
+    done, skipped, failed, blocked = "success", "skipped", "failed", "upstream_failed"
+    nights = [
+        # The day, the tasks that fail, and the states of a, w, b, c, m and three.
+        ("04-01", [], [done, skipped, done, done, done, done]),  # a first deployment, on the first of a month
+        ("04-06", ["weekly.w"], [done, failed, blocked, blocked, skipped, blocked]),  # a Monday
+        ("04-07", [], [done, skipped, blocked, blocked, skipped, blocked]),
+        ("04-13", ["daily.c"], [done, done, done, failed, skipped, blocked]),
+        ("04-14", ["daily.a"], [failed, skipped, done, done, skipped, blocked]),
+    ]
+    dags = ["warehouse_core", "warehouse"]
+    runs = airflow.play(*[(dag, f"2026-{day}T02:00+08:00", failing) for day, failing, _ in nights for dag in dags])
+    tasks = ["daily.a", "weekly.w", "daily.b", "daily.c", "monthly.m", "daily.three"]
+    states = [[(core | main)[task] for task in tasks] for core, main in zip(runs[::2], runs[1::2], strict=True)]
+    assert states == [expected for *_, expected in nights]
+    [(arguments, _)] = airflow.calls("monthly.m")
+    assert {"ds=2026-03-31", "bizdate=20260331", "run_date=2026-04-01", "month=2026-03-01"} <= set(arguments)
+
+
+def test_sensors_alerts_and_awkward_text(project, airflow):
+    text, slack = """it's "$HOME" `id` {{ ds }} {# 中文""", Slack()
+    project.add(f"""
+        -- file: sqldag.yml
+        timezone: Asia/Shanghai
+        airflow: {{poke_interval: 1s, wait_timeout: 3s}}
+        engine: {{options: [--conf, "a=b c"]}}
+        vars:
+          note: |-
+            {text}
+        sources:
+          s.command: {{lag: 1, sensor: {{command: "test '{{table}} {{ds}}' = 's.command 2026-03-07'"}}}}
+          s.query: {{sensor: {{sql: "SELECT count(*) FROM loads WHERE day = '{{ds}}'", connection: loads}}}}
+          s.clock: {{ready_by: "01:00"}}
+          s.down: {{timeout: 2s, owner: vendor, sensor: {{command: "false"}}}}
+          s.theirs: {{sensor: {{dag: warehouse_core}}}}
+        -- file: daily/core.sql
+        -- sqldag: {{core: true, deadline: "03:00", not_before: "00:30", owner: "<!channel>"}}
+        INSERT OVERWRITE TABLE d.core SELECT 1 FROM s.command, s.query, s.clock
+        -- file: daily/waits.sql
+        INSERT OVERWRITE TABLE d.waits SELECT 1 FROM s.down
+    """)
+    script = "INSERT OVERWRITE TABLE d.odd SELECT '中文' FROM s.theirs"
+    (project.folder / f"daily/{text}.sql").write_text(script, encoding="utf-16")
+    with sqlite3.connect(project.scratch / "loads.db") as loads:
+        loads.execute("CREATE TABLE loads AS SELECT '2026-03-08' AS day")
+    project.env |= {"SLACK_WEBHOOK_URL": slack.url, "AIRFLOW_CONN_LOADS": f"sqlite:///{project.scratch}/loads.db"}
+    airflow.deploy()
+    core, main = airflow.play(*[(dag, "2026-03-09T00:00+08:00", []) for dag in ("warehouse_core", "warehouse")])
+    assert set(core.values()) == {"success"}
+    assert (main["wait.source.s.down"], main["daily.waits"]) == ("failed", "upstream_failed")
+    [(arguments, given)] = airflow.calls(next(task for task in main if "中文" in task))
+    assert (arguments[:2], given) == (["--conf", "a=b c"], script)
+    assert f"note={text}" in arguments
+    assert [message["text"].removeprefix("warehouse, run of 2026-03-09: ") for message in slack.received] == [
+        "daily.core finished after its deadline of 03:00 (owner: &lt;!channel&gt;)",
+        "the source s.down did not arrive (owner: vendor)",
+    ]

@@ -1,0 +1,111 @@
+"""A real scheduler and API server on loopback, with both DAGs running together."""
+
+import contextlib
+import json
+import os
+import signal
+import sqlite3
+import subprocess
+import time
+import urllib.request
+
+import pytest
+from airflow_home import AirflowHome
+from conftest import free_port
+
+PROJECT = """
+    -- file: sqldag.yml
+    airflow: {poke_interval: 2s}
+    sources: {s.feed: {sensor: {command: "true"}}}
+    watch: {reschedule: {after: 1s, attempts: 1}}
+    -- file: daily/a.sql
+    -- sqldag: {retries: 1, retry_delay: 1s}
+    INSERT OVERWRITE TABLE d.a SELECT x FROM s.feed
+    -- file: daily/b.sql
+    -- sqldag: {core: true}
+    INSERT OVERWRITE TABLE d.b SELECT x FROM d.a
+    -- file: daily/c.sql
+    INSERT OVERWRITE TABLE d.c SELECT x FROM d.b
+    -- file: daily/appends.sql
+    INSERT INTO d.log SELECT 1
+"""
+
+
+def eventually(condition, seconds=300):
+    for _ in range(seconds):
+        with contextlib.suppress(OSError, sqlite3.OperationalError):
+            if condition():
+                return
+        time.sleep(1)
+    assert condition()
+
+
+@contextlib.contextmanager
+def running(airflow, port):
+    project, address = airflow.project, ["-H", "127.0.0.1", "-p", str(port)]
+    project.env |= {"AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION": "False", "AIRFLOW__CORE__PARALLELISM": "2"}
+    # Pages of two items, so that paging is needed.
+    project.env["AIRFLOW__API__MAXIMUM_PAGE_LIMIT"] = "2"
+    if airflow.major == 2:
+        project.env["AIRFLOW__API__AUTH_BACKENDS"] = "airflow.api.auth.backend.basic_auth"
+        project.shell("airflow users create -u u -p password -r Admin -f F -l L -e u@example.com")
+        server = ["webserver", "--workers", "1", *address]
+    else:
+        project.env["AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_USERS"] = "u:admin"
+        project.env["AIRFLOW__CORE__EXECUTION_API_SERVER_URL"] = f"http://127.0.0.1:{port}/execution/"
+        (project.scratch / "airflow/simple_auth_manager_passwords.json.generated").write_text('{"u": "password"}')
+        server = ["api-server", *address]
+    project.shell("airflow dags reserialize")
+    with (project.scratch / "airflow.log").open("w") as log:
+        options = {"env": project.env, "stdout": log, "stderr": log, "start_new_session": True}
+        processes = [subprocess.Popen(["airflow", *server], **options)]
+        try:
+            eventually(lambda: urllib.request.urlopen(f"http://127.0.0.1:{port}/api/v{airflow.major - 1}/version"))
+            processes.append(subprocess.Popen(["airflow", "scheduler", "--skip-serve-logs"], **options))
+            yield
+        finally:
+            for process in processes:
+                os.killpg(process.pid, signal.SIGKILL)
+                process.wait()
+
+
+@pytest.mark.parametrize("major", [2, 3])
+def test_a_night_fails_is_rescheduled_and_is_imported(project, major):
+    airflow, port = AirflowHome(project.add(PROJECT), major), free_port()
+    airflow.deploy()
+    (project.scratch / "failing").write_text("daily.a daily.appends")
+    project.env |= {"AIRFLOW_USERNAME": "u", "AIRFLOW_PASSWORD": "password"}
+    live = f"--airflow http://127.0.0.1:{port}"
+
+    def states():
+        with contextlib.closing(sqlite3.connect(project.scratch / "airflow/airflow.db")) as database:
+            found = dict(database.execute("SELECT task_id, state FROM task_instance"))
+        return [found.get(f"daily.{name}") for name in ("a", "b", "c", "appends")]
+
+    with running(airflow, port):
+        eventually(lambda: states() == ["failed", "upstream_failed", "upstream_failed", "failed"])
+        forecast = {task["id"]: task["state"] for task in project.json(f"forecast {live}")["tasks"]}
+        assert (forecast["daily.a"], forecast["daily.b"]) == ("failed", "waiting")
+
+        (project.scratch / "failing").unlink()
+        time.sleep(2)
+        said = project.shell(f"sqldag watch --once {live}").stdout
+        assert "cleared the failed task daily.a\n" in said
+        assert "daily.appends stands failed, and needs a person" in said
+        eventually(lambda: states() == ["success", "success", "success", "failed"])
+        assert project.shell(f"sqldag watch --once {live}").stdout == ""
+
+        assert project.json(f"history import {live}")["added"] == 7
+        assert project.json(f"history import {live}")["added"] == 0
+        rows = [row.split(",") for row in (project.folder / "history/runs.csv").read_text().splitlines()]
+        assert [row[4] for row in rows if row[0] == "daily.a"] == ["failed", "failed", "success"]
+        assert [row[4] for row in rows if row[0] == "s.feed"] == ["success"]
+        refused = project.shell(f"sqldag history import {live}", code=2, AIRFLOW_PASSWORD="wrong-secret")
+        assert "wrong-secret" not in refused.said
+
+        login = urllib.request.Request(f"http://127.0.0.1:{port}/auth/token", b'{"username":"u","password":"password"}')
+        login.add_header("Content-Type", "application/json")
+        token = json.load(urllib.request.urlopen(login))["access_token"] if major == 3 else ""
+        plan = project.json(f"rerun daily.b --date {rows[1][1]}")
+        project.shell("\n".join(plan["commands"][f"airflow{major}"]), AIRFLOW_TOKEN=token, AIRFLOW_URL=f"http://127.0.0.1:{port}")
+        eventually(lambda: [len(airflow.calls(f"daily.{name}")) for name in "abc"] == [3, 2, 2])
