@@ -16,7 +16,7 @@ pub fn of(analysis: &Analysis, core: bool, root: &str) -> String {
     let graph = &analysis.graph;
     let tasks: Vec<(Node, Waits)> = (0..graph.tasks.len()).filter(|task| graph.tasks[*task].in_core == core).map(|task| (task, Waits::of(graph, task))).collect();
     let sources: BTreeSet<Node> = tasks.iter().flat_map(|(_, waits)| waits.sources.iter().map(|(source, _)| *source)).collect();
-    let (leads_to, shared) = (earliest_deadlines(graph), analysis.project.variables());
+    let (leads_to, shared) = (earliest_deadlines(graph), &analysis.project.variables);
     let lines = |calls: Vec<Call>| join(calls.iter().map(|call| format!("    {},\n", call.on_one_line())), "");
     let task_line = |(node, waits): &(Node, Waits)| {
         let own = graph.tasks[*node].spec.variables.iter().filter(|(name, value)| shared.get(*name) != Some(*value));
@@ -45,7 +45,7 @@ fn project(Analysis { project, graph, .. }: &Analysis, root: &str) -> Call {
         .code("poke_interval", Some(airflow.poke_interval.0))
         .code("wait_timeout", Some(airflow.wait_timeout.0))
         .code("engine", Some(engine(project, &Engine::default())))
-        .code("variables", Some(variables(project.variables().iter())))
+        .code("variables", Some(variables(project.variables.iter())))
         .code("core_held_until", held_until.map(|time| time.0))
         .code("max_active_tasks", airflow.max_active_tasks)
 }

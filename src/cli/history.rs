@@ -48,7 +48,7 @@ pub fn connect(url: &str) -> Result<Airflow> {
 impl History {
     pub fn run(self, session: &Session) -> Result<Outcome> {
         let Self::Import(import) = self;
-        let project = Project::open(Snapshot::work_tree(&session.root)?)?;
+        let project = Project::open(Snapshot::work_tree(&session.root)?, session.cache.clone())?;
         let target = import.target(&project)?;
         let mut runs = Vec::new();
         for file in &import.files {

@@ -42,7 +42,7 @@ impl Lineage {
     pub fn run(self, session: &Session) -> Result<Outcome> {
         let files = self.files(session)?;
         let root = find_root(&session.directory).filter(|root| files.iter().all(|(_, file)| file.starts_with(root)));
-        let mut project = Project::open(root.as_deref().map_or(Ok(Snapshot::empty(&session.directory)), Snapshot::work_tree)?)?;
+        let mut project = Project::open(root.as_deref().map_or(Ok(Snapshot::empty(&session.directory)), Snapshot::work_tree)?, session.cache.clone())?;
         project.settings.dialect = self.dialect.unwrap_or(project.settings.dialect);
         let overrides: Variables = self.variables.iter().cloned().collect();
         let own_path = |(typed, file): &(String, PathBuf)| root.as_ref().and_then(|root| file.strip_prefix(root).ok()).map_or(typed.clone(), slashed);
@@ -58,9 +58,9 @@ impl Lineage {
                 source.role = Role::Schema;
             }
             let database = root.as_ref().map(|_| Name::from(&project.settings.default_database));
-            Ok(Script::instances(&project, Arc::new(source), &session.plans, &overrides, database))
+            Ok(Script::instances(&project, Arc::new(source), &overrides, database))
         };
-        let scripts = Scripts::resolve(paths.par_iter().map(read).collect::<Vec<Result<_>>>().into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect());
+        let scripts = Scripts::resolve(paths.par_iter().map(read).collect::<Vec<Result<_>>>().into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect(), &project.cache);
         let mut by_path: HashMap<&str, Vec<usize>> = HashMap::default();
         scripts.all.iter().enumerate().for_each(|(index, script)| by_path.entry(script.path()).or_default().push(index));
         let shown: Vec<(&str, usize)> = files.iter().zip(&wanted).flat_map(|((typed, _), own)| by_path[own.as_str()].iter().map(|index| (typed.as_str(), *index))).collect();

@@ -42,6 +42,9 @@ struct Cli {
     /// Run as if started in DIR
     #[arg(short = 'C', global = true, value_name = "DIR")]
     directory: Option<PathBuf>,
+    /// Neither read nor write the cache
+    #[arg(long, global = true)]
+    no_cache: bool,
     #[command(subcommand)]
     command: Command,
 }
@@ -98,7 +101,13 @@ impl Outcome {
 pub fn run() -> ExitCode {
     let cli = Cli::parse();
     let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build().map_err(|error| Error::cannot("start threads", error));
-    match pool.and_then(|pool| pool.install(|| cli.command.run(&Session::start(cli.directory)?))) {
+    let run = || {
+        let session = Session::start(cli.directory, !cli.no_cache)?;
+        let outcome = cli.command.run(&session);
+        session.cache.save();
+        outcome
+    };
+    match pool.and_then(|pool| pool.install(run)) {
         Ok(outcome) => ExitCode::from(u8::from(outcome == Outcome::Failed)),
         Err(error) => {
             session::note(session::terminal(&std::io::stderr()).error(&error).trim_end());

@@ -2,6 +2,7 @@
 
 use std::io::{IsTerminal, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use jiff::Timestamp;
@@ -15,7 +16,7 @@ use crate::net::slack::Slack;
 use crate::repo::{Project, Snapshot, find_root};
 use crate::report::findings;
 use crate::report::terminal::Terminal;
-use crate::resolve::PlanStore;
+use crate::repo::cache::Cache;
 use crate::rules;
 use crate::timing::Timing;
 
@@ -23,19 +24,21 @@ pub struct Session {
     /// Where paths on the command line start.
     pub directory: PathBuf,
     pub root: PathBuf,
-    pub plans: PlanStore,
+    pub cache: Arc<Cache>,
 }
 
 impl Session {
-    pub fn start(directory: Option<PathBuf>) -> Result<Self> {
+    pub fn start(directory: Option<PathBuf>, has_cache: bool) -> Result<Self> {
         let typed = directory.unwrap_or(".".into());
         let directory = typed.join(".").canonicalize().map_err(|error| Error::cannot(format!("enter {}", typed.display()), error))?;
-        Ok(Self { root: find_root(&directory).unwrap_or(directory.clone()), directory, plans: PlanStore::default() })
+        let root = find_root(&directory).unwrap_or(directory.clone());
+        Ok(Self { cache: Arc::new(has_cache.then(|| cache_of(&root)).flatten().unwrap_or_default()), root, directory })
     }
 
     /// The analysis is never freed: the process ends soon, and freeing a large one takes as long as a stage.
     pub fn analyse(&self, snapshot: Snapshot) -> Result<&'static Analysis> {
-        Ok(Box::leak(Box::new(Analysis::of(snapshot, &self.plans)?)))
+        let _shown = progress("Reading the scripts", None);
+        Ok(Box::leak(Box::new(Analysis::of(snapshot, &self.cache)?)))
     }
 
     pub fn work_tree(&self) -> Result<&'static Analysis> {
@@ -67,6 +70,14 @@ impl Session {
     pub fn path(&self, typed: &Path) -> PathBuf {
         self.directory.join(typed)
     }
+}
+
+/// Outside the project, so that no command leaves anything in it.
+fn cache_of(root: &Path) -> Option<Cache> {
+    let users = variable("XDG_CACHE_HOME").or(variable("LOCALAPPDATA")).map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".cache")));
+    let folder = variable("SQLDAG_CACHE_DIR").map(PathBuf::from).or(users.map(|folder| folder.join("sqldag")))?;
+    let program = std::env::current_exe().and_then(std::fs::metadata).ok()?;
+    Some(Cache::in_folder(&folder, root, (env!("CARGO_PKG_VERSION"), program.len(), program.modified().ok()?)))
 }
 
 pub fn timing<'a>(Analysis { graph, project, .. }: &'a Analysis, history: &History) -> Result<Timing<'a>> {

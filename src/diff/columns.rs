@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::tasks::{TaskChanges, plan};
+use super::tasks::TaskChanges;
 use crate::graph::{Analysis, Node};
-use crate::model::{Name, TableName, Variables};
+use crate::model::{Name, TableName};
 use crate::resolve::columns::{Origin, Use};
 use crate::sql::plan::{Action, Expr, Item, Rel};
 
@@ -47,11 +47,11 @@ pub(super) fn changed(before: &Analysis, after: &Analysis, tasks: &TaskChanges) 
 
 fn recipes(analysis: &Analysis, task: Node) -> Option<BTreeMap<(TableName, Name), Recipe>> {
     let own = &analysis.graph.tasks[task];
-    let (plan, text) = (plan(analysis, own).filter(|plan| plan.error().is_none())?, &own.file()?.file.text);
-    let context = crate::sql::Context { dialect: analysis.project.settings.dialect, default_database: None, variables: &Variables::new() };
+    let (plan, text) = (Some(analysis.scripts.all[own.script.as_ref()?.0].whole_plan()).filter(|plan| plan.error().is_none())?, &own.file()?.file.text);
+    let context = crate::sql::Context { dialect: analysis.project.settings.dialect, default_database: None, variables: Default::default() };
     let fingerprint = |item: &Item| {
         let is_computed = !matches!(item.expr, Expr::Column(_) | Expr::Star(_));
-        is_computed.then(|| crate::sql::plan(&format!("select {}", &text[item.span.range()]), context).fingerprint)
+        is_computed.then(|| crate::sql::plan(&format!("select {}", &text[item.span.range()]), &context).fingerprint)
     };
     let queries = plan.actions().filter_map(|action| match action {
         Action::Insert(insert) => Some((insert.target.span, &insert.query)),

@@ -60,8 +60,8 @@ impl TaskChanges {
     }
 }
 
-pub(super) fn plan<'a>(analysis: &'a Analysis, task: &Task) -> Option<&'a Plan> {
-    task.script.as_ref().map(|(script, _)| &*analysis.scripts.all[*script].plan)
+fn plan<'a>(analysis: &'a Analysis, task: &Task) -> Option<&'a Plan> {
+    task.script.as_ref().map(|(script, _)| &analysis.scripts.all[*script].plan)
 }
 
 fn differences((before, old): (&Analysis, &Task), (after, new): (&Analysis, &Task)) -> Vec<&'static str> {

@@ -1,9 +1,12 @@
 //! A project taken from its files to its graph.
 
+use std::sync::Arc;
+
 use super::Graph;
 use crate::model::{Error, Result};
 use crate::repo::{Project, Snapshot};
-use crate::resolve::{PlanStore, Scripts};
+use crate::repo::cache::Cache;
+use crate::resolve::Scripts;
 
 pub struct Analysis {
     pub project: Project,
@@ -12,9 +15,9 @@ pub struct Analysis {
 }
 
 impl Analysis {
-    pub fn of(snapshot: Snapshot, plans: &PlanStore) -> Result<Self> {
-        let project = Project::open(snapshot)?;
-        let scripts = Scripts::resolve(Scripts::read(&project, plans)?);
+    pub fn of(snapshot: Snapshot, cache: &Arc<Cache>) -> Result<Self> {
+        let project = Project::open(snapshot, Arc::clone(cache))?;
+        let scripts = Scripts::resolve(Scripts::read(&project)?, cache);
         let graph = Graph::build(&project, &scripts)?;
         Ok(Self { project, scripts, graph })
     }

@@ -55,7 +55,7 @@ pub struct Task {
     pub listed_at: Option<Place>,
     pub cadence: Cadence,
     /// The script's reads and writes, and those that the settings add.
-    pub access: Access,
+    pub access: Arc<Access>,
     pub in_core: bool,
     pub depth: usize,
 }

@@ -119,7 +119,7 @@ impl<'a> Walk<'a> {
         let mut hit = None;
         while let Some(step) = self.queue.pop_front() {
             let (reader, Some(table)) = (step.demand.0, step.demand.1.table()) else { continue };
-            let views = self.scripts.catalog.views(table).iter().flat_map(|view| &self.scripts.columns[view.script].outputs);
+            let views = self.scripts.catalog.views(table).iter().flat_map(|view| self.scripts.columns[view.script].outputs.iter());
             let own = self.graph.outputs(reader, self.scripts);
             views.chain(own).filter(|output| output.table == Some(table)).for_each(|output| self.follow(step, reader, output));
             for edge in self.graph.edges_into(reader).filter(|edge| self.exposed.reached(edge.from)) {

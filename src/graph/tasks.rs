@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Node, Task};
 use crate::model::{Cadence, Error, HashMap, HashSet, Place, Result, TableName, TaskId};
 use crate::repo::{Patterns, Project, Role, TaskSpec};
-use crate::resolve::{Access, Read, Scripts, Write, WriteKind};
+use crate::resolve::{Read, Scripts, Write, WriteKind};
 
 /// The tasks in the order of their ids, and those whose id is taken.
 pub(super) fn collect(project: &Project, scripts: &Scripts) -> Result<(Vec<Task>, Vec<Task>)> {
@@ -17,7 +17,7 @@ pub(super) fn collect(project: &Project, scripts: &Scripts) -> Result<(Vec<Task>
         if !named.is_empty() {
             spec = TaskSpec { variables: spec.variables, ..project.task(spec.id, spec.base, Some(&script.source), &named) };
         }
-        tasks.push(Task { script: Some((index, Arc::clone(&script.source))), access: access.clone(), ..job(spec, cadence) });
+        tasks.push(Task { script: Some((index, Arc::clone(&script.source))), access: Arc::clone(access), ..job(spec, cadence) });
     }
     let mut known: HashSet<String> = names(&tasks).into_keys().collect();
     let commands = project.settings.tasks.0.iter().filter(|(key, entry)| entry.command.is_some() && !Patterns::is_glob(key));
@@ -42,7 +42,7 @@ pub(super) fn collect(project: &Project, scripts: &Scripts) -> Result<(Vec<Task>
     let names = names(&unique);
     for (upstream, downstream, _) in project.edge_list.rows.iter().filter(|row| !row.1.is_empty() && !names.contains_key(&row.1) && project.source(&row.1).is_some()) {
         for task in names.get(upstream).into_iter().flatten() {
-            unique[*task].access.writes.push(Write { fills: false, ..Write::whole(project.table(downstream), WriteKind::Amend) });
+            Arc::make_mut(&mut unique[*task].access).writes.push(Write { fills: false, ..Write::whole(project.table(downstream), WriteKind::Amend) });
         }
     }
     Ok((unique, duplicates))
@@ -59,7 +59,7 @@ fn add_job(tasks: &mut Vec<Task>, known: &mut HashSet<String>, project: &Project
 
 fn job(spec: TaskSpec, cadence: Cadence) -> Task {
     let cadence = spec.settings.cadence.unwrap_or(cadence);
-    Task { id: spec.id, spec, script: None, listed_at: None, cadence, access: Access::default(), in_core: false, depth: 0 }
+    Task { id: spec.id, spec, script: None, listed_at: None, cadence, access: Arc::default(), in_core: false, depth: 0 }
 }
 
 /// Adds the tables that `reads` and `writes` declare.
@@ -71,12 +71,12 @@ fn declare_tables(task: &mut Task, project: &Project, scripts: &Scripts) -> Resu
         }
     }
     for table in task.spec.settings.list("reads").iter().map(|name| project.table(name)) {
-        task.access.reads.push(Read::whole(table));
+        Arc::make_mut(&mut task.access).reads.push(Read::whole(table));
         let views = scripts.catalog.views(table).iter().flat_map(|view| scripts.access[view.script].reads.iter().filter(move |read| read.statement == view.statement));
-        task.access.reads.extend(views.map(|read| Read { shape: read.shape, via: Some(table), ..Read::whole(read.table) }));
+        Arc::make_mut(&mut task.access).reads.extend(views.map(|read| Read { shape: read.shape, via: Some(table), ..Read::whole(read.table) }));
     }
     let writes = task.spec.settings.list("writes").iter().map(|name| Write::whole(project.table(name), WriteKind::Amend));
-    task.access.writes.extend(writes);
+    writes.for_each(|write| Arc::make_mut(&mut task.access).writes.push(write));
     Ok(())
 }
 

@@ -1,5 +1,6 @@
 //! Past runs: reading them, and merging new ones in.
 
+mod packed;
 mod read;
 mod store;
 mod time;
@@ -8,6 +9,8 @@ use jiff::civil::Date;
 use rayon::prelude::*;
 
 use crate::model::{HashMap, Name, Result};
+use crate::repo::cache::{Key, key_of};
+use packed::Packed;
 use crate::repo::{Patterns, Project};
 pub use read::read_export;
 pub use store::merge_into;
@@ -44,9 +47,19 @@ impl History {
     pub fn load(project: &Project) -> Result<Self> {
         let is_history = Self::matcher(project)?;
         let paths: Vec<&str> = project.snapshot.paths().filter(|path| is_history(path)).collect();
+        let key = || Ok(key_of(("history", paths.iter().map(|path| project.snapshot.fingerprint(path)).collect::<Result<Vec<_>>>()?, project.calendar.zone_name(), project.calendar.start.0, project.settings.encoding.0.name())));
+        let before: Key = key()?;
+        if let Some(history) = project.cache.get(before).and_then(Packed::unpack) {
+            return Ok(history);
+        }
         let read = |path: &&str| read::read_csv(&project.snapshot.text(path, project.settings.encoding.0)?, &Default::default(), &project.calendar);
         let files: Vec<_> = paths.par_iter().map(read).collect();
-        Ok(Self::of(files.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flat_map(|(runs, _)| runs)))
+        let history = Self::of(files.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flat_map(|(runs, _)| runs));
+        // An import may have replaced a file meanwhile.
+        if key()? == before {
+            project.cache.put(before, &Packed::of(&history));
+        }
+        Ok(history)
     }
 
     pub fn of(runs: impl IntoIterator<Item = Run>) -> Self {

@@ -12,6 +12,11 @@ pub struct Header {
     pub settings: TaskSettings,
 }
 
+/// Much quicker than finding a script's comments.
+pub fn may_have_one(text: &str) -> bool {
+    memchr::memchr2_iter(b'q', b'Q', text.as_bytes()).any(|at| text.as_bytes().get(at..at + 5).is_some_and(|word| word.eq_ignore_ascii_case(b"qldag")))
+}
+
 /// Reads the headers among a script's comments. One whose braces are still open goes on in the next comments.
 pub fn read(file: &Arc<SourceFile>, comments: impl Iterator<Item = Span>, start: ClockTime) -> Result<Vec<Header>> {
     let mut comments = comments.map(Span::range).peekable();

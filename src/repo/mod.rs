@@ -1,5 +1,6 @@
 //! A user's repository: its files, from the work tree or from git, and its settings.
 
+pub mod cache;
 mod disk;
 mod edge_list;
 mod git;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use encoding_rs::{Encoding, UTF_8};
 
+use super::cache::Cache;
 use super::header::{self, Header};
 use super::settings::Settings;
 use super::yaml::{self, Document};
@@ -15,9 +16,12 @@ pub const SETTINGS_FILE: &str = "sqldag.yml";
 
 pub struct Project {
     pub snapshot: Snapshot,
+    pub cache: Arc<Cache>,
     pub settings: Settings,
     pub calendar: Calendar,
     pub edge_list: EdgeList,
+    /// The built-in variables and the project's.
+    pub variables: Arc<Variables>,
     pub document: Document,
     pub task_keys: Patterns,
     pub source_keys: Patterns,
@@ -49,7 +53,7 @@ pub struct TaskSpec {
     /// The id without the name of the instance.
     pub base: TaskId,
     pub settings: TaskSettings,
-    pub variables: Variables,
+    pub variables: Arc<Variables>,
     /// The entries of `tasks` that apply, in order.
     pub entries: Vec<usize>,
 }
@@ -66,7 +70,7 @@ pub fn is_sql(path: &str) -> bool {
 }
 
 impl Project {
-    pub fn open(snapshot: Snapshot) -> Result<Self> {
+    pub fn open(snapshot: Snapshot, cache: Arc<Cache>) -> Result<Self> {
         let file = settings_file(&snapshot)?;
         let settings: Settings = yaml::parse(&file.text, &file, 0)?;
         let document = Document::new(file);
@@ -84,6 +88,7 @@ impl Project {
         let roles = roles.into_iter().map(|(key, paths, role)| Ok((Patterns::of_paths(&paths.0).map_err(at(key))?, role))).collect::<Result<_>>()?;
         let task_keys = Patterns::of_names(settings.tasks.keys()).map_err(at("tasks"))?;
         let source_keys = Patterns::of_names(settings.sources.keys().map(|key| table_pattern(key, &settings))).map_err(at("sources"))?;
+        let variables = Arc::new(built_in_variables().into_iter().chain(settings.vars.0.iter().map(|(name, value)| (Name::from(name), value.0.clone()))).collect());
         let edge_list = match &settings.edges {
             Some(path) => {
                 let bytes = snapshot.bytes(path.trim_start_matches("./")).map_err(at("edges"))?;
@@ -92,7 +97,7 @@ impl Project {
             }
             None => EdgeList::default(),
         };
-        Ok(Self { snapshot, calendar: settings.calendar(), settings, edge_list, document, task_keys, source_keys, roles })
+        Ok(Self { snapshot, cache, variables, calendar: settings.calendar(), settings, edge_list, document, task_keys, source_keys, roles })
     }
 
     pub fn role(&self, path: &str) -> Role {
@@ -100,7 +105,8 @@ impl Project {
     }
 
     pub fn script_paths(&self) -> Vec<&str> {
-        self.snapshot.paths().filter(|path| is_sql(path) && self.role(path) != Role::Excluded).collect()
+        let (excluded, _) = &self.roles[0];
+        self.snapshot.paths().filter(|path| is_sql(path) && !excluded.is_match(path)).collect()
     }
 
     /// `comments` finds the comments of a text, which takes knowing SQL.
@@ -108,19 +114,14 @@ impl Project {
         let bytes = self.snapshot.bytes(path)?;
         let (file, actual, mut error) = decode(path, &bytes, self.settings.encoding.0);
         let is_plain = Encoding::for_bom(&bytes).is_none() && (actual == UTF_8 || bytes.is_ascii());
-        let headers = header::read(&file, comments(&file.text).into_iter(), self.calendar.start).unwrap_or_else(|header_error| {
+        let comments = if header::may_have_one(&file.text) { comments(&file.text) } else { Vec::new() };
+        let headers = header::read(&file, comments.into_iter(), self.calendar.start).unwrap_or_else(|header_error| {
             error.get_or_insert(header_error);
             Vec::new()
         });
         Ok(ScriptFile { role: self.role(path), encoding: (!is_plain).then_some(actual), headers, error, file })
     }
 
-    /// The built-in variables and the project's.
-    pub fn variables(&self) -> Variables {
-        let mut variables = built_in_variables();
-        variables.extend(self.settings.vars.0.iter().map(|(name, value)| (Name::from(name), value.0.clone())));
-        variables
-    }
 
     /// The task of a script, or one for each of its instances.
     pub fn tasks_of_script(&self, script: &ScriptFile) -> Vec<TaskSpec> {
@@ -151,8 +152,8 @@ impl Project {
         script.iter().flat_map(|script| &script.headers).for_each(|header| settings.override_with(&header.settings));
         let instance = settings.instances.as_ref().and_then(|instances| instances.get(id.get(base.len() + 1..)?));
         let own = settings.vars.0.iter().chain(instance.iter().flat_map(|variables| &variables.0));
-        let mut variables = self.variables();
-        variables.extend(own.map(|(name, value)| (Name::from(name), value.0.clone())));
+        let mut variables = Arc::clone(&self.variables);
+        own.for_each(|(name, value)| _ = Arc::make_mut(&mut variables).insert(Name::from(name), value.0.clone()));
         TaskSpec { id, base, settings, variables, entries }
     }
 

@@ -1,12 +1,15 @@
 //! The files of a project at one moment.
 
 use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::BufReader;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use encoding_rs::Encoding;
 use walkdir::{DirEntry, WalkDir};
 
+use super::cache::{Key, key_of};
 use super::git::Git;
 use crate::model::{Error, Place, Result, SourceFile, Span};
 
@@ -85,6 +88,19 @@ impl Snapshot {
             Some(Content::InGit(git, blob)) => git.blob(*blob).map_err(|error| Error::cannot(format!("read {path} from git"), error.message())),
             Some(Content::Given(bytes)) => Ok(bytes.clone()),
             Some(Content::OnDisk) | None => std::fs::read(self.root.join(path)).map_err(|error| Error::cannot(format!("read {path}"), error)),
+        }
+    }
+
+    /// Changes with the file's content, without holding it all at once.
+    pub fn fingerprint(&self, path: &str) -> Result<Key> {
+        let hash = || {
+            let mut hasher = xxhash_rust::xxh3::Xxh3Default::new();
+            std::io::copy(&mut BufReader::with_capacity(1 << 18, File::open(self.root.join(path))?), &mut hasher).map(|_| hasher.digest128())
+        };
+        match self.files.get(path) {
+            Some(Content::InGit(_, blob)) => Ok(key_of(blob)),
+            Some(Content::Given(bytes)) => Ok(key_of(bytes)),
+            Some(Content::OnDisk) | None => hash().map_err(|error| Error::cannot(format!("read {path}"), error)),
         }
     }
 

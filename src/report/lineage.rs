@@ -24,7 +24,7 @@ pub struct Lineage<'a> {
 
 impl<'a> Lineage<'a> {
     pub fn of(script: &'a Script, columns: &'a ScriptColumns) -> Self {
-        let (reads, writes) = listed_tables(&script.plan);
+        let (reads, writes) = listed_tables(script.whole_plan());
         let outputs = columns.outputs.iter().filter_map(|output| Some((output.table.filter(|table| writes.contains(table))?, output))).collect();
         let mut lineage = Self { script, outputs, reads, writes, values: Columns::new(), uncertain: Columns::new(), conditions: Columns::new() };
         for (table, output) in lineage.outputs.clone() {

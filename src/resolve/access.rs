@@ -2,12 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use serde::{Deserialize, Serialize};
+
 use super::pushdown::{Scan, Walker};
 use super::{Catalog, ColumnKey, Filter, Script, Term};
 use crate::model::{HashMap, HashSet, Name, Span, TableName};
 use crate::sql::plan::{Action, Change, Comparison, Create, CreateKind, Effect, Expr, Insert, PartitionValue, Plan, Statement, TableRef, TextPart};
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Access {
     pub reads: Vec<Read>,
     pub writes: Vec<Write>,
@@ -18,7 +20,7 @@ pub struct Access {
     pub unused: Vec<(usize, Vec<TableName>)>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Read {
     pub table: TableName,
     /// For a dated name: the name with `#` for each digit of the date.
@@ -34,14 +36,14 @@ pub struct Read {
 }
 
 /// Whether the script has replaced the whole table before it reads it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Own {
     No,
     Overwritten,
     Created,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Write {
     pub table: TableName,
     pub shape: Option<Name>,
@@ -58,7 +60,7 @@ pub struct Write {
     pub after_clearing: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum WriteKind {
     Append,
     Overwrite,
@@ -111,7 +113,7 @@ pub fn listed_tables(plan: &Plan) -> (BTreeSet<TableName>, BTreeSet<TableName>) 
 }
 
 pub(super) fn of_script(script: &Script, scripts: &[Script], catalog: &Catalog) -> Access {
-    let Follower { mut access, gone, wipes, .. } = Follower::run(&script.plan, scripts, catalog);
+    let Follower { mut access, gone, wipes, .. } = Follower::run(script.whole_plan(), scripts, catalog);
     access.scratch = gone.into_iter().collect();
     access.scratch.sort();
     let is_scratch = |table: TableName| access.scratch.iter().any(|(scratch, _)| *scratch == table);

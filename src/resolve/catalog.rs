@@ -1,8 +1,11 @@
 //! What the scripts declare: the columns and partitions of tables, and the queries of views.
 
+use std::collections::BTreeSet;
+
 use super::Script;
 use crate::model::{HashMap, Name, Place, TableName};
 use crate::repo::Role;
+use crate::repo::cache::{Key, key_of};
 use crate::sql::plan::{Action, ColumnChange, Create, CreateKind};
 
 #[derive(Clone, Debug)]
@@ -109,6 +112,16 @@ impl Catalog {
         self.views.get(&table).map_or(&[], Vec::as_slice)
     }
 
+    pub(super) fn view_scripts(&self) -> BTreeSet<usize> {
+        self.views.values().flatten().map(|view| view.script).collect()
+    }
+
+    /// Changes with all that the catalog knows of the tables that a script names, but for where they are defined.
+    pub(super) fn key_for(&self, script: &Script) -> Key {
+        let known = |table: &TableName| (self.schemas.get(table).map(|schema| schema.as_ref().map(|own| (&own.columns, own.certain))), self.partitions.get(table), self.is_view(*table));
+        key_of(script.plan.tables.iter().map(known).collect::<Vec<_>>())
+    }
+
     pub fn is_view(&self, table: TableName) -> bool {
         self.views.contains_key(&table)
     }
@@ -133,7 +146,7 @@ pub(super) fn partitions_last(columns: impl Iterator<Item = Name>, table: &Creat
 
 impl View {
     pub fn definition(self, scripts: &[Script]) -> Option<&Create> {
-        scripts[self.script].plan.statements[self.statement].actions.iter().find_map(|action| match action {
+        scripts[self.script].whole_plan().statements[self.statement].actions.iter().find_map(|action| match action {
             Action::Create(view) => Some(&**view),
             _ => None,
         })

@@ -1,5 +1,7 @@
 //! What is known of the rows that a read needs. Leaving a condition out only widens a filter, so it is always safe.
 
+use serde::{Deserialize, Serialize};
+
 use super::{ColumnKey, Term};
 use crate::model::Span;
 use crate::sql::plan::{Comparison, Expr, Operator};
@@ -7,7 +9,7 @@ use crate::sql::plan::{Comparison, Expr, Operator};
 /// Conditions pile up along a chain of CTEs; beyond this many, the rest are let go.
 const MAX_CONJUNCTS: usize = 64;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Filter {
     #[default]
     Anything,
@@ -17,7 +19,7 @@ pub enum Filter {
 }
 
 /// `subject` has columns and `bound` has none.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Atom {
     pub subject: Term,
     pub comparison: Comparison,

@@ -14,5 +14,5 @@ pub use access::{Access, Own, Read, Write, WriteKind, listed_tables};
 pub use catalog::{Catalog, Schema};
 pub use filter::Filter;
 pub use reach::{Prover, Reach};
-pub use scripts::{PlanStore, Script, Scripts};
+pub use scripts::{Script, Scripts};
 pub use term::{ColumnKey, Term};

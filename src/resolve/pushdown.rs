@@ -125,10 +125,10 @@ impl<'a> Walker<'a> {
             let (script, definition) = (&self.scripts[view.script], view.definition(self.scripts));
             let Some((definition, query)) = definition.and_then(|definition| Some((definition, definition.query.as_ref()?))) else { continue };
             let route = Route {
-                plan: &script.plan,
+                plan: script.whole_plan(),
                 via: route.via.or(Some((table.name, table.span))),
                 gives_rows: route.gives_rows,
-                tonight: script.runs_daily() || std::ptr::eq(&*script.plan, self.plan),
+                tonight: script.runs_daily() || std::ptr::eq(script.whole_plan(), self.plan),
             };
             let names: Vec<Name> = definition.columns.iter().map(|column| column.name).collect();
             let inner = self.first_visit(query, filter.rekey(|key| renamed(key, &names)), route);

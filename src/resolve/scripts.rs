@@ -1,58 +1,53 @@
 //! Every script of a project, planned in parallel and resolved against the others.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
 use super::columns::{self, ScriptColumns};
 use super::{Access, Catalog, access};
-use crate::model::{Cadence, Finding, HashMap, Name, Place, Result, Span, TableName, Variable, Variables};
+use crate::model::{Cadence, Finding, Name, Place, Result, Span, TableName, Variable, Variables};
+use crate::repo::cache::{Cache, Key, key_of};
 use crate::repo::{Project, Role, ScriptFile, TaskSpec};
 use crate::sql::plan::{Action, Plan, Problem};
 use crate::sql::{self, Context};
 
-/// Plans by content, so that instances and snapshots that share a script read it once.
-#[derive(Default)]
-pub struct PlanStore(Mutex<HashMap<u128, Arc<Plan>>>);
-
-impl PlanStore {
-    pub fn plan(&self, script: &ScriptFile, context: Context<'_>) -> Arc<Plan> {
-        let read = || sql::plan(&script.file.text, context);
-        if let Some(error) = &script.error {
-            let span = error.place.as_ref().map_or(Span::default(), |place| place.span);
-            let problems = vec![Problem::syntax(span, &error.message, error.help.clone().unwrap_or_default())];
-            return Arc::new(Plan { problems, ..read() });
-        }
-        let key = sql::plan_key(&script.file.text, context);
-        let plans = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let known = plans().get(&key).cloned();
-        known.unwrap_or_else(|| {
-            let plan = Arc::new(read());
-            Arc::clone(plans().entry(key).or_insert(plan))
-        })
-    }
-}
-
 /// A script under one set of variables.
 pub struct Script {
     pub source: Arc<ScriptFile>,
-    pub plan: Arc<Plan>,
+    /// Perhaps only its outline: see `whole_plan`.
+    pub plan: Plan,
     /// `Schema` for a file of plain CREATE TABLE statements, wherever it stands.
     pub role: Role,
     pub task: Option<TaskSpec>,
+    /// Scripts with equal keys have equal plans.
+    pub(super) key: Key,
+    context: Context,
+    whole: OnceLock<Box<Plan>>,
 }
 
 impl Script {
-/// One for each instance. `overrides` win over every task's own variables.
-pub fn instances(project: &Project, source: Arc<ScriptFile>, plans: &PlanStore, overrides: &Variables, default_database: Option<Name>) -> Vec<Script> {
-    let script = |mut task: TaskSpec| {
-        task.variables.extend(overrides.clone());
-        let plan = plans.plan(&source, Context { dialect: project.settings.dialect, default_database, variables: &task.variables });
-        let role = if only_declares_tables(&plan, &task.variables) { Role::Schema } else { source.role };
-        Script { source: Arc::clone(&source), plan, role, task: matches!(role, Role::Scheduled(_)).then_some(task) }
-    };
-    project.tasks_of_script(&source).into_iter().map(script).collect()
-}
+    /// One for each instance. `overrides` win over every task's own variables.
+    pub fn instances(project: &Project, source: Arc<ScriptFile>, overrides: &Variables, default_database: Option<Name>) -> Vec<Script> {
+        let script = |mut task: TaskSpec| {
+            overrides.iter().for_each(|(name, value)| _ = Arc::make_mut(&mut task.variables).insert(*name, value.clone()));
+            let context = Context { dialect: project.settings.dialect, default_database, variables: Arc::clone(&task.variables) };
+            let key = key_of(("plan", &source.file.text, &context));
+            let mut plan = project.cache.get_or_make(key, || sql::plan(&source.file.text, &context));
+            if let Some(error) = &source.error {
+                let span = error.place.as_ref().map_or(Span::default(), |place| place.span);
+                plan.problems = vec![Problem::syntax(span, &error.message, error.help.clone().unwrap_or_default())];
+            }
+            let role = if only_declares_tables(&plan, &task.variables) { Role::Schema } else { source.role };
+            Script { source: Arc::clone(&source), plan, role, task: matches!(role, Role::Scheduled(_)).then_some(task), key, context, whole: OnceLock::new() }
+        };
+        project.tasks_of_script(&source).into_iter().map(script).collect()
+    }
+
+    /// The plan with the bodies of its queries.
+    pub fn whole_plan(&self) -> &Plan {
+        if self.plan.has_queries { &self.plan } else { self.whole.get_or_init(|| Box::new(sql::plan(&self.source.file.text, &self.context))) }
+    }
 
     pub fn place(&self, span: Span) -> Place {
         Place::new(&self.source.file, span)
@@ -75,22 +70,29 @@ pub fn instances(project: &Project, source: Arc<ScriptFile>, plans: &PlanStore, 
 pub struct Scripts {
     pub all: Vec<Script>,
     pub catalog: Catalog,
-    pub access: Vec<Access>,
+    pub access: Vec<Arc<Access>>,
     pub columns: Vec<ScriptColumns>,
 }
 
 impl Scripts {
-    pub fn read(project: &Project, plans: &PlanStore) -> Result<Vec<Script>> {
+    pub fn read(project: &Project) -> Result<Vec<Script>> {
  let database = Some(Name::from(&project.settings.default_database));
-        let read = |path: &&str| Ok(Script::instances(project, Arc::new(project.script(path, |text| sql::comments(text).collect())?), plans, &Variables::new(), database));
+        let read = |path: &&str| Ok(Script::instances(project, Arc::new(project.script(path, |text| sql::comments(text).collect())?), &Variables::new(), database));
         let files: Vec<Result<Vec<Script>>> = project.script_paths().par_iter().map(read).collect();
         Ok(files.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
     }
 
-    pub fn resolve(all: Vec<Script>) -> Self {
+    pub fn resolve(all: Vec<Script>, cache: &Cache) -> Self {
         let mut catalog = Catalog::declared_in(&all);
-        let access: Vec<Access> = all.par_iter().map(|script| access::of_script(script, &all, &catalog)).collect();
-        let columns = columns::trace(&all, &access, &mut catalog);
+        // A read through a view may rest on any view, and on any table that one names.
+        let definers = catalog.view_scripts().into_iter().map(|index| &all[index]);
+        let views = key_of(definers.map(|script| (script.key, script.runs_daily(), script.path(), catalog.key_for(script))).collect::<Vec<_>>());
+        let access = |script: &Script| {
+            let through_views = script.plan.tables.iter().any(|table| catalog.is_view(*table)).then(|| (views, script.path(), script.task.as_ref().map(|task| task.id.as_str())));
+            cache.get_or_make(key_of(("access", script.key, catalog.key_for(script), through_views)), || access::of_script(script, &all, &catalog))
+        };
+        let access: Vec<Arc<Access>> = all.par_iter().map(access).map(Arc::new).collect();
+        let columns = columns::trace(&all, &access, &mut catalog, cache);
         Self { all, catalog, access, columns }
     }
 

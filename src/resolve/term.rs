@@ -1,5 +1,7 @@
 //! The part of an expression that proofs understand: a function of columns, constants and the run day.
 
+use serde::{Deserialize, Serialize};
+
 use super::dates;
 use crate::model::{DateVariable, Name, TableName, join};
 use crate::sql::plan::{Expr, TextPart};
@@ -7,7 +9,7 @@ use crate::sql::plan::{Expr, TextPart};
 /// Substitution through CTEs can double a term at each step.
 const MAX_NODES: usize = 200;
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Term {
     Column(ColumnKey),
     Text(Name),
@@ -18,7 +20,7 @@ pub enum Term {
     Call(Name, Vec<Term>),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum ColumnKey {
     /// `shared`: it has no qualifier, and could as well belong to another table of the join.
     Named { qualifier: Option<Name>, name: Name, shared: bool },

@@ -22,7 +22,7 @@ fn fault(sensor: &Sensor, project: &Project) -> Option<(String, &'static str)> {
         Sensor::Dag { .. } => return None,
         Sensor::Command(text) | Sensor::Partition { spec: text, .. } | Sensor::Sql { query: text, .. } => text,
     };
-    let variables = project.variables();
+    let variables = &project.variables;
     let placeholders = text.match_indices('{').filter(|(at, _)| !text[..*at].ends_with('$')).filter_map(|(at, _)| Some(text[at + 1..].split_once('}')?.0));
     let mut unknown = placeholders.filter(|name| *name != "table" && !variables.contains_key(&Name::from(name)));
     // Braces are also the shell's and awk's own, so there only a near miss counts.

@@ -15,7 +15,7 @@ pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
             (query.span, tables, format!("`{}`", query.name), "remove it, or use it")
         });
         for (span, tables, what, help) in joins.chain(queries) {
-            let sources = columns.clone().flat_map(|columns| &columns.outputs).flat_map(Output::all_sources);
+            let sources = columns.clone().flat_map(|columns| columns.outputs.iter()).flat_map(Output::all_sources);
             let used: HashSet<TableName> = sources.filter(|source| source.usage != Use::Repeats).filter_map(|source| source.origin.table()).collect();
             let links = context.graph.edges_into(node).filter(|edge| edge.from != node).flat_map(|edge| &edge.links);
             let named = links.filter_map(|link| link.via.or(link.table));

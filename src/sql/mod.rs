@@ -7,6 +7,7 @@ mod substitute;
 mod token;
 
 use std::hash::Hash;
+use std::sync::Arc;
 
 use xxhash_rust::xxh3::Xxh3Default;
 
@@ -23,22 +24,15 @@ const MAX_SCRIPT_BYTES: usize = 32 << 20;
 pub const STACK_BYTES: usize = 256 << 20;
 
 /// All that a plan depends on, besides its script's text.
-#[derive(Clone, Copy, Hash)]
-pub struct Context<'a> {
+#[derive(Hash)]
+pub struct Context {
     pub dialect: Dialect,
     pub default_database: Option<Name>,
-    pub variables: &'a Variables,
-}
-
-/// Equal keys give equal plans.
-pub fn plan_key(text: &str, context: Context<'_>) -> u128 {
-    let mut hasher = Xxh3Default::new();
-    (text, context).hash(&mut hasher);
-    hasher.digest128()
+    pub variables: Arc<Variables>,
 }
 
 /// Reads a script. A statement that cannot be read becomes a problem, and the rest are still read.
-pub fn plan(text: &str, context: Context<'_>) -> Plan {
+pub fn plan(text: &str, context: &Context) -> Plan {
     if text.len() > MAX_SCRIPT_BYTES {
         let message = format!("the script is larger than {} MB", MAX_SCRIPT_BYTES >> 20);
         return Plan::unreadable(Problem::syntax(Span::default(), message, "split it, or load its data from a file"));

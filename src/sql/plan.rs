@@ -1,4 +1,7 @@
 //! A script as the later stages see it. Tables and CTEs are told apart here; columns are not yet resolved.
+//!
+//! A plan is serialised as its outline, without the bodies of its queries: those are quicker to read again from the
+//! script, the few times that they are needed, than to load every time.
 
 use serde::{Deserialize, Serialize};
 
@@ -14,11 +17,16 @@ pub struct Plan {
     pub variables: Vec<Name>,
     /// Stays the same when only comments, layout or the case of words change.
     pub fingerprint: u64,
+    /// Every table that it names.
+    pub tables: Vec<TableName>,
+    /// It is not a mere outline.
+    #[serde(skip)]
+    pub has_queries: bool,
 }
 
 impl Plan {
     pub fn unreadable(problem: Problem) -> Self {
-        Self { problems: vec![problem], ..Self::default() }
+        Self { problems: vec![problem], has_queries: true, ..Self::default() }
     }
 
     /// The first problem that leaves the script's tables in doubt.
@@ -68,6 +76,7 @@ pub struct Statement {
 pub struct NamedQuery {
     pub name: Name,
     pub span: Span,
+    #[serde(skip)]
     pub body: Rel,
     /// The index of the statement that defines it.
     pub statement: usize,
@@ -78,9 +87,9 @@ pub struct NamedQuery {
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Action {
     /// Rows that are shown or cached, and stored nowhere.
-    Query(Rel),
+    Query(#[serde(skip)] Rel),
     /// `INSERT OVERWRITE DIRECTORY`, or a write to a path.
-    Export(Rel),
+    Export(#[serde(skip)] Rel),
     Insert(Box<Insert>),
     Load { target: TableRef, partition: Vec<PartitionValue>, overwrite: bool },
     /// MERGE, UPDATE or DELETE.
@@ -121,6 +130,7 @@ pub struct Insert {
     pub by_name: bool,
     /// `REPLACE WHERE`: only the rows that match are replaced.
     pub replace_where: Option<Expr>,
+    #[serde(skip)]
     pub query: Rel,
 }
 
@@ -177,7 +187,12 @@ pub struct Create {
     pub columns: Vec<ColumnName>,
     pub partitioned_by: Vec<ColumnName>,
     pub like: Option<TableRef>,
+    #[serde(serialize_with = "outline")]
     pub query: Option<Rel>,
+}
+
+fn outline<S: serde::Serializer>(query: &Option<Rel>, serializer: S) -> Result<S::Ok, S::Error> {
+    query.as_ref().map(|_| Rel::default()).serialize(serializer)
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -196,12 +211,13 @@ pub enum ColumnChange {
 }
 
 /// A relation: something that yields rows.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub enum Rel {
     Scan(TableRef),
     /// An index into `Plan::named`.
     Named(usize),
     /// Rows that come from no table: a path, a connector, or a recursive CTE's own earlier rows.
+    #[default]
     Outside,
     Values(Vec<Vec<Expr>>),
     /// A table function, or the function of a lateral view.

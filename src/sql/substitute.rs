@@ -56,7 +56,7 @@ struct Slot {
 }
 
 pub struct Bindings<'a> {
-    context: Context<'a>,
+    context: &'a Context,
     /// What `SET` has bound, by `pool_key`.
     assigned: HashMap<String, String>,
     slots: Vec<Slot>,
@@ -66,7 +66,7 @@ pub struct Bindings<'a> {
 }
 
 impl<'a> Bindings<'a> {
-    pub fn new(context: Context<'a>) -> Self {
+    pub fn new(context: &'a Context) -> Self {
         Self { context, assigned: HashMap::default(), slots: Vec::new(), growth: 0, used: BTreeSet::new(), problems: Vec::new() }
     }
 

@@ -53,8 +53,8 @@ fn stands_for_data_day(variable: &str) -> bool {
 }
 
 fn purposes(Analysis { scripts, project, .. }: &Analysis) -> BTreeMap<String, Purpose> {
-    let built_in = project.variables();
-    let purpose = |(script, access): (&Script, &crate::resolve::Access)| {
+    let built_in = &project.variables;
+    let purpose = |(script, access): (&Script, &std::sync::Arc<crate::resolve::Access>)| {
         let uses_date = script.plan.variables.iter().any(|name| matches!(built_in.get(name), Some(Variable::Date(_)))) || undefined_variables(script).any(stands_for_data_day);
         let stores_nothing = access.writes.is_empty() && !access.exports && script.plan.error().is_none();
         let purpose = match purpose_of(script.path(), uses_date) {

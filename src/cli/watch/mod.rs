@@ -3,6 +3,7 @@ mod reschedule;
 mod state;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use clap::Args;
@@ -18,7 +19,6 @@ use crate::history::Instant;
 use crate::model::{Error, Length, Result, add_days};
 use crate::repo::{Project, STATE_FOLDER, Snapshot};
 use crate::report::alerts::{Message, message};
-use crate::resolve::PlanStore;
 use crate::timing::timestamp;
 use channels::Channels;
 use state::{State, StateFile};
@@ -52,7 +52,7 @@ pub struct Watch {
 
 impl Watch {
     pub fn run(self, session: &Session) -> Result<Outcome> {
-        let open = || Project::open(Snapshot::work_tree(&session.root)?);
+        let open = || Project::open(Snapshot::work_tree(&session.root)?, Arc::default());
         let mut project = open()?;
         if project.settings.watch.reschedule.is_some() && self.airflow.is_none() && !self.dry_run {
             return Err(Error::new("`watch.reschedule` needs Airflow's API").help("give `--airflow URL`, or remove the setting"));
@@ -72,7 +72,7 @@ impl Watch {
         let (now, channels) = (moment(self.now.as_deref(), &project.calendar)?, Channels::of(project, self.dry_run)?);
         let path = self.state.as_deref().map_or(session.root.join(STATE_FOLDER).join("alerts.json"), |path| session.path(path));
         let (file, mut state) = StateFile::open(&path, self.dry_run)?;
-        let looked = Snapshot::work_tree(&session.root).and_then(|files| Analysis::of(files, &PlanStore::default())).and_then(|analysis| {
+        let looked = Snapshot::work_tree(&session.root).and_then(|files| Analysis::of(files, &Arc::default())).and_then(|analysis| {
             self.look(analysis.with_tasks()?, now, &channels, &mut state, &file)
         });
         let blindness = looked.clone().unwrap_or_else(|error| Some(format!("The night cannot be read: {error}.")));

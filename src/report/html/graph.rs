@@ -62,7 +62,7 @@ pub fn columns(Analysis { scripts, .. }: &Analysis) -> Value {
         })
     };
     let in_use = scripts.all.iter().zip(&scripts.columns).filter(|(script, _)| script.role != crate::repo::Role::Unscheduled);
-    for output in in_use.flat_map(|(_, columns)| &columns.outputs) {
+    for output in in_use.flat_map(|(_, columns)| columns.outputs.iter()) {
         let Some(table) = output.table else { continue };
         for (name, sources) in &output.columns {
             let to = index((table, *name));

@@ -4,22 +4,27 @@ mod query;
 mod relation;
 mod store;
 
+use std::sync::Arc;
+
 use rayon::prelude::*;
+
+use serde::{Deserialize, Serialize};
 
 use super::{Access, Catalog, Schema, Script};
 use crate::model::{HashMap, Name, Place, Span, TableName};
 use crate::repo::Role;
+use crate::repo::cache::{Cache, Lazy, key_of};
 use crate::sql::plan::Action;
 pub use relation::{Origin, Source, Sources, Use};
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct ScriptColumns {
-    pub outputs: Vec<Output>,
+    pub outputs: Lazy<Vec<Output>>,
     pub faults: Vec<Fault>,
 }
 
 /// What one statement stores in one table, or exports.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Output {
     pub table: Option<TableName>,
     pub span: Span,
@@ -30,15 +35,32 @@ pub struct Output {
     pub rows: Sources,
 }
 
-/// A mistake that is certain from the schemas.
-#[derive(Debug)]
+/// A mistake that is certain from the schemas. One that points into another file keeps its script out of the cache.
+#[derive(Debug, Serialize, Deserialize)]
 pub enum Fault {
-    MissingColumn { name: Name, span: Span, tables: Vec<(TableName, Schema)> },
-    Arity { table: TableName, span: Span, given: usize, wanted: Vec<Name>, definition: Option<Place> },
-    /// For each misplaced item: its name, its place, and the column that it lands in.
-    Order { table: TableName, misplaced: Vec<(Name, Span, Name)>, definition: Option<Place> },
     /// An outer join that none of the script's results depends on.
     IdleJoin { span: Span, tables: Vec<TableName> },
+    #[serde(skip)]
+    MissingColumn { name: Name, span: Span, tables: Vec<(TableName, Schema)> },
+    #[serde(skip)]
+    Arity { table: TableName, span: Span, given: usize, wanted: Vec<Name>, definition: Option<Place> },
+    /// For each misplaced item: its name, its place, and the column that it lands in.
+    #[serde(skip)]
+    Order { table: TableName, misplaced: Vec<(Name, Span, Name)>, definition: Option<Place> },
+}
+
+/// A schema that a script gives to a table.
+#[derive(Serialize, Deserialize)]
+struct Learned {
+    columns: Vec<Name>,
+    span: Span,
+    certain: bool,
+}
+
+impl Learned {
+    fn in_script(self, script: &Script) -> Schema {
+        Schema { columns: self.columns, place: script.place(self.span), certain: self.certain }
+    }
 }
 
 impl Output {
@@ -56,17 +78,18 @@ impl Output {
 }
 
 /// Traces every script, each after those whose output gives a table its columns, and adds these to the catalog.
-pub(super) fn trace(scripts: &[Script], access: &[Access], catalog: &mut Catalog) -> Vec<ScriptColumns> {
+pub(super) fn trace(scripts: &[Script], access: &[Arc<Access>], catalog: &mut Catalog, cache: &Cache) -> Vec<ScriptColumns> {
     let mut order = Order { access, definers: definers(scripts, catalog), levels: vec![None; scripts.len()], table_levels: HashMap::default() };
     let mut by_level: Vec<(usize, usize)> = (0..scripts.len()).map(|script| (order.level(script), script)).collect();
     by_level.sort_unstable();
     let mut traced: Vec<ScriptColumns> = scripts.iter().map(|_| ScriptColumns::default()).collect();
+    let trace_one = |script: &Script, catalog: &Catalog| cache.get_or_make(key_of(("columns", script.key, catalog.key_for(script))), || store::trace_script(script, catalog));
     for level in by_level.chunk_by(|a, b| a.0 == b.0) {
-        let results: Vec<_> = level.par_iter().map(|(_, script)| store::trace_script(&scripts[*script], catalog)).collect();
+        let results: Vec<_> = level.par_iter().map(|(_, script)| trace_one(&scripts[*script], catalog)).collect();
         for ((_, script), (columns, learned)) in level.iter().zip(results) {
             traced[*script] = columns;
             let defines = |table: &TableName| order.definers.get(table).is_some_and(|(_, definers)| definers.contains(script));
-            learned.into_iter().filter(|(table, _)| defines(table)).for_each(|(table, schema)| catalog.define(table, schema));
+            learned.into_iter().filter(|(table, _)| defines(table)).for_each(|(table, learned)| catalog.define(table, learned.map(|own| own.in_script(&scripts[*script]))));
         }
     }
     traced
@@ -92,7 +115,7 @@ fn definers(scripts: &[Script], catalog: &Catalog) -> HashMap<TableName, (bool, 
 }
 
 struct Order<'a> {
-    access: &'a [Access],
+    access: &'a [Arc<Access>],
     definers: HashMap<TableName, (bool, Vec<usize>)>,
     levels: Vec<Option<usize>>,
     table_levels: HashMap<TableName, usize>,

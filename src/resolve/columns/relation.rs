@@ -3,9 +3,11 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use crate::model::{Name, TableName, join};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Origin {
     Column(TableName, Name),
     /// The column of this table that has the same name: a `*` over an unknown schema.
@@ -39,7 +41,7 @@ impl Origin {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Use {
     Value,
     /// It filters, joins or groups.
@@ -48,7 +50,7 @@ pub enum Use {
     Repeats,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Source {
     pub origin: Origin,
     pub usage: Use,
@@ -57,7 +59,8 @@ pub struct Source {
 }
 
 /// A set of sources, in no particular order.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(from = "Vec<Source>", into = "Vec<Source>")]
 pub struct Sources(Option<Arc<[Source]>>);
 
 impl Deref for Sources {
@@ -73,6 +76,18 @@ impl FromIterator<Source> for Sources {
         sources.sort_unstable_by_key(|source| (source.origin.key(), source.usage, !source.certain));
         sources.dedup_by_key(|source| (source.origin, source.usage));
         Self((!sources.is_empty()).then(|| sources.into()))
+    }
+}
+
+impl From<Vec<Source>> for Sources {
+    fn from(sources: Vec<Source>) -> Self {
+        sources.into_iter().collect()
+    }
+}
+
+impl From<Sources> for Vec<Source> {
+    fn from(sources: Sources) -> Self {
+        sources.to_vec()
     }
 }
 

@@ -2,18 +2,18 @@
 
 use super::query::{Binder, Scope};
 use super::relation::{Field, FieldName, Lookup, Origin, Relation, Sources, Use};
-use super::{Fault, Output, ScriptColumns};
+use super::{Fault, Learned, Output, ScriptColumns};
 use crate::model::{HashMap, HashSet, Name, Span, TableName};
 use crate::resolve::catalog::partitions_last;
 use crate::resolve::{Catalog, Schema, Script};
 use crate::sql::plan::{Action, Change, ColumnName, Create, Effect, Insert, Rel, TableRef};
 
 /// The script's lineage, and the schemas that its statements give to tables.
-pub(super) fn trace_script(script: &Script, catalog: &Catalog) -> (ScriptColumns, HashMap<TableName, Option<Schema>>) {
+pub(super) fn trace_script(script: &Script, catalog: &Catalog) -> (ScriptColumns, Vec<(TableName, Option<Learned>)>) {
     let binder = Binder { catalog, schemas: HashMap::default(), temporary: HashMap::default(), named: Vec::new(), faults: Vec::new(), joins: Vec::new(), lenient: false };
     let mut tracer = Tracer { script, binder, outputs: Vec::new(), used_joins: HashSet::default() };
-    let mut named = script.plan.named.iter().peekable();
-    for (index, statement) in script.plan.statements.iter().enumerate() {
+    let mut named = script.whole_plan().named.iter().peekable();
+    for (index, statement) in script.whole_plan().statements.iter().enumerate() {
         while let Some(query) = named.next_if(|query| query.statement <= index) {
             tracer.binder.lenient = query.nested;
             let relation = tracer.binder.relation(&query.body, None);
@@ -26,7 +26,8 @@ pub(super) fn trace_script(script: &Script, catalog: &Catalog) -> (ScriptColumns
     // A multi-insert meets the same join once for each of its targets.
     let used: HashSet<Span> = used_joins.iter().map(|join| joins[*join].0).collect();
     faults.extend(joins.into_iter().filter(|(span, _)| !used.contains(span)).map(|(span, tables)| Fault::IdleJoin { span, tables }));
-    (ScriptColumns { outputs, faults }, schemas)
+    let learned = schemas.into_iter().map(|(table, schema)| (table, schema.map(|own| Learned { columns: own.columns, span: own.place.span, certain: own.certain })));
+    (ScriptColumns { outputs: outputs.into(), faults }, learned.collect())
 }
 
 struct Tracer<'a> {
@@ -52,7 +53,7 @@ impl Tracer<'_> {
             Action::Move { from, to, partition } => {
                 let relation = self.binder.scan(from);
                 if partition.is_empty() {
-                    let schema = self.binder.schema(from.name).cloned();
+                    let schema = self.copied_schema(from, to);
                     self.binder.schemas.insert(to.name, schema);
                 }
                 self.emit(Some(to), relation);
@@ -66,7 +67,7 @@ impl Tracer<'_> {
     fn create(&mut self, create: &Create) {
         let target = &create.target;
         let mut schema = match &create.like {
-            Some(original) => self.binder.schema(original.name).cloned(),
+            Some(original) => self.copied_schema(original, target),
             None => Schema::declared(create, self.script),
         };
         self.binder.temporary.remove(&target.name);
@@ -82,6 +83,10 @@ impl Tracer<'_> {
         if target.temporary || !create.if_not_exists || !self.binder.catalog.schemas.contains_key(&target.name) {
             self.binder.schemas.insert(target.name, schema);
         }
+    }
+
+    fn copied_schema(&self, from: &TableRef, to: &TableRef) -> Option<Schema> {
+        self.binder.schema(from.name).map(|schema| Schema { place: self.script.place(to.span), ..schema.clone() })
     }
 
     fn schema_of(&self, relation: &Relation, target: &TableRef, certain: bool) -> Option<Schema> {

@@ -60,7 +60,7 @@ struct Parser<'a, 'b> {
 }
 
 impl Session {
-    pub fn new(context: Context<'_>) -> Self {
+    pub fn new(context: &Context) -> Self {
         Self {
             plan: Plan::default(),
             heights: Vec::new(),
@@ -84,7 +84,9 @@ impl Session {
         outcome
     }
 
-    pub fn finish(self) -> Plan {
-        self.plan
+    pub fn finish(mut self) -> Plan {
+        self.plan.tables.sort_unstable();
+        self.plan.tables.dedup();
+        Plan { has_queries: true, ..self.plan }
     }
 }

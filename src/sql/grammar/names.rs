@@ -135,6 +135,7 @@ impl Parser<'_, '_> {
                 self.bindings.problems.push(Problem::new(ProblemKind::UndefinedInCode, typed.span, message, help));
             }
         }
+        self.session.plan.tables.push(name);
         TableRef { name, span: typed.span, dated, temporary: self.session.scope.temporary_tables.contains(&name) }
     }
 

@@ -1,0 +1,39 @@
+//! The runs of one file in a form that the cache stores small and reads fast.
+
+use jiff::civil::Date;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::{History, Run, State};
+use crate::model::Name;
+
+/// Year, month and day; the start, from the one before; the length; and whether it succeeded.
+type PackedRun = (i16, i8, i8, i64, Option<i64>, bool);
+
+#[derive(Serialize, Deserialize)]
+pub struct Packed(Vec<(Name, serde_bytes::ByteBuf)>);
+
+impl Packed {
+    pub fn of(history: &History) -> Self {
+        let pack = |runs: &[Run]| {
+            let before = std::iter::once(0).chain(runs.iter().map(|run| run.start));
+            let one = |(run, before): (&Run, i64)| (run.day.year(), run.day.month(), run.day.day(), run.start - before, run.end.map(|end| end - run.start), run.state == State::Success);
+            postcard::to_stdvec(&runs.iter().zip(before).map(one).collect::<Vec<PackedRun>>()).unwrap_or_default()
+        };
+        Self(history.runs.par_iter().map(|(task, runs)| (*task, pack(runs).into())).collect())
+    }
+
+    pub fn unpack(self) -> Option<History> {
+        let unpack = |(task, bytes): (Name, serde_bytes::ByteBuf)| {
+            let packed: Vec<PackedRun> = postcard::from_bytes(&bytes).ok()?;
+            let (mut runs, mut start) = (Vec::with_capacity(packed.len()), 0);
+            for (year, month, day, step, length, has_succeeded) in packed {
+                start += step;
+                let state = if has_succeeded { State::Success } else { length.map_or(State::Running, |_| State::Failed) };
+                runs.push(Run { day: Date::new(year, month, day).ok()?, start, task, end: length.map(|length| start + length), state });
+            }
+            Some((task, runs))
+        };
+        Some(History { runs: self.0.into_par_iter().map(unpack).collect::<Option<_>>()? })
+    }
+}
