@@ -88,7 +88,9 @@ def write_scripts(folder: Path, count: int, chance: random.Random) -> list[Node]
             path.write_text(text, encoding="utf-8")
             layers[-1].append(Node(f"daily.{table}", table, own, inputs, chance.lognormvariate(2.3, 0.6)))
     due = "".join(f'  {node.id}: {{core: true, deadline: "07:00", owner: finance}}\n' for node in layers[-1][:20])
-    settings = f'# Generated.\nsources:\n  "ods.*": {{ready_by: "01:00"}}\n  ods.t0: {{unreliable: true}}\ntasks:\n{due}'
+    settings = (
+        f'# Generated.\nsources:\n  "ods.*": {{ready_by: "01:00"}}\n  ods.t0: {{unreliable: true}}\ntasks:\n{due}'
+    )
     (folder / "sqldag.yml").write_text(settings)
     return [node for layer in layers for node in layer]
 

@@ -11,7 +11,8 @@ use crate::model::join;
 /// cleared, so the DAGs stay paused until all are.
 pub fn clear_commands(analysis: &Analysis, repeats: &[Repeat], major: u8) -> Vec<String> {
     let Analysis { project, graph, .. } = analysis;
-    let dags: BTreeSet<String> = repeats.iter().map(|repeat| dag_id(project, graph.tasks[repeat.task].in_core)).collect();
+    let dags: BTreeSet<String> =
+        repeats.iter().map(|repeat| dag_id(project, graph.tasks[repeat.task].in_core)).collect();
     let mut commands: Vec<String> = dags.iter().map(|dag| format!("airflow dags pause {dag}")).collect();
     for day in repeats.chunk_by(|a, b| a.day == b.day) {
         let slot = project.calendar.rfc3339(project.calendar.instant(day[0].day, project.calendar.start));
@@ -34,15 +35,15 @@ pub fn clear_commands(analysis: &Analysis, repeats: &[Repeat], major: u8) -> Vec
 
 /// What to clear in one of the DAGs so that some tasks run again.
 pub fn ids_to_clear(graph: &Graph, tasks: impl Iterator<Item = Node>, core: bool) -> BTreeSet<String> {
-            let mut ids = BTreeSet::new();
-            for task in tasks.filter(|task| graph.tasks[*task].in_core == core) {
-                // The sensors before a task must look again, or it would start ahead of its repeated inputs.
-                let waits = Waits::of(graph, task);
-                let in_core = waits.tasks.iter().filter(|other| !core && graph.tasks[**other].in_core);
-                ids.extend(in_core.map(|other| format!("{WAIT}core.{}", task_id(graph, *other))));
-                ids.extend(waits.sources.iter().map(|&(source, back)| sensor_id(graph, source, back)));
-                ids.extend((!waits.earlier.is_empty()).then(|| format!("{WAIT}earlier.{}", task_id(graph, task))));
-                ids.insert(task_id(graph, task));
-            }
-ids
+    let mut ids = BTreeSet::new();
+    for task in tasks.filter(|task| graph.tasks[*task].in_core == core) {
+        // The sensors before a task must look again, or it would start ahead of its repeated inputs.
+        let waits = Waits::of(graph, task);
+        let in_core = waits.tasks.iter().filter(|other| !core && graph.tasks[**other].in_core);
+        ids.extend(in_core.map(|other| format!("{WAIT}core.{}", task_id(graph, *other))));
+        ids.extend(waits.sources.iter().map(|&(source, back)| sensor_id(graph, source, back)));
+        ids.extend((!waits.earlier.is_empty()).then(|| format!("{WAIT}earlier.{}", task_id(graph, task))));
+        ids.insert(task_id(graph, task));
+    }
+    ids
 }

@@ -297,7 +297,9 @@ class Builder:
         limits = {"max_active_tasks": project.max_active_tasks} if project.max_active_tasks else {}
         self.dag = Dag(
             f"{project.name}_core" if is_core else project.name,
-            schedule=CronTriggerTimetable(f"{project.start % 60} {project.start // 60} * * *", timezone=project.timezone),
+            schedule=CronTriggerTimetable(
+                f"{project.start % 60} {project.start // 60} * * *", timezone=project.timezone
+            ),
             start_date=pendulum.datetime(2000, 1, 1, tz=project.timezone),
             catchup=False,
             tags=["sqldag"],
@@ -422,7 +424,9 @@ class Builder:
             kind, options = ExternalTaskSensor, {"external_dag_id": source.dag, "external_task_id": source.task or None}
             options["failed_states"] = FAILED if source.task else ["failed"]
             offset = timedelta(seconds=source.offset)
-            options["execution_date_fn"] = lambda _, **context: self.slot(context["dag_run"], source.cadence, back) - offset
+            options["execution_date_fn"] = lambda _, **context: (
+                self.slot(context["dag_run"], source.cadence, back) - offset
+            )
         else:
             return self.clock_sensor(source.ready_by or 0, task_id)
         message = f"the source {source.table} did not arrive"

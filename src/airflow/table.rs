@@ -14,13 +14,19 @@ use crate::repo::{Project, Sensor};
 
 pub fn of(analysis: &Analysis, core: bool, root: &str) -> String {
     let graph = &analysis.graph;
-    let tasks: Vec<(Node, Waits)> = (0..graph.tasks.len()).filter(|task| graph.tasks[*task].in_core == core).map(|task| (task, Waits::of(graph, task))).collect();
-    let sources: BTreeSet<Node> = tasks.iter().flat_map(|(_, waits)| waits.sources.iter().map(|(source, _)| *source)).collect();
+    let tasks: Vec<(Node, Waits)> = (0..graph.tasks.len())
+        .filter(|task| graph.tasks[*task].in_core == core)
+        .map(|task| (task, Waits::of(graph, task)))
+        .collect();
+    let sources: BTreeSet<Node> =
+        tasks.iter().flat_map(|(_, waits)| waits.sources.iter().map(|(source, _)| *source)).collect();
     let (leads_to, shared) = (earliest_deadlines(graph), &analysis.project.variables);
     let lines = |calls: Vec<Call>| join(calls.iter().map(|call| format!("    {},\n", call.on_one_line())), "");
     let task_line = |(node, waits): &(Node, Waits)| {
         let own = graph.tasks[*node].spec.variables.iter().filter(|(name, value)| shared.get(*name) != Some(*value));
-        task(analysis, *node, waits).code("variables", Some(variables(own))).code("leads_to", leads_to[*node].map(|time| time.0))
+        task(analysis, *node, waits)
+            .code("variables", Some(variables(own)))
+            .code("leads_to", leads_to[*node].map(|time| time.0))
     };
     format!(
         "PROJECT = {}\nSOURCES = [\n{}]\nTASKS = [\n{}]\ndag = build(PROJECT, {}, SOURCES, TASKS)\n",
@@ -34,7 +40,9 @@ pub fn of(analysis: &Analysis, core: bool, root: &str) -> String {
 fn project(Analysis { project, graph, .. }: &Analysis, root: &str) -> Call {
     let (calendar, airflow) = (&project.calendar, &project.settings.airflow);
     let core = || (0..graph.tasks.len()).filter(|task| graph.tasks[*task].in_core);
-    let promised = core().flat_map(|task| graph.edges_into(task)).filter_map(|edge| graph.source(edge.from)?.declared.as_ref()?.ready_by);
+    let promised = core()
+        .flat_map(|task| graph.edges_into(task))
+        .filter_map(|edge| graph.source(edge.from)?.declared.as_ref()?.ready_by);
     let held_until = core().filter_map(|task| graph.tasks[task].settings().not_before).chain(promised).max();
     Call::new("Project", &project.settings.name)
         .text("root", airflow.root.as_deref().or(Some(root)))
@@ -53,15 +61,20 @@ fn project(Analysis { project, graph, .. }: &Analysis, root: &str) -> Call {
 fn engine(project: &Project, own: &Engine) -> String {
     let (settings, mut engine) = (&project.settings, project.settings.engine.clone());
     engine.override_with(own);
-    let program = engine.program.as_deref().unwrap_or(if settings.dialect == Dialect::Hive { "hive" } else { "spark-sql" });
+    let program =
+        engine.program.as_deref().unwrap_or(if settings.dialect == Dialect::Hive { "hive" } else { "spark-sql" });
     let is_named = |name: &str| program.rsplit('/').next() == Some(name);
     // Hive answers `${hiveconf:x}` only from a --hiveconf.
-    let is_hive = is_named("hive") || is_named("beeline") || settings.dialect == Dialect::Hive && !is_named("spark-sql");
-    let mut options: Vec<&str> = engine.options.iter().flat_map(|options| options.0.iter().map(String::as_str)).collect();
+    let is_hive =
+        is_named("hive") || is_named("beeline") || settings.dialect == Dialect::Hive && !is_named("spark-sql");
+    let mut options: Vec<&str> =
+        engine.options.iter().flat_map(|options| options.0.iter().map(String::as_str)).collect();
     if settings.default_database != "default" && !is_named("beeline") && !options.contains(&"--database") {
         options.extend(["--database", &settings.default_database]);
     }
-    let call = Call::new("Engine", program).code("options", Some(texts(options))).code("flags", is_hive.then(|| texts(["--hivevar", "--hiveconf"])));
+    let call = Call::new("Engine", program)
+        .code("options", Some(texts(options)))
+        .code("flags", is_hive.then(|| texts(["--hivevar", "--hiveconf"])));
     call.text("command", engine.command.as_deref()).on_one_line()
 }
 
@@ -70,7 +83,9 @@ fn variables<'a>(variables: impl Iterator<Item = (&'a Name, &'a Variable)>) -> S
         Variable::Text(value) => text(value),
         Variable::Date(date) => {
             let unless_zero = |number: i16| Some(number).filter(|number| *number != 0);
-            let call = Call::new("Day", &date.format).code("days", unless_zero(date.days)).code("months", unless_zero(date.months));
+            let call = Call::new("Day", &date.format)
+                .code("days", unless_zero(date.days))
+                .code("months", unless_zero(date.months));
             call.code("start_of", date.start_of.map(|period| serde_json::json!(period))).on_one_line()
         }
     };
@@ -89,17 +104,31 @@ fn source(source: &Source) -> Call {
     match &settings.sensor {
         None => call,
         Some(Sensor::Command(command)) => call.text("command", Some(command)),
-        Some(Sensor::Partition { spec, connection }) => call.text("partition", Some(spec)).text("connection", connection.as_deref()),
+        Some(Sensor::Partition { spec, connection }) => {
+            call.text("partition", Some(spec)).text("connection", connection.as_deref())
+        }
         Some(Sensor::Sql { query, connection }) => call.text("sql", Some(query)).text("connection", Some(connection)),
-        Some(Sensor::Dag { dag, task, offset }) => call.text("dag", Some(dag)).text("task", task.as_deref()).code("offset", Some(offset.0)),
+        Some(Sensor::Dag { dag, task, offset }) => {
+            call.text("dag", Some(dag)).text("task", task.as_deref()).code("offset", Some(offset.0))
+        }
     }
 }
 
 fn task(Analysis { project, graph, .. }: &Analysis, node: Node, waits: &Waits) -> Call {
     let (task, id) = (&graph.tasks[node], |node: Node| text(&valid_id(graph.name(node))));
     let settings = task.settings();
-    let after = |same_dag: bool| list(waits.tasks.iter().filter(|other| (graph.tasks[**other].in_core == task.in_core) == same_dag).map(|other| id(*other)));
-    let earlier = |&(writer, nearest, farthest): &(Node, u32, u32)| format!("({}, {}, {nearest}, {farthest})", id(writer), text(graph.cadence(writer).as_str()));
+    let after = |same_dag: bool| {
+        list(
+            waits
+                .tasks
+                .iter()
+                .filter(|other| (graph.tasks[**other].in_core == task.in_core) == same_dag)
+                .map(|other| id(*other)),
+        )
+    };
+    let earlier = |&(writer, nearest, farthest): &(Node, u32, u32)| {
+        format!("({}, {}, {nearest}, {farthest})", id(writer), text(graph.cadence(writer).as_str()))
+    };
     Call::new("Task", &valid_id(&task.id))
         .text("script", task.path())
         .text("command", settings.command.as_deref())

@@ -23,7 +23,9 @@ def differences(what: str, expected: set[Any], found: set[Any]) -> Iterator[str]
 def compare(dags: Iterable[Any], expected: dict[str, Any]) -> Iterator[str]:
     everything = [task for dag in dags for task in dag.tasks]
     tasks = [task for task in everything if not task.task_id.startswith("wait.")]
-    yield from (f"task {name} is in both DAGs" for name, times in Counter(t.task_id for t in tasks).items() if times > 1)
+    yield from (
+        f"task {name} is in both DAGs" for name, times in Counter(t.task_id for t in tasks).items() if times > 1
+    )
     yield from differences("task", {tuple(task) for task in expected["tasks"]}, {(t.dag_id, t.task_id) for t in tasks})
     inputs = {
         task.task_id: {name.removeprefix(CORE_WAIT) for name in task.upstream_task_ids} - {"wait.calendar"}

@@ -41,14 +41,19 @@ pub fn verify(analysis: &Analysis, files: &[DagFile], python: &str) -> Result<Ve
         }
         Ok(serde_json::from_slice(&std::fs::read(result)?)?)
     };
-    run().map_err(|error| Error::cannot(format!("verify with {python}"), error).help("name the Python that Airflow uses with `--python`"))
+    run().map_err(|error| {
+        Error::cannot(format!("verify with {python}"), error).help("name the Python that Airflow uses with `--python`")
+    })
 }
 
 fn expectations(Analysis { project, graph, .. }: &Analysis) -> Value {
     let (mut tasks, mut edges) = (Vec::new(), Vec::new());
     for (node, task) in graph.tasks.iter().enumerate() {
         let (id, waits) = (task_id(graph, node), Waits::of(graph, node));
-        let same_run = graph.edges_into(node).filter(|edge| edge.is_same_run() && graph.source(edge.from).is_none()).map(|edge| task_id(graph, edge.from));
+        let same_run = graph
+            .edges_into(node)
+            .filter(|edge| edge.is_same_run() && graph.source(edge.from).is_none())
+            .map(|edge| task_id(graph, edge.from));
         let sources = waits.sources.iter().map(|&(source, back)| sensor_id(graph, source, back));
         let earlier = waits.earlier.iter().map(|(writer, ..)| format!("earlier {}", task_id(graph, *writer)));
         edges.extend(same_run.chain(sources).chain(earlier).map(|from| (from, id.clone())));

@@ -24,11 +24,17 @@ impl Waits {
             }
             waits.tasks.extend(edge.is_same_run().then_some(edge.from));
             // A read with no bound must not hide the bound of another.
-            let bounded = edge.links.iter().map(|link| link.days).filter(|days| days.farthest.is_some()).reduce(Days::hull);
+            let bounded =
+                edge.links.iter().map(|link| link.days).filter(|days| days.farthest.is_some()).reduce(Days::hull);
             let farthest = bounded.and_then(|days| days.farthest).unwrap_or(0).max(days.nearest);
             let (writer, reader) = (graph.cadence(edge.from), graph.cadence(task));
-            let may_rest_on_last_due_run = writer.skips_days() && writer != reader && edge.links.iter().any(|link| link.carries_data());
-            waits.earlier.extend((farthest > 0 || may_rest_on_last_due_run).then_some((edge.from, days.nearest, farthest)));
+            let may_rest_on_last_due_run =
+                writer.skips_days() && writer != reader && edge.links.iter().any(|link| link.carries_data());
+            waits.earlier.extend((farthest > 0 || may_rest_on_last_due_run).then_some((
+                edge.from,
+                days.nearest,
+                farthest,
+            )));
         }
         waits
     }
@@ -36,5 +42,8 @@ impl Waits {
 
 /// The `ready_by` of an earlier day has always passed.
 pub fn is_awaited(source: &Source, days_back: u32) -> bool {
-    source.declared.as_ref().is_some_and(|settings| settings.sensor.is_some() || settings.ready_by.is_some() && days_back == 0)
+    source
+        .declared
+        .as_ref()
+        .is_some_and(|settings| settings.sensor.is_some() || settings.ready_by.is_some() && days_back == 0)
 }

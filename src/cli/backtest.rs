@@ -35,16 +35,24 @@ impl Backtest {
         session.answer(|analysis| {
             let history = History::load(&analysis.project)?;
             let timing = timing(analysis, &history)?;
-            let days: Vec<Date> = history.runs.values().flatten().map(|run| run.day).collect::<BTreeSet<_>>().into_iter().collect();
+            let days: Vec<Date> =
+                history.runs.values().flatten().map(|run| run.day).collect::<BTreeSet<_>>().into_iter().collect();
             let days = &days[days.len().saturating_sub(self.nights).max(days.len().div_ceil(3))..];
-            let times = if self.at.is_empty() { DEFAULT_TIMES.map(|minutes| ClockTime(analysis.project.calendar.start.0 + minutes)).to_vec() } else { self.at };
+            let times = if self.at.is_empty() {
+                DEFAULT_TIMES.map(|minutes| ClockTime(analysis.project.calendar.start.0 + minutes)).to_vec()
+            } else {
+                self.at
+            };
             let bar = progress("Replaying nights", Some(days.len() * times.len()));
             let cases = replay(&timing, &history, days, &times, || bar.inc(1));
             if days.is_empty() {
-                return Err(Error::new("the history has no night to replay").help("add some with `sqldag history import`"));
+                return Err(
+                    Error::new("the history has no night to replay").help("add some with `sqldag history import`")
+                );
             }
             if cases.is_empty() {
-                return Err(Error::new("at those times no deadline was both open and at least 30 minutes away").help("name other times with `--at`"));
+                return Err(Error::new("at those times no deadline was both open and at least 30 minutes away")
+                    .help("name other times with `--at`"));
             }
             Ok(match self.format {
                 Format::Human => report::forecast::backtest(&cases, days.len()),

@@ -10,7 +10,9 @@ use crate::timing::bottlenecks::low_windows;
 
 /// Where the night runs serially, what would shorten it, and which settings waste time
 #[derive(Args)]
-#[command(after_help = "Examples:\n  sqldag bottlenecks\n  sqldag bottlenecks --date 2026-03-02 --from 03:00 --to 05:30")]
+#[command(
+    after_help = "Examples:\n  sqldag bottlenecks\n  sqldag bottlenecks --date 2026-03-02 --from 03:00 --to 05:30"
+)]
 pub struct Bottlenecks {
     /// One night: as it ran, or as it should go if the history does not reach it [default: the typical night]
     #[arg(long, value_name = "D", value_parser = parse_day)]
@@ -36,8 +38,11 @@ impl Bottlenecks {
             }
             let (layout, title) = timing.layout(self.date)?;
             let (day, profile) = (layout.night.day, layout.profile());
-            let edge = |time: Option<ClockTime>, minute: Option<i64>| time.map(|time| timing.instant(day, time)).or(minute).unwrap_or_default();
-            let given = edge(self.from, profile.first().map(|minute| minute.0))..edge(self.to, profile.last().map(|minute| minute.0 + 60));
+            let edge = |time: Option<ClockTime>, minute: Option<i64>| {
+                time.map(|time| timing.instant(day, time)).or(minute).unwrap_or_default()
+            };
+            let given = edge(self.from, profile.first().map(|minute| minute.0))
+                ..edge(self.to, profile.last().map(|minute| minute.0 + 60));
             let times = if self.from.or(self.to).is_some() { vec![given] } else { low_windows(&profile) };
             let windows = times.into_iter().map(|time| timing.window(&layout, time)).collect();
             let (gains, audit) = (timing.gains(&layout.night), audit(timing, &timing.usual_night(day)));

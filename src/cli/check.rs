@@ -15,7 +15,9 @@ use crate::timing::Timing;
 
 /// Lint the scripts and their graph
 #[derive(Args)]
-#[command(after_help = "Examples:\n  sqldag check\n  sqldag check --staged\n  sqldag check --base main --format gitlab > code-quality.json")]
+#[command(
+    after_help = "Examples:\n  sqldag check\n  sqldag check --staged\n  sqldag check --base main --format gitlab > code-quality.json"
+)]
 pub struct Check {
     /// Report only what is new since this branch left REF
     #[arg(long, value_name = "REF")]
@@ -41,20 +43,33 @@ enum Format {
 
 impl Check {
     pub fn run(self, session: &Session) -> Result<Outcome> {
-        let analysis = if self.staged { session.analyse(staged(session)?)?.with_tasks()? } else { session.work_tree()? };
+        let analysis =
+            if self.staged { session.analyse(staged(session)?)?.with_tasks()? } else { session.work_tree()? };
         let Analysis { project, graph, .. } = analysis;
         let history = history_for_rules(analysis)?;
         let (mut findings, hidden) = match &self.base {
             Some(base) => (diff::against(base, analysis, history, session)?.0.findings, 0),
-            None if self.write_baseline => return write_baseline(&rules::check(analysis, &Timing::new(graph, project, &history))?, &project.snapshot.root),
+            None if self.write_baseline => {
+                return write_baseline(
+                    &rules::check(analysis, &Timing::new(graph, project, &history))?,
+                    &project.snapshot.root,
+                );
+            }
             None => baseline::apply(rules::check(analysis, &Timing::new(graph, project, &history))?, project)?,
         };
         findings = rules::in_order(findings);
         let prefix = || Git::around(&project.snapshot.root).map(|git| git.prefix.clone()).unwrap_or_default();
         print(match self.format {
             Format::Human => {
-                let (new, hidden) = (if self.base.is_some() { " that are new" } else { "" }, if hidden > 0 { format!("; {hidden} more in the baseline") } else { String::new() });
-                let tally = format!("Checked {}: {}{new}{hidden}.\n", count(graph.tasks.len(), "task"), findings::tally(&findings));
+                let (new, hidden) = (
+                    if self.base.is_some() { " that are new" } else { "" },
+                    if hidden > 0 { format!("; {hidden} more in the baseline") } else { String::new() },
+                );
+                let tally = format!(
+                    "Checked {}: {}{new}{hidden}.\n",
+                    count(graph.tasks.len(), "task"),
+                    findings::tally(&findings)
+                );
                 findings::human(&findings, terminal(&std::io::stdout())) + &tally
             }
             Format::Json => report::json(&json!({ "findings": findings::to_json(&findings) })),
@@ -67,7 +82,11 @@ impl Check {
 
 /// Only deadlines make a rule look at the history.
 pub fn history_for_rules(analysis: &Analysis) -> Result<History> {
-    if analysis.graph.tasks.iter().any(|task| task.settings().deadline.is_some()) { History::load(&analysis.project) } else { Ok(History::default()) }
+    if analysis.graph.tasks.iter().any(|task| task.settings().deadline.is_some()) {
+        History::load(&analysis.project)
+    } else {
+        Ok(History::default())
+    }
 }
 
 /// A hook starts at the top of the repository, so a project in a subfolder is looked for below it.

@@ -51,13 +51,20 @@ enum Format {
 }
 
 /// The difference from a base, and the id of the commit that stood for it.
-pub fn against<'a>(base: &str, analysis: &'a Analysis, history: History, session: &Session) -> Result<(diff::Diff<'a>, Option<String>)> {
+pub fn against<'a>(
+    base: &str,
+    analysis: &'a Analysis,
+    history: History,
+    session: &Session,
+) -> Result<(diff::Diff<'a>, Option<String>)> {
     let snapshot = &analysis.project.snapshot;
     let (files, commit) = Git::around(&snapshot.root)?.base(base)?;
     let before = session.analyse(files.clone()).or_else(|error| {
         note(format!("note: the base is read with today's settings, since its own fail: {error}"));
         let settings = if snapshot.contains(SETTINGS_FILE) { snapshot.bytes(SETTINGS_FILE)? } else { Vec::new() };
-        session.analyse(files.with_file(SETTINGS_FILE, settings)).or_else(|_| session.analyse(Snapshot::empty(&snapshot.root)))
+        session
+            .analyse(files.with_file(SETTINGS_FILE, settings))
+            .or_else(|_| session.analyse(Snapshot::empty(&snapshot.root)))
     })?;
     let mut diff = diff::compare(before, analysis, history)?;
     // Only a full check can tell which entries of the baseline are stale.
@@ -68,12 +75,20 @@ pub fn against<'a>(base: &str, analysis: &'a Analysis, history: History, session
 
 impl Diff {
     pub fn run(self, session: &Session) -> Result<Outcome> {
-        let of_merge_request = ["PIPELINE_BASE_SHA", "TARGET_BRANCH_SHA", "DIFF_BASE_SHA"].iter().find_map(|name| variable(&format!("CI_MERGE_REQUEST_{name}")));
-        let base = self.base.clone().or(of_merge_request).ok_or_else(|| Error::new("there is no base to compare with").help("name one, as in `--base main`"))?;
+        let of_merge_request = ["PIPELINE_BASE_SHA", "TARGET_BRANCH_SHA", "DIFF_BASE_SHA"]
+            .iter()
+            .find_map(|name| variable(&format!("CI_MERGE_REQUEST_{name}")));
+        let base = self
+            .base
+            .clone()
+            .or(of_merge_request)
+            .ok_or_else(|| Error::new("there is no base to compare with").help("name one, as in `--base main`"))?;
         let analysis = session.work_tree()?;
         let (diff, commit) = against(&base, analysis, history_for_rules(analysis)?, session)?;
         let name = &analysis.project.settings.name;
-        let title = variable("CI_MERGE_REQUEST_TITLE").or(variable("CI_COMMIT_TITLE")).unwrap_or(format!("{name} against {base}"));
+        let title = variable("CI_MERGE_REQUEST_TITLE")
+            .or(variable("CI_COMMIT_TITLE"))
+            .unwrap_or(format!("{name} against {base}"));
         let review = Review { diff: &diff, calendar: &analysis.project.calendar, title, links: self.links(commit) };
         print(match self.format {
             Format::Human => review.human(terminal(&std::io::stdout())),
@@ -88,8 +103,15 @@ impl Diff {
 
     fn links(&self, base: Option<String>) -> Vec<(&'static str, String)> {
         let project = variable("CI_MERGE_REQUEST_PROJECT_URL").or(variable("CI_PROJECT_URL"));
-        let merge_request = || Some(("the merge request", format!("{}/-/merge_requests/{}", project.as_ref()?, variable("CI_MERGE_REQUEST_IID")?)));
-        let comparison = || Some(("the changes", format!("{}/-/compare/{}...{}", project.as_ref()?, base?, variable("CI_COMMIT_SHA")?)));
+        let merge_request = || {
+            Some((
+                "the merge request",
+                format!("{}/-/merge_requests/{}", project.as_ref()?, variable("CI_MERGE_REQUEST_IID")?),
+            ))
+        };
+        let comparison = || {
+            Some(("the changes", format!("{}/-/compare/{}...{}", project.as_ref()?, base?, variable("CI_COMMIT_SHA")?)))
+        };
         let change = self.link.clone().map(|url| ("the changes", url)).or_else(merge_request).or_else(comparison);
         change.into_iter().chain(self.report_url.clone().map(|url| ("the change on the graph", url))).collect()
     }
@@ -102,10 +124,12 @@ impl Diff {
                 Ok(request) => format!("GitLab: {}.", request.keep_note(name, &review.markdown())?),
                 Err(missing) => format!("Not posted to GitLab: {missing} is not set."),
             },
-            Service::Slack => match slack_bot(variable("SLACK_CHANNEL")).or(variable("SLACK_WEBHOOK_URL").map(Slack::Webhook)) {
-                Some(slack) => slack.post(review.slack()).map(|()| "Posted to Slack.".to_owned())?,
-                None => "Not posted to Slack: set SLACK_WEBHOOK_URL, or SLACK_BOT_TOKEN and SLACK_CHANNEL.".into(),
-            },
+            Service::Slack => {
+                match slack_bot(variable("SLACK_CHANNEL")).or(variable("SLACK_WEBHOOK_URL").map(Slack::Webhook)) {
+                    Some(slack) => slack.post(review.slack()).map(|()| "Posted to Slack.".to_owned())?,
+                    None => "Not posted to Slack: set SLACK_WEBHOOK_URL, or SLACK_BOT_TOKEN and SLACK_CHANNEL.".into(),
+                }
+            }
         };
         note(said);
         Ok(())
@@ -117,5 +141,10 @@ fn merge_request() -> Result<MergeRequest, &'static str> {
     let needed = |name: &'static str| variable(name).ok_or(name);
     let token = needed("GITLAB_TOKEN")?;
     let project = needed("CI_MERGE_REQUEST_PROJECT_ID").or_else(|missing| variable("CI_PROJECT_ID").ok_or(missing));
-    Ok(MergeRequest { token, number: needed("CI_MERGE_REQUEST_IID")?, project: project?, api: needed("CI_API_V4_URL")? })
+    Ok(MergeRequest {
+        token,
+        number: needed("CI_MERGE_REQUEST_IID")?,
+        project: project?,
+        api: needed("CI_API_V4_URL")?,
+    })
 }

@@ -15,7 +15,9 @@ use crate::timing::timestamp;
 
 /// Each task's expected finish and chance of being late tonight, with the cause
 #[derive(Args)]
-#[command(after_help = "Examples:\n  sqldag forecast\n  sqldag forecast --now 2026-03-02T02:00\n  sqldag forecast --airflow https://airflow.example.com")]
+#[command(
+    after_help = "Examples:\n  sqldag forecast\n  sqldag forecast --now 2026-03-02T02:00\n  sqldag forecast --airflow https://airflow.example.com"
+)]
 pub struct Forecast {
     /// Replay this moment: whatever happened after it is hidden
     #[arg(long, value_name = "T")]
@@ -60,8 +62,11 @@ impl Forecast {
 /// The value of `--now`: a date with a time, or a time of today's run. By default, the clock's.
 pub fn moment(typed: Option<&str>, calendar: &Calendar) -> Result<Instant> {
     let Some(typed) = typed else { return Ok(Timestamp::now().as_second()) };
-    let of_today = typed.parse::<ClockTime>().map(|time| calendar.instant(calendar.run_day(Timestamp::now()), time).as_second());
-    of_today.or_else(|_| history::instants(typed, &calendar.zone).map(|(first, _)| first)).map_err(|cause| Error::new(cause).help("give `--now` a time such as 2026-03-02T02:00"))
+    let of_today =
+        typed.parse::<ClockTime>().map(|time| calendar.instant(calendar.run_day(Timestamp::now()), time).as_second());
+    of_today
+        .or_else(|_| history::instants(typed, &calendar.zone).map(|(first, _)| first))
+        .map_err(|cause| Error::new(cause).help("give `--now` a time such as 2026-03-02T02:00"))
 }
 
 /// The history as it stood at `now`, with the last two run days from Airflow where one is given.

@@ -20,7 +20,9 @@ const SOURCES_NAMED: usize = 10;
 
 /// Check, then write the two Airflow DAGs; writes nothing on an error
 #[derive(Args)]
-#[command(after_help = "Examples:\n  sqldag generate\n  sqldag generate --check\n  sqldag generate --verify --python /opt/airflow/bin/python")]
+#[command(
+    after_help = "Examples:\n  sqldag generate\n  sqldag generate --check\n  sqldag generate --verify --python /opt/airflow/bin/python"
+)]
 pub struct Generate {
     /// The folder for the DAG files [default: dags, in the project]
     #[arg(long, value_name = "DIR")]
@@ -51,14 +53,21 @@ impl Generate {
         let findings = vet(analysis, &timing)?;
         let out = self.out.as_deref().map_or(session.root.join(DAGS_FOLDER), |out| session.path(out));
         let (mut lines, mut states, mut failed) = (Vec::new(), Vec::new(), findings::has_error(&findings));
-        let files = if failed { Vec::new() } else { airflow::generate(analysis, &way_between(&out, &session.root))?.into() };
+        let files =
+            if failed { Vec::new() } else { airflow::generate(analysis, &way_between(&out, &session.root))?.into() };
         if self.verify && !failed {
-            let python = if self.python.contains('/') { slashed(&session.path(self.python.as_ref())) } else { self.python.clone() };
+            let python = if self.python.contains('/') {
+                slashed(&session.path(self.python.as_ref()))
+            } else {
+                self.python.clone()
+            };
             let verified = airflow::verify(analysis, &files, &python)?;
             failed = !verified.faults.is_empty();
             lines.extend(verified.faults.iter().map(|fault| format!("Verification failed: {fault}")));
             lines.extend((!failed).then(|| match verified.airflow {
-                Some(version) => format!("Verified: Airflow {version} loads both DAGs, with every task once, the graph's edges and no cycle."),
+                Some(version) => format!(
+                    "Verified: Airflow {version} loads both DAGs, with every task once, the graph's edges and no cycle."
+                ),
                 None => format!("Verified only that both files compile: {} cannot import Airflow.", self.python),
             }));
         }
@@ -75,15 +84,27 @@ impl Generate {
             states.push(json!({ "path": shown, "state": state.to_lowercase(), "tasks": file.tasks }));
         }
         let is_out_of_date = self.check && stale.contains(&true);
-        lines.extend([(failed, "Nothing was written."), (is_out_of_date, "Run `sqldag generate` to bring them up to date.")].iter().filter(|(applies, _)| *applies).map(|(_, line)| line.to_string()));
+        lines.extend(
+            [(failed, "Nothing was written."), (is_out_of_date, "Run `sqldag generate` to bring them up to date.")]
+                .iter()
+                .filter(|(applies, _)| *applies)
+                .map(|(_, line)| line.to_string()),
+        );
         let not_awaited = airflow::sources_not_awaited(&analysis.graph);
         if self.format == Format::Json {
             lines.iter().for_each(note);
-            print(report::json(&json!({ "findings": findings::to_json(&findings), "files": states, "sources_not_awaited": not_awaited })))?;
+            print(report::json(
+                &json!({ "findings": findings::to_json(&findings), "files": states, "sources_not_awaited": not_awaited }),
+            ))?;
         } else {
-            let tally = format!("Checked {}: {}.\n", count(analysis.graph.tasks.len(), "task"), findings::tally(&findings));
+            let tally =
+                format!("Checked {}: {}.\n", count(analysis.graph.tasks.len(), "task"), findings::tally(&findings));
             let summary = if failed { String::new() } else { summary(&timing, &not_awaited) };
-            print(format!("{}{tally}{}\n{summary}", findings::human(&findings, terminal(&std::io::stdout())), lines.join("\n")))?;
+            print(format!(
+                "{}{tally}{}\n{summary}",
+                findings::human(&findings, terminal(&std::io::stdout())),
+                lines.join("\n")
+            ))?;
         }
         Ok(Outcome::failed_if(failed || is_out_of_date))
     }
@@ -92,8 +113,14 @@ impl Generate {
 fn summary(timing: &Timing<'_>, not_awaited: &[&str]) -> String {
     let mut text = String::new();
     if !not_awaited.is_empty() {
-        let more = not_awaited.len().checked_sub(SOURCES_NAMED + 1).map_or(String::new(), |more| format!(" and {} more", more + 1));
-        text += &format!("\nNot waited for, as they have no `sensor` or `ready_by`: {}{more}.\n", join(not_awaited.iter().take(SOURCES_NAMED), ", "));
+        let more = not_awaited
+            .len()
+            .checked_sub(SOURCES_NAMED + 1)
+            .map_or(String::new(), |more| format!(" and {} more", more + 1));
+        text += &format!(
+            "\nNot waited for, as they have no `sensor` or `ready_by`: {}{more}.\n",
+            join(not_awaited.iter().take(SOURCES_NAMED), ", ")
+        );
     }
     // A later kind of day is shown for the deadlines that no earlier one has.
     let mut shown = crate::model::HashSet::default();
@@ -101,7 +128,11 @@ fn summary(timing: &Timing<'_>, not_awaited: &[&str]) -> String {
         let night = timing.usual_night(day);
         let targets: Vec<_> = timing.deadlines(&night).into_iter().filter(|(task, _)| shown.insert(*task)).collect();
         if !targets.is_empty() {
-            text += &format!("\nDeadlines on {kind} ({}):\n{}", timing.project.calendar.zone_name(), Deadlines::new(timing, night, Some(targets)).summary());
+            text += &format!(
+                "\nDeadlines on {kind} ({}):\n{}",
+                timing.project.calendar.zone_name(),
+                Deadlines::new(timing, night, Some(targets)).summary()
+            );
         }
     }
     text
@@ -111,8 +142,11 @@ fn is_stale(folder: &Path, file: &DagFile) -> Result<bool> {
     let path = folder.join(&file.name);
     match std::fs::read(&path) {
         // A checkout on Windows may have changed the line ends.
-        Ok(old) if airflow::is_generated(&old) || old.is_empty() => Ok(String::from_utf8_lossy(&old).replace("\r\n", "\n") != file.text),
-        Ok(_) => Err(Error::new(format!("{} was not written by sqldag", path.display())).help("move it away, or set another `name` in sqldag.yml")),
+        Ok(old) if airflow::is_generated(&old) || old.is_empty() => {
+            Ok(String::from_utf8_lossy(&old).replace("\r\n", "\n") != file.text)
+        }
+        Ok(_) => Err(Error::new(format!("{} was not written by sqldag", path.display()))
+            .help("move it away, or set another `name` in sqldag.yml")),
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(true),
         Err(error) => Err(Error::cannot(format!("read {}", path.display()), error)),
     }
@@ -120,9 +154,16 @@ fn is_stale(folder: &Path, file: &DagFile) -> Result<bool> {
 
 /// The relative path from a folder, which need not exist yet, to the project.
 fn way_between(from: &Path, to: &Path) -> String {
-    let real = from.ancestors().find_map(|part| Some(part.canonicalize().ok()?.join(from.strip_prefix(part).ok()?))).unwrap_or(from.to_owned());
+    let real = from
+        .ancestors()
+        .find_map(|part| Some(part.canonicalize().ok()?.join(from.strip_prefix(part).ok()?)))
+        .unwrap_or(from.to_owned());
     let shared = real.components().zip(to.components()).take_while(|(a, b)| a == b).count();
     // Folders with only the top of the disk in common do not move together.
-    let way: PathBuf = if shared <= 1 { to.to_owned() } else { real.components().skip(shared).map(|_| Component::ParentDir).chain(to.components().skip(shared)).collect() };
+    let way: PathBuf = if shared <= 1 {
+        to.to_owned()
+    } else {
+        real.components().skip(shared).map(|_| Component::ParentDir).chain(to.components().skip(shared)).collect()
+    };
     if way.as_os_str().is_empty() { ".".into() } else { slashed(&way) }
 }

@@ -9,7 +9,9 @@ use crate::report::{self, openlineage};
 
 /// Print the tasks, sources and edges
 #[derive(Args)]
-#[command(after_help = "Examples:\n  sqldag graph --core --format mermaid\n  sqldag graph --select '+daily.ads.revenue' --format dot | dot -Tsvg > revenue.svg")]
+#[command(
+    after_help = "Examples:\n  sqldag graph --core --format mermaid\n  sqldag graph --select '+daily.ads.revenue' --format dot | dot -Tsvg > revenue.svg"
+)]
 pub struct Graph {
     /// Only the core set and its sources
     #[arg(long)]
@@ -43,18 +45,39 @@ impl Graph {
                 Format::Mermaid => selection.mermaid(),
                 Format::Openlineage => {
                     // The clock would make two runs on one input differ.
-                    let time = crate::timing::timestamp(variable("SOURCE_DATE_EPOCH").and_then(|seconds| seconds.parse().ok()).unwrap_or(0));
+                    let time = crate::timing::timestamp(
+                        variable("SOURCE_DATE_EPOCH").and_then(|seconds| seconds.parse().ok()).unwrap_or(0),
+                    );
                     let tasks = selection.nodes().filter(|node| *node < analysis.graph.tasks.len());
-                    report::json(&tasks.map(|task| openlineage::event(analysis, task, &self.namespace, &analysis.project.calendar.rfc3339(time))).collect())
+                    report::json(
+                        &tasks
+                            .map(|task| {
+                                openlineage::event(
+                                    analysis,
+                                    task,
+                                    &self.namespace,
+                                    &analysis.project.calendar.rfc3339(time),
+                                )
+                            })
+                            .collect(),
+                    )
                 }
             })
         })
     }
 
     fn selection<'a>(&self, Analysis { graph, project, .. }: &'a Analysis) -> Result<Selection<'a>> {
-        let picked = self.select.iter().map(|selection| graph.select(selection, project)).collect::<Result<Vec<_>>>()?;
-        let in_core = |node: usize| graph.tasks.get(node).map_or_else(|| graph.edges_from(node).any(|edge| graph.tasks[edge.to].in_core), |task| task.in_core);
-        let is_selected = |node: usize| (picked.is_empty() || picked.iter().any(|picked| picked[node])) && (!self.core || in_core(node));
+        let picked =
+            self.select.iter().map(|selection| graph.select(selection, project)).collect::<Result<Vec<_>>>()?;
+        let in_core = |node: usize| {
+            graph
+                .tasks
+                .get(node)
+                .map_or_else(|| graph.edges_from(node).any(|edge| graph.tasks[edge.to].in_core), |task| task.in_core)
+        };
+        let is_selected = |node: usize| {
+            (picked.is_empty() || picked.iter().any(|picked| picked[node])) && (!self.core || in_core(node))
+        };
         Ok(Selection { graph, selected: (0..graph.node_count()).map(is_selected).collect() })
     }
 }

@@ -17,7 +17,9 @@ const DEFAULT_DAYS: i32 = 92;
 #[derive(Subcommand)]
 pub enum History {
     /// Add runs from exports or from Airflow's API; importing twice adds nothing
-    #[command(after_help = "Examples:\n  sqldag history import export.csv\n  AIRFLOW_USERNAME=… AIRFLOW_PASSWORD=… sqldag history import --airflow https://airflow.example.com")]
+    #[command(
+        after_help = "Examples:\n  sqldag history import export.csv\n  AIRFLOW_USERNAME=… AIRFLOW_PASSWORD=… sqldag history import --airflow https://airflow.example.com"
+    )]
     Import(Import),
 }
 
@@ -40,9 +42,17 @@ pub struct Import {
 }
 
 pub fn connect(url: &str) -> Result<Airflow> {
-    let password = variable("AIRFLOW_USERNAME").zip(variable("AIRFLOW_PASSWORD")).map(|(user, password)| Login::Password { user, password });
+    let password = variable("AIRFLOW_USERNAME")
+        .zip(variable("AIRFLOW_PASSWORD"))
+        .map(|(user, password)| Login::Password { user, password });
     let login = variable("AIRFLOW_TOKEN").map(Login::Token).or(password);
-    Airflow::connect(url, &login.ok_or_else(|| Error::new("there is no login for Airflow").help("set AIRFLOW_USERNAME and AIRFLOW_PASSWORD, or AIRFLOW_TOKEN"))?)
+    Airflow::connect(
+        url,
+        &login.ok_or_else(|| {
+            Error::new("there is no login for Airflow")
+                .help("set AIRFLOW_USERNAME and AIRFLOW_PASSWORD, or AIRFLOW_TOKEN")
+        })?,
+    )
 }
 
 impl History {
@@ -52,10 +62,17 @@ impl History {
         let target = import.target(&project)?;
         let mut runs = Vec::new();
         for file in &import.files {
-            runs.extend(read(file, &project, session)?.into_iter().filter(|run| import.since.is_none_or(|since| run.day >= since)));
+            runs.extend(
+                read(file, &project, session)?
+                    .into_iter()
+                    .filter(|run| import.since.is_none_or(|since| run.day >= since)),
+            );
         }
         if let Some(url) = &import.airflow {
-            runs.extend(connect(url)?.runs(session.work_tree()?, import.since.unwrap_or(add_days(today(&project), -DEFAULT_DAYS)))?);
+            runs.extend(
+                connect(url)?
+                    .runs(session.work_tree()?, import.since.unwrap_or(add_days(today(&project), -DEFAULT_DAYS)))?,
+            );
         }
         let read = runs.len();
         let added = history::merge_into(&target, runs, &project)?;
@@ -69,20 +86,43 @@ impl History {
 
 impl Import {
     fn target(&self, project: &Project) -> Result<String> {
-        let first = project.settings.history.0.first().map(|pattern| pattern.trim_start_matches("./").replace("**/", "").replace("**", "*").replace('*', "runs"));
-        let in_folder = |path: String| if project.snapshot.contains(&path) || path.rsplit('/').next().is_some_and(|name| name.contains('.')) { path } else { format!("{}/runs.csv", path.trim_end_matches('/')) };
+        let first =
+            project.settings.history.0.first().map(|pattern| {
+                pattern.trim_start_matches("./").replace("**/", "").replace("**", "*").replace('*', "runs")
+            });
+        let in_folder = |path: String| {
+            if project.snapshot.contains(&path) || path.rsplit('/').next().is_some_and(|name| name.contains('.')) {
+                path
+            } else {
+                format!("{}/runs.csv", path.trim_end_matches('/'))
+            }
+        };
         let is_history = history::History::matcher(project)?;
         let target = self.into.clone().or(first.map(in_folder)).filter(|path| is_history(path));
-        target.ok_or_else(|| Error::new("no command would read the file to add to").help("give `--into` a path that the `history` setting matches"))
+        target.ok_or_else(|| {
+            Error::new("no command would read the file to add to")
+                .help("give `--into` a path that the `history` setting matches")
+        })
     }
 }
 
 fn read(path: &PathBuf, project: &Project, session: &Session) -> Result<Vec<Run>> {
-    let bytes = std::fs::read(session.path(path)).map_err(|error| Error::cannot(format!("read {}", path.display()), error))?;
+    let bytes =
+        std::fs::read(session.path(path)).map_err(|error| Error::cannot(format!("read {}", path.display()), error))?;
     let (file, _, error) = decode(&slashed(path), &bytes, project.settings.encoding.0);
-    let (runs, skipped) = history::read_export(&error.map_or(Ok(file), Err)?, &project.settings.import, &project.calendar)?;
+    let (runs, skipped) =
+        history::read_export(&error.map_or(Ok(file), Err)?, &project.settings.import, &project.calendar)?;
     if !skipped.is_empty() {
-        note(format!("note: {}: left out rows that are no attempt: {}", path.display(), join(skipped.iter().map(|(state, rows)| format!("{rows} `{state}`")), ", ")));
+        note(format!(
+            "note: {}: left out rows that are no attempt: {}",
+            path.display(),
+            join(skipped.iter().map(|(state, rows)| format!("{rows} `{state}`")), ", ")
+        ));
     }
-    if runs.is_empty() { Err(Error::new(format!("{} holds no runs", path.display())).help("check the export, and `import` in sqldag.yml")) } else { Ok(runs) }
+    if runs.is_empty() {
+        Err(Error::new(format!("{} holds no runs", path.display()))
+            .help("check the export, and `import` in sqldag.yml"))
+    } else {
+        Ok(runs)
+    }
 }

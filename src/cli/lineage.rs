@@ -14,7 +14,9 @@ use crate::rules;
 
 /// The tables and columns that SQL files read and write; needs no project
 #[derive(Args)]
-#[command(after_help = "Examples:\n  sqldag lineage daily/dwd/orders.sql\n  sqldag lineage scripts/ --var env=prod --format json")]
+#[command(
+    after_help = "Examples:\n  sqldag lineage daily/dwd/orders.sql\n  sqldag lineage scripts/ --var env=prod --format json"
+)]
 pub struct Lineage {
     /// Files, or folders to search for *.sql and *.hql
     #[arg(required = true, value_name = "PATH")]
@@ -35,17 +37,25 @@ fn parse_dialect(name: &str) -> Result<Dialect, String> {
 
 fn parse_variable(typed: &str) -> Result<(Name, Variable), String> {
     let (name, value) = typed.split_once('=').ok_or("give it as name=value")?;
-    Ok((Name::from(name.trim_start_matches("hivevar:").trim_start_matches("hiveconf:")), Variable::Text(value.to_owned())))
+    Ok((
+        Name::from(name.trim_start_matches("hivevar:").trim_start_matches("hiveconf:")),
+        Variable::Text(value.to_owned()),
+    ))
 }
 
 impl Lineage {
     pub fn run(self, session: &Session) -> Result<Outcome> {
         let files = self.files(session)?;
         let root = find_root(&session.directory).filter(|root| files.iter().all(|(_, file)| file.starts_with(root)));
-        let mut project = Project::open(root.as_deref().map_or(Ok(Snapshot::empty(&session.directory)), Snapshot::work_tree)?, session.cache.clone())?;
+        let mut project = Project::open(
+            root.as_deref().map_or(Ok(Snapshot::empty(&session.directory)), Snapshot::work_tree)?,
+            session.cache.clone(),
+        )?;
         project.settings.dialect = self.dialect.unwrap_or(project.settings.dialect);
         let overrides: Variables = self.variables.iter().cloned().collect();
-        let own_path = |(typed, file): &(String, PathBuf)| root.as_ref().and_then(|root| file.strip_prefix(root).ok()).map_or(typed.clone(), slashed);
+        let own_path = |(typed, file): &(String, PathBuf)| {
+            root.as_ref().and_then(|root| file.strip_prefix(root).ok()).map_or(typed.clone(), slashed)
+        };
         let wanted: Vec<String> = files.iter().map(own_path).collect();
         let mut paths: Vec<&str> = wanted.iter().map(String::as_str).chain(project.script_paths()).collect();
         paths.sort_unstable();
@@ -60,16 +70,43 @@ impl Lineage {
             let database = root.as_ref().map(|_| Name::from(&project.settings.default_database));
             Ok(Script::instances(&project, Arc::new(source), &overrides, database))
         };
-        let scripts = Scripts::resolve(paths.par_iter().map(read).collect::<Vec<Result<_>>>().into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect(), &project.cache);
+        let scripts = Scripts::resolve(
+            paths
+                .par_iter()
+                .map(read)
+                .collect::<Vec<Result<_>>>()
+                .into_iter()
+                .collect::<Result<Vec<_>>>()?
+                .into_iter()
+                .flatten()
+                .collect(),
+            &project.cache,
+        );
         let mut by_path: HashMap<&str, Vec<usize>> = HashMap::default();
-        scripts.all.iter().enumerate().for_each(|(index, script)| by_path.entry(script.path()).or_default().push(index));
-        let shown: Vec<(&str, usize)> = files.iter().zip(&wanted).flat_map(|((typed, _), own)| by_path[own.as_str()].iter().map(|index| (typed.as_str(), *index))).collect();
+        scripts
+            .all
+            .iter()
+            .enumerate()
+            .for_each(|(index, script)| by_path.entry(script.path()).or_default().push(index));
+        let shown: Vec<(&str, usize)> = files
+            .iter()
+            .zip(&wanted)
+            .flat_map(|((typed, _), own)| by_path[own.as_str()].iter().map(|index| (typed.as_str(), *index)))
+            .collect();
         let of = |index: usize| lineage::Lineage::of(&scripts.all[index], &scripts.columns[index]);
         let error = |index: usize| rules::why_unreadable(&scripts.all[index]);
         let screen = terminal(&std::io::stdout());
         print(match self.format {
-            Format::Json => report::json(&serde_json::json!({ "scripts": shown.par_iter().map(|(path, index)| of(*index).to_json(path)).collect::<Vec<_>>() })),
-            Format::Human => shown.iter().map(|(path, index)| error(*index).map_or_else(|| of(*index).human(path), |error| screen.finding(&error))).collect::<Vec<_>>().join("\n"),
+            Format::Json => report::json(
+                &serde_json::json!({ "scripts": shown.par_iter().map(|(path, index)| of(*index).to_json(path)).collect::<Vec<_>>() }),
+            ),
+            Format::Human => shown
+                .iter()
+                .map(|(path, index)| {
+                    error(*index).map_or_else(|| of(*index).human(path), |error| screen.finding(&error))
+                })
+                .collect::<Vec<_>>()
+                .join("\n"),
         })?;
         Ok(Outcome::failed_if(shown.iter().any(|(_, index)| error(*index).is_some())))
     }
@@ -83,13 +120,19 @@ impl Lineage {
             if path.metadata().map_err(unreadable)?.is_dir() {
                 let folder = path.canonicalize().map_err(unreadable)?;
                 let name = |below: &str| slashed(&typed.join(below)).trim_start_matches("./").to_owned();
-                files.extend(Snapshot::work_tree(&folder)?.paths().filter(|path| is_sql(path)).map(|below| (name(below), folder.join(below))));
+                files.extend(
+                    Snapshot::work_tree(&folder)?
+                        .paths()
+                        .filter(|path| is_sql(path))
+                        .map(|below| (name(below), folder.join(below))),
+                );
             } else {
                 let folder = path.parent().unwrap_or(Path::new("/")).canonicalize().map_err(unreadable)?;
                 files.push((slashed(typed), folder.join(path.file_name().unwrap_or_default())));
             }
             if files.len() == known {
-                return Err(Error::new(format!("there is no *.sql or *.hql file in {}", typed.display())).help("name the files themselves if they end otherwise"));
+                return Err(Error::new(format!("there is no *.sql or *.hql file in {}", typed.display()))
+                    .help("name the files themselves if they end otherwise"));
             }
         }
         let mut seen = HashSet::default();

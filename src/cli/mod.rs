@@ -2,22 +2,22 @@
 
 mod backtest;
 mod bottlenecks;
-mod forecast;
-mod init;
-mod watch;
 mod check;
 mod deadlines;
 mod diff;
 mod explain;
+mod forecast;
 mod generate;
 mod graph;
 mod history;
 mod impact;
+mod init;
 mod lineage;
 mod release;
 mod report;
 mod rerun;
 mod session;
+mod watch;
 mod why;
 
 use std::path::PathBuf;
@@ -30,14 +30,20 @@ use crate::sql::STACK_BYTES;
 use session::Session;
 
 #[derive(Parser)]
-#[command(name = "sqldag", version, about, max_term_width = 110, after_help = "\
+#[command(
+    name = "sqldag",
+    version,
+    about,
+    max_term_width = 110,
+    after_help = "\
 Examples:
   sqldag init                  write settings that fit this repository
   sqldag check                 lint the scripts and their graph
   sqldag generate              check, then write the Airflow DAGs
   sqldag diff --base main      what this branch does to the night
 
-Exit codes: 0 fine; 1 an error finding or a failed check; 2 the job could not be done.")]
+Exit codes: 0 fine; 1 an error finding or a failed check; 2 the job could not be done."
+)]
 struct Cli {
     /// Run as if started in DIR
     #[arg(short = 'C', global = true, value_name = "DIR")]
@@ -75,7 +81,9 @@ enum Command {
     Schema,
     /// Print a script that completes sqldag's commands in a shell
     #[command(after_help = "Example:\n  source <(sqldag completions bash)")]
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        shell: clap_complete::Shell,
+    },
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -100,7 +108,10 @@ impl Outcome {
 /// Runs the command that the process's arguments name, and gives its exit code.
 pub fn run() -> ExitCode {
     let cli = Cli::parse();
-    let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build().map_err(|error| Error::cannot("start threads", error));
+    let pool = rayon::ThreadPoolBuilder::new()
+        .stack_size(STACK_BYTES)
+        .build()
+        .map_err(|error| Error::cannot("start threads", error));
     let run = || {
         let session = Session::start(cli.directory, !cli.no_cache)?;
         let outcome = cli.command.run(&session);
@@ -133,7 +144,7 @@ impl Command {
             Self::Deadlines(command) => command.run(session),
             Self::Bottlenecks(command) => command.run(session),
             Self::Report(command) => command.run(session),
- Self::Init(command) => command.run(session),
+            Self::Init(command) => command.run(session),
             Self::Forecast(command) => command.run(session),
             Self::Backtest(command) => command.run(session),
             Self::Watch(command) => command.run(session),

@@ -38,21 +38,41 @@ impl Release {
             None => format!("Nothing to release: {} is up to date.", self.branch),
         };
         print(match self.format {
-            Format::Human => format!("{}{}. {result}\n", findings::human(&findings, terminal(&std::io::stdout())), findings::tally(&findings)),
-            Format::Json => report::json(&serde_json::json!({ "branch": self.branch, "commit": commit, "findings": findings::to_json(&findings) })),
+            Format::Human => format!(
+                "{}{}. {result}\n",
+                findings::human(&findings, terminal(&std::io::stdout())),
+                findings::tally(&findings)
+            ),
+            Format::Json => report::json(
+                &serde_json::json!({ "branch": self.branch, "commit": commit, "findings": findings::to_json(&findings) }),
+            ),
         })?;
         Ok(Outcome::failed_if(failed))
     }
 
     fn commit(&self, git: &std::sync::Arc<Git>, analysis: &Analysis) -> Result<Option<String>> {
         let snapshot = &analysis.project.snapshot;
-        let input = |path: &str| Ok(ReleasedFile { path: path.to_owned(), content: snapshot.bytes(path)?, executable: is_executable(&snapshot.root.join(path)) });
-        let mut files: Vec<ReleasedFile> = inputs(analysis, &git.tracked()?)?.into_iter().map(input).collect::<Result<_>>()?;
+        let input = |path: &str| {
+            Ok(ReleasedFile {
+                path: path.to_owned(),
+                content: snapshot.bytes(path)?,
+                executable: is_executable(&snapshot.root.join(path)),
+            })
+        };
+        let mut files: Vec<ReleasedFile> =
+            inputs(analysis, &git.tracked()?)?.into_iter().map(input).collect::<Result<_>>()?;
         let dags = airflow::generate(analysis, "..")?;
-        files.extend(dags.map(|dag| ReleasedFile { path: format!("{DAGS_FOLDER}/{}", dag.name), content: dag.text.into_bytes(), executable: false }));
+        files.extend(dags.map(|dag| ReleasedFile {
+            path: format!("{DAGS_FOLDER}/{}", dag.name),
+            content: dag.text.into_bytes(),
+            executable: false,
+        }));
         let is_history = History::matcher(&analysis.project)?;
         git.release(&self.branch, &files, |path, content| {
-            is_sql(path) || [SETTINGS_FILE, BASELINE_FILE].contains(&path) || is_history(path) || path.ends_with(".py") && airflow::is_generated(&content())
+            is_sql(path)
+                || [SETTINGS_FILE, BASELINE_FILE].contains(&path)
+                || is_history(path)
+                || path.ends_with(".py") && airflow::is_generated(&content())
         })
     }
 }
@@ -60,15 +80,26 @@ impl Release {
 /// What sqldag reads, less the history; and the tracked files that a setting or a script names, each with its folder.
 fn inputs<'a>(Analysis { project, scripts, .. }: &'a Analysis, tracked: &HashSet<String>) -> Result<BTreeSet<&'a str>> {
     let snapshot = &project.snapshot;
-    let own = [SETTINGS_FILE, BASELINE_FILE].into_iter().chain(project.settings.edges.as_deref().map(|path| path.trim_start_matches("./")));
+    let own = [SETTINGS_FILE, BASELINE_FILE]
+        .into_iter()
+        .chain(project.settings.edges.as_deref().map(|path| path.trim_start_matches("./")));
     let mut inputs: BTreeSet<&str> = own.filter(|path| snapshot.contains(path)).chain(project.script_paths()).collect();
     let texts = scripts.all.iter().map(|script| &script.source.file.text).chain([&project.document.file.text]);
-    let words = texts.flat_map(|text| text.split(|c: char| c.is_whitespace() || "\"';,=()[]{}".contains(c))).map(|word| word.trim_start_matches("./"));
-    let named: BTreeSet<&str> = words.filter(|word| word.contains(['.', '/']) && !inputs.contains(word) && snapshot.contains(word)).collect();
+    let words = texts
+        .flat_map(|text| text.split(|c: char| c.is_whitespace() || "\"';,=()[]{}".contains(c)))
+        .map(|word| word.trim_start_matches("./"));
+    let named: BTreeSet<&str> =
+        words.filter(|word| word.contains(['.', '/']) && !inputs.contains(word) && snapshot.contains(word)).collect();
     let folders: BTreeSet<&str> = named.iter().filter_map(|path| Some(&path[..=path.rfind('/')?])).collect();
     let is_history = History::matcher(project)?;
-    let is_beside = |path: &str| !is_sql(path) && !path.starts_with(DAGS_FOLDER) && folders.iter().any(|folder| path.starts_with(folder));
-    inputs.extend(snapshot.paths().filter(|path| (named.contains(path) || is_beside(path)) && tracked.contains(*path) && !is_history(path)));
+    let is_beside = |path: &str| {
+        !is_sql(path) && !path.starts_with(DAGS_FOLDER) && folders.iter().any(|folder| path.starts_with(folder))
+    };
+    inputs.extend(
+        snapshot
+            .paths()
+            .filter(|path| (named.contains(path) || is_beside(path)) && tracked.contains(*path) && !is_history(path)),
+    );
     Ok(inputs)
 }
 

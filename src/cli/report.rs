@@ -17,7 +17,9 @@ use crate::timing::{Timing, timestamp};
 
 /// Write one HTML page with the graph, the night, the deadlines and the findings; it opens offline
 #[derive(Args)]
-#[command(after_help = "Examples:\n  sqldag report --out report.html\n  sqldag report --out report.html --base main\n  sqldag report --out report.html --now 2026-03-02T03:00")]
+#[command(
+    after_help = "Examples:\n  sqldag report --out report.html\n  sqldag report --out report.html --base main\n  sqldag report --out report.html --now 2026-03-02T03:00"
+)]
 pub struct Report {
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
@@ -42,15 +44,25 @@ impl Report {
             history = history.as_of(now);
         }
         // Only a forecast needs a graph without cycles.
-        let timing = if now.is_some() { timing(analysis, &history)? } else { Timing::new(&analysis.graph, project, &history) };
-        let forecast = now.map(|now| Forecast::new(&timing, &history, self.date.unwrap_or(project.calendar.run_day(timestamp(now))), now));
+        let timing =
+            if now.is_some() { timing(analysis, &history)? } else { Timing::new(&analysis.graph, project, &history) };
+        let forecast = now.map(|now| {
+            Forecast::new(&timing, &history, self.date.unwrap_or(project.calendar.run_day(timestamp(now))), now)
+        });
         let findings = rules::in_order(baseline::apply(rules::check(analysis, &timing)?, project)?.0);
         let change = self.base.as_deref().map(|base| diff::against(base, analysis, history, session)).transpose()?;
         let night = match &forecast {
             Some(forecast) => (forecast.layout(), format!("as forecast for {}", forecast.scene.usual.day)),
             None => timing.layout(self.date)?,
         };
-        let page = Page { analysis, timing: &timing, findings: &findings, night, forecast: forecast.as_ref(), change: change.as_ref().map(|(diff, _)| diff) };
+        let page = Page {
+            analysis,
+            timing: &timing,
+            findings: &findings,
+            night,
+            forecast: forecast.as_ref(),
+            change: change.as_ref().map(|(diff, _)| diff),
+        };
         write_atomically(&session.path(&self.out), page.html().as_bytes())?;
         note(format!("Wrote {} ({}).", self.out.display(), findings::tally(&findings)));
         Ok(Outcome::failed_if(findings::has_error(&findings)))

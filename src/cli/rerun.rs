@@ -37,7 +37,8 @@ impl Rerun {
             let (graph, project) = (&analysis.graph, &analysis.project);
             let days: Vec<Date> = self.date.0.series(1.day()).take_while(|day| *day <= self.date.1).collect();
             let latest = self.until.unwrap_or_else(|| today(project)).max(self.date.1);
-            let rerun = graph.rerun(&graph.find(&session.name(&self.subject), project)?, &days, latest, &project.calendar);
+            let rerun =
+                graph.rerun(&graph.find(&session.name(&self.subject), project)?, &days, latest, &project.calendar);
             let commands = [2, 3].map(|major| clear_commands(analysis, &rerun.repeats, major));
             Ok(match self.format {
                 Format::Human => impact::rerun(graph, &rerun, &commands),

@@ -13,10 +13,10 @@ use crate::graph::Analysis;
 use crate::history::History;
 use crate::model::{Error, Result, count, join};
 use crate::net::slack::Slack;
+use crate::repo::cache::Cache;
 use crate::repo::{Project, Snapshot, find_root};
 use crate::report::findings;
 use crate::report::terminal::Terminal;
-use crate::repo::cache::Cache;
 use crate::rules;
 use crate::timing::Timing;
 
@@ -30,7 +30,10 @@ pub struct Session {
 impl Session {
     pub fn start(directory: Option<PathBuf>, has_cache: bool) -> Result<Self> {
         let typed = directory.unwrap_or(".".into());
-        let directory = typed.join(".").canonicalize().map_err(|error| Error::cannot(format!("enter {}", typed.display()), error))?;
+        let directory = typed
+            .join(".")
+            .canonicalize()
+            .map_err(|error| Error::cannot(format!("enter {}", typed.display()), error))?;
         let root = find_root(&directory).unwrap_or(directory.clone());
         Ok(Self { cache: Arc::new(has_cache.then(|| cache_of(&root)).flatten().unwrap_or_default()), root, directory })
     }
@@ -50,7 +53,13 @@ impl Session {
         let analysis = self.work_tree()?;
         let unreadable = rules::unreadable(&analysis.scripts);
         if !unreadable.is_empty() {
-            note(findings::human(&unreadable, terminal(&std::io::stderr())) + &format!("{} could not be read, so the answer may lack edges.", count(unreadable.len(), "script")));
+            note(
+                findings::human(&unreadable, terminal(&std::io::stderr()))
+                    + &format!(
+                        "{} could not be read, so the answer may lack edges.",
+                        count(unreadable.len(), "script")
+                    ),
+            );
         }
         print(answer(analysis)?)?;
         Ok(Outcome::failed_if(!unreadable.is_empty()))
@@ -74,7 +83,10 @@ impl Session {
 
 /// Outside the project, so that no command leaves anything in it.
 fn cache_of(root: &Path) -> Option<Cache> {
-    let users = variable("XDG_CACHE_HOME").or(variable("LOCALAPPDATA")).map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".cache")));
+    let users = variable("XDG_CACHE_HOME")
+        .or(variable("LOCALAPPDATA"))
+        .map(PathBuf::from)
+        .or_else(|| Some(std::env::home_dir()?.join(".cache")));
     let folder = variable("SQLDAG_CACHE_DIR").map(PathBuf::from).or(users.map(|folder| folder.join("sqldag")))?;
     let program = std::env::current_exe().and_then(std::fs::metadata).ok()?;
     Some(Cache::in_folder(&folder, root, (env!("CARGO_PKG_VERSION"), program.len(), program.modified().ok()?)))
@@ -83,13 +95,17 @@ fn cache_of(root: &Path) -> Option<Cache> {
 pub fn timing<'a>(Analysis { graph, project, .. }: &'a Analysis, history: &History) -> Result<Timing<'a>> {
     if let Some(cycle) = graph.cycles.first() {
         let edge = &graph.edges[cycle[0]];
-        let error = Error::new(format!("{} is in a cycle, so its times cannot be worked out", graph.name(edge.to))).help("`sqldag check` shows the cycle");
+        let error = Error::new(format!("{} is in a cycle, so its times cannot be worked out", graph.name(edge.to)))
+            .help("`sqldag check` shows the cycle");
         return Err(error.at(graph.place_of_link(edge, edge.main_link(), project)));
     }
     let timing = Timing::new(graph, project, history);
     if !timing.unmatched.is_empty() {
         let names = join(timing.unmatched.iter().take(3), ", ");
-        note(format!("note: left out of the history, as no task or source has them: {}, such as {names}", count(timing.unmatched.len(), "name")));
+        note(format!(
+            "note: left out of the history, as no task or source has them: {}, such as {names}",
+            count(timing.unmatched.len(), "name")
+        ));
     }
     Ok(timing)
 }
@@ -109,8 +125,12 @@ pub fn note(text: impl AsRef<str>) {
 }
 
 pub fn terminal(stream: &impl IsTerminal) -> Terminal {
-    let width = terminal_size::terminal_size().map(|(width, _)| usize::from(width.0).max(40)).filter(|_| stream.is_terminal());
-    Terminal { colour: stream.is_terminal() && variable("NO_COLOR").is_none() && variable("TERM").as_deref() != Some("dumb"), width }
+    let width =
+        terminal_size::terminal_size().map(|(width, _)| usize::from(width.0).max(40)).filter(|_| stream.is_terminal());
+    Terminal {
+        colour: stream.is_terminal() && variable("NO_COLOR").is_none() && variable("TERM").as_deref() != Some("dumb"),
+        width,
+    }
 }
 
 /// CI systems set a variable that does not apply to the empty string.

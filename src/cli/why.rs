@@ -23,7 +23,9 @@ impl Why {
             let graph = &analysis.graph;
             let [a, b] = [&self.a, &self.b].map(|name| graph.find(&session.name(name), &analysis.project));
             let (a, b) = (a?, b?);
-            let edges = [(&a, &b, true), (&b, &a, true), (&a, &b, false), (&b, &a, false)].into_iter().find_map(|(from, to, same_run)| chain(graph, from, to, same_run));
+            let edges = [(&a, &b, true), (&b, &a, true), (&a, &b, false), (&b, &a, false)]
+                .into_iter()
+                .find_map(|(from, to, same_run)| chain(graph, from, to, same_run));
             is_linked = edges.is_some();
             Ok(match (self.format, edges) {
                 (Format::Json, edges) => report::json(&impact::why_json(analysis, &edges.unwrap_or_default())),
@@ -42,6 +44,10 @@ impl Why {
 fn chain<'a>(graph: &'a Graph, from: &[Node], to: &[Node], only_same_run: bool) -> Option<Vec<&'a Edge>> {
     let counts = |edge: &Edge| !only_same_run || edge.is_same_run();
     let search = graph.search(from.iter().copied(), Direction::Down, counts);
-    let last = search.found.iter().flat_map(|node| graph.edges_from(*node)).find(|edge| counts(edge) && to.contains(&edge.to))?;
+    let last = search
+        .found
+        .iter()
+        .flat_map(|node| graph.edges_from(*node))
+        .find(|edge| counts(edge) && to.contains(&edge.to))?;
     Some(search.path_to(last.from).windows(2).filter_map(|pair| graph.edge(pair[0], pair[1])).chain([last]).collect())
 }

@@ -27,28 +27,47 @@ pub(super) fn changed(before: &Analysis, after: &Analysis, tasks: &TaskChanges) 
     for (task, was) in tasks.changed.iter().filter_map(|(task, _)| Some((*task, tasks.predecessor[*task]?))) {
         let (Some(old), Some(new)) = (recipes(before, was), recipes(after, task)) else { continue };
         let is_written = |table: TableName| new.keys().any(|(own, _)| *own == table);
-        changes.extend(old.iter().filter(|((table, _), _)| is_written(*table)).filter_map(|(column, recipe)| match new.get(column) {
-            Some(now) => (now != recipe).then_some((*column, false)),
-            None => Some((*column, true)),
+        changes.extend(old.iter().filter(|((table, _), _)| is_written(*table)).filter_map(|(column, recipe)| {
+            match new.get(column) {
+                Some(now) => (now != recipe).then_some((*column, false)),
+                None => Some((*column, true)),
+            }
         }));
     }
     for (table, old) in before.scripts.catalog.schemas().filter(|(_, schema)| schema.certain) {
         let new = after.scripts.catalog.schema(table).filter(|schema| schema.certain);
-        changes.extend(old.columns.iter().filter(|column| new.is_some_and(|new| !new.columns.contains(column))).map(|column| ((table, *column), true)));
+        changes.extend(
+            old.columns
+                .iter()
+                .filter(|column| new.is_some_and(|new| !new.columns.contains(column)))
+                .map(|column| ((table, *column), true)),
+        );
     }
     let mut changes: Vec<_> = changes.into_iter().collect();
     changes.sort_by_key(|(_, dropped)| !dropped);
     let change = |(index, ((table, column), dropped)): (usize, ((TableName, Name), bool))| {
         let impact = (index < MAX_FOLLOWED).then(|| after.graph.column_impact(&[(table, column)], &after.scripts));
-        ColumnChange { table, column, dropped, readers: impact.into_iter().flat_map(|impact| impact.tasks.into_keys()).collect() }
+        ColumnChange {
+            table,
+            column,
+            dropped,
+            readers: impact.into_iter().flat_map(|impact| impact.tasks.into_keys()).collect(),
+        }
     };
     changes.into_iter().enumerate().map(change).collect()
 }
 
 fn recipes(analysis: &Analysis, task: Node) -> Option<BTreeMap<(TableName, Name), Recipe>> {
     let own = &analysis.graph.tasks[task];
-    let (plan, text) = (Some(analysis.scripts.all[own.script.as_ref()?.0].whole_plan()).filter(|plan| plan.error().is_none())?, &own.file()?.file.text);
-    let context = crate::sql::Context { dialect: analysis.project.settings.dialect, default_database: None, variables: Default::default() };
+    let (plan, text) = (
+        Some(analysis.scripts.all[own.script.as_ref()?.0].whole_plan()).filter(|plan| plan.error().is_none())?,
+        &own.file()?.file.text,
+    );
+    let context = crate::sql::Context {
+        dialect: analysis.project.settings.dialect,
+        default_database: None,
+        variables: Default::default(),
+    };
     let fingerprint = |item: &Item| {
         let is_computed = !matches!(item.expr, Expr::Column(_) | Expr::Star(_));
         is_computed.then(|| crate::sql::plan(&format!("select {}", &text[item.span.range()]), &context).fingerprint)
@@ -59,16 +78,31 @@ fn recipes(analysis: &Analysis, task: Node) -> Option<BTreeMap<(TableName, Name)
         _ => None,
     });
     let mut everywhere = Vec::new();
-    queries.clone().map(|(_, query)| query).chain(plan.named.iter().map(|named| &named.body)).for_each(|query| collect_items(query, &mut everywhere));
+    queries
+        .clone()
+        .map(|(_, query)| query)
+        .chain(plan.named.iter().map(|named| &named.body))
+        .for_each(|query| collect_items(query, &mut everywhere));
     let mut recipes: BTreeMap<_, Recipe> = BTreeMap::new();
-    for (table, output) in analysis.graph.outputs(task, &analysis.scripts).iter().filter_map(|output| Some((output.table?, output))) {
-        let top = queries.clone().find(|(span, _)| *span == output.span).and_then(|(_, query)| if let Rel::Select(select) = query { Some(&select.items) } else { None });
+    for (table, output) in
+        analysis.graph.outputs(task, &analysis.scripts).iter().filter_map(|output| Some((output.table?, output)))
+    {
+        let top = queries
+            .clone()
+            .find(|(span, _)| *span == output.span)
+            .and_then(|(_, query)| if let Rel::Select(select) = query { Some(&select.items) } else { None });
         let top = top.filter(|items| items.iter().all(|item| item.width() == Some(1)));
-        for (position, (column, sources)) in output.columns.iter().enumerate().filter(|_| own.access.written_tables().contains(&table)) {
+        for (position, (column, sources)) in
+            output.columns.iter().enumerate().filter(|_| own.access.written_tables().contains(&table))
+        {
             let (origins, expressions) = recipes.entry((table, *column)).or_default();
             origins.extend(sources.iter().filter(|source| source.usage == Use::Value).map(|source| source.origin));
             let named = everywhere.iter().copied().filter(|item| item.name() == Some(*column));
-            expressions.extend(named.chain(top.and_then(|items| items.get(position)).filter(|item| item.name().is_none())).filter_map(fingerprint));
+            expressions.extend(
+                named
+                    .chain(top.and_then(|items| items.get(position)).filter(|item| item.name().is_none()))
+                    .filter_map(fingerprint),
+            );
         }
     }
     Some(recipes)

@@ -38,18 +38,23 @@ pub(super) fn moved(then: &Timing<'_>, now: &Timing<'_>, tasks: &TaskChanges) ->
         for (task, deadline) in now.deadlines(&new) {
             let was = tasks.predecessor[task];
             let (before, after) = (was.filter(|was| old.due[*was]).map(|was| old.finish[was]), new.finish[task]);
-            let old_deadline = was.and_then(|was| then.graph.tasks[was].settings().deadline).map(|time| now.instant(day, time));
+            let old_deadline =
+                was.and_then(|was| then.graph.tasks[was].settings().deadline).map(|time| now.instant(day, time));
             if old_deadline == Some(deadline) && before.is_some_and(|before| (after - before).abs() < 60) {
                 continue;
             }
-            let blame = was.filter(|_| before.is_some_and(|before| before != after)).and_then(|was| blame((then, &old, was), (now, &new, task), tasks));
-            let guesses = new.critical_path(task).iter().filter(|node| !new.arrives[**node] && now.usual[**node].guess).count();
+            let blame = was
+                .filter(|_| before.is_some_and(|before| before != after))
+                .and_then(|was| blame((then, &old, was), (now, &new, task), tasks));
+            let guesses =
+                new.critical_path(task).iter().filter(|node| !new.arrives[**node] && now.usual[**node].guess).count();
             moved.push(MovedDeadline { task, kind_of_day, day, deadline, old_deadline, before, after, blame, guesses });
         }
     }
     // Of a task's kinds of day, one on which it newly misses comes first, then the one on which it moves most.
     let weight = |own: &MovedDeadline| {
-        let newly_late = own.after > own.deadline && own.before.zip(own.old_deadline).is_none_or(|(before, deadline)| before <= deadline);
+        let newly_late = own.after > own.deadline
+            && own.before.zip(own.old_deadline).is_none_or(|(before, deadline)| before <= deadline);
         std::cmp::Reverse((newly_late, own.before.map_or(0, |before| (own.after - before).abs() / 60)))
     };
     moved.sort_by_key(|own| (own.task, weight(own)));
@@ -63,11 +68,19 @@ type Side<'a> = (&'a Timing<'a>, &'a Night, Node);
 /// The slower side's critical path holds something that the faster side lacks.
 fn blame(old: Side<'_>, new: Side<'_>, tasks: &TaskChanges) -> Option<Blame> {
     let is_later = new.1.finish[new.2] > old.1.finish[old.2];
-    let ((_, slow, target), (timing, fast, _), other) = if is_later { (new, old, &tasks.predecessor) } else { (old, new, &tasks.successor) };
+    let ((_, slow, target), (timing, fast, _), other) =
+        if is_later { (new, old, &tasks.predecessor) } else { (old, new, &tasks.successor) };
     let path = slow.critical_path(target);
-    let is_missing = |pair: &&[Node]| other[pair[0]].zip(other[pair[1]]).is_none_or(|(from, to)| !timing.inputs(to).any(|input| input == from));
+    let is_missing = |pair: &&[Node]| {
+        other[pair[0]].zip(other[pair[1]]).is_none_or(|(from, to)| !timing.inputs(to).any(|input| input == from))
+    };
     let edge = path.windows(2).rev().find(is_missing);
-    let edge = edge.map(|pair| if is_later { Blame::NowWaits(pair[0], pair[1]) } else { Blame::NoLongerWaits(pair[0], pair[1]) });
-    let is_held = |node: &Node| other[*node].filter(|twin| !fast.due[*twin] || fast.earliest[*twin] != slow.earliest[*node]).map(|twin| if is_later { *node } else { twin });
+    let edge = edge
+        .map(|pair| if is_later { Blame::NowWaits(pair[0], pair[1]) } else { Blame::NoLongerWaits(pair[0], pair[1]) });
+    let is_held = |node: &Node| {
+        other[*node]
+            .filter(|twin| !fast.due[*twin] || fast.earliest[*twin] != slow.earliest[*node])
+            .map(|twin| if is_later { *node } else { twin })
+    };
     edge.or_else(|| path.iter().find_map(is_held).map(Blame::Setting))
 }

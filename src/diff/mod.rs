@@ -44,12 +44,18 @@ pub fn compare<'a>(before: &'a Analysis, after: &'a Analysis, mut history: Histo
         let runs = history.runs.get(&Name::from(old.name(*from))).cloned();
         runs.into_iter().for_each(|runs| _ = history.runs.entry(Name::from(new.name(*to))).or_insert(runs));
     }
-    let (then, mut now) = rayon::join(|| Timing::new(old, &before.project, &history), || Timing::new(new, &after.project, &history));
+    let (then, mut now) =
+        rayon::join(|| Timing::new(old, &before.project, &history), || Timing::new(new, &after.project, &history));
     // The history ran under the old edges. Measured against the new ones, a removed wait would pass for a queue.
     tasks.kept().for_each(|(from, to)| now.usual[to].wait = then.usual[from].wait);
 
     let (known, findings) = rayon::join(|| rules::check(before, &then), || rules::check(after, &now));
-    let renamed = |finding: &Finding| tasks.renamed.iter().fold(finding.identity(), |identity, (from, to)| rename(identity, &old.tasks[*from], &new.tasks[*to]));
+    let renamed = |finding: &Finding| {
+        tasks
+            .renamed
+            .iter()
+            .fold(finding.identity(), |identity, (from, to)| rename(identity, &old.tasks[*from], &new.tasks[*to]))
+    };
     let (findings, mended) = baseline::subtract(findings?, known.unwrap_or_default().iter().map(renamed).collect());
 
     let mut old_edges: BTreeMap<(Option<Node>, Option<Node>, usize), &Edge> = BTreeMap::new();
@@ -84,7 +90,10 @@ pub fn compare<'a>(before: &'a Analysis, after: &'a Analysis, mut history: Histo
         tasks,
     };
     let below = new.search(diff.touched(), Direction::Down, |_| true).found;
-    let affected = below.iter().filter_map(|task| new.tasks.get(*task)).chain(diff.tasks.removed.iter().map(|task| &old.tasks[*task]));
+    let affected = below
+        .iter()
+        .filter_map(|task| new.tasks.get(*task))
+        .chain(diff.tasks.removed.iter().map(|task| &old.tasks[*task]));
     diff.owners = affected.filter_map(|task| task.settings().owner.as_deref()).collect();
     Ok(diff)
 }
@@ -92,8 +101,15 @@ pub fn compare<'a>(before: &'a Analysis, after: &'a Analysis, mut history: Histo
 impl Diff<'_> {
     /// The tasks of `after` that are new or differ, themselves or in their inputs.
     pub fn touched(&self) -> BTreeSet<Node> {
-        let own = self.tasks.added.iter().copied().chain(self.tasks.changed.iter().map(|(task, _)| *task)).chain(self.tasks.renamed.iter().map(|(_, task)| *task));
-        let readers = self.added_edges.iter().chain(self.changed_edges.iter().map(|(_, edge)| edge)).map(|edge| edge.to);
+        let own = self
+            .tasks
+            .added
+            .iter()
+            .copied()
+            .chain(self.tasks.changed.iter().map(|(task, _)| *task))
+            .chain(self.tasks.renamed.iter().map(|(_, task)| *task));
+        let readers =
+            self.added_edges.iter().chain(self.changed_edges.iter().map(|(_, edge)| edge)).map(|edge| edge.to);
         own.chain(readers).chain(self.removed_edges.iter().filter_map(|edge| self.tasks.successor[edge.to])).collect()
     }
 
@@ -104,7 +120,11 @@ impl Diff<'_> {
 
 fn rename(identity: Identity, from: &crate::graph::Task, to: &crate::graph::Task) -> Identity {
     Identity {
-        path: if Some(identity.path.as_str()) == from.path() { to.path().unwrap_or_default().into() } else { identity.path },
+        path: if Some(identity.path.as_str()) == from.path() {
+            to.path().unwrap_or_default().into()
+        } else {
+            identity.path
+        },
         task: identity.task.map(|task| if task == *from.id { to.id.to_string() } else { task }),
         about: identity.about.replace(from.id.as_str(), &to.id),
         rule: identity.rule,

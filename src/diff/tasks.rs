@@ -22,7 +22,9 @@ pub struct TaskChanges {
 impl TaskChanges {
     pub(super) fn between(before: &Analysis, after: &Analysis) -> Self {
         let (old, new) = (&before.graph, &after.graph);
-        let same_name = |node: Node| old.source(node).map_or_else(|| new.task_node(old.name(node)), |source| new.source_node(source.table));
+        let same_name = |node: Node| {
+            old.source(node).map_or_else(|| new.task_node(old.name(node)), |source| new.source_node(source.table))
+        };
         let mut successor: Vec<Option<Node>> = (0..old.node_count()).map(same_name).collect();
         // A task that is gone lives on in a new one that writes the same tables, or else has the same SQL.
         let likeness = |analysis: &Analysis, task: &Task| -> (BTreeSet<TableName>, Option<u64>) {
@@ -42,7 +44,9 @@ impl TaskChanges {
         }
         let mut predecessor = vec![None; new.node_count()];
         successor.iter().enumerate().for_each(|(from, to)| to.iter().for_each(|to| predecessor[*to] = Some(from)));
-        let changed = (0..new.tasks.len()).filter_map(|task| Some((task, differences((before, &old.tasks[predecessor[task]?]), (after, &new.tasks[task])))));
+        let changed = (0..new.tasks.len()).filter_map(|task| {
+            Some((task, differences((before, &old.tasks[predecessor[task]?]), (after, &new.tasks[task]))))
+        });
         Self {
             added: (0..new.tasks.len()).filter(|task| predecessor[*task].is_none()).collect(),
             removed: (0..old.tasks.len()).filter(|task| successor[*task].is_none()).collect(),
@@ -69,10 +73,21 @@ fn differences((before, old): (&Analysis, &Task), (after, new): (&Analysis, &Tas
     let text = |task: &Task| task.file().map(|script| script.file.text.split_whitespace().collect::<String>());
     // What cannot be read has no fingerprint to speak of.
     let is_broken = [old_plan, new_plan].iter().flatten().any(|plan| plan.error().is_some());
-    let sql = old_plan.map(|plan| plan.fingerprint) != new_plan.map(|plan| plan.fingerprint) || is_broken && text(old) != text(new);
-    let variables = new_plan.iter().flat_map(|plan| &plan.variables).any(|name| old.spec.variables.get(name) != new.spec.variables.get(name));
+    let sql = old_plan.map(|plan| plan.fingerprint) != new_plan.map(|plan| plan.fingerprint)
+        || is_broken && text(old) != text(new);
+    let variables = new_plan
+        .iter()
+        .flat_map(|plan| &plan.variables)
+        .any(|name| old.spec.variables.get(name) != new.spec.variables.get(name));
     let (a, b) = (old.settings(), new.settings());
-    let others = |settings: &TaskSettings| TaskSettings { core: None, deadline: None, owner: None, vars: Default::default(), instances: None, ..settings.clone() };
+    let others = |settings: &TaskSettings| TaskSettings {
+        core: None,
+        deadline: None,
+        owner: None,
+        vars: Default::default(),
+        instances: None,
+        ..settings.clone()
+    };
     let parts = [
         ("SQL", sql),
         ("variables", variables),

@@ -55,17 +55,25 @@ impl Forecast<'_> {
     /// Every deadline of the night, with how much trouble it is in.
     pub fn stakes<'s>(&'s self) -> Vec<Stake<'s>> {
         let (timing, scene) = (self.timing, &self.scene);
-        let open: Vec<(Node, Instant)> = timing.deadlines(&scene.usual).into_iter().filter(|(task, _)| scene.progress[*task] == Progress::Waiting).collect();
-        let latest = timing.work_back(&scene.usual, &open);
-        let mut overdue: HashMap<Node, (Node, Instant)> = HashMap::default();
-        for &task in timing.graph.order.iter().filter(|task| scene.progress[**task] == Progress::Waiting && !scene.usual.arrives[**task]) {
-            if let Some(latest) = latest[task].filter(|latest| latest.finish - scene.usual.duration[task] < scene.now) {
-                overdue.entry(latest.driven_by).or_insert((task, latest.finish - scene.usual.duration[task]));
-            }
+        // For each waiting task: its earliest finish if its longest chain of waiting tasks started now, and that chain's head.
+        let mut soonest: HashMap<Node, (Instant, Node)> = HashMap::default();
+        for &task in timing
+            .graph
+            .order
+            .iter()
+            .filter(|task| scene.progress[**task] == Progress::Waiting && !scene.usual.arrives[**task])
+        {
+            let (start, head) =
+                timing.inputs(task).filter_map(|input| soonest.get(&input).copied()).max().unwrap_or((scene.now, task));
+            soonest.insert(task, (start + scene.usual.duration[task], head));
         }
         let stake = |outlook: &'s Outlook| {
             let Outlook { task, late_after, chances, .. } = outlook;
-            let (end, overdue) = (scene.progress[*task].end(), overdue.get(task).copied());
+            let end = scene.progress[*task].end();
+            let overdue = soonest
+                .get(task)
+                .filter(|(finish, _)| finish > late_after)
+                .map(|(finish, head)| (*head, scene.now - (finish - late_after)));
             let levels = [
                 (end.unwrap_or(scene.now) > *late_after, Level::Missed),
                 (overdue.is_some(), Level::NotStarted),
@@ -82,16 +90,27 @@ impl Forecast<'_> {
         let has_ended = |stake: &Stake<'_>| self.scene.progress[stake.outlook.task].end().is_some();
         let mut by_cause: BTreeMap<Option<String>, Vec<&Stake<'_>>> = BTreeMap::new();
         for stake in stakes {
-            let cause = stake.outlook.causes.first().filter(|_| !stake.outlook.by_pace).map(|node| graph.name(*node).to_owned());
+            let cause = stake
+                .outlook
+                .causes
+                .first()
+                .filter(|_| !stake.outlook.by_pace)
+                .map(|node| graph.name(*node).to_owned());
             match heard.get(graph.name(stake.outlook.task)) {
                 Some(told) if told.level == Level::Closed => {}
-                Some(told) if !self.is_worse(stake, Some(told)) => by_cause.entry(told.cause.clone()).or_default().push(stake),
+                Some(told) if !self.is_worse(stake, Some(told)) => {
+                    by_cause.entry(told.cause.clone()).or_default().push(stake)
+                }
                 _ if stake.level.is_some() => by_cause.entry(cause).or_default().push(stake),
                 _ => {}
             }
         }
         // Half the threshold, so that a chance that hovers around it does not flap.
-        let is_safe = |stake: &Stake<'_>| has_ended(stake) || stake.level.is_none() && stake.outlook.chances.blend < self.timing.project.settings.watch.threshold / 2.0;
+        let is_safe = |stake: &Stake<'_>| {
+            has_ended(stake)
+                || stake.level.is_none()
+                    && stake.outlook.chances.blend < self.timing.project.settings.watch.threshold / 2.0
+        };
         let mut alerts = Vec::new();
         for (cause, mut stakes) in by_cause {
             let is_worse = stakes.iter().any(|stake| self.is_worse(stake, heard.get(graph.name(stake.outlook.task))));
@@ -101,8 +120,14 @@ impl Forecast<'_> {
             for stake in &stakes {
                 let id = graph.name(stake.outlook.task).to_owned();
                 let before = heard.remove(&id).map(|told| told.level);
-                let level = if has_ended(stake) { Some(Level::Closed) } else { stake.level.max(before).filter(|_| !is_safe(stake)) };
-                heard.extend(level.map(|level| (id, Told { cause: cause.clone(), level, expected: stake.outlook.expected })));
+                let level = if has_ended(stake) {
+                    Some(Level::Closed)
+                } else {
+                    stake.level.max(before).filter(|_| !is_safe(stake))
+                };
+                heard.extend(
+                    level.map(|level| (id, Told { cause: cause.clone(), level, expected: stake.outlook.expected })),
+                );
             }
             stakes.sort_by_key(|stake| (stake.outlook.late_after, stake.outlook.task));
             alerts.push(Alert { cause, is_recovery: !is_worse, stakes });
@@ -113,7 +138,9 @@ impl Forecast<'_> {
     fn is_worse(&self, stake: &Stake<'_>, told: Option<&Told>) -> bool {
         let has_slipped = |told: &Told| {
             let is_open = self.scene.progress[stake.outlook.task].end().is_none() && stake.level.is_some();
-            is_open && stake.outlook.expected - told.expected >= (told.expected - stake.outlook.late_after).max(MIN_SLIP_SECONDS)
+            is_open
+                && stake.outlook.expected - told.expected
+                    >= (told.expected - stake.outlook.late_after).max(MIN_SLIP_SECONDS)
         };
         stake.level > told.map(|told| told.level) || told.is_some_and(has_slipped)
     }
@@ -129,6 +156,8 @@ impl Forecast<'_> {
             _ => None,
         };
         let expected = (0..scene.progress.len()).filter_map(next_row).min();
-        expected.is_some_and(|expected| scene.now > expected.max(last_row.unwrap_or(expected)) + self.timing.project.settings.watch.stale_after.0)
+        expected.is_some_and(|expected| {
+            scene.now > expected.max(last_row.unwrap_or(expected)) + self.timing.project.settings.watch.stale_after.0
+        })
     }
 }

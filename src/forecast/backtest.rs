@@ -57,47 +57,78 @@ pub struct Bin {
 }
 
 /// Judges the tasks with a deadline, or all where none has one. `step` is called after each forecast.
-pub fn replay(timing: &Timing<'_>, history: &History, days: &[Date], times: &[ClockTime], step: impl Fn() + Sync) -> Vec<Case> {
+pub fn replay(
+    timing: &Timing<'_>,
+    history: &History,
+    days: &[Date],
+    times: &[ClockTime],
+    step: impl Fn() + Sync,
+) -> Vec<Case> {
     let judges_all = timing.graph.tasks.iter().all(|task| task.settings().deadline.is_none());
     let cases_at = |(day, time): (Date, ClockTime)| {
         let now = timing.instant(day, time);
         let known = history.as_of(now);
         let then = Timing::new(timing.graph, timing.project, &known);
         let forecast = Forecast::new(&then, &known, day, now);
-        let open = forecast.outlooks.iter().filter(|own| forecast.scene.progress[own.task].end().is_none() && own.late_after - now >= MIN_LEAD_SECONDS);
+        let open = forecast.outlooks.iter().filter(|own| {
+            forecast.scene.progress[own.task].end().is_none() && own.late_after - now >= MIN_LEAD_SECONDS
+        });
         let case = |outlook: &super::Outlook| {
             let has_failed = || timing.attempts(history, outlook.task, day).last()?.end.map(|_| true);
-            let was_late = timing.past_run(outlook.task, day).map(|run| run.end > outlook.late_after).or_else(has_failed)?;
-            Some(Case { task: outlook.task, day, now, lead: outlook.late_after - now, chances: outlook.chances, was_late })
+            let was_late =
+                timing.past_run(outlook.task, day).map(|run| run.end > outlook.late_after).or_else(has_failed)?;
+            Some(Case {
+                task: outlook.task,
+                day,
+                now,
+                lead: outlook.late_after - now,
+                chances: outlook.chances,
+                was_late,
+            })
         };
         step();
         open.filter(|own| judges_all || own.deadline.is_some()).filter_map(case).collect::<Vec<_>>()
     };
     // A day's forecasts run side by side, and the days in turn, so that few copies of the history are held at once.
-    days.iter().flat_map(|day| times.par_iter().flat_map_iter(|time| cases_at((*day, *time))).collect::<Vec<_>>()).collect()
+    days.iter()
+        .flat_map(|day| times.par_iter().flat_map_iter(|time| cases_at((*day, *time))).collect::<Vec<_>>())
+        .collect()
 }
 
 impl Scores {
     pub fn of(cases: &[Case], method: Method) -> Self {
         let chance = |case: &Case| method(&case.chances);
-        let count = |alarm: bool, late: bool| cases.iter().filter(|case| (chance(case) > ALARM, case.was_late) == (alarm, late)).count() as f64;
-        let (hits, false_alarms, misses, all) = (count(true, true), count(true, false), count(false, true), cases.len() as f64);
+        let count = |alarm: bool, late: bool| {
+            cases.iter().filter(|case| (chance(case) > ALARM, case.was_late) == (alarm, late)).count() as f64
+        };
+        let (hits, false_alarms, misses, all) =
+            (count(true, true), count(true, false), count(false, true), cases.len() as f64);
         let mut warnings: BTreeMap<(Date, Node), i64> = BTreeMap::new();
         for case in cases.iter().filter(|case| case.was_late && chance(case) > ALARM) {
             warnings.entry((case.day, case.task)).and_modify(|lead| *lead = case.lead.max(*lead)).or_insert(case.lead);
         }
         let bin = |index: usize| {
-            let inside: Vec<&Case> = cases.iter().filter(|case| ((chance(case) * CALIBRATION_BINS as f64) as usize).min(CALIBRATION_BINS - 1) == index).collect();
-            let mean = |of: &dyn Fn(&Case) -> f64| inside.iter().map(|case| of(case)).sum::<f64>() / inside.len() as f64;
+            let inside: Vec<&Case> = cases
+                .iter()
+                .filter(|case| ((chance(case) * CALIBRATION_BINS as f64) as usize).min(CALIBRATION_BINS - 1) == index)
+                .collect();
+            let mean =
+                |of: &dyn Fn(&Case) -> f64| inside.iter().map(|case| of(case)).sum::<f64>() / inside.len() as f64;
             let range = [index, index + 1].map(|edge| edge as f64 / CALIBRATION_BINS as f64);
-            (!inside.is_empty()).then(|| Bin { range, forecasts: inside.len(), mean_chance: mean(&chance), share_late: mean(&|case| u8::from(case.was_late).into()) })
+            (!inside.is_empty()).then(|| Bin {
+                range,
+                forecasts: inside.len(),
+                mean_chance: mean(&chance),
+                share_late: mean(&|case| u8::from(case.was_late).into()),
+            })
         };
         Self {
             accuracy: 1.0 - (false_alarms + misses) / all,
             precision: (hits + false_alarms > 0.0).then(|| hits / (hits + false_alarms)),
             recall: (hits + misses > 0.0).then(|| hits / (hits + misses)),
             f1: 2.0 * hits / (2.0 * hits + false_alarms + misses).max(1.0),
-            brier: cases.iter().map(|case| (chance(case) - f64::from(u8::from(case.was_late))).powi(2)).sum::<f64>() / all,
+            brier: cases.iter().map(|case| (chance(case) - f64::from(u8::from(case.was_late))).powi(2)).sum::<f64>()
+                / all,
             warning_seconds: median(warnings.into_values()),
             calibration: (0..CALIBRATION_BINS).filter_map(bin).collect(),
         }

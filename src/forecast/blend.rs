@@ -45,11 +45,18 @@ impl Blend {
             let was_late = (0..lines.len()).map(|node| Some(timing.past_run(node, *day)?.end > lines[node])).collect();
             Replay { forward: past.forward_pass(&scene), scene, lines, was_late }
         };
-        let replays: Vec<Replay> = past.nights[past.nights.len().saturating_sub(MAX_TRAINING_NIGHTS + held_back)..].par_iter().map(replay).collect();
+        let replays: Vec<Replay> = past.nights[past.nights.len().saturating_sub(MAX_TRAINING_NIGHTS + held_back)..]
+            .par_iter()
+            .map(replay)
+            .collect();
         let (training, trial) = replays.split_at(replays.len() - held_back);
         let spreading = Spreading::learn(timing, &training.iter().map(|night| &night.was_late[..]).collect::<Vec<_>>());
-        let features = |night: &Replay, task: Node| spreading.features(timing, &night.scene, &night.forward, &night.lines, task);
-        let examples: Vec<_> = training.par_iter().flat_map_iter(|night| night.open_cases(past).map(|(task, late)| (features(night, task), late))).collect();
+        let features =
+            |night: &Replay, task: Node| spreading.features(timing, &night.scene, &night.forward, &night.lines, task);
+        let examples: Vec<_> = training
+            .par_iter()
+            .flat_map_iter(|night| night.open_cases(past).map(|(task, late)| (features(night, task), late)))
+            .collect();
         let Some(network) = Network::train(&examples) else { return Self::default() };
         // Moving a share w to the network changes a night's squared error by w² × apart − 2w × toward.
         let judge = |night: &Replay| {
@@ -69,7 +76,13 @@ impl Blend {
     }
 
     /// For each task whose outcome is open, where there was enough to learn from.
-    pub fn network_chances(&self, past: &Past<'_>, scene: &Scene, forward: &[Instant], lines: &[Instant]) -> Vec<Option<f64>> {
+    pub fn network_chances(
+        &self,
+        past: &Past<'_>,
+        scene: &Scene,
+        forward: &[Instant],
+        lines: &[Instant],
+    ) -> Vec<Option<f64>> {
         let chance = |task: Node| {
             let (spreading, network) = self.learned.as_ref().filter(|_| is_open(scene, lines, task))?;
             Some(network.chance(&spreading.features(past.timing, scene, forward, lines, task)))
@@ -85,7 +98,9 @@ impl Blend {
 impl Replay {
     /// Each task whose outcome was still open, with how it turned out.
     fn open_cases(&self, past: &Past<'_>) -> impl Iterator<Item = (Node, bool)> {
-        (0..past.timing.graph.tasks.len()).filter(|task| is_open(&self.scene, &self.lines, *task)).filter_map(|task| Some((task, self.was_late[task]?)))
+        (0..past.timing.graph.tasks.len())
+            .filter(|task| is_open(&self.scene, &self.lines, *task))
+            .filter_map(|task| Some((task, self.was_late[task]?)))
     }
 }
 

@@ -29,7 +29,8 @@ impl Delays {
                 let gate = scene.gate(timing, node, expected);
                 let takes = usual.wait[node] as f64 + usual.duration[node] as f64 * pace.max(1.0);
                 own = expected[node] - gate.map_or(usual.earliest[node], |gate| expected[gate]) - takes as i64;
-                is_seen = scene.progress[node] != Progress::Waiting || scene.ready(timing, node).is_some_and(|ready| ready < scene.now);
+                is_seen = scene.progress[node] != Progress::Waiting
+                    || scene.ready(timing, node).is_some_and(|ready| ready < scene.now);
                 delays.gates[node] = gate;
             }
             let mut culprits = delays.gates[node].map(|gate| delays.culprits[gate].clone()).unwrap_or_default();
@@ -47,9 +48,22 @@ impl Delays {
         if total < MIN_DELAY_SECONDS && !is_at_risk {
             return (Vec::new(), false);
         }
-        let marked: Vec<Node> = self.culprits[task].iter().filter(|(own, _)| own * 4 >= total.max(MIN_DELAY_SECONDS)).map(|(_, node)| *node).collect();
+        let marked: Vec<Node> = self.culprits[task]
+            .iter()
+            .filter(|(own, _)| own * 4 >= total.max(MIN_DELAY_SECONDS))
+            .map(|(_, node)| *node)
+            .collect();
         match marked.is_empty() {
-            true => (self.culprits[task].first().map(|(_, node)| *node).or(self.gates[task]).into_iter().filter(|_| is_at_risk).collect(), true),
+            true => (
+                self.culprits[task]
+                    .first()
+                    .map(|(_, node)| *node)
+                    .or(self.gates[task])
+                    .into_iter()
+                    .filter(|_| is_at_risk)
+                    .collect(),
+                true,
+            ),
             false => (marked, false),
         }
     }

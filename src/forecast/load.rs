@@ -60,7 +60,8 @@ pub fn weighted_scores<'a>(series: impl Iterator<Item = (&'a Series, Option<(f32
     for (series, censored) in series.filter(|(series, _)| series.relevance > 0.0) {
         total += series.relevance;
         for (sum, value) in sums.iter_mut().zip(&series.values).filter(|(_, value)| !value.is_nan()) {
-            *sum += series.relevance * censored.filter(|(limit, _)| value > limit).map_or(series.score(*value), |(_, instead)| instead);
+            *sum += series.relevance
+                * censored.filter(|(limit, _)| value > limit).map_or(series.score(*value), |(_, instead)| instead);
         }
     }
     sums.into_iter().map(|sum| sum / total).collect()
@@ -73,11 +74,14 @@ pub fn weekday_effects(values: &[f32], weekdays: &[usize]) -> [f32; 7] {
     for (value, day) in values.iter().zip(weekdays).filter(|(value, _)| !value.is_nan()) {
         totals[*day] = (totals[*day].0 + value - mean, totals[*day].1 + 1.0);
     }
-    totals.map(|(sum, count): (f32, f32)| if sum == 0.0 { 0.0 } else { sum / count * (1.0 - 4.0 * deviation.powi(2) * count / sum.powi(2)).max(0.0) })
+    totals.map(|(sum, count): (f32, f32)| {
+        if sum == 0.0 { 0.0 } else { sum / count * (1.0 - 4.0 * deviation.powi(2) * count / sum.powi(2)).max(0.0) }
+    })
 }
 
 pub fn spread(values: &[f32]) -> Option<(f32, f32)> {
-    mean_and_deviation(values.iter().filter(|value| !value.is_nan()).map(|value| f64::from(*value))).map(|(mean, deviation)| (mean as f32, deviation as f32))
+    mean_and_deviation(values.iter().filter(|value| !value.is_nan()).map(|value| f64::from(*value)))
+        .map(|(mean, deviation)| (mean as f32, deviation as f32))
 }
 
 impl Series {
@@ -101,7 +105,8 @@ impl Series {
         let pairs = self.values.iter().zip(loads).filter(|(value, _)| !value.is_nan());
         let (count, sum) = pairs.clone().fold((0.0, 0.0), |(count, sum), (_, load)| (count + 1.0, sum + load));
         let centred = pairs.map(|(value, load)| (value - self.mean, load - sum / count));
-        let (together, alone) = centred.fold((0.0, 0.0), |(together, alone), (value, load)| (together + value * load, alone + load * load));
+        let (together, alone) =
+            centred.fold((0.0, 0.0), |(together, alone), (value, load)| (together + value * load, alone + load * load));
         if self.deviation > 1e-4 && alone > 1e-6 {
             // Shrunk by as much of the correlation as chance would give.
             let explained = together * together / (alone * self.deviation.powi(2) * (count - 1.0));
@@ -125,7 +130,9 @@ impl Series {
         let now = level(last);
         if (now - mean).abs() > (1.4 * deviation).max(0.1) {
             let known = self.values.iter_mut().filter(|value| !value.is_nan());
-            known.enumerate().for_each(|(index, value)| *value += now - level(index.saturating_sub(RECENT_RUNS / 2).min(last)));
+            known
+                .enumerate()
+                .for_each(|(index, value)| *value += now - level(index.saturating_sub(RECENT_RUNS / 2).min(last)));
             (self.mean, self.deviation) = spread(&self.values).unwrap_or_default();
         }
     }

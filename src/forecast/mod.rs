@@ -69,10 +69,14 @@ impl<'a> Forecast<'a> {
     pub fn new(timing: &'a Timing<'a>, history: &History, day: Date, now: Instant) -> Self {
         let past = Past::before(day, timing, history);
         let scene = Scene::at(timing, history, day, now);
-        let (draws, blend) = rayon::join(|| simulation::simulate(&past, &scene, DRAWS), || Blend::fit(&past, history, now - scene.origin));
+        let (draws, blend) = rayon::join(
+            || simulation::simulate(&past, &scene, DRAWS),
+            || Blend::fit(&past, history, now - scene.origin),
+        );
         let (forward, lines) = (past.forward_pass(&scene), past.lines(&scene));
         let network = blend.network_chances(&past, &scene, &forward, &lines);
-        let spread: Vec<[Instant; 3]> = (0..timing.graph.node_count()).map(|node| draws.quantiles(node, [0.1, 0.5, 0.9])).collect();
+        let spread: Vec<[Instant; 3]> =
+            (0..timing.graph.node_count()).map(|node| draws.quantiles(node, [0.1, 0.5, 0.9])).collect();
         let expected: Vec<Instant> = spread.iter().map(|[_, median, _]| *median).collect();
         let pace = scene.pace();
         let delays = causes::Delays::new(timing, &scene, &expected, pace);
@@ -83,7 +87,16 @@ impl<'a> Forecast<'a> {
             let chances = Chances { blend: blend.of(simulation, network), forward, simulation, network };
             let (causes, by_pace) = delays.causes(task, expected[task] > late_after || chances.blend > 0.5);
             let deadline = timing.graph.tasks[task].settings().deadline.map(|_| late_after);
-            Outlook { task, deadline, late_after, expected: expected[task], range: [spread[task][0], spread[task][2]], chances, causes, by_pace }
+            Outlook {
+                task,
+                deadline,
+                late_after,
+                expected: expected[task],
+                range: [spread[task][0], spread[task][2]],
+                chances,
+                causes,
+                by_pace,
+            }
         };
         let outlooks = (0..timing.graph.tasks.len()).filter(|task| scene.usual.due[*task]).map(outlook).collect();
         Self { timing, outlooks, nights: past.nights.len(), pace, network_weight: blend.weight, scene, expected }
@@ -97,7 +110,10 @@ impl<'a> Forecast<'a> {
         for task in self.outlooks.iter().map(|outlook| outlook.task).filter(|task| !scene.usual.arrives[*task]) {
             night.gate[task] = scene.gate(self.timing, task, &self.expected);
             let ready = night.gate[task].map_or(night.earliest[task], |gate| self.expected[gate]);
-            let start = scene.progress[task].first_start().unwrap_or((ready + night.wait[task]).max(scene.now)).min(night.finish[task]);
+            let start = scene.progress[task]
+                .first_start()
+                .unwrap_or((ready + night.wait[task]).max(scene.now))
+                .min(night.finish[task]);
             night.duration[task] = night.finish[task] - start;
             runs.push((task, start..night.finish[task]));
         }

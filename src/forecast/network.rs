@@ -27,7 +27,8 @@ impl Network {
     pub fn train(examples: &[(Features, bool)]) -> Option<Self> {
         examples.iter().find(|(_, label)| *label != examples[0].1)?;
         let mut random = Rng::with_seed(SEED);
-        let mut network = Self { first: Layer::new(&mut random), second: Layer::new(&mut random), last: Layer::new(&mut random) };
+        let mut network =
+            Self { first: Layer::new(&mut random), second: Layer::new(&mut random), last: Layer::new(&mut random) };
         let steps = STEPS.min(examples.len() * 40);
         for step in 0..steps {
             let (features, label) = &examples[random.usize(..examples.len())];
@@ -55,11 +56,16 @@ impl Network {
 impl<const IN: usize, const OUT: usize> Layer<IN, OUT> {
     fn new(random: &mut Rng) -> Self {
         let limit = (6.0 / (IN + OUT) as f32).sqrt();
-        Self { weights: [[0.0; IN]; OUT].map(|row| row.map(|_| (random.f32() * 2.0 - 1.0) * limit)), biases: [0.0; OUT] }
+        Self {
+            weights: [[0.0; IN]; OUT].map(|row| row.map(|_| (random.f32() * 2.0 - 1.0) * limit)),
+            biases: [0.0; OUT],
+        }
     }
 
     fn sums(&self, inputs: &[f32; IN]) -> [f32; OUT] {
-        std::array::from_fn(|unit| self.biases[unit] + self.weights[unit].iter().zip(inputs).map(|(weight, input)| weight * input).sum::<f32>())
+        std::array::from_fn(|unit| {
+            self.biases[unit] + self.weights[unit].iter().zip(inputs).map(|(weight, input)| weight * input).sum::<f32>()
+        })
     }
 
     /// Takes one step against the errors of its sums, and gives those of the sums before its softsign inputs.
@@ -81,5 +87,7 @@ fn it_learns_what_no_straight_line_separates() {
     let example = |a: bool, b: bool| (std::array::from_fn(|index| f32::from([a, b].get(index) == Some(&true))), a != b);
     let examples = [example(false, false), example(false, true), example(true, false), example(true, true)];
     let network = Network::train(&examples.repeat(500)).unwrap();
-    assert!(examples.iter().all(|(features, label)| (network.chance(features) - f64::from(u8::from(*label))).abs() < 0.1));
+    assert!(
+        examples.iter().all(|(features, label)| (network.chance(features) - f64::from(u8::from(*label))).abs() < 0.1)
+    );
 }

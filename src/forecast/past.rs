@@ -35,26 +35,46 @@ pub struct Past<'a> {
 impl<'a> Past<'a> {
     pub fn before(day: Date, timing: &'a Timing<'a>, history: &History) -> Self {
         let graph = timing.graph;
-        let days: crate::model::HashSet<Date> = timing.past.iter().flatten().map(|run| run.day).filter(|own| *own < day).collect();
+        let days: crate::model::HashSet<Date> =
+            timing.past.iter().flatten().map(|run| run.day).filter(|own| *own < day).collect();
         let mut nights: Vec<Date> = days.into_iter().collect();
         nights.sort_unstable();
         nights.drain(..nights.len().saturating_sub(MAX_NIGHTS));
-        let series = |node: Node, seconds: &dyn Fn(&PastRun) -> Option<i64>| Series::of(nights.iter().map(|night| seconds(timing.past_run(node, *night)?)));
+        let series = |node: Node, seconds: &dyn Fn(&PastRun) -> Option<i64>| {
+            Series::of(nights.iter().map(|night| seconds(timing.past_run(node, *night)?)))
+        };
         let both = |node: Node| match graph.source(node).is_some() || graph.cadence(node) == Cadence::Hourly {
             true => (series(node, &|run| Some(run.finish())), series(node, &|_| None)),
-            false => (series(node, &|run| Some(run.end - run.start)), series(node, &|run| Some(run.start - timing.could_start(node, run)?))),
+            false => (
+                series(node, &|run| Some(run.end - run.start)),
+                series(node, &|run| Some(run.start - timing.could_start(node, run)?)),
+            ),
         };
-        let (mut lengths, mut waits): (Vec<Series>, Vec<Series>) = (0..graph.node_count()).into_par_iter().map(both).unzip();
+        let (mut lengths, mut waits): (Vec<Series>, Vec<Series>) =
+            (0..graph.node_count()).into_par_iter().map(both).unzip();
         let loads = load::fit(lengths.iter_mut().chain(&mut waits).collect(), &nights);
         let first = nights.last().map(|last| add_days(*last, -BENCHMARK_DAYS));
         let benchmark = |runs: &Vec<PastRun>| {
-            let (mean, deviation) = mean_and_deviation(runs.iter().filter(|run| Some(run.day) > first && run.day < day).map(|run| run.finish() as f64))?;
+            let (mean, deviation) = mean_and_deviation(
+                runs.iter().filter(|run| Some(run.day) > first && run.day < day).map(|run| run.finish() as f64),
+            )?;
             Some((mean + timing.project.settings.forecast.deviations * deviation).round() as i64)
         };
-        let mut past = Self { timing, lengths, waits, loads, benchmarks: timing.past.iter().map(benchmark).collect(), gaps: Default::default(), nights };
+        let mut past = Self {
+            timing,
+            lengths,
+            waits,
+            loads,
+            benchmarks: timing.past.iter().map(benchmark).collect(),
+            gaps: Default::default(),
+            nights,
+        };
         for task in 0..graph.tasks.len() {
-            for attempts in timing.runs(history, task).chunk_by(|a, b| a.day == b.day).filter(|attempts| attempts[0].day < day) {
-                for (index, pair) in attempts.windows(2).enumerate().filter(|(_, pair)| pair[0].state == State::Failed) {
+            for attempts in
+                timing.runs(history, task).chunk_by(|a, b| a.day == b.day).filter(|attempts| attempts[0].day < day)
+            {
+                for (index, pair) in attempts.windows(2).enumerate().filter(|(_, pair)| pair[0].state == State::Failed)
+                {
                     let by_hand = past.needs_a_person(task, index as u32 + 1);
                     past.gaps[usize::from(by_hand)].extend(pair[0].end.map(|end| (pair[1].start - end).max(0)));
                 }
@@ -107,11 +127,14 @@ impl<'a> Past<'a> {
                 Progress::Done { end, .. } | Progress::Assumed { end } => end,
                 Progress::Waiting if usual.arrives[node] => usual.earliest[node].max(now),
                 Progress::Waiting => {
-                    let ready = scene.inputs(self.timing, node).map(|input| finish[input]).fold(usual.earliest[node], i64::max);
+                    let ready =
+                        scene.inputs(self.timing, node).map(|input| finish[input]).fold(usual.earliest[node], i64::max);
                     (ready + usual.wait[node]).max(now) + usual.duration[node]
                 }
                 Progress::Running { start, .. } => (start + usual.duration[node]).max(now),
-                Progress::Failed { since, attempts, .. } => (since + median(self.gaps(node, attempts)).unwrap_or(0)).max(now) + usual.duration[node],
+                Progress::Failed { since, attempts, .. } => {
+                    (since + median(self.gaps(node, attempts)).unwrap_or(0)).max(now) + usual.duration[node]
+                }
             };
         }
         finish

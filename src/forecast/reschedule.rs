@@ -27,15 +27,37 @@ impl Forecast<'_> {
         let stalled = |node: Node| {
             let (task, settings) = (&graph.tasks[node], graph.tasks[node].settings());
             let (since, is_stuck) = match scene.progress[node] {
-                Progress::Failed { since, attempts, .. } => (since + settings.retry_delay.filter(|_| Some(attempts) <= settings.retries).map_or(0, |delay| delay.0), false),
-                Progress::Running { start, .. } => (start + timing.recent(node).iter().map(|run| run.duration).max()?.max(2 * scene.usual.duration[node]), true),
+                Progress::Failed { since, attempts, .. } => (
+                    since
+                        + settings
+                            .retry_delay
+                            .filter(|_| Some(attempts) <= settings.retries)
+                            .map_or(0, |delay| delay.0),
+                    false,
+                ),
+                Progress::Running { start, .. } => (
+                    start
+                        + timing.recent(node).iter().map(|run| run.duration).max()?.max(2 * scene.usual.duration[node]),
+                    true,
+                ),
                 _ => return None,
             };
             (scene.now >= since + patience).then(|| {
-                let is_known = settings.command.is_none() && task.script.as_ref().is_some_and(|(script, _)| is_readable(*script));
-                let below = graph.search([node], Direction::Down, |edge| edge.is_same_run() && scene.progress[edge.to] == Progress::Waiting).found;
-                let danger = task.unsafe_to_repeat().map(Danger::CountsTwice).or((!is_known).then_some(Danger::Unknown));
-                Stalled { task: node, is_stuck, danger, held_up: if is_stuck { Vec::new() } else { below[1..].to_vec() } }
+                let is_known =
+                    settings.command.is_none() && task.script.as_ref().is_some_and(|(script, _)| is_readable(*script));
+                let below = graph
+                    .search([node], Direction::Down, |edge| {
+                        edge.is_same_run() && scene.progress[edge.to] == Progress::Waiting
+                    })
+                    .found;
+                let danger =
+                    task.unsafe_to_repeat().map(Danger::CountsTwice).or((!is_known).then_some(Danger::Unknown));
+                Stalled {
+                    task: node,
+                    is_stuck,
+                    danger,
+                    held_up: if is_stuck { Vec::new() } else { below[1..].to_vec() },
+                }
             })
         };
         (0..graph.tasks.len()).filter_map(stalled).collect()

@@ -23,17 +23,31 @@ pub struct Scene {
 pub enum Progress {
     NotDue,
     Waiting,
-    Running { first: Instant, start: Instant },
-    Failed { first: Instant, since: Instant, attempts: u32 },
-    Done { first: Instant, end: Instant },
+    Running {
+        first: Instant,
+        start: Instant,
+    },
+    Failed {
+        first: Instant,
+        since: Instant,
+        attempts: u32,
+    },
+    Done {
+        first: Instant,
+        end: Instant,
+    },
     /// The history does not record it, and nothing shows that it holds anything up.
-    Assumed { end: Instant },
+    Assumed {
+        end: Instant,
+    },
 }
 
 impl Progress {
     fn of(attempts: &[Run], now: Instant) -> Self {
         let attempts = &attempts[..attempts.partition_point(|run| run.start <= now)];
-        let (Some(first), Some(last)) = (attempts.first().map(|run| run.start), attempts.last()) else { return Self::Waiting };
+        let (Some(first), Some(last)) = (attempts.first().map(|run| run.start), attempts.last()) else {
+            return Self::Waiting;
+        };
         let ended = |run: &Run| run.end.filter(|end| *end <= now);
         match (attempts.iter().filter(|run| run.state == State::Success).find_map(ended), ended(last)) {
             (Some(end), _) => Self::Done { first, end },
@@ -76,13 +90,19 @@ impl Scene {
                     let earlier = attempts(add_days(day, -1));
                     let has_moved_on = Progress::of(attempts(day), now) != Progress::Waiting;
                     let last = Progress::of(&earlier[earlier.len().saturating_sub(1)..], now);
-                    if has_moved_on || last.end() > Some(usual.earliest[node] - HALF_AN_HOUR) { last } else { Progress::Waiting }
+                    if has_moved_on || last.end() > Some(usual.earliest[node] - HALF_AN_HOUR) {
+                        last
+                    } else {
+                        Progress::Waiting
+                    }
                 }
                 _ => Progress::of(attempts(day), now),
             };
             match progress {
                 _ if !usual.due[node] => Progress::NotDue,
-                Progress::Waiting if usual.arrives[node] && timing.past[node].is_empty() => Progress::Assumed { end: usual.earliest[node] },
+                Progress::Waiting if usual.arrives[node] && timing.past[node].is_empty() => {
+                    Progress::Assumed { end: usual.earliest[node] }
+                }
                 Progress::Running { .. } | Progress::Failed { .. } if usual.arrives[node] => Progress::Waiting,
                 other => other,
             }
@@ -106,18 +126,23 @@ impl Scene {
 
     /// The input that a task waits for last, given each node's finish.
     pub(super) fn gate(&self, timing: &Timing<'_>, task: Node, finishes: &[Instant]) -> Option<Node> {
-        self.inputs(timing, task).filter(|input| finishes[*input] > self.usual.earliest[task]).max_by_key(|input| finishes[*input])
+        self.inputs(timing, task)
+            .filter(|input| finishes[*input] > self.usual.earliest[task])
+            .max_by_key(|input| finishes[*input])
     }
 
     /// When a task could have started, once all its inputs have ended.
     pub fn ready(&self, timing: &Timing<'_>, task: Node) -> Option<Instant> {
-        self.inputs(timing, task).try_fold(self.usual.earliest[task], |ready, input| Some(ready.max(self.progress[input].end()?)))
+        self.inputs(timing, task)
+            .try_fold(self.usual.earliest[task], |ready, input| Some(ready.max(self.progress[input].end()?)))
     }
 
     /// The median ratio of the finished tasks' times to their usual ones; 1 while too few have finished.
     pub(super) fn pace(&self) -> f64 {
         let ratio = |(node, progress): (Node, &Progress)| match progress {
-            Progress::Done { first, end } if !self.usual.arrives[node] => ((end - first) * 1000).checked_div(self.usual.duration[node]),
+            Progress::Done { first, end } if !self.usual.arrives[node] => {
+                ((end - first) * 1000).checked_div(self.usual.duration[node])
+            }
             _ => None,
         };
         let ratios: Vec<i64> = self.progress.iter().enumerate().filter_map(ratio).collect();

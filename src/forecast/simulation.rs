@@ -16,7 +16,6 @@ const MIN_NEIGHBOURS: usize = 20;
 /// The least chance that a time is taken from the same night as the others of its draw.
 const MIN_LOYALTY: f32 = 0.3;
 
-
 /// For each node, its finish in each draw, in seconds after the run's start.
 pub struct Draws {
     origin: Instant,
@@ -44,7 +43,8 @@ struct Simulation<'a> {
 pub fn simulate(past: &Past<'_>, scene: &Scene, count: usize) -> Draws {
     let nights = (0..past.nights.len()).filter(|night| past.nights[*night] != scene.usual.day).collect();
     let weekdays = past.nights.iter().copied().map(weekday).collect();
-    let mut simulation = Simulation { past, scene, nights, analogues: Vec::new(), weekdays, count, random: Rng::with_seed(SEED) };
+    let mut simulation =
+        Simulation { past, scene, nights, analogues: Vec::new(), weekdays, count, random: Rng::with_seed(SEED) };
     simulation.analogues = simulation.choose_analogues();
     let mut finishes = vec![Vec::new(); scene.progress.len()];
     for node in past.order() {
@@ -62,7 +62,9 @@ impl Draws {
     pub fn quantiles<const N: usize>(&self, node: Node, shares: [f64; N]) -> [Instant; N] {
         let mut draws = self.finishes[node].clone();
         let count = draws.len() as f64;
-        shares.map(|share| self.origin + draws.select_nth_unstable_by((share * count) as usize, f32::total_cmp).1.round() as i64)
+        shares.map(|share| {
+            self.origin + draws.select_nth_unstable_by((share * count) as usize, f32::total_cmp).1.round() as i64
+        })
     }
 }
 
@@ -74,12 +76,17 @@ impl Simulation<'_> {
         for (node, progress) in scene.progress.iter().enumerate() {
             let arrives = scene.usual.arrives[node];
             match *progress {
-                Progress::Done { first, end } => seen.push((&past.lengths[node], end - if arrives { scene.origin } else { first }, true)),
+                Progress::Done { first, end } => {
+                    seen.push((&past.lengths[node], end - if arrives { scene.origin } else { first }, true))
+                }
                 Progress::Running { start, .. } => seen.push((&past.lengths[node], scene.now - start, false)),
                 Progress::Waiting if arrives => seen.push((&past.lengths[node], scene.now - scene.origin, false)),
                 _ => {}
             }
-            let wait = progress.first_start().filter(|_| !arrives).and_then(|first| Some(first - scene.ready(past.timing, node)?));
+            let wait = progress
+                .first_start()
+                .filter(|_| !arrives)
+                .and_then(|first| Some(first - scene.ready(past.timing, node)?));
             seen.extend(wait.map(|wait| (&past.waits[node], wait, true)));
         }
         let (mut sum, mut total) = (0.0, f32::EPSILON);
@@ -97,25 +104,36 @@ impl Simulation<'_> {
     fn choose_analogues(&self) -> Vec<Analogue> {
         let (tonight, signs) = self.signs_of_load();
         let today = weekday(self.scene.usual.day);
-        let (sign_effects, load_effects) = (weekday_effects(&signs, &self.weekdays), weekday_effects(&self.past.loads, &self.weekdays));
+        let (sign_effects, load_effects) =
+            (weekday_effects(&signs, &self.weekdays), weekday_effects(&self.past.loads, &self.weekdays));
         let apart = |night: usize| signs[night] - sign_effects[self.weekdays[night]] - (tonight - sign_effects[today]);
         let load = |night: usize| self.past.loads[night] - load_effects[self.weekdays[night]] + load_effects[today];
         let mut distances: Vec<f32> = self.nights.iter().map(|night| apart(*night).abs()).collect();
         distances.sort_by(f32::total_cmp);
-        let Some(nearest) = distances.get(distances.len().saturating_sub(1).min(MIN_NEIGHBOURS)) else { return Vec::new() };
+        let Some(nearest) = distances.get(distances.len().saturating_sub(1).min(MIN_NEIGHBOURS)) else {
+            return Vec::new();
+        };
         let deviation = spread(&signs).unwrap_or_default().1;
         let width = nearest.max(deviation).max(1e-3);
-        let weight = |night: &usize| (-0.5 * (apart(*night) / width).powi(2)).exp() * 0.5f32.powf((signs.len() - night) as f32 / HALF_LIFE);
+        let weight = |night: &usize| {
+            (-0.5 * (apart(*night) / width).powi(2)).exp() * 0.5f32.powf((signs.len() - night) as f32 / HALF_LIFE)
+        };
         let weights: Vec<f32> = self.nights.iter().map(weight).collect();
         let total: f32 = weights.iter().sum();
-        let mean = |of: &dyn Fn(usize) -> f32| self.nights.iter().zip(&weights).map(|(night, weight)| of(*night) * weight).sum::<f32>() / total;
+        let mean = |of: &dyn Fn(usize) -> f32| {
+            self.nights.iter().zip(&weights).map(|(night, weight)| of(*night) * weight).sum::<f32>() / total
+        };
         let (mean_apart, mean_load) = (mean(&apart), mean(&load));
         let variance = mean(&|night| (apart(night) - mean_apart).powi(2));
-        let slope = (mean(&|night| (apart(night) - mean_apart) * (load(night) - mean_load)) / (variance + 1e-4)).clamp(0.0, 1.5);
+        let slope = (mean(&|night| (apart(night) - mean_apart) * (load(night) - mean_load)) / (variance + 1e-4))
+            .clamp(0.0, 1.5);
         let (mut analogues, mut share) = (Vec::with_capacity(self.count), 0.0);
         for (night, weight) in self.nights.iter().zip(&weights) {
             share += weight / total;
-            analogues.resize((share * self.count as f32).round() as usize, Analogue { night: *night, load: load(*night) - slope * apart(*night) });
+            analogues.resize(
+                (share * self.count as f32).round() as usize,
+                Analogue { night: *night, load: load(*night) - slope * apart(*night) },
+            );
         }
         analogues
     }
@@ -125,24 +143,37 @@ impl Simulation<'_> {
         let (past, scene, usual) = (self.past, self.scene, &self.scene.usual);
         let since = |instant: Instant| (instant - scene.origin) as f32;
         let (length, duration) = (&past.lengths[node], usual.duration[node]);
-        let plus = |times: Vec<f32>, more: Vec<f32>| times.into_iter().zip(more).map(|(time, more)| time + more).collect::<Vec<f32>>();
+        let plus = |times: Vec<f32>, more: Vec<f32>| {
+            times.into_iter().zip(more).map(|(time, more)| time + more).collect::<Vec<f32>>()
+        };
         match scene.progress[node] {
             Progress::NotDue => vec![0.0],
             Progress::Done { end, .. } | Progress::Assumed { end } => vec![since(end)],
-            Progress::Waiting if usual.arrives[node] => self.draw(length, usual.earliest[node] - scene.origin, scene.now - scene.origin),
-            Progress::Running { start, .. } => plus(vec![since(start); self.count], self.draw(length, duration, scene.now - start)),
+            Progress::Waiting if usual.arrives[node] => {
+                self.draw(length, usual.earliest[node] - scene.origin, scene.now - scene.origin)
+            }
+            Progress::Running { start, .. } => {
+                plus(vec![since(start); self.count], self.draw(length, duration, scene.now - start))
+            }
             Progress::Failed { since: failed, attempts, .. } => {
                 let stood = scene.now - failed;
                 let gaps: Vec<i64> = past.gaps(node, attempts).into_iter().filter(|gap| *gap >= stood).collect();
                 // Past every gap on record, it may well stand as long again.
-                let gap = |_| self.random.choice(&gaps).map_or_else(|| stood as f32 / self.random.f32().max(0.05), |gap| *gap as f32);
+                let gap = |_| {
+                    self.random
+                        .choice(&gaps)
+                        .map_or_else(|| stood as f32 / self.random.f32().max(0.05), |gap| *gap as f32)
+                };
                 let restarts = (0..self.count).map(gap).map(|gap| since(failed) + gap).collect();
                 plus(restarts, self.draw(length, duration, 0))
             }
             Progress::Waiting => {
                 let mut ready = vec![since(usual.earliest[node]); self.count];
                 for input in scene.inputs(past.timing, node) {
-                    ready.iter_mut().zip(finishes[input].iter().cycle()).for_each(|(ready, finish)| *ready = ready.max(*finish));
+                    ready
+                        .iter_mut()
+                        .zip(finishes[input].iter().cycle())
+                        .for_each(|(ready, finish)| *ready = ready.max(*finish));
                 }
                 let waited = scene.ready(past.timing, node).map_or(0, |ready| scene.now - ready);
                 let starts = plus(ready, self.draw(&past.waits[node], usual.wait[node], waited));
@@ -154,23 +185,43 @@ impl Simulation<'_> {
     /// A time for each draw, of at least what has been spent. `usual` stands in where there is no history.
     fn draw(&mut self, series: &Series, usual: i64, spent: i64) -> Vec<f32> {
         let Self { past, analogues, weekdays, random, .. } = self;
-        let (today, floor) = (series.by_weekday[weekday(self.scene.usual.day)], if spent > 0 { logarithm(spent) - 1e-4 } else { f32::MIN });
-        let moved = |night: usize, load: f32| series.values[night] + series.slope * (load - past.loads[night]) + today - series.by_weekday[weekdays[night]];
+        let (today, floor) = (
+            series.by_weekday[weekday(self.scene.usual.day)],
+            if spent > 0 { logarithm(spent) - 1e-4 } else { f32::MIN },
+        );
+        let moved = |night: usize, load: f32| {
+            series.values[night] + series.slope * (load - past.loads[night]) + today
+                - series.by_weekday[weekdays[night]]
+        };
         // The more a time follows the load, the more often it stays with its night, and with whatever else made that slow.
         let loyalty = series.relevance.sqrt().max(MIN_LOYALTY);
-        let mut value = |own: &Analogue| moved(if random.f32() < loyalty { own.night } else { self.nights[random.usize(..self.nights.len())] }, own.load);
+        let mut value = |own: &Analogue| {
+            moved(
+                if random.f32() < loyalty { own.night } else { self.nights[random.usize(..self.nights.len())] },
+                own.load,
+            )
+        };
         let mut values: Vec<f32> = analogues.iter().map(&mut value).collect();
         values.resize(self.count, f32::NAN);
         if !values.iter().all(|value| *value >= floor) {
             let load = analogues.iter().map(|own| own.load).sum::<f32>() / analogues.len() as f32;
-            let longer: Vec<f32> = self.nights.iter().map(|night| moved(*night, load)).filter(|value| *value >= floor).collect();
+            let longer: Vec<f32> =
+                self.nights.iter().map(|night| moved(*night, load)).filter(|value| *value >= floor).collect();
             let alike: Vec<f32> = values.iter().copied().filter(|value| *value >= floor).collect();
             // The next run outlasts n earlier ones once in n + 1 times.
             let record = if spent > 0 { 1.0 / (longer.len() + 1) as f32 } else { f32::from(longer.is_empty()) };
-            let start = if series.values.iter().all(|value| value.is_nan()) { floor.max(logarithm(usual)) } else { floor.max(0.0) };
+            let start = if series.values.iter().all(|value| value.is_nan()) {
+                floor.max(logarithm(usual))
+            } else {
+                floor.max(0.0)
+            };
             for value in values.iter_mut().filter(|value| value.is_nan() || **value < floor) {
                 let pool = if !alike.is_empty() && random.f32() < series.relevance { &alike } else { &longer };
-                *value = if random.f32() < record { start - series.deviation * (1.0 - random.f32()).ln() } else { pool[random.usize(..pool.len())] };
+                *value = if random.f32() < record {
+                    start - series.deviation * (1.0 - random.f32()).ln()
+                } else {
+                    pool[random.usize(..pool.len())]
+                };
             }
         }
         values.into_iter().map(|value| load::seconds(value).max(spent as f32)).collect()

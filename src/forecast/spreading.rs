@@ -20,7 +20,8 @@ impl Spreading {
         let rates = |task: Node| {
             let rate = |counts: &dyn Fn(&[Option<bool>]) -> bool, prior: f32| {
                 let outcomes = nights.iter().filter(|late| counts(late)).filter_map(|late| late[task]);
-                let (late, all) = outcomes.fold((2.0 * prior, 2.0), |(late, all), was_late| (late + f32::from(was_late), all + 1.0));
+                let (late, all) =
+                    outcomes.fold((2.0 * prior, 2.0), |(late, all), was_late| (late + f32::from(was_late), all + 1.0));
                 late / all
             };
             let own = rate(&|_| true, 0.1);
@@ -30,12 +31,21 @@ impl Spreading {
     }
 
     /// An input that has not ended counts as late where the forward pass says so.
-    pub fn features(&self, timing: &Timing<'_>, scene: &Scene, forward: &[Instant], lines: &[Instant], task: Node) -> Features {
+    pub fn features(
+        &self,
+        timing: &Timing<'_>,
+        scene: &Scene,
+        forward: &[Instant],
+        lines: &[Instant],
+        task: Node,
+    ) -> Features {
         let (usual, (own_rate, given_input)) = (&scene.usual, &self.rates[task]);
         let inputs = timing.inputs(task).zip(given_input).filter(|(input, _)| usual.due[*input]);
         let late = inputs.clone().filter(|(input, _)| forward[*input] > lines[*input]);
         let share = |count: usize| count as f32 / inputs.clone().count().max(1) as f32;
-        let by_slack = |seconds: i64| (seconds as f32 / (lines[task] - usual.finish[task]).max(MIN_SLACK_SECONDS) as f32).clamp(-2.0, 3.0);
+        let by_slack = |seconds: i64| {
+            (seconds as f32 / (lines[task] - usual.finish[task]).max(MIN_SLACK_SECONDS) as f32).clamp(-2.0, 3.0)
+        };
         let last = |finishes: &[Instant]| inputs.clone().map(|(input, _)| finishes[input]).max().unwrap_or(0);
         [
             *own_rate,

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::Graph;
 use crate::model::{Error, Result};
-use crate::repo::{Project, Snapshot};
 use crate::repo::cache::Cache;
+use crate::repo::{Project, Snapshot};
 use crate::resolve::Scripts;
 
 pub struct Analysis {
@@ -28,7 +28,9 @@ impl Analysis {
             return Ok(self);
         }
         let help = match self.scripts.all.iter().find(|script| script.role == crate::repo::Role::Unscheduled) {
-            Some(script) => format!("{} is in no scheduled folder: run `sqldag init`, or set `schedule.daily.paths`", script.path()),
+            Some(script) => {
+                format!("{} is in no scheduled folder: run `sqldag init`, or set `schedule.daily.paths`", script.path())
+            }
             None => "put scripts in daily/, weekly/ or monthly/, or name the project's folder with `-C`".into(),
         };
         Err(Error::new(format!("there are no tasks in {}", self.project.snapshot.root.display())).help(help))

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use super::{Direction, Graph, Node};
 use crate::model::{Error, HashMap, HashSet, Name, Result, TableName, nearest};
-use crate::repo::Project;
+use crate::repo::{Project, Role};
 use crate::resolve::Scripts;
 use crate::resolve::columns::{Origin, Output, Source, Use};
 
@@ -21,20 +21,40 @@ pub struct Impact {
     pub columns: BTreeSet<(TableName, Name)>,
 }
 
+/// For each table, the outputs that use it.
+pub(super) type Users = HashMap<TableName, Vec<(Maker, usize)>>;
+
+#[derive(Clone, Copy)]
+pub(super) enum Maker {
+    Task(Node),
+    /// A schema file, as an index into `Scripts::all`.
+    Views(usize),
+}
+
 impl Graph {
     pub fn subject(&self, typed: &str, project: &Project, scripts: &Scripts) -> Result<Subject> {
         let is_table = |table: TableName| {
-            scripts.catalog.is_view(table) || scripts.catalog.schema(table).is_some() || !self.tables.writers(table).is_empty() || self.source_node(table).is_some()
+            scripts.catalog.is_view(table)
+                || scripts.catalog.schema(table).is_some()
+                || !self.tables.writers(table).is_empty()
+                || self.source_node(table).is_some()
         };
-        let column = typed.rsplit_once('.').map(|(table, column)| (project.table(table), Name::from(&column.to_lowercase())));
+        let column =
+            typed.rsplit_once('.').map(|(table, column)| (project.table(table), Name::from(&column.to_lowercase())));
         match column.filter(|(table, _)| is_table(*table)) {
             _ if self.names.contains_key(typed) => self.find(typed, project).map(Subject::Tasks),
             _ if is_table(project.table(typed)) => Ok(Subject::Table(project.table(typed))),
-            Some((table, column)) => match scripts.catalog.schema(table).filter(|schema| schema.certain && !schema.columns.contains(&column)) {
+            Some((table, column)) => match scripts
+                .catalog
+                .schema(table)
+                .filter(|schema| schema.certain && !schema.columns.contains(&column))
+            {
                 None => Ok(Subject::Column(table, column)),
                 Some(schema) => {
                     let near = nearest(&column, schema.columns.iter().map(Name::as_str).map(|name| -> &str { name }));
-                    let help = near.map_or(format!("it has {}", crate::model::join(&schema.columns, ", ")), |near| format!("did you mean `{near}`?"));
+                    let help = near.map_or(format!("it has {}", crate::model::join(&schema.columns, ", ")), |near| {
+                        format!("did you mean `{near}`?")
+                    });
                     Err(Error::new(format!("{table} has no column `{column}`")).help(help))
                 }
             },
@@ -43,43 +63,87 @@ impl Graph {
     }
 
     pub fn impact(&self, subject: &Subject, scripts: &Scripts) -> Impact {
-        let below = |starts: Vec<Node>| self.search(starts, Direction::Down, |edge| edge.links.iter().any(|link| link.carries_data()));
+        let below = |starts: Vec<Node>| {
+            self.search(starts, Direction::Down, |edge| edge.links.iter().any(|link| link.carries_data()))
+        };
         let (search, own): (_, &[Node]) = match subject {
             Subject::Column(table, column) => return self.column_impact(&[(*table, *column)], scripts),
             Subject::Tasks(tasks) => (below(tasks.clone()), tasks),
-            Subject::Table(table) => (below((0..self.tasks.len()).filter(|task| self.tasks[*task].access.reads.iter().any(|read| read.table == *table) || self.edges_into(*task).any(|edge| edge.tables().contains(table))).collect()), &[]),
+            Subject::Table(table) => (
+                below(
+                    (0..self.tasks.len())
+                        .filter(|task| {
+                            self.tasks[*task].access.reads.iter().any(|read| read.table == *table)
+                                || self.edges_into(*task).any(|edge| edge.tables().contains(table))
+                        })
+                        .collect(),
+                ),
+                &[],
+            ),
         };
         let affected = search.found.iter().filter(|node| !own.contains(node));
-        let tasks: BTreeMap<_, _> = affected.map(|node| (*node, search.previous(*node).filter(|previous| !own.contains(previous)))).collect();
+        let tasks: BTreeMap<_, _> =
+            affected.map(|node| (*node, search.previous(*node).filter(|previous| !own.contains(previous)))).collect();
         let tables: Vec<TableName> = match subject {
             Subject::Table(table) => vec![*table],
-            _ => own.iter().flat_map(|node| self.source(*node).map_or_else(|| self.tasks[*node].access.written_tables(), |source| [source.table].into())).collect(),
+            _ => own
+                .iter()
+                .flat_map(|node| {
+                    self.source(*node)
+                        .map_or_else(|| self.tasks[*node].access.written_tables(), |source| [source.table].into())
+                })
+                .collect(),
         };
         let mut columns = self.spread(tables.iter().map(|table| Origin::Rows(*table)).collect(), scripts).columns;
-        columns.retain(|(table, _)| self.tables.writers(*table).iter().any(|(writer, _)| tasks.contains_key(writer)) || scripts.catalog.is_view(*table));
+        columns.retain(|(table, _)| {
+            self.tables.writers(*table).iter().any(|(writer, _)| tasks.contains_key(writer))
+                || scripts.catalog.is_view(*table)
+        });
         Impact { tasks, columns }
     }
 
     pub fn column_impact(&self, columns: &[(TableName, Name)], scripts: &Scripts) -> Impact {
-        let mut impact = self.spread(columns.iter().map(|(table, column)| Origin::Column(*table, *column)).collect(), scripts);
+        let mut impact =
+            self.spread(columns.iter().map(|(table, column)| Origin::Column(*table, *column)).collect(), scripts);
         impact.columns.retain(|column| !columns.contains(column));
         impact
     }
 
+    fn outputs_of<'a>(&self, maker: Maker, scripts: &'a Scripts) -> &'a [Output] {
+        match maker {
+            Maker::Task(task) => self.outputs(task, scripts),
+            Maker::Views(script) => &scripts.columns[script].outputs,
+        }
+    }
+
+    fn index_users(&self, scripts: &Scripts) -> Users {
+        let schemas = (0..scripts.all.len()).filter(|script| scripts.all[*script].role == Role::Schema);
+        let mut users = Users::default();
+        for maker in (0..self.tasks.len()).map(Maker::Task).chain(schemas.map(Maker::Views)) {
+            for (index, output) in self.outputs_of(maker, scripts).iter().enumerate() {
+                let tables: HashSet<TableName> =
+                    output.all_sources().filter_map(|source| source.origin.table()).collect();
+                tables.into_iter().for_each(|table| users.entry(table).or_default().push((maker, index)));
+            }
+        }
+        users
+    }
+
+    fn users<'a>(&'a self, table: TableName, scripts: &'a Scripts) -> impl Iterator<Item = (Option<Node>, &'a Output)> {
+        let users = self.users.get_or_init(|| self.index_users(scripts)).get(&table).into_iter().flatten();
+        users.map(|&(maker, index)| {
+            (if let Maker::Task(task) = maker { Some(task) } else { None }, &self.outputs_of(maker, scripts)[index])
+        })
+    }
+
     /// `Origin::Rows` here stands for the whole table: when its rows change, so do all its columns.
     fn spread(&self, starts: Vec<Origin>, scripts: &Scripts) -> Impact {
-        let of_tasks = (0..self.tasks.len()).flat_map(|task| self.outputs(task, scripts).iter().map(move |output| (Some(task), output)));
-        let of_views = scripts.all.iter().zip(&scripts.columns).filter(|(script, _)| script.role == crate::repo::Role::Schema);
-        let mut users: HashMap<TableName, Vec<(Option<Node>, &Output)>> = HashMap::default();
-        for user in of_tasks.chain(of_views.flat_map(|(_, columns)| columns.outputs.iter().map(|output| (None, output)))) {
-            let tables: HashSet<TableName> = user.1.all_sources().filter_map(|source| source.origin.table()).collect();
-            tables.into_iter().for_each(|table| users.entry(table).or_default().push(user));
-        }
         let (mut impact, mut seen) = (Impact::default(), HashSet::default());
         let mut queue: VecDeque<(Origin, Option<Node>)> = starts.into_iter().map(|origin| (origin, None)).collect();
         while let Some((changed, cause)) = queue.pop_front() {
             let Some(table) = changed.table() else { continue };
-            let is_scratch = cause.is_some_and(|task| self.tasks[task].access.scratch.iter().any(|(own, _)| *own == table));
+            let is_scratch =
+                cause.is_some_and(|task| self.tasks[task].access.scratch.iter().any(|(own, _)| *own == table));
             if !seen.insert((changed, cause.filter(|_| is_scratch))) {
                 continue;
             }
@@ -89,26 +153,56 @@ impl Graph {
                 (Origin::Column(..), Origin::Rows(_)) => false,
                 _ => true,
             };
-            for (task, output) in users.get(&table).into_iter().flatten().filter(|(task, output)| (!is_scratch || *task == cause) && output.all_sources().any(uses)) {
-                task.iter().for_each(|task| _ = impact.tasks.entry(*task).or_insert(cause.filter(|cause| cause != task)));
+            for (task, output) in self
+                .users(table, scripts)
+                .filter(|(task, output)| (!is_scratch || *task == cause) && output.all_sources().any(uses))
+            {
+                task.iter()
+                    .for_each(|task| _ = impact.tasks.entry(*task).or_insert(cause.filter(|cause| cause != task)));
                 let Some(target) = output.table else { continue };
                 let decides_rows = output.rows.iter().any(uses);
-                let mut parts: Vec<Origin> = output.columns.iter().filter(|(_, sources)| decides_rows || sources.iter().any(uses)).map(|(name, _)| Origin::Column(target, *name)).collect();
+                let mut parts: Vec<Origin> = output
+                    .columns
+                    .iter()
+                    .filter(|(_, sources)| decides_rows || sources.iter().any(uses))
+                    .map(|(name, _)| Origin::Column(target, *name))
+                    .collect();
                 let passes_through = |source: &Source| !uses(source) || source.origin == Origin::Namesake(table);
                 match changed {
-                    Origin::Column(_, name) if !decides_rows && output.unnamed.iter().all(passes_through) => parts.extend(output.unnamed.iter().any(uses).then_some(Origin::Column(target, name))),
-                    _ => parts.extend((decides_rows || output.unnamed.iter().any(uses)).then_some(Origin::Rows(target))),
+                    Origin::Column(_, name) if !decides_rows && output.unnamed.iter().all(passes_through) => {
+                        parts.extend(output.unnamed.iter().any(uses).then_some(Origin::Column(target, name)))
+                    }
+                    _ => {
+                        parts.extend((decides_rows || output.unnamed.iter().any(uses)).then_some(Origin::Rows(target)))
+                    }
                 }
-                let is_kept = task.is_none_or(|task| self.tasks[task].access.writes.iter().any(|write| write.table == target));
-                impact.columns.extend(parts.iter().filter_map(|part| if let Origin::Column(table, name) = part && is_kept { Some((*table, *name)) } else { None }));
+                let is_kept =
+                    task.is_none_or(|task| self.tasks[task].access.writes.iter().any(|write| write.table == target));
+                impact.columns.extend(parts.iter().filter_map(|part| {
+                    if let Origin::Column(table, name) = part
+                        && is_kept
+                    {
+                        Some((*table, *name))
+                    } else {
+                        None
+                    }
+                }));
                 queue.extend(parts.into_iter().map(|part| (part, task.or(cause))));
             }
             // A command may use any column of a table that it declares.
             let writers = self.tables.writers(table).iter().map(|(writer, _)| *writer).chain(self.source_node(table));
-            let declared = writers.flat_map(|writer| self.edges_from(writer)).filter(|edge| edge.links.iter().any(|link| link.table == Some(table) && link.span.end == 0));
+            let declared = writers
+                .flat_map(|writer| self.edges_from(writer))
+                .filter(|edge| edge.links.iter().any(|link| link.table == Some(table) && link.span.end == 0));
             for reader in declared.map(|edge| edge.to) {
                 impact.tasks.entry(reader).or_insert(cause);
-                queue.extend(self.tasks[reader].access.written_tables().into_iter().map(|table| (Origin::Rows(table), Some(reader))));
+                queue.extend(
+                    self.tasks[reader]
+                        .access
+                        .written_tables()
+                        .into_iter()
+                        .map(|table| (Origin::Rows(table), Some(reader))),
+                );
             }
         }
         impact

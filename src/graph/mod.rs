@@ -11,7 +11,7 @@ mod select;
 mod tasks;
 
 use std::collections::VecDeque;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde::Serialize;
 
@@ -44,6 +44,8 @@ pub struct Graph {
     names: HashMap<String, Vec<Node>>,
     incoming: Vec<Vec<usize>>,
     outgoing: Vec<Vec<usize>>,
+    /// Built when first needed, as it unpacks every cached script.
+    users: OnceLock<impact::Users>,
 }
 
 pub struct Task {
@@ -219,6 +221,7 @@ impl Graph {
             future_reads: Vec::new(),
             incoming: Vec::new(),
             outgoing: Vec::new(),
+            users: OnceLock::new(),
         };
         edges::connect(&mut graph, project, &scripts.catalog);
         graph.incoming = vec![Vec::new(); graph.node_count()];
@@ -265,11 +268,17 @@ impl Graph {
     }
 
     pub fn owner(&self, node: Node) -> Option<&str> {
-        self.source(node).map_or_else(|| self.tasks[node].settings().owner.as_deref(), |source| source.declared.as_ref()?.owner.as_deref())
+        self.source(node).map_or_else(
+            || self.tasks[node].settings().owner.as_deref(),
+            |source| source.declared.as_ref()?.owner.as_deref(),
+        )
     }
 
     pub fn cadence(&self, node: Node) -> Cadence {
-        self.source(node).map_or_else(|| self.tasks[node].cadence, |source| source.declared.as_ref().and_then(|own| own.cadence).unwrap_or_default())
+        self.source(node).map_or_else(
+            || self.tasks[node].cadence,
+            |source| source.declared.as_ref().and_then(|own| own.cadence).unwrap_or_default(),
+        )
     }
 
     pub fn edges_into(&self, node: Node) -> impl Iterator<Item = &Edge> + Clone {
@@ -295,7 +304,12 @@ impl Graph {
     }
 
     /// Breadth first from `starts`, over the edges that `follow` accepts.
-    pub fn search(&self, starts: impl IntoIterator<Item = Node>, direction: Direction, follow: impl Fn(&Edge) -> bool) -> Search {
+    pub fn search(
+        &self,
+        starts: impl IntoIterator<Item = Node>,
+        direction: Direction,
+        follow: impl Fn(&Edge) -> bool,
+    ) -> Search {
         let mut search = Search { came_from: HashMap::default(), found: Vec::new() };
         let mut queue: VecDeque<(Node, Node)> = starts.into_iter().map(|start| (start, start)).collect();
         while let Some((node, previous)) = queue.pop_front() {

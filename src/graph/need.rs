@@ -9,10 +9,19 @@ use crate::resolve::columns::{Origin, Output, Source, Use};
 
 pub enum Need {
     /// The tasks from the source on, and the columns that lead through them.
-    Needed { chain: Vec<Node>, path: Vec<String> },
-    Avoidable { splits: Vec<Split>, assumes_unique_key: bool },
+    Needed {
+        chain: Vec<Node>,
+        path: Vec<String>,
+    },
+    Avoidable {
+        splits: Vec<Split>,
+        assumes_unique_key: bool,
+    },
     /// The tables whose schemas would settle it, or else the task whose use of its inputs is unknown.
-    Unknown { schemas: Vec<TableName>, opaque: Option<Node> },
+    Unknown {
+        schemas: Vec<TableName>,
+        opaque: Option<Node>,
+    },
 }
 
 /// A task that mixes the source's columns with some that the core task uses.
@@ -49,7 +58,17 @@ struct Walk<'a> {
 impl Graph {
     /// `exposed` is the search from the source down over same-run edges.
     pub fn need(&self, task: Node, source: Node, exposed: &Search, scripts: &Scripts) -> Need {
-        let new_walk = || Walk { graph: self, scripts, source, exposed, queue: VecDeque::new(), seen: HashMap::default(), used: BTreeSet::new(), repeats: BTreeSet::new(), opaque: None };
+        let new_walk = || Walk {
+            graph: self,
+            scripts,
+            source,
+            exposed,
+            queue: VecDeque::new(),
+            seen: HashMap::default(),
+            used: BTreeSet::new(),
+            repeats: BTreeSet::new(),
+            opaque: None,
+        };
         let mut walk = new_walk();
         let outputs = walk.enter(task);
         if outputs.is_empty() {
@@ -61,7 +80,10 @@ impl Graph {
             None if walk.opaque.is_some() => return Need::Unknown { schemas: Vec::new(), opaque: walk.opaque },
             None => {}
         }
-        let takes_unused_input = |user: &&Node| self.edges_into(**user).any(|edge| edge.is_same_run() && exposed.reached(edge.from) && !walk.used.contains(&edge.from));
+        let takes_unused_input = |user: &&Node| {
+            self.edges_into(**user)
+                .any(|edge| edge.is_same_run() && exposed.reached(edge.from) && !walk.used.contains(&edge.from))
+        };
         let split = |user: &Node| {
             let is_fed = |sources: &[Source]| {
                 let mut walk = new_walk();
@@ -73,10 +95,22 @@ impl Graph {
                 Some((output.table?, named.chain(is_fed(&output.unnamed).then(|| Name::from("*"))).collect::<Vec<_>>()))
             };
             let written = self.tasks[*user].access.written_tables();
-            Split { task: *user, tables: self.outputs(*user, scripts).iter().filter_map(fed).filter(|(table, columns)| !columns.is_empty() && written.contains(table)).collect() }
+            Split {
+                task: *user,
+                tables: self
+                    .outputs(*user, scripts)
+                    .iter()
+                    .filter_map(fed)
+                    .filter(|(table, columns)| !columns.is_empty() && written.contains(table))
+                    .collect(),
+            }
         };
         let splits: Vec<Split> = walk.used.iter().filter(takes_unused_input).map(split).collect();
-        let leads_to_source = |table: &TableName| self.name(source) == table.as_str() || self.tables.writers(*table).iter().any(|(writer, _)| exposed.reached(*writer)) || scripts.catalog.is_view(*table);
+        let leads_to_source = |table: &TableName| {
+            self.name(source) == table.as_str()
+                || self.tables.writers(*table).iter().any(|(writer, _)| exposed.reached(*writer))
+                || scripts.catalog.is_view(*table)
+        };
         Need::Avoidable { splits, assumes_unique_key: walk.repeats.iter().any(leads_to_source) }
     }
 
@@ -90,8 +124,10 @@ impl<'a> Walk<'a> {
     fn enter(&mut self, task: Node) -> &'a [Output] {
         if self.used.insert(task) {
             let own = &self.graph.tasks[task];
-            let is_broken = own.script.as_ref().is_some_and(|(script, _)| self.scripts.all[*script].plan.error().is_some());
-            let exposed = self.graph.edges_into(task).filter(|edge| edge.is_same_run() && self.exposed.reached(edge.from));
+            let is_broken =
+                own.script.as_ref().is_some_and(|(script, _)| self.scripts.all[*script].plan.error().is_some());
+            let exposed =
+                self.graph.edges_into(task).filter(|edge| edge.is_same_run() && self.exposed.reached(edge.from));
             let declared = |link: &super::Link| link.span.end == 0 || !link.carries_data();
             if is_broken || exposed.flat_map(|edge| &edge.links).any(declared) {
                 self.opaque.get_or_insert(task);
@@ -100,7 +136,13 @@ impl<'a> Walk<'a> {
         self.graph.outputs(task, self.scripts)
     }
 
-    fn demand<'s>(&mut self, task: Node, sources: impl IntoIterator<Item = &'s Source>, previous: Option<Demand>, certain: bool) {
+    fn demand<'s>(
+        &mut self,
+        task: Node,
+        sources: impl IntoIterator<Item = &'s Source>,
+        previous: Option<Demand>,
+        certain: bool,
+    ) {
         let mut sources: Vec<&Source> = sources.into_iter().collect();
         sources.sort_by_key(|source| (source.usage, source.origin));
         for source in sources {
@@ -119,11 +161,23 @@ impl<'a> Walk<'a> {
         let mut hit = None;
         while let Some(step) = self.queue.pop_front() {
             let (reader, Some(table)) = (step.demand.0, step.demand.1.table()) else { continue };
-            let views = self.scripts.catalog.views(table).iter().flat_map(|view| self.scripts.columns[view.script].outputs.iter());
+            let views = self
+                .scripts
+                .catalog
+                .views(table)
+                .iter()
+                .flat_map(|view| self.scripts.columns[view.script].outputs.iter());
             let own = self.graph.outputs(reader, self.scripts);
-            views.chain(own).filter(|output| output.table == Some(table)).for_each(|output| self.follow(step, reader, output));
+            views
+                .chain(own)
+                .filter(|output| output.table == Some(table))
+                .for_each(|output| self.follow(step, reader, output));
             for edge in self.graph.edges_into(reader).filter(|edge| self.exposed.reached(edge.from)) {
-                if !edge.links.iter().any(|link| link.table == Some(table) && link.days.nearest == 0 && link.carries_data()) {
+                if !edge
+                    .links
+                    .iter()
+                    .any(|link| link.table == Some(table) && link.days.nearest == 0 && link.carries_data())
+                {
                     continue;
                 }
                 if edge.from == self.source && step.certain {
@@ -134,7 +188,11 @@ impl<'a> Walk<'a> {
                 }
                 // Under a dated name, the writer may spell the table differently.
                 let is_dated = table.contains("${");
-                let outputs: Vec<&Output> = self.enter(edge.from).iter().filter(|output| output.table.is_some_and(|own| own == table || is_dated && own.contains("${"))).collect();
+                let outputs: Vec<&Output> = self
+                    .enter(edge.from)
+                    .iter()
+                    .filter(|output| output.table.is_some_and(|own| own == table || is_dated && own.contains("${")))
+                    .collect();
                 if outputs.is_empty() {
                     self.opaque.get_or_insert(edge.from);
                 }
@@ -160,9 +218,12 @@ impl<'a> Walk<'a> {
     }
 
     fn verdict(&self, hit: Step, task: Node) -> Need {
-        let steps: Vec<Step> = std::iter::successors(Some(hit), |step| self.seen.get(&step.previous?).copied()).take(self.seen.len()).collect();
+        let steps: Vec<Step> = std::iter::successors(Some(hit), |step| self.seen.get(&step.previous?).copied())
+            .take(self.seen.len())
+            .collect();
         if hit.certain {
-            let mut chain: Vec<Node> = std::iter::once(self.source).chain(steps.iter().map(|step| step.demand.0)).chain([task]).collect();
+            let mut chain: Vec<Node> =
+                std::iter::once(self.source).chain(steps.iter().map(|step| step.demand.0)).chain([task]).collect();
             chain.dedup();
             let describe = |step: &Step| match step.demand.1 {
                 Origin::Column(table, column) => format!("{table}.{column}"),
@@ -172,9 +233,14 @@ impl<'a> Walk<'a> {
             return Need::Needed { chain, path: steps.iter().map(describe).collect() };
         }
         let first_doubt = steps.iter().rev().find(|step| !step.certain).unwrap_or(&hit);
-        let beside = self.seen.values().filter(|step| !step.certain && step.previous == first_doubt.previous).map(|step| step.demand);
+        let beside = self
+            .seen
+            .values()
+            .filter(|step| !step.certain && step.previous == first_doubt.previous)
+            .map(|step| step.demand);
         let tables = beside.chain(first_doubt.previous).filter_map(|(_, origin)| origin.table());
-        let undeclared = tables.filter(|table| self.scripts.catalog.schema(*table).is_none_or(|schema| !schema.certain));
+        let undeclared =
+            tables.filter(|table| self.scripts.catalog.schema(*table).is_none_or(|schema| !schema.certain));
         Need::Unknown { schemas: undeclared.collect::<BTreeSet<_>>().into_iter().collect(), opaque: None }
     }
 }

@@ -12,7 +12,9 @@ pub(super) fn arrange(graph: &mut Graph) {
     let mut waits = DiGraph::<(), ()>::with_capacity(count, graph.edges.len());
     (0..count).for_each(|_| _ = waits.add_node(()));
     let between_tasks = |edge: &&Edge| edge.from < count && edge.is_same_run();
-    waits.extend_with_edges(graph.edges.iter().filter(between_tasks).map(|edge| (NodeIndex::new(edge.from), NodeIndex::new(edge.to))));
+    waits.extend_with_edges(
+        graph.edges.iter().filter(between_tasks).map(|edge| (NodeIndex::new(edge.from), NodeIndex::new(edge.to))),
+    );
     let mut group_of = vec![usize::MAX; graph.node_count()];
     for (index, group) in petgraph::algo::kosaraju_scc(&waits).into_iter().rev().enumerate() {
         let mut group: Vec<Node> = group.into_iter().map(NodeIndex::index).collect();
@@ -22,7 +24,9 @@ pub(super) fn arrange(graph: &mut Graph) {
         let inputs = group.iter().flat_map(|task| graph.edges_into(*task)).filter(between_tasks);
         let depth = 1 + inputs.map(|edge| graph.tasks[edge.from].depth).max().unwrap_or(0);
         group.iter().for_each(|task| graph.tasks[*task].depth = depth);
-        let cycle = shortest_loop(graph, &group, |edge| edge.is_same_run() && group_of[edge.from] == index && group_of[edge.to] == index);
+        let cycle = shortest_loop(graph, &group, |edge| {
+            edge.is_same_run() && group_of[edge.from] == index && group_of[edge.to] == index
+        });
         graph.cycles.extend(cycle);
         graph.order.extend(group);
     }
@@ -38,6 +42,7 @@ fn shortest_loop(graph: &Graph, group: &[Node], inside: impl Fn(&Edge) -> bool) 
         closing.map(|edge| search.path_to(edge.from)).min_by_key(Vec::len)
     };
     let tasks = group.iter().take(MAX_LOOP_SEARCHES).filter_map(through).min_by_key(Vec::len)?;
-    let edge = |(from, to): (&Node, &Node)| graph.incoming[*to].iter().copied().find(|edge| graph.edges[*edge].from == *from);
+    let edge =
+        |(from, to): (&Node, &Node)| graph.incoming[*to].iter().copied().find(|edge| graph.edges[*edge].from == *from);
     tasks.iter().zip(tasks.iter().cycle().skip(1)).map(edge).collect()
 }

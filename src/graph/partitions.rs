@@ -3,11 +3,12 @@
 use super::{Node, Task};
 use crate::model::{DateVariable, Days, HashMap, Name, TableName};
 use crate::repo::{Sensor, SourceSettings};
-use crate::resolve::{Catalog, ColumnKey, Read, Reach, Term};
+use crate::resolve::{Catalog, ColumnKey, Reach, Read, Term};
 
 /// The names that mean "the day's partition" wherever they are used. Others need the table's DDL.
 const DAY_COLUMNS: [&str; 3] = ["dt", "ds", "pt"];
-const DATE_PARTS: [(&[&str], &str); 3] = [(&["year", "y", "yyyy"], "%Y"), (&["month", "m", "mm"], "%m"), (&["day", "d", "dd"], "%d")];
+const DATE_PARTS: [(&[&str], &str); 3] =
+    [(&["year", "y", "yyyy"], "%Y"), (&["month", "m", "mm"], "%m"), (&["day", "d", "dd"], "%d")];
 const DAY_FORMATS: [&str; 6] = ["%Y-%m-%d", "%Y%m%d", "%Y/%m/%d", "%Y_%m_%d", "%Y-%m", "%Y%m"];
 
 pub struct Tables {
@@ -20,7 +21,9 @@ pub struct Tables {
 impl Tables {
     pub(super) fn of(tasks: &[Task]) -> Self {
         let mut tables = Self { writers: HashMap::default(), look_alikes: HashMap::default() };
-        let dated = tasks.iter().flat_map(|task| task.access.reads.iter().map(|read| read.shape).chain(task.access.writes.iter().map(|write| write.shape)));
+        let dated = tasks.iter().flat_map(|task| {
+            task.access.reads.iter().map(|read| read.shape).chain(task.access.writes.iter().map(|write| write.shape))
+        });
         let outlines: crate::model::HashSet<String> = dated.flatten().map(|shape| outline(&shape)).collect();
         for (node, task) in tasks.iter().enumerate() {
             for (index, write) in task.access.writes.iter().enumerate() {
@@ -57,21 +60,41 @@ impl Tables {
     }
 
     /// From the DDL, else from the writers' statements, else from a sensor, else by the names that `read` filters on.
-    pub fn partition_columns(&self, read: &Read, tasks: &[Task], catalog: &Catalog, source: Option<&SourceSettings>) -> Vec<Name> {
+    pub fn partition_columns(
+        &self,
+        read: &Read,
+        tasks: &[Task],
+        catalog: &Catalog,
+        source: Option<&SourceSettings>,
+    ) -> Vec<Name> {
         if let Some(declared) = catalog.partitions(read.table) {
             return declared.to_vec();
         }
         let writes = self.writers(read.table).iter().map(|(task, write)| &tasks[*task].access.writes[*write]);
-        if let Some(write) = writes.clone().find(|write| !write.partitioned_by.is_empty()).or(writes.clone().find(|write| write.fills)) {
+        if let Some(write) =
+            writes.clone().find(|write| !write.partitioned_by.is_empty()).or(writes.clone().find(|write| write.fills))
+        {
             return write.partitioned_by.clone();
         }
         if let Some(Sensor::Partition { spec, .. }) = source.and_then(|source| source.sensor.as_ref()) {
-            return spec.split('/').filter_map(|part| Some(Name::from(&part.split_once('=')?.0.trim().to_lowercase()))).collect();
+            return spec
+                .split('/')
+                .filter_map(|part| Some(Name::from(&part.split_once('=')?.0.trim().to_lowercase())))
+                .collect();
         }
         // Without a schema, an unqualified name in a join may be another table's.
-        let is_own = |name: &Name| read.filter.atoms().iter().any(|atom| atom.subject.any(&|term| *term == Term::Column(ColumnKey::bare(*name))));
+        let is_own = |name: &Name| {
+            read.filter
+                .atoms()
+                .iter()
+                .any(|atom| atom.subject.any(&|term| *term == Term::Column(ColumnKey::bare(*name))))
+        };
         let parts: Vec<Name> = DATE_PARTS.iter().map(|(names, _)| Name::from(names[0])).collect();
-        if parts.iter().all(is_own) { parts } else { DAY_COLUMNS.into_iter().map(Name::from).filter(is_own).take(1).collect() }
+        if parts.iter().all(is_own) {
+            parts
+        } else {
+            DAY_COLUMNS.into_iter().map(Name::from).filter(is_own).take(1).collect()
+        }
     }
 }
 
@@ -81,20 +104,36 @@ fn outline(name: &str) -> String {
 
 /// How far back a read of a source goes. The source's spelling of a day is unknown, so each usual one is tried;
 /// a wrong one compares with nothing and proves nothing.
-pub(super) fn reach_into_source(read: &Read, columns: &[Name], lag: u16, prove: impl Fn(&[(Name, Term)]) -> Reach) -> Reach {
+pub(super) fn reach_into_source(
+    read: &Read,
+    columns: &[Name],
+    lag: u16,
+    prove: impl Fn(&[(Name, Term)]) -> Reach,
+) -> Reach {
     let delivered = |format: &str| Term::Date(DateVariable::new(-1 - lag.min(9999) as i16, format));
     let name_column = ColumnKey::table_name();
     let name = read.filter.atoms().into_iter().find(|atom| atom.subject.mentions(name_column)).map(|atom| {
         let redated = |term: &Term| if let Term::Date(date) = term { delivered(&date.format) } else { term.clone() };
-        (name_column, if let Term::Call(concat, parts) = &atom.bound { Term::Call(*concat, parts.iter().map(redated).collect()) } else { redated(&atom.bound) })
+        (
+            name_column,
+            if let Term::Call(concat, parts) = &atom.bound {
+                Term::Call(*concat, parts.iter().map(redated).collect())
+            } else {
+                redated(&atom.bound)
+            },
+        )
     });
-    let part = |(names, format): (&[&str], &str)| Some((*columns.iter().find(|column| names.contains(&column.as_str()))?, delivered(format)));
+    let part = |(names, format): (&[&str], &str)| {
+        Some((*columns.iter().find(|column| names.contains(&column.as_str()))?, delivered(format)))
+    };
     let parts: Vec<(Name, Term)> = DATE_PARTS.into_iter().map_while(part).collect();
     let dated = |column: &&Name| DAY_COLUMNS.contains(&column.as_str());
     let named_like_date = |column: &&Name| ["date", "day", "month", "dt"].iter().any(|word| column.contains(word));
     let day_column = columns.iter().find(dated).or(columns.iter().find(named_like_date)).or(columns.first());
     let spellings: Vec<Vec<(Name, Term)>> = match day_column {
-        Some(column) if parts.len() < 2 => DAY_FORMATS.iter().map(|format| vec![(*column, delivered(format))]).collect(),
+        Some(column) if parts.len() < 2 => {
+            DAY_FORMATS.iter().map(|format| vec![(*column, delivered(format))]).collect()
+        }
         _ => vec![parts],
     };
     let proofs = spellings.into_iter().map(|values| prove(&[values, name.iter().cloned().collect()].concat()));

@@ -39,7 +39,14 @@ impl super::Task {
 
     /// The table that a second run for the same day would leave with some rows counted twice.
     pub fn unsafe_to_repeat(&self) -> Option<TableName> {
-        let feeds_itself = |write: &&Write| write.is_undated_overwrite() && self.access.reads.iter().any(|read| read.table == write.table && read.own == Own::No && read.in_query);
+        let feeds_itself = |write: &&Write| {
+            write.is_undated_overwrite()
+                && self
+                    .access
+                    .reads
+                    .iter()
+                    .any(|read| read.table == write.table && read.own == Own::No && read.in_query)
+        };
         self.unguarded_append().or(self.access.writes.iter().find(feeds_itself)).map(|write| write.table)
     }
 }
@@ -48,26 +55,43 @@ impl Graph {
     /// `latest` is the last run day that has already run.
     pub fn rerun(&self, changed: &[Node], days: &[Date], latest: Date, calendar: &Calendar) -> Rerun {
         let due = |node: Node, day: Date| calendar.is_due(self.cadence(node), day);
-        let mut open: Vec<(Date, Node)> = days.iter().flat_map(|day| changed.iter().map(|node| (*day, *node))).filter(|(day, node)| due(*node, *day)).collect();
+        let mut open: Vec<(Date, Node)> = days
+            .iter()
+            .flat_map(|day| changed.iter().map(|node| (*day, *node)))
+            .filter(|(day, node)| due(*node, *day))
+            .collect();
         let mut runs: BTreeSet<(Date, Node)> = open.iter().copied().collect();
         while let Some((day, writer)) = open.pop() {
             for edge in self.edges_from(writer) {
                 for link in edge.links.iter().filter(|link| link.carries_data()) {
                     let (first, last) = self.days_that_read(writer, link, day, latest, calendar);
-                    let readers = first.series(1.day()).take_while(|day| *day <= last.min(latest)).filter(|day| due(edge.to, *day));
+                    let readers = first
+                        .series(1.day())
+                        .take_while(|day| *day <= last.min(latest))
+                        .filter(|day| due(edge.to, *day));
                     open.extend(readers.map(|day| (day, edge.to)).filter(|run| runs.insert(*run)));
                 }
             }
         }
         runs.retain(|(_, node)| *node < self.tasks.len());
         let tasks: BTreeSet<Node> = runs.iter().map(|(_, task)| *task).collect();
-        let undated = tasks.iter().filter(|task| self.tasks[**task].access.writes.iter().any(Write::is_undated_overwrite));
+        let undated =
+            tasks.iter().filter(|task| self.tasks[**task].access.writes.iter().any(Write::is_undated_overwrite));
         let last_runs = undated.filter_map(|task| Some((latest.series(-1.day()).find(|day| due(*task, *day))?, *task)));
-        let mut repeats: Vec<Repeat> = last_runs.filter(|run| !runs.contains(run)).map(|(day, task)| Repeat { day, task, restores_latest: true }).collect();
+        let mut repeats: Vec<Repeat> = last_runs
+            .filter(|run| !runs.contains(run))
+            .map(|(day, task)| Repeat { day, task, restores_latest: true })
+            .collect();
         repeats.extend(runs.iter().map(|&(day, task)| Repeat { day, task, restores_latest: false }));
         let rank: HashMap<Node, usize> = self.order.iter().enumerate().map(|(rank, task)| (*task, rank)).collect();
         repeats.sort_by_key(|repeat| (repeat.day, rank[&repeat.task]));
-        Rerun { repeats, unsafe_tasks: tasks.into_iter().filter_map(|task| Some((task, self.tasks[task].unsafe_to_repeat()?))).collect() }
+        Rerun {
+            repeats,
+            unsafe_tasks: tasks
+                .into_iter()
+                .filter_map(|task| Some((task, self.tasks[task].unsafe_to_repeat()?)))
+                .collect(),
+        }
     }
 
     /// The first and last run day on which a link takes in what the writer made on `day`.
@@ -75,7 +99,9 @@ impl Graph {
         let later = |day: Date, days: u32| add_days(day, days as i32);
         let until_next_run = add_days(calendar.next_due(self.cadence(writer), add_days(day, 1)), -1);
         let writes = self.tasks.get(writer).into_iter().flat_map(|task| &task.access.writes);
-        let is_replaced = writes.filter(|write| Some(write.table) == link.table).any(|write| write.is_undated_overwrite() || write.kind == WriteKind::Wipe);
+        let is_replaced = writes
+            .filter(|write| Some(write.table) == link.table)
+            .any(|write| write.is_undated_overwrite() || write.kind == WriteKind::Wipe);
         let last = match link.days.farthest {
             _ if link.table.is_none() || is_replaced => later(until_next_run, link.days.nearest),
             Some(farthest) => later(day, farthest),

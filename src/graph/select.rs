@@ -7,7 +7,11 @@ use crate::repo::{Patterns, Project};
 impl Graph {
     /// The tasks that have `name` as their id or path, or else write a table of that name.
     pub fn tasks_named(&self, name: &str, project: &Project) -> Vec<Node> {
-        let mut tasks = self.names.get(name.trim_start_matches("./")).cloned().unwrap_or_else(|| self.tables.writers(project.table(name)).iter().map(|(task, _)| *task).collect());
+        let mut tasks = self
+            .names
+            .get(name.trim_start_matches("./"))
+            .cloned()
+            .unwrap_or_else(|| self.tables.writers(project.table(name)).iter().map(|(task, _)| *task).collect());
         tasks.dedup();
         tasks
     }
@@ -18,9 +22,12 @@ impl Graph {
         if !named.is_empty() || !Patterns::is_glob(pattern) {
             return named;
         }
-        let (names, tables) = (Patterns::of_names([pattern]).unwrap_or_default(), project.table_patterns(&[pattern.to_owned()]));
+        let (names, tables) =
+            (Patterns::of_names([pattern]).unwrap_or_default(), project.table_patterns(&[pattern.to_owned()]));
         let matches = |task: &super::Task| {
-            names.is_match(&task.id) || task.path().is_some_and(|path| pattern.contains('/') && names.is_match(path)) || task.access.writes.iter().any(|write| tables.is_match(&write.table))
+            names.is_match(&task.id)
+                || task.path().is_some_and(|path| pattern.contains('/') && names.is_match(path))
+                || task.access.writes.iter().any(|write| tables.is_match(&write.table))
         };
         (0..self.tasks.len()).filter(|task| matches(&self.tasks[*task])).collect()
     }
@@ -33,14 +40,20 @@ impl Graph {
             nodes.extend((self.tasks.len()..self.node_count()).filter(|node| tables.is_match(self.name(*node))));
         }
         if nodes.is_empty() {
-            let help = self.nearest_name(pattern).map_or("`sqldag graph` lists them".into(), |near| format!("did you mean `{near}`?"));
+            let help = self
+                .nearest_name(pattern)
+                .map_or("`sqldag graph` lists them".into(), |near| format!("did you mean `{near}`?"));
             return Err(Error::new(format!("`{pattern}` is no task, script or table of this project")).help(help));
         }
         Ok(nodes)
     }
 
     pub fn nearest_name(&self, typed: &str) -> Option<&str> {
-        let tables = self.tables.written().chain(self.sources.iter().map(|source| source.table)).map(|table| -> &str { table.as_str() });
+        let tables = self
+            .tables
+            .written()
+            .chain(self.sources.iter().map(|source| source.table))
+            .map(|table| -> &str { table.as_str() });
         nearest(typed, self.names.keys().map(String::as_str).chain(tables))
     }
 
@@ -48,12 +61,22 @@ impl Graph {
     /// upstream and `+` after for all that is downstream.
     pub fn select(&self, selection: &str, project: &Project) -> Result<Vec<bool>> {
         let is_one_name = self.names.contains_key(selection.trim_matches('+'));
-        let separators: &[char] = if is_one_name { &[] } else if selection.contains('{') { &[' '] } else { &[',', ' '] };
+        let separators: &[char] = if is_one_name {
+            &[]
+        } else if selection.contains('{') {
+            &[' ']
+        } else {
+            &[',', ' ']
+        };
         let mut selected = vec![false; self.node_count()];
         for term in selection.split(separators).filter(|term| !term.is_empty()) {
             let nodes = self.find(term.trim_matches('+'), project)?;
-            for (direction, wanted) in [(Direction::Up, term.starts_with('+')), (Direction::Down, term.ends_with('+'))] {
-                self.search(nodes.iter().copied(), direction, |_| wanted).found.into_iter().for_each(|node| selected[node] = true);
+            for (direction, wanted) in [(Direction::Up, term.starts_with('+')), (Direction::Down, term.ends_with('+'))]
+            {
+                self.search(nodes.iter().copied(), direction, |_| wanted)
+                    .found
+                    .into_iter()
+                    .for_each(|node| selected[node] = true);
             }
         }
         Ok(selected)

@@ -10,8 +10,8 @@ use rayon::prelude::*;
 
 use crate::model::{HashMap, Name, Result};
 use crate::repo::cache::{Key, key_of};
-use packed::Packed;
 use crate::repo::{Patterns, Project};
+use packed::Packed;
 pub use read::read_export;
 pub use store::merge_into;
 pub use time::instants;
@@ -40,19 +40,36 @@ pub struct History {
 impl History {
     /// Tells whether a path is one of the history's files.
     pub fn matcher(project: &Project) -> Result<impl Fn(&str) -> bool + use<>> {
-        let patterns = Patterns::of_paths(&project.settings.history.0).map_err(|error| error.at(project.document.place(&["history"])))?;
-        Ok(move |path: &str| patterns.is_match(path) || path.contains(char::is_uppercase) && patterns.is_match(&lower_extension(path)))
+        let patterns = Patterns::of_paths(&project.settings.history.0)
+            .map_err(|error| error.at(project.document.place(&["history"])))?;
+        Ok(move |path: &str| {
+            patterns.is_match(path) || path.contains(char::is_uppercase) && patterns.is_match(&lower_extension(path))
+        })
     }
 
     pub fn load(project: &Project) -> Result<Self> {
         let is_history = Self::matcher(project)?;
         let paths: Vec<&str> = project.snapshot.paths().filter(|path| is_history(path)).collect();
-        let key = || Ok(key_of(("history", paths.iter().map(|path| project.snapshot.fingerprint(path)).collect::<Result<Vec<_>>>()?, project.calendar.zone_name(), project.calendar.start.0, project.settings.encoding.0.name())));
+        let key = || {
+            Ok(key_of((
+                "history",
+                paths.iter().map(|path| project.snapshot.fingerprint(path)).collect::<Result<Vec<_>>>()?,
+                project.calendar.zone_name(),
+                project.calendar.start.0,
+                project.settings.encoding.0.name(),
+            )))
+        };
         let before: Key = key()?;
         if let Some(history) = project.cache.get(before).and_then(Packed::unpack) {
             return Ok(history);
         }
-        let read = |path: &&str| read::read_csv(&project.snapshot.text(path, project.settings.encoding.0)?, &Default::default(), &project.calendar);
+        let read = |path: &&str| {
+            read::read_csv(
+                &project.snapshot.text(path, project.settings.encoding.0)?,
+                &Default::default(),
+                &project.calendar,
+            )
+        };
         let files: Vec<_> = paths.par_iter().map(read).collect();
         let history = Self::of(files.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flat_map(|(runs, _)| runs));
         // An import may have replaced a file meanwhile.
@@ -68,15 +85,22 @@ impl History {
         for runs in history.runs.values_mut() {
             // Of two rows for one attempt, the one that has ended knows more.
             runs.sort_by_key(|run| (run.day, run.start, std::cmp::Reverse(run.end), run.state));
-            runs.dedup_by(|later, kept| (later.day, later.start) == (kept.day, kept.start) && (later.end.is_none() || later.end == kept.end));
+            runs.dedup_by(|later, kept| {
+                (later.day, later.start) == (kept.day, kept.start) && (later.end.is_none() || later.end == kept.end)
+            });
         }
         history
     }
 
     /// The history as it stood at `now`: later attempts are gone, and those that ended later are still running.
     pub fn as_of(&self, now: Instant) -> Self {
-        let then = |run: &Run| if run.end.is_some_and(|end| end > now) { Run { end: None, state: State::Running, ..*run } } else { *run };
-        let runs = self.runs.iter().map(|(task, runs)| (*task, runs.iter().filter(|run| run.start <= now).map(then).collect::<Vec<_>>()));
+        let then = |run: &Run| {
+            if run.end.is_some_and(|end| end > now) { Run { end: None, state: State::Running, ..*run } } else { *run }
+        };
+        let runs = self
+            .runs
+            .iter()
+            .map(|(task, runs)| (*task, runs.iter().filter(|run| run.start <= now).map(then).collect::<Vec<_>>()));
         Self { runs: runs.filter(|(_, runs)| !runs.is_empty()).collect() }
     }
 

@@ -17,7 +17,16 @@ impl Packed {
     pub fn of(history: &History) -> Self {
         let pack = |runs: &[Run]| {
             let before = std::iter::once(0).chain(runs.iter().map(|run| run.start));
-            let one = |(run, before): (&Run, i64)| (run.day.year(), run.day.month(), run.day.day(), run.start - before, run.end.map(|end| end - run.start), run.state == State::Success);
+            let one = |(run, before): (&Run, i64)| {
+                (
+                    run.day.year(),
+                    run.day.month(),
+                    run.day.day(),
+                    run.start - before,
+                    run.end.map(|end| end - run.start),
+                    run.state == State::Success,
+                )
+            };
             postcard::to_stdvec(&runs.iter().zip(before).map(one).collect::<Vec<PackedRun>>()).unwrap_or_default()
         };
         Self(history.runs.par_iter().map(|(task, runs)| (*task, pack(runs).into())).collect())
@@ -29,8 +38,15 @@ impl Packed {
             let (mut runs, mut start) = (Vec::with_capacity(packed.len()), 0);
             for (year, month, day, step, length, has_succeeded) in packed {
                 start += step;
-                let state = if has_succeeded { State::Success } else { length.map_or(State::Running, |_| State::Failed) };
-                runs.push(Run { day: Date::new(year, month, day).ok()?, start, task, end: length.map(|length| start + length), state });
+                let state =
+                    if has_succeeded { State::Success } else { length.map_or(State::Running, |_| State::Failed) };
+                runs.push(Run {
+                    day: Date::new(year, month, day).ok()?,
+                    start,
+                    task,
+                    end: length.map(|length| start + length),
+                    state,
+                });
             }
             Some((task, runs))
         };

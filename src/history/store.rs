@@ -17,10 +17,19 @@ pub fn merge_into(path: &str, runs: Vec<Run>, project: &Project) -> Result<usize
         stored = read::read_csv(&error.map_or(Ok(file), Err)?, &Default::default(), &project.calendar)?.0;
     }
     let elsewhere = History::load(project)?.runs.into_values().flatten();
-    let known: HashSet<_> = elsewhere.chain(stored.iter().copied()).flat_map(|run| [(run.task, run.day, run.start, run.end), (run.task, run.day, run.start, None)]).collect();
-    let new: Vec<Run> = History::of(runs).runs.into_values().flatten().filter(|run| !known.contains(&(run.task, run.day, run.start, run.end))).collect();
+    let known: HashSet<_> = elsewhere
+        .chain(stored.iter().copied())
+        .flat_map(|run| [(run.task, run.day, run.start, run.end), (run.task, run.day, run.start, None)])
+        .collect();
+    let new: Vec<Run> = History::of(runs)
+        .runs
+        .into_values()
+        .flatten()
+        .filter(|run| !known.contains(&(run.task, run.day, run.start, run.end)))
+        .collect();
     if !new.is_empty() {
-        let mut all: Vec<Run> = History::of(stored.into_iter().chain(new.iter().copied())).runs.into_values().flatten().collect();
+        let mut all: Vec<Run> =
+            History::of(stored.into_iter().chain(new.iter().copied())).runs.into_values().flatten().collect();
         all.sort();
         let text = to_csv(&all, project).map_err(|error| Error::cannot(format!("write {path}"), error))?;
         // A BOM marks the file as UTF-8 in a project whose other files are not.
@@ -35,7 +44,13 @@ fn to_csv(runs: &[Run], project: &Project) -> Result<Vec<u8>, Box<dyn std::error
     writer.write_record(["task", "date", "start", "end", "state"])?;
     let time = |instant| Timestamp::from_second(instant).map(|time| project.calendar.rfc3339(time));
     for run in runs {
-        writer.write_record([run.task.as_str(), &run.day.to_string(), &time(run.start)?, &run.end.map(time).transpose()?.unwrap_or_default(), run.state.as_str()])?;
+        writer.write_record([
+            run.task.as_str(),
+            &run.day.to_string(),
+            &time(run.start)?,
+            &run.end.map(time).transpose()?.unwrap_or_default(),
+            run.state.as_str(),
+        ])?;
     }
     Ok(writer.into_inner()?)
 }

@@ -33,14 +33,18 @@ pub fn instants(text: &str, zone: &TimeZone) -> Result<(Instant, Instant), Strin
     }
     let time = zone.to_ambiguous_timestamp(wall);
     if matches!(time.offset(), AmbiguousOffset::Gap { .. }) {
-        return Err(format!("`{text}` never happened in {}: the clocks skipped it", zone.iana_name().unwrap_or("this zone")));
+        return Err(format!(
+            "`{text}` never happened in {}: the clocks skipped it",
+            zone.iana_name().unwrap_or("this zone")
+        ));
     }
     Ok((time.earlier().map_err(out_of_range)?.as_second(), time.later().map_err(out_of_range)?.as_second()))
 }
 
 /// A run day. One given as an instant, as Airflow's logical date is, is that instant's local day.
 pub fn day(text: &str, zone: &TimeZone) -> Result<Date, String> {
-    let is_instant = split_offset(text).1.is_some() || matches!(text.len(), 10 | 13) && text.bytes().all(|byte| byte.is_ascii_digit());
+    let is_instant = split_offset(text).1.is_some()
+        || matches!(text.len(), 10 | 13) && text.bytes().all(|byte| byte.is_ascii_digit());
     if is_instant {
         let instant = Timestamp::from_second(instants(text, zone)?.0).map_err(|error| error.to_string())?;
         return Ok(zone.to_datetime(instant).date());
@@ -53,7 +57,9 @@ fn split_offset(text: &str) -> (&str, Option<&str>) {
         return (wall, Some("Z"));
     }
     let clock = text.find(':').unwrap_or(text.len());
-    text[clock..].find(['+', '-']).map_or((text, None), |sign| (text[..clock + sign].trim_end_matches(['U', 'T', 'C', 'G', 'M']), Some(&text[clock + sign..])))
+    text[clock..].find(['+', '-']).map_or((text, None), |sign| {
+        (text[..clock + sign].trim_end_matches(['U', 'T', 'C', 'G', 'M']), Some(&text[clock + sign..]))
+    })
 }
 
 fn wall_clock(text: &str) -> Result<(Date, Option<Time>), String> {
@@ -61,13 +67,23 @@ fn wall_clock(text: &str) -> Result<(Date, Option<Time>), String> {
     let lower = text.to_lowercase();
     let words: Vec<&str> = lower.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty()).collect();
     let named_month = words.iter().find_map(|word| MONTHS.iter().position(|month| word.starts_with(month)));
-    let is_known = |word: &&str| ["t", "am", "pm", "st", "nd", "rd", "th"].contains(word) || !word.is_ascii() || MONTHS.iter().chain(&["mon", "tue", "wed", "thu", "fri", "sat", "sun"]).any(|name| word.starts_with(name));
+    let is_known = |word: &&str| {
+        ["t", "am", "pm", "st", "nd", "rd", "th"].contains(word)
+            || !word.is_ascii()
+            || MONTHS
+                .iter()
+                .chain(&["mon", "tue", "wed", "thu", "fri", "sat", "sun"])
+                .any(|name| word.starts_with(name))
+    };
     if !words.iter().all(is_known) {
         return Err(unreadable());
     }
     let mut fields: Vec<&str> = lower.split(|c: char| !c.is_ascii_digit()).filter(|field| !field.is_empty()).collect();
     if let Some(packed) = fields.first().copied().filter(|first| matches!(first.len(), 8 | 12 | 14)) {
-        fields.splice(0..1, std::iter::once(&packed[..4]).chain((4..packed.len()).step_by(2).map(|at| &packed[at..at + 2])));
+        fields.splice(
+            0..1,
+            std::iter::once(&packed[..4]).chain((4..packed.len()).step_by(2).map(|at| &packed[at..at + 2])),
+        );
     }
     let number = |index: usize| fields.get(index).and_then(|field| field.parse::<i16>().ok()).ok_or_else(unreadable);
     let is_year = |index: usize| fields.get(index).is_some_and(|field| field.len() == 4);
@@ -76,13 +92,20 @@ fn wall_clock(text: &str) -> Result<(Date, Option<Time>), String> {
         Some(month) if is_year(1) => ((number(1)?, month, number(0)?), 2),
         None if is_year(0) => ((number(0)?, number(1)?, number(2)?), 3),
         // With dots the day always comes first; with slashes only a day above 12 tells.
-        None if is_year(2) && (number(0)? > 12 || number(0)? == number(1)? || lower.split_whitespace().next().is_some_and(|day| day.contains('.'))) => ((number(2)?, number(1)?, number(0)?), 3),
+        None if is_year(2)
+            && (number(0)? > 12
+                || number(0)? == number(1)?
+                || lower.split_whitespace().next().is_some_and(|day| day.contains('.'))) =>
+        {
+            ((number(2)?, number(1)?, number(0)?), 3)
+        }
         None if is_year(2) && number(1)? > 12 => ((number(2)?, number(0)?, number(1)?), 3),
         None if is_year(2) => return Err(format!("`{text}` is ambiguous: the day or the month may come first")),
         _ => return Err(unreadable()),
     };
     let small = |number: i16| i8::try_from(number).unwrap_or(-1);
-    let day = Date::new(year, small(month), small(day)).map_err(|_| format!("`{text}` names a day that does not exist"))?;
+    let day =
+        Date::new(year, small(month), small(day)).map_err(|_| format!("`{text}` names a day that does not exist"))?;
     if fields.len() <= clock {
         return Ok((day, None));
     }

@@ -12,7 +12,9 @@ pub fn add_days(day: Date, days: i32) -> Date {
     day.saturating_add(SignedDuration::from_hours(i64::from(days) * 24))
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, schemars::JsonSchema,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Cadence {
     Hourly,

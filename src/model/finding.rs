@@ -89,7 +89,12 @@ impl Finding {
 
     pub fn identity(&self) -> Identity {
         let about = self.subject.as_ref().unwrap_or(&self.message).clone();
-        Identity { rule: self.rule.into(), path: self.place.path().into(), task: self.task.map(|task| task.to_string()), about }
+        Identity {
+            rule: self.rule.into(),
+            path: self.place.path().into(),
+            task: self.task.map(|task| task.to_string()),
+            about,
+        }
     }
 
     pub fn chain(self, chain: Vec<String>) -> Self {

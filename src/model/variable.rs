@@ -60,7 +60,8 @@ impl DateVariable {
     }
 
     pub fn render(&self, run_day: Date) -> String {
-        let month = if self.months == 0 { run_day } else { run_day.saturating_add(jiff::Span::new().months(self.months)) };
+        let month =
+            if self.months == 0 { run_day } else { run_day.saturating_add(jiff::Span::new().months(self.months)) };
         let day = add_days(month, self.days.into());
         let day = match self.start_of {
             None => day,

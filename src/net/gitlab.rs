@@ -25,12 +25,22 @@ impl MergeRequest {
         let user = client.send("GET", &format!("{api}/user"), None)?.json()["id"].take();
         let mut page = Some("1".to_owned());
         while let Some(number) = page {
-            let reply = client.send("GET", &format!("{notes}?per_page=100&page={}&sort=asc&order_by=created_at", encoded(&number)), None)?;
+            let reply = client.send(
+                "GET",
+                &format!("{notes}?per_page=100&page={}&sort=asc&order_by=created_at", encoded(&number)),
+                None,
+            )?;
             let listed = reply.json();
             let mut listed = listed.as_array().ok_or_else(|| client.error("the list of notes is not JSON"))?.iter();
-            match listed.find(|note| note["author"]["id"] == user && note["body"].as_str().is_some_and(|body| body.starts_with(&marker))) {
+            match listed.find(|note| {
+                note["author"]["id"] == user && note["body"].as_str().is_some_and(|body| body.starts_with(&marker))
+            }) {
                 Some(note) if note["body"] == text => return Ok("left the merge request's note as it was"),
-                Some(note) => return client.send("PUT", &format!("{notes}/{}", note["id"]), Some(&json!({ "body": text }))).map(|_| "updated the merge request's note"),
+                Some(note) => {
+                    return client
+                        .send("PUT", &format!("{notes}/{}", note["id"]), Some(&json!({ "body": text })))
+                        .map(|_| "updated the merge request's note");
+                }
                 None => page = reply.next_page.filter(|next| *next != number),
             }
         }

@@ -37,7 +37,12 @@ impl Client {
         // The machine's own roots, since a company's GitLab often has a certificate of the company's.
         let tls = TlsConfig::builder().root_certs(RootCerts::PlatformVerifier);
         // A redirect could carry the token to another host.
-        let config = Agent::config_builder().tls_config(tls.build()).timeout_global(Some(TIMEOUT)).http_status_as_error(false).max_redirects(0).user_agent("sqldag");
+        let config = Agent::config_builder()
+            .tls_config(tls.build())
+            .timeout_global(Some(TIMEOUT))
+            .http_status_as_error(false)
+            .max_redirects(0)
+            .user_agent("sqldag");
         let parts = secret.split(['/', '?', '=', '&']).skip(3).filter(|part| part.len() >= 8);
         let secrets = [secret].into_iter().chain(parts).filter(|part| !part.is_empty()).map(str::to_owned).collect();
         Self { service, agent: config.build().into(), authorization: None, secrets }
@@ -57,18 +62,34 @@ impl Client {
         let mut tried = 0;
         loop {
             let mut request = ureq::http::Request::builder().method(method).uri(url).header("Content-Type", kind);
-            request = self.authorization.iter().fold(request, |request, (header, value)| request.header(*header, value));
+            request =
+                self.authorization.iter().fold(request, |request, (header, value)| request.header(*header, value));
             let request = request.body(text.clone()).map_err(|_| self.error("its address or token is malformed"))?;
             let sent = if body.is_some() { self.agent.run(request) } else { self.agent.run(request.map(drop)) };
             let mut response = sent.map_err(|error| self.error(&error.to_string()))?;
-            let header = |name: &str| response.headers().get(name)?.to_str().ok().filter(|value| !value.is_empty()).map(str::to_owned);
-            let (status, next_page, pause) = (response.status().as_u16(), header("X-Next-Page"), header("Retry-After").and_then(|seconds| seconds.parse().ok()));
+            let header = |name: &str| {
+                response.headers().get(name)?.to_str().ok().filter(|value| !value.is_empty()).map(str::to_owned)
+            };
+            let (status, next_page, pause) = (
+                response.status().as_u16(),
+                header("X-Next-Page"),
+                header("Retry-After").and_then(|seconds| seconds.parse().ok()),
+            );
             tried += 1;
-            if tried < TRIES && (status == 429 || status >= 502 && method != "POST") && pause.is_none_or(|pause| pause <= MAX_PAUSE_SECONDS) {
+            if tried < TRIES
+                && (status == 429 || status >= 502 && method != "POST")
+                && pause.is_none_or(|pause| pause <= MAX_PAUSE_SECONDS)
+            {
                 std::thread::sleep(Duration::from_secs(pause.unwrap_or(tried)));
                 continue;
             }
-            let text = response.body_mut().with_config().limit(256 << 20).lossy_utf8(true).read_to_string().map_err(|error| self.error(&error.to_string()))?;
+            let text = response
+                .body_mut()
+                .with_config()
+                .limit(256 << 20)
+                .lossy_utf8(true)
+                .read_to_string()
+                .map_err(|error| self.error(&error.to_string()))?;
             return Ok(Reply { status, text, next_page });
         }
     }
@@ -82,7 +103,9 @@ impl Client {
         let error = || self.error(&format!("HTTP {}: {}", reply.status, reply.text));
         match reply.status {
             200..300 => Ok(reply),
-            401 | 403 | 404 => Err(error().help("check the address, and that the credentials are valid and may do this")),
+            401 | 403 | 404 => {
+                Err(error().help("check the address, and that the credentials are valid and may do this"))
+            }
             429 => Err(error().help("it is limiting the rate of requests: try again later")),
             _ => Err(error()),
         }
@@ -90,11 +113,19 @@ impl Client {
 
     pub fn error(&self, cause: &str) -> Error {
         let cause = self.secrets.iter().fold(cause.to_owned(), |cause, secret| cause.replace(secret, "…"));
-        Error::new(format!("the call to {} failed: {}", self.service, cause.replace(char::is_control, " ").chars().take(200).collect::<String>()))
+        Error::new(format!(
+            "the call to {} failed: {}",
+            self.service,
+            cause.replace(char::is_control, " ").chars().take(200).collect::<String>()
+        ))
     }
 }
 
 /// For a part of a URL.
 pub fn encoded(text: &str) -> String {
-    percent_encoding::utf8_percent_encode(text, percent_encoding::NON_ALPHANUMERIC).to_string().replace("%5F", "_").replace("%2E", ".").replace("%2D", "-")
+    percent_encoding::utf8_percent_encode(text, percent_encoding::NON_ALPHANUMERIC)
+        .to_string()
+        .replace("%5F", "_")
+        .replace("%2E", ".")
+        .replace("%2D", "-")
 }

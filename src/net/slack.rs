@@ -21,9 +21,15 @@ impl Slack {
             Self::Bot { api, token, channel } => {
                 let client = Client::new("Slack", token).authorized("Authorization", format!("Bearer {token}"));
                 (message["channel"], message["unfurl_links"]) = (channel.as_str().into(), false.into());
-                let reply = client.send("POST", &format!("{}/chat.postMessage", api.trim_end_matches('/')), Some(&message))?.json();
+                let reply = client
+                    .send("POST", &format!("{}/chat.postMessage", api.trim_end_matches('/')), Some(&message))?
+                    .json();
                 let help = "check SLACK_BOT_TOKEN and the channel, and that the bot is a member of it";
-                if reply["ok"] == true { Ok(()) } else { Err(client.error(reply["error"].as_str().unwrap_or("its reply is not JSON")).help(help)) }
+                if reply["ok"] == true {
+                    Ok(())
+                } else {
+                    Err(client.error(reply["error"].as_str().unwrap_or("its reply is not JSON")).help(help))
+                }
             }
         }
     }

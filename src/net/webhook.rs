@@ -37,13 +37,28 @@ impl Webhook {
             (ChannelKind::Dingtalk, _) => {
                 if let Some(secret) = &self.secret {
                     let sign = encoded(&signature(secret, &format!("{}\n{secret}", now.as_millisecond())));
-                    url += &format!("{}timestamp={}&sign={sign}", if url.contains('?') { '&' } else { '?' }, now.as_millisecond());
+                    url += &format!(
+                        "{}timestamp={}&sign={sign}",
+                        if url.contains('?') { '&' } else { '?' },
+                        now.as_millisecond()
+                    );
                 }
                 json!({ "msgtype": "text", "text": { "content": shortened(&text, CHAT_BYTES) } })
             }
-            (ChannelKind::Wecom, _) => json!({ "msgtype": "text", "text": { "content": shortened(&text.replace('<', "‹"), WECOM_BYTES) } }),
-            (_, Some(form)) => join(form.0.iter().map(|(name, value)| format!("{}={}", encoded(name), encoded(&filled_text(value, message)))), "&").into(),
-            (_, None) => filled(self.channel.body.as_ref().unwrap_or(&json!({ "subject": "{subject}", "text": "{text}" })), message),
+            (ChannelKind::Wecom, _) => {
+                json!({ "msgtype": "text", "text": { "content": shortened(&text.replace('<', "‹"), WECOM_BYTES) } })
+            }
+            (_, Some(form)) => join(
+                form.0
+                    .iter()
+                    .map(|(name, value)| format!("{}={}", encoded(name), encoded(&filled_text(value, message)))),
+                "&",
+            )
+            .into(),
+            (_, None) => filled(
+                self.channel.body.as_ref().unwrap_or(&json!({ "subject": "{subject}", "text": "{text}" })),
+                message,
+            ),
         };
         let client = Client::new("the webhook", &self.url);
         let reply = client.send("POST", &url, Some(&body))?;
@@ -54,7 +69,8 @@ impl Webhook {
 }
 
 fn signature(key: &str, text: &str) -> String {
-    base64::engine::general_purpose::STANDARD.encode(hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, key.as_bytes()), text.as_bytes()))
+    base64::engine::general_purpose::STANDARD
+        .encode(hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, key.as_bytes()), text.as_bytes()))
 }
 
 fn filled(template: &Value, message: &Message) -> Value {

@@ -48,11 +48,16 @@ pub fn key_of(inputs: impl Hash) -> Key {
 
 impl Cache {
     pub fn in_folder(folder: &Path, project: &Path, build: impl Hash) -> Self {
-        Self { home: Some((folder.join(format!("{:032x}.{EXTENSION}", key_of(project))), key_of(build) as u64)), ..Self::default() }
+        Self {
+            home: Some((folder.join(format!("{:032x}.{EXTENSION}", key_of(project))), key_of(build) as u64)),
+            ..Self::default()
+        }
     }
 
     pub fn get<T: DeserializeOwned>(&self, key: Key) -> Option<T> {
-        let stored = self.stored.get_or_init(|| self.home.as_ref().and_then(|(path, build)| Stored::read(path, *build)).unwrap_or_default());
+        let stored = self.stored.get_or_init(|| {
+            self.home.as_ref().and_then(|(path, build)| Stored::read(path, *build)).unwrap_or_default()
+        });
         match stored.entries.get(&key) {
             Some((range, is_used)) => {
                 is_used.store(true, Relaxed);
@@ -80,13 +85,24 @@ impl Cache {
     pub fn save(&self) {
         let new = self.new.read().unwrap_or_else(PoisonError::into_inner);
         let new_bytes: usize = new.values().map(Vec::len).sum();
-        let Some(((path, build), stored)) = self.home.as_ref().zip(self.stored.get()).filter(|_| new_bytes >= MIN_NEW_BYTES) else { return };
-        let unused_bytes: usize = stored.entries.values().filter(|(_, is_used)| !is_used.load(Relaxed)).map(|(range, _)| range.len()).sum();
+        let Some(((path, build), stored)) =
+            self.home.as_ref().zip(self.stored.get()).filter(|_| new_bytes >= MIN_NEW_BYTES)
+        else {
+            return;
+        };
+        let unused_bytes: usize =
+            stored.entries.values().filter(|(_, is_used)| !is_used.load(Relaxed)).map(|(range, _)| range.len()).sum();
         let keeps_unused = 2 * unused_bytes < stored.bytes.len() + new_bytes;
-        let old = stored.entries.iter().filter(|(_, (_, is_used))| keeps_unused || is_used.load(Relaxed)).map(|(key, (range, _))| (key, &stored.bytes[range.clone()]));
+        let old = stored
+            .entries
+            .iter()
+            .filter(|(_, (_, is_used))| keeps_unused || is_used.load(Relaxed))
+            .map(|(key, (range, _))| (key, &stored.bytes[range.clone()]));
         let mut content = Vec::with_capacity(stored.bytes.len() + new_bytes + 24 * new.len());
         for (key, bytes) in old.chain(new.iter().map(|(key, bytes)| (key, &bytes[..]))) {
-            [&key.to_le_bytes()[..], &(bytes.len() as u64).to_le_bytes(), bytes].iter().for_each(|part| content.extend_from_slice(part));
+            [&key.to_le_bytes()[..], &(bytes.len() as u64).to_le_bytes(), bytes]
+                .iter()
+                .for_each(|part| content.extend_from_slice(part));
         }
         _ = replace(path, &[&xxh3_64_with_seed(&content, *build).to_le_bytes(), &content]);
     }
@@ -98,9 +114,16 @@ fn replace(path: &Path, parts: &[&[u8]]) -> std::io::Result<()> {
     let mut file = tempfile::Builder::new().suffix(&format!(".{EXTENSION}")).tempfile_in(folder)?;
     parts.iter().try_for_each(|part| file.write_all(part))?;
     file.persist(path)?;
-    let is_old = |other: &PathBuf| other.metadata().and_then(|facts| facts.modified()).is_ok_and(|time| time.elapsed().is_ok_and(|age| age > UNUSED_FILE_LIFE));
+    let is_old = |other: &PathBuf| {
+        other
+            .metadata()
+            .and_then(|facts| facts.modified())
+            .is_ok_and(|time| time.elapsed().is_ok_and(|age| age > UNUSED_FILE_LIFE))
+    };
     let others = std::fs::read_dir(folder)?.flatten().map(|entry| entry.path());
-    others.filter(|other| other.extension().is_some_and(|own| own == EXTENSION) && is_old(other)).try_for_each(std::fs::remove_file)
+    others
+        .filter(|other| other.extension().is_some_and(|own| own == EXTENSION) && is_old(other))
+        .try_for_each(std::fs::remove_file)
 }
 
 impl Stored {
@@ -111,7 +134,10 @@ impl Stored {
         while let Some((key, after)) = rest.split_first_chunk() {
             let (length, after) = after.split_first_chunk()?;
             rest = after.get(u64::from_le_bytes(*length) as usize..)?;
-            entries.insert(Key::from_le_bytes(*key), (bytes.len() - after.len()..bytes.len() - rest.len(), AtomicBool::new(false)));
+            entries.insert(
+                Key::from_le_bytes(*key),
+                (bytes.len() - after.len()..bytes.len() - rest.len(), AtomicBool::new(false)),
+            );
         }
         Some(Self { bytes, entries })
     }
@@ -134,7 +160,9 @@ impl<T: DeserializeOwned> Deref for Lazy<T> {
     type Target = T;
 
     fn deref(&self) -> &T {
-        self.value.get_or_init(|| postcard::from_bytes(&self.bytes).expect("this build wrote the bytes, and their checksum holds"))
+        self.value.get_or_init(|| {
+            postcard::from_bytes(&self.bytes).expect("this build wrote the bytes, and their checksum holds")
+        })
     }
 }
 

@@ -13,7 +13,9 @@ pub struct EdgeList {
 impl EdgeList {
     pub(super) fn read(file: &Arc<SourceFile>) -> Result<Self> {
         let table = super::table::Table::find(file, &[&["upstream"], &["downstream"]]).ok_or_else(|| {
-            Error::new("the edge list has no header row").help("start it with the line `upstream,downstream`").at(Place::whole(file))
+            Error::new("the edge list has no header row")
+                .help("start it with the line `upstream,downstream`")
+                .at(Place::whole(file))
         })?;
         let mut rows = Vec::new();
         table.for_each_row(|row| {

@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use git2::{Commit, ErrorCode, Index, IndexEntryExtendedFlag, Oid, Repository};
 
-use super::snapshot::{Content, is_foreign, slashed};
 use super::Snapshot;
+use super::snapshot::{Content, is_foreign, slashed};
 use crate::model::{Error, Result};
 
 /// Marks the commits of `release`, which are compared with as they are, and never through a merge base.
@@ -28,14 +28,21 @@ type Entry = (String, u32, Oid);
 pub(super) fn failed(action: &str) -> impl Fn(git2::Error) -> Error {
     move |error| {
         let cause = Error::cannot(action, error.message());
-        if error.code() == ErrorCode::Owner { cause.help("trust it with `git config --global --add safe.directory DIR`") } else { cause }
+        if error.code() == ErrorCode::Owner {
+            cause.help("trust it with `git config --global --add safe.directory DIR`")
+        } else {
+            cause
+        }
     }
 }
 
 impl Git {
     pub fn around(root: &Path) -> Result<Arc<Self>> {
         let repository = Repository::discover(root).map_err(failed("open the git repository"))?;
-        let top = repository.workdir().and_then(|top| top.canonicalize().ok()).ok_or_else(|| Error::new("the git repository has no work tree"))?;
+        let top = repository
+            .workdir()
+            .and_then(|top| top.canonicalize().ok())
+            .ok_or_else(|| Error::new("the git repository has no work tree"))?;
         let prefix = slashed(root.strip_prefix(&top).unwrap_or(Path::new("")));
         let prefix = if prefix.is_empty() { prefix } else { prefix + "/" };
         Ok(Arc::new(Self { top, prefix, idle: Mutex::new(vec![repository]) }))
@@ -58,11 +65,17 @@ impl Git {
     pub fn staged(self: &Arc<Self>, index_file: Option<&Path>) -> Result<Snapshot> {
         let read = |repository: &Repository| {
             let index = index_file.map_or_else(|| repository.index(), |file| Index::open(&self.top.join(file)))?;
-            let added = index.iter().filter(|entry| entry.flags_extended & IndexEntryExtendedFlag::INTENT_TO_ADD.bits() == 0);
-            Ok((index.has_conflicts(), added.map(|entry| (String::from_utf8_lossy(&entry.path).into_owned(), entry.mode, entry.id)).collect()))
+            let added =
+                index.iter().filter(|entry| entry.flags_extended & IndexEntryExtendedFlag::INTENT_TO_ADD.bits() == 0);
+            Ok((
+                index.has_conflicts(),
+                added.map(|entry| (String::from_utf8_lossy(&entry.path).into_owned(), entry.mode, entry.id)).collect(),
+            ))
         };
         match self.with(read) {
-            Ok((true, _)) => Err(Error::new("the index has unresolved conflicts").help("resolve them, and `git add` the files")),
+            Ok((true, _)) => {
+                Err(Error::new("the index has unresolved conflicts").help("resolve them, and `git add` the files"))
+            }
             Ok((false, entries)) => self.snapshot(entries),
             Err(error) => self.snapshot(self.list_index().ok_or_else(|| failed("read the git index")(error))?),
         }
@@ -70,7 +83,12 @@ impl Git {
 
     /// libgit2 reads neither a sparse nor a split index.
     fn list_index(&self) -> Option<Vec<Entry>> {
-        let output = Command::new("git").args(["ls-files", "--stage", "-z"]).current_dir(&self.top).output().ok().filter(|output| output.status.success())?;
+        let output = Command::new("git")
+            .args(["ls-files", "--stage", "-z"])
+            .current_dir(&self.top)
+            .output()
+            .ok()
+            .filter(|output| output.status.success())?;
         let entry = |line: &str| {
             let (facts, path) = line.split_once('\t')?;
             let mut facts = facts.split(' ');
@@ -88,9 +106,15 @@ impl Git {
             if base.len() >= 40 && base.bytes().all(|byte| byte == b'0') || base == "HEAD" && head.is_none() {
                 return Ok(Ok((Vec::new(), None)));
             }
-            let named = [base, &format!("origin/{base}")].iter().find_map(|name| repository.revparse_single(name).ok()?.peel_to_commit().ok());
+            let named = [base, &format!("origin/{base}")]
+                .iter()
+                .find_map(|name| repository.revparse_single(name).ok()?.peel_to_commit().ok());
             let Some(named) = named else {
-                let help = if repository.is_shallow() { shallow.to_owned() } else { format!("check the name, or run `git fetch origin {base}`") };
+                let help = if repository.is_shallow() {
+                    shallow.to_owned()
+                } else {
+                    format!("check the name, or run `git fetch origin {base}`")
+                };
                 return Ok(Err(Error::new(format!("git has no commit `{base}`")).help(help)));
             };
             let commit = match head.and_then(|head| repository.merge_base(head, named.id()).ok()) {
@@ -108,9 +132,12 @@ impl Git {
     }
 
     fn snapshot(self: &Arc<Self>, entries: Vec<Entry>) -> Result<Snapshot> {
-        let mut snapshot = Snapshot::empty(&self.top.join(self.prefix.trim_end_matches('/')).components().collect::<PathBuf>());
+        let mut snapshot =
+            Snapshot::empty(&self.top.join(self.prefix.trim_end_matches('/')).components().collect::<PathBuf>());
         for (path, mode, blob) in entries {
-            let Some(relative) = path.strip_prefix(&self.prefix).filter(|path| !path.split('/').any(is_foreign)) else { continue };
+            let Some(relative) = path.strip_prefix(&self.prefix).filter(|path| !path.split('/').any(is_foreign)) else {
+                continue;
+            };
             if mode & 0o170000 == 0o100000 {
                 snapshot.files.insert(relative.to_owned(), Content::InGit(Arc::clone(self), blob));
             } else if self.top.join(&path).exists() {
@@ -127,7 +154,9 @@ impl Git {
     }
 
     pub fn hooks_folder(&self) -> Result<PathBuf> {
-        let find = |repository: &Repository| Ok(repository.config()?.get_path("core.hooksPath").unwrap_or_else(|_| repository.commondir().join("hooks")));
+        let find = |repository: &Repository| {
+            Ok(repository.config()?.get_path("core.hooksPath").unwrap_or_else(|_| repository.commondir().join("hooks")))
+        };
         Ok(self.top.join(self.with(find).map_err(failed("find the hooks"))?))
     }
 }
@@ -136,7 +165,11 @@ fn is_release(repository: &Repository, commit: &Commit<'_>, head: Option<Oid>) -
     let mut own = repository.revwalk()?;
     own.push(commit.id())?;
     head.into_iter().try_for_each(|head| own.hide(head))?;
-    let has_trailer = |id: Oid| repository.find_commit(id).is_ok_and(|commit| String::from_utf8_lossy(commit.message_bytes()).contains(RELEASE_TRAILER));
+    let has_trailer = |id: Oid| {
+        repository
+            .find_commit(id)
+            .is_ok_and(|commit| String::from_utf8_lossy(commit.message_bytes()).contains(RELEASE_TRAILER))
+    };
     Ok(own.flatten().take(100).any(has_trailer))
 }
 

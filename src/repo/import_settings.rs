@@ -56,9 +56,24 @@ impl RunState {
             (Self::Success, &["success", "succeeded", "ok", "成功"]),
             (Self::Failed, &["failed", "failure", "error", "killed", "up_for_retry", "失败"]),
             (Self::Running, &["running", "运行中"]),
-            (Self::Skip, &["skipped", "upstream_failed", "removed", "scheduled", "queued", "deferred", "restarting", "up_for_reschedule"]),
+            (
+                Self::Skip,
+                &[
+                    "skipped",
+                    "upstream_failed",
+                    "removed",
+                    "scheduled",
+                    "queued",
+                    "deferred",
+                    "restarting",
+                    "up_for_reschedule",
+                ],
+            ),
         ];
-        names.into_iter().find(|(_, names)| names.iter().any(|name| name.eq_ignore_ascii_case(word))).map(|(state, _)| state)
+        names
+            .into_iter()
+            .find(|(_, names)| names.iter().any(|name| name.eq_ignore_ascii_case(word)))
+            .map(|(state, _)| state)
     }
 
     pub fn as_str(self) -> &'static str {

@@ -17,12 +17,12 @@ mod task_settings;
 mod watch_settings;
 mod yaml;
 
+pub use disk::{STATE_FOLDER, lock_folder, write_atomically};
 pub use edge_list::EdgeList;
 pub use git::Git;
-pub use release::ReleasedFile;
 pub use pattern::Patterns;
 pub use project::{Project, Role, SETTINGS_FILE, ScriptFile, TaskSpec, find_root, is_sql};
-pub use disk::{STATE_FOLDER, lock_folder, write_atomically};
+pub use release::ReleasedFile;
 pub use schema::json_schema;
 pub use snapshot::{Snapshot, decode, slashed};
 pub use task_settings::{Sensor, SourceSettings, TaskSettings};

@@ -14,7 +14,9 @@ pub struct Patterns {
 impl Patterns {
     /// `*` stops at `/`, and a folder's name stands for all below it.
     pub fn of_paths(patterns: &[String]) -> Result<Self> {
-        let cleaned = patterns.iter().map(|pattern| pattern.replace('\\', "/").trim_start_matches("./").trim_matches('/').to_owned());
+        let cleaned = patterns
+            .iter()
+            .map(|pattern| pattern.replace('\\', "/").trim_start_matches("./").trim_matches('/').to_owned());
         Self::new(cleaned.flat_map(|pattern| [format!("{pattern}/**"), pattern]), true)
     }
 
@@ -25,7 +27,9 @@ impl Patterns {
 
     fn new(patterns: impl Iterator<Item = String>, paths: bool) -> Result<Self> {
         let (mut set, mut globs) = (Self::default(), GlobSetBuilder::new());
-        let invalid = |error: globset::Error| Error::new(error.to_string()).help("put a literal `[` or `{` in brackets, as `[[]`");
+        let invalid = |error: globset::Error| {
+            Error::new(error.to_string()).help("put a literal `[` or `{` in brackets, as `[[]`")
+        };
         for (index, pattern) in patterns.enumerate() {
             if Self::is_glob(&pattern) {
                 globs.add(GlobBuilder::new(&pattern).literal_separator(paths).build().map_err(invalid)?);
@@ -53,7 +57,8 @@ impl Patterns {
 
     /// The indices of the patterns that match, in order.
     pub fn matching(&self, name: &str) -> Vec<usize> {
-        let mut indices: Vec<usize> = self.globs.matches(name).into_iter().map(|glob| self.glob_indices[glob]).collect();
+        let mut indices: Vec<usize> =
+            self.globs.matches(name).into_iter().map(|glob| self.glob_indices[glob]).collect();
         indices.extend(self.naming(name));
         indices.sort_unstable();
         indices.dedup();

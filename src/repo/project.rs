@@ -10,7 +10,9 @@ use super::header::{self, Header};
 use super::settings::Settings;
 use super::yaml::{self, Document};
 use super::{EdgeList, Patterns, Snapshot, SourceSettings, TaskSettings, decode};
-use crate::model::{Cadence, Calendar, Error, Name, Place, Result, SourceFile, Span, TableName, TaskId, Variables, built_in_variables};
+use crate::model::{
+    Cadence, Calendar, Error, Name, Place, Result, SourceFile, Span, TableName, TaskId, Variables, built_in_variables,
+};
 
 pub const SETTINGS_FILE: &str = "sqldag.yml";
 
@@ -60,13 +62,17 @@ pub struct TaskSpec {
 
 /// The nearest folder at or above `start` with settings or else with scripts, within the git repository.
 pub fn find_root(start: &Path) -> Option<PathBuf> {
-    let within = start.ancestors().position(|folder| folder.join(".git").exists()).map_or(usize::MAX, |depth| depth + 1);
-    let having = |names: &[&str]| start.ancestors().take(within).find(|folder| names.iter().any(|name| folder.join(name).exists()));
+    let within =
+        start.ancestors().position(|folder| folder.join(".git").exists()).map_or(usize::MAX, |depth| depth + 1);
+    let having = |names: &[&str]| {
+        start.ancestors().take(within).find(|folder| names.iter().any(|name| folder.join(name).exists()))
+    };
     having(&[SETTINGS_FILE, "sqldag.yaml"]).or_else(|| having(&["daily", "weekly", "monthly"])).map(Path::to_owned)
 }
 
 pub fn is_sql(path: &str) -> bool {
-    path.rsplit_once('.').is_some_and(|(_, extension)| extension.eq_ignore_ascii_case("sql") || extension.eq_ignore_ascii_case("hql"))
+    path.rsplit_once('.')
+        .is_some_and(|(_, extension)| extension.eq_ignore_ascii_case("sql") || extension.eq_ignore_ascii_case("hql"))
 }
 
 impl Project {
@@ -75,7 +81,10 @@ impl Project {
         let settings: Settings = yaml::parse(&file.text, &file, 0)?;
         let document = Document::new(file);
         settings.validate(&document)?;
-        let at = |key: &'static str| { let document = &document; move |error: Error| error.at(document.place(&[key])) };
+        let at = |key: &'static str| {
+            let document = &document;
+            move |error: Error| error.at(document.place(&[key]))
+        };
         let schedule = &settings.schedule;
         // The rarer cadence wins, so that `daily` may be given a glob that holds the others.
         let roles = [
@@ -85,10 +94,19 @@ impl Project {
             ("schedule", &schedule.weekly.paths, Role::Scheduled(Cadence::Weekly)),
             ("schedule", &schedule.daily.paths, Role::Scheduled(Cadence::Daily)),
         ];
-        let roles = roles.into_iter().map(|(key, paths, role)| Ok((Patterns::of_paths(&paths.0).map_err(at(key))?, role))).collect::<Result<_>>()?;
+        let roles = roles
+            .into_iter()
+            .map(|(key, paths, role)| Ok((Patterns::of_paths(&paths.0).map_err(at(key))?, role)))
+            .collect::<Result<_>>()?;
         let task_keys = Patterns::of_names(settings.tasks.keys()).map_err(at("tasks"))?;
-        let source_keys = Patterns::of_names(settings.sources.keys().map(|key| table_pattern(key, &settings))).map_err(at("sources"))?;
-        let variables = Arc::new(built_in_variables().into_iter().chain(settings.vars.0.iter().map(|(name, value)| (Name::from(name), value.0.clone()))).collect());
+        let source_keys = Patterns::of_names(settings.sources.keys().map(|key| table_pattern(key, &settings)))
+            .map_err(at("sources"))?;
+        let variables = Arc::new(
+            built_in_variables()
+                .into_iter()
+                .chain(settings.vars.0.iter().map(|(name, value)| (Name::from(name), value.0.clone())))
+                .collect(),
+        );
         let edge_list = match &settings.edges {
             Some(path) => {
                 let bytes = snapshot.bytes(path.trim_start_matches("./")).map_err(at("edges"))?;
@@ -97,7 +115,18 @@ impl Project {
             }
             None => EdgeList::default(),
         };
-        Ok(Self { snapshot, cache, variables, calendar: settings.calendar(), settings, edge_list, document, task_keys, source_keys, roles })
+        Ok(Self {
+            snapshot,
+            cache,
+            variables,
+            calendar: settings.calendar(),
+            settings,
+            edge_list,
+            document,
+            task_keys,
+            source_keys,
+            roles,
+        })
     }
 
     pub fn role(&self, path: &str) -> Role {
@@ -122,7 +151,6 @@ impl Project {
         Ok(ScriptFile { role: self.role(path), encoding: (!is_plain).then_some(actual), headers, error, file })
     }
 
-
     /// The task of a script, or one for each of its instances.
     pub fn tasks_of_script(&self, script: &ScriptFile) -> Vec<TaskSpec> {
         let path = &script.file.path;
@@ -133,14 +161,18 @@ impl Project {
     pub fn tasks_named(&self, base: TaskId, script: Option<&ScriptFile>) -> Vec<TaskSpec> {
         let plain = self.task(base, base, script, &[]);
         match &plain.settings.instances {
-            Some(instances) => instances.keys().map(|name| self.task(TaskId::new(&format!("{base}.{name}")), base, script, &[])).collect(),
+            Some(instances) => instances
+                .keys()
+                .map(|name| self.task(TaskId::new(&format!("{base}.{name}")), base, script, &[]))
+                .collect(),
             None => vec![plain],
         }
     }
 
     /// An entry of `tasks` applies by the task's id, its script's path, or the exact name of a table it writes.
     pub fn task(&self, id: TaskId, base: TaskId, script: Option<&ScriptFile>, writes: &[TableName]) -> TaskSpec {
-        let by_path = script.map(|script| script.file.path.as_str()).into_iter().flat_map(|path| self.task_keys.matching(path));
+        let by_path =
+            script.map(|script| script.file.path.as_str()).into_iter().flat_map(|path| self.task_keys.matching(path));
         let mut entries: Vec<usize> = by_path.filter(|entry| self.settings.tasks.0[*entry].0.contains('/')).collect();
         entries.extend(self.task_keys.matching(&id));
         entries.extend(if id == base { Vec::new() } else { self.task_keys.matching(&base) });
@@ -162,7 +194,10 @@ impl Project {
         let mut headers = script.into_iter().flat_map(|script| script.headers.iter().rev());
         let header = headers.find(|header| path.iter().all(|part| header.place.text().contains(part)));
         header.map(|header| header.place.clone()).or_else(|| {
-            task.entries.iter().rev().find_map(|entry| self.document.find(&[&["tasks", &self.settings.tasks.0[*entry].0], path].concat()))
+            task.entries
+                .iter()
+                .rev()
+                .find_map(|entry| self.document.find(&[&["tasks", &self.settings.tasks.0[*entry].0], path].concat()))
         })
     }
 

@@ -15,33 +15,57 @@ pub struct ReleasedFile {
 impl Git {
     /// Puts `files` in place of those on the branch that `is_ours` accepts by path and content, and keeps the others.
     /// Gives the new commit, or `None` where nothing changed.
-    pub fn release(&self, branch: &str, files: &[ReleasedFile], is_ours: impl Fn(&str, &dyn Fn() -> Vec<u8>) -> bool) -> Result<Option<String>> {
+    pub fn release(
+        &self,
+        branch: &str,
+        files: &[ReleasedFile],
+        is_ours: impl Fn(&str, &dyn Fn() -> Vec<u8>) -> bool,
+    ) -> Result<Option<String>> {
         let reference = format!("refs/heads/{branch}");
         if self.with(|repository| Ok(is_checked_out(repository, &reference))).map_err(failed("list the work trees"))? {
-            return Err(Error::new(format!("the branch {branch} is checked out")).help("release from another branch, or name another with `--branch`"));
+            return Err(Error::new(format!("the branch {branch} is checked out"))
+                .help("release from another branch, or name another with `--branch`"));
         }
         let commit = |repository: &Repository| {
             let local = repository.refname_to_id(&reference).ok();
             let remote = repository.refname_to_id(&format!("refs/remotes/origin/{branch}")).ok();
-            let is_behind = local.zip(remote).is_some_and(|(local, remote)| repository.graph_descendant_of(remote, local) == Ok(true));
-            let parent = if is_behind { remote } else { local.or(remote) }.map(|id| repository.find_commit(id)).transpose()?;
+            let is_behind = local
+                .zip(remote)
+                .is_some_and(|(local, remote)| repository.graph_descendant_of(remote, local) == Ok(true));
+            let parent =
+                if is_behind { remote } else { local.or(remote) }.map(|id| repository.find_commit(id)).transpose()?;
             let mut index = Index::new()?;
             if let Some(parent) = &parent {
                 let mut old = Index::new()?;
                 old.read_tree(&parent.tree()?)?;
                 let is_replaced = |entry: &IndexEntry| {
                     let content = || self.blob(entry.id).unwrap_or_default();
-                    String::from_utf8_lossy(&entry.path).strip_prefix(&self.prefix).is_some_and(|path| is_ours(path, &content))
+                    String::from_utf8_lossy(&entry.path)
+                        .strip_prefix(&self.prefix)
+                        .is_some_and(|path| is_ours(path, &content))
                 };
                 old.iter().filter(|entry| !is_replaced(entry)).try_for_each(|entry| index.add(&entry))?;
             }
             for file in files {
-                index.add(&entry(format!("{}{}", self.prefix, file.path), repository.blob(&file.content)?, file.executable))?;
+                index.add(&entry(
+                    format!("{}{}", self.prefix, file.path),
+                    repository.blob(&file.content)?,
+                    file.executable,
+                ))?;
             }
             let tree = repository.find_tree(index.write_tree_to(repository)?)?;
             let unchanged = parent.as_ref().filter(|parent| parent.tree_id() == tree.id()).map(Commit::id);
             let signature = repository.signature().or_else(|_| Signature::now("sqldag", "sqldag@localhost"))?;
-            let new = || repository.commit(None, &signature, &signature, &message(repository), &tree, &parent.iter().collect::<Vec<_>>());
+            let new = || {
+                repository.commit(
+                    None,
+                    &signature,
+                    &signature,
+                    &message(repository),
+                    &tree,
+                    &parent.iter().collect::<Vec<_>>(),
+                )
+            };
             let tip = unchanged.map_or_else(new, Ok)?;
             // Fails if another release has moved the branch meanwhile.
             match local {
@@ -57,17 +81,34 @@ impl Git {
 fn is_checked_out(repository: &Repository, reference: &str) -> bool {
     let common = repository.commondir();
     let linked = std::fs::read_dir(common.join("worktrees")).into_iter().flatten().flatten().map(|entry| entry.path());
-    let heads = linked.chain([common.to_owned()]).filter_map(|folder| std::fs::read_to_string(folder.join("HEAD")).ok());
+    let heads =
+        linked.chain([common.to_owned()]).filter_map(|folder| std::fs::read_to_string(folder.join("HEAD")).ok());
     heads.into_iter().any(|head| head.trim().strip_prefix("ref: ") == Some(reference))
 }
 
 fn message(repository: &Repository) -> String {
     let head = repository.head().and_then(|head| head.peel_to_commit()).ok();
     let subject = head.as_ref().and_then(Commit::summary_bytes).map_or("the work tree".into(), String::from_utf8_lossy);
-    format!("Release: {subject}\n\n{RELEASE_TRAILER} {}\n", head.as_ref().map_or("no commit".into(), |head| head.id().to_string()))
+    format!(
+        "Release: {subject}\n\n{RELEASE_TRAILER} {}\n",
+        head.as_ref().map_or("no commit".into(), |head| head.id().to_string())
+    )
 }
 
 fn entry(path: String, id: Oid, executable: bool) -> IndexEntry {
     let (never, mode) = (IndexTime::new(0, 0), if executable { 0o100755 } else { 0o100644 });
-    IndexEntry { ctime: never, mtime: never, dev: 0, ino: 0, mode, uid: 0, gid: 0, file_size: 0, id, flags: 0, flags_extended: 0, path: path.into_bytes() }
+    IndexEntry {
+        ctime: never,
+        mtime: never,
+        dev: 0,
+        ino: 0,
+        mode,
+        uid: 0,
+        gid: 0,
+        file_size: 0,
+        id,
+        flags: 0,
+        flags_extended: 0,
+        path: path.into_bytes(),
+    }
 }

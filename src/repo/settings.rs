@@ -10,11 +10,11 @@ use schemars::JsonSchema;
 use serde::de::{self, MapAccess, Visitor, value::MapAccessDeserializer};
 use serde::{Deserialize, Deserializer};
 
-use super::task_settings::{SourceSettings, TaskSettings};
-pub use super::yaml::{Entries, List};
-use super::yaml::{Document, parsed};
-pub use super::watch_settings::{Channel, ChannelKind, ForecastSettings, Watch};
 pub use super::import_settings::{Import, RunState};
+use super::task_settings::{SourceSettings, TaskSettings};
+pub use super::watch_settings::{Channel, ChannelKind, ForecastSettings, Watch};
+use super::yaml::{Document, parsed};
+pub use super::yaml::{Entries, List};
 use crate::model::{Calendar, ClockTime, DateVariable, Dialect, Error, Length, Result, Severity, Variable};
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -43,8 +43,8 @@ pub struct Settings {
     pub airflow: Airflow,
     pub timing: TimingSettings,
     pub import: Import,
- pub forecast: ForecastSettings,
- pub watch: Watch,
+    pub forecast: ForecastSettings,
+    pub watch: Watch,
 }
 
 impl Default for Settings {
@@ -68,7 +68,9 @@ impl Default for Settings {
             engine: Engine::default(),
             airflow: Airflow::default(),
             timing: TimingSettings::default(),
-            import: Import::default(), forecast: ForecastSettings::default(), watch: Watch::default(),
+            import: Import::default(),
+            forecast: ForecastSettings::default(),
+            watch: Watch::default(),
         }
     }
 }
@@ -85,27 +87,46 @@ impl Settings {
 
     /// What the types alone cannot refuse.
     pub(super) fn validate(&self, document: &Document) -> Result<()> {
-        let fail = |path: &[&str], message: &str, help: &str| Err(Error::new(message).help(help).at(document.place(path)));
+        let fail =
+            |path: &[&str], message: &str, help: &str| Err(Error::new(message).help(help).at(document.place(path)));
         if self.version != 1 {
-            return fail(&["version"], "this sqldag reads settings of version 1", "upgrade sqldag, or write `version: 1`");
+            return fail(
+                &["version"],
+                "this sqldag reads settings of version 1",
+                "upgrade sqldag, or write `version: 1`",
+            );
         }
-        if self.name.is_empty() || self.name.len() > 200 || self.name.starts_with('.') || !self.name.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c)) {
+        if self.name.is_empty()
+            || self.name.len() > 200
+            || self.name.starts_with('.')
+            || !self.name.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c))
+        {
             return fail(&["name"], "the name cannot be a DAG's id", "use letters, digits, `_`, `-` and `.`");
         }
         if self.schedule.start.0 >= 24 * 60 {
             return fail(&["schedule", "start"], "a run starts on its run day", "give a time before 24:00");
         }
         if !(1..=31).contains(&self.schedule.monthly.day) {
-            return fail(&["schedule", "monthly", "day"], "no month has this day", "give 1 to 31; 31 is the last day of every month");
+            return fail(
+                &["schedule", "monthly", "day"],
+                "no month has this day",
+                "give 1 to 31; 31 is the last day of every month",
+            );
         }
         for (key, source) in &self.sources.0 {
-            check_after_start(source.ready_by, self.schedule.start).map_err(|error| error.at(document.place(&["sources", key, "ready_by"])))?;
+            check_after_start(source.ready_by, self.schedule.start)
+                .map_err(|error| error.at(document.place(&["sources", key, "ready_by"])))?;
         }
         for (key, task) in &self.tasks.0 {
-            task.validate(self.schedule.start).map_err(|(field, error)| error.at(document.place(&["tasks", key, field])))?;
+            task.validate(self.schedule.start)
+                .map_err(|(field, error)| error.at(document.place(&["tasks", key, field])))?;
         }
         if !(0.0..=10.0).contains(&self.forecast.deviations) {
-            return fail(&["forecast", "deviations"], "this many standard deviations make no benchmark", "give a number from 0 to 10");
+            return fail(
+                &["forecast", "deviations"],
+                "this many standard deviations make no benchmark",
+                "give a number from 0 to 10",
+            );
         }
         self.watch.validate(document)
     }
@@ -244,7 +265,11 @@ impl<'de> Deserialize<'de> for RuleSettings {
             fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<RuleSettings, A::Error> {
                 let mut rule = RuleSettings::default();
                 while let Some(key) = map.next_key::<String>()? {
-                    if key == "severity" { rule.severity = map.next_value()? } else { rule.parameters.push((key, map.next_value()?)) }
+                    if key == "severity" {
+                        rule.severity = map.next_value()?
+                    } else {
+                        rule.parameters.push((key, map.next_value()?))
+                    }
                 }
                 Ok(rule)
             }
@@ -280,8 +305,12 @@ impl<'de> Deserialize<'de> for TypedVariable {
             fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Variable, A::Error> {
                 let date = DateVariable::deserialize(MapAccessDeserializer::new(map))?;
                 if !date.has_valid_format() {
-                    let known = crate::model::join(DateVariable::DIRECTIVES.chars().map(|letter| format!("%{letter}")), " ");
-                    return Err(de::Error::custom(format!("`{}` is not a format such as \"%Y-%m-%d\"; it may use {known}", date.format)));
+                    let known =
+                        crate::model::join(DateVariable::DIRECTIVES.chars().map(|letter| format!("%{letter}")), " ");
+                    return Err(de::Error::custom(format!(
+                        "`{}` is not a format such as \"%Y-%m-%d\"; it may use {known}",
+                        date.format
+                    )));
                 }
                 Ok(Variable::Date(date))
             }
@@ -296,7 +325,9 @@ pub struct TextEncoding(pub &'static Encoding);
 impl FromStr for TextEncoding {
     type Err = String;
     fn from_str(label: &str) -> Result<Self, String> {
-        Encoding::for_label(label.as_bytes()).map(Self).ok_or_else(|| format!("`{label}` is not an encoding such as utf-8 or gbk"))
+        Encoding::for_label(label.as_bytes())
+            .map(Self)
+            .ok_or_else(|| format!("`{label}` is not an encoding such as utf-8 or gbk"))
     }
 }
 
@@ -318,6 +349,11 @@ impl FromStr for DayOfWeek {
     fn from_str(name: &str) -> Result<Self, String> {
         let typed = name.to_lowercase();
         let named = |day: &Weekday| typed.len() >= 3 && format!("{day:?}").to_lowercase().starts_with(&typed);
-        Weekday::Monday.cycle_forward().take(7).find(named).map(Self).ok_or_else(|| format!("`{name}` is not a weekday such as monday"))
+        Weekday::Monday
+            .cycle_forward()
+            .take(7)
+            .find(named)
+            .map(Self)
+            .ok_or_else(|| format!("`{name}` is not a weekday such as monday"))
     }
 }

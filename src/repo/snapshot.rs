@@ -49,7 +49,10 @@ impl Snapshot {
                 Ok(entry) => entry.path(),
                 Err(error) if error.loop_ancestor().is_some() => continue,
                 // A dangling link is an error only once something needs its content.
-                Err(error) => error.path().filter(|path| path.is_symlink()).ok_or_else(|| Error::cannot("list the files", error))?,
+                Err(error) => error
+                    .path()
+                    .filter(|path| path.is_symlink())
+                    .ok_or_else(|| Error::cannot("list the files", error))?,
             };
             let relative = slashed(path.strip_prefix(&self.root).unwrap_or(path));
             if !relative.split('/').any(is_foreign) {
@@ -75,7 +78,9 @@ impl Snapshot {
             let folder = |path: &'_ str| marks.iter().filter_map(|mark| format!("/{path}").find(mark)).min();
             self.paths().filter_map(|path| Some(&path[..folder(path)?])).collect::<std::collections::BTreeSet<_>>()
         };
-        let folders = Some(having(&["/sqldag.yml"])).filter(|found| !found.is_empty()).unwrap_or_else(|| having(&["/daily/", "/weekly/", "/monthly/"]));
+        let folders = Some(having(&["/sqldag.yml"]))
+            .filter(|found| !found.is_empty())
+            .unwrap_or_else(|| having(&["/daily/", "/weekly/", "/monthly/"]));
         folders.first().copied().filter(|folder| folders.len() == 1 && !folder.is_empty())
     }
 
@@ -85,9 +90,13 @@ impl Snapshot {
 
     pub fn bytes(&self, path: &str) -> Result<Vec<u8>> {
         match self.files.get(path) {
-            Some(Content::InGit(git, blob)) => git.blob(*blob).map_err(|error| Error::cannot(format!("read {path} from git"), error.message())),
+            Some(Content::InGit(git, blob)) => {
+                git.blob(*blob).map_err(|error| Error::cannot(format!("read {path} from git"), error.message()))
+            }
             Some(Content::Given(bytes)) => Ok(bytes.clone()),
-            Some(Content::OnDisk) | None => std::fs::read(self.root.join(path)).map_err(|error| Error::cannot(format!("read {path}"), error)),
+            Some(Content::OnDisk) | None => {
+                std::fs::read(self.root.join(path)).map_err(|error| Error::cannot(format!("read {path}"), error))
+            }
         }
     }
 
@@ -95,7 +104,8 @@ impl Snapshot {
     pub fn fingerprint(&self, path: &str) -> Result<Key> {
         let hash = || {
             let mut hasher = xxhash_rust::xxh3::Xxh3Default::new();
-            std::io::copy(&mut BufReader::with_capacity(1 << 18, File::open(self.root.join(path))?), &mut hasher).map(|_| hasher.digest128())
+            std::io::copy(&mut BufReader::with_capacity(1 << 18, File::open(self.root.join(path))?), &mut hasher)
+                .map(|_| hasher.digest128())
         };
         match self.files.get(path) {
             Some(Content::InGit(_, blob)) => Ok(key_of(blob)),
@@ -119,7 +129,11 @@ pub(super) fn is_foreign(name: &str) -> bool {
 }
 
 /// The text, the encoding that it had (a BOM wins), and an error where the bytes do not fit that encoding.
-pub fn decode(path: &str, bytes: &[u8], encoding: &'static Encoding) -> (Arc<SourceFile>, &'static Encoding, Option<Error>) {
+pub fn decode(
+    path: &str,
+    bytes: &[u8],
+    encoding: &'static Encoding,
+) -> (Arc<SourceFile>, &'static Encoding, Option<Error>) {
     let (text, actual, malformed) = encoding.decode(bytes);
     let file = SourceFile::new(path, text.into_owned());
     let replaced = malformed.then(|| file.text.find(char::REPLACEMENT_CHARACTER)).flatten();
@@ -130,4 +144,3 @@ pub fn decode(path: &str, bytes: &[u8], encoding: &'static Encoding) -> (Arc<Sou
     });
     (file, actual, error)
 }
-

@@ -26,11 +26,13 @@ pub struct Row<'a> {
 impl<'a> Table<'a> {
     /// Finds the header that has every wanted column, under any one of the names given for it.
     pub fn find(file: &'a Arc<SourceFile>, wanted: &[&[&str]]) -> Option<Self> {
-        (1..=MAX_TITLE_ROWS).flat_map(|line| SEPARATORS.map(|separator| (file.line_span(line), separator))).find_map(|(line, separator)| {
-            let header = reader(&file.text[line.range()], separator).into_records().next()?.ok()?;
-            let mut table = Self { file, separator, header, start: line.start as usize, columns: Vec::new() };
-            wanted.iter().all(|names| table.add_column(names)).then_some(table)
-        })
+        (1..=MAX_TITLE_ROWS).flat_map(|line| SEPARATORS.map(|separator| (file.line_span(line), separator))).find_map(
+            |(line, separator)| {
+                let header = reader(&file.text[line.range()], separator).into_records().next()?.ok()?;
+                let mut table = Self { file, separator, header, start: line.start as usize, columns: Vec::new() };
+                wanted.iter().all(|names| table.add_column(names)).then_some(table)
+            },
+        )
     }
 
     /// Gives the next index of `Row::cell` to a column, and says whether the file has it.
@@ -45,7 +47,10 @@ impl<'a> Table<'a> {
     pub fn for_each_row(&self, mut visit: impl FnMut(Row<'_>) -> Result<()>) -> Result<()> {
         let mut reader = reader(&self.file.text[self.start..], self.separator);
         let mut record = StringRecord::new();
-        while reader.read_record(&mut record).map_err(|error| Error::cannot(format!("read {}", self.file.path), error))? {
+        while reader
+            .read_record(&mut record)
+            .map_err(|error| Error::cannot(format!("read {}", self.file.path), error))?
+        {
             if record.iter().all(|cell| cell.trim().is_empty()) || record == self.header {
                 continue;
             }
@@ -53,7 +58,9 @@ impl<'a> Table<'a> {
             let needed = self.columns.iter().flatten().max().map_or(0, |last| last + 1);
             if record.len() < needed || record.iter().skip(self.header.len()).any(|cell| !cell.trim().is_empty()) {
                 let message = format!("this row has {} cells, and the header has {}", record.len(), self.header.len());
-                return Err(Error::new(message).help("complete or remove the row; put a cell that holds the separator in quotes").at(row.place()));
+                return Err(Error::new(message)
+                    .help("complete or remove the row; put a cell that holds the separator in quotes")
+                    .at(row.place()));
             }
             visit(row)?;
         }
@@ -63,14 +70,21 @@ impl<'a> Table<'a> {
 
 impl Row<'_> {
     pub fn cell(&self, wanted: usize) -> &str {
-        self.table.columns[wanted].and_then(|column| self.record.get(column)).unwrap_or_default().trim().trim_matches('"')
+        self.table.columns[wanted]
+            .and_then(|column| self.record.get(column))
+            .unwrap_or_default()
+            .trim()
+            .trim_matches('"')
     }
 
     pub fn place(&self) -> Place {
         let text = &self.table.file.text;
         let from = self.table.start + self.record.position().map_or(0, |position| position.byte() as usize);
         let start = text.len() - text[from..].trim_start_matches('\n').len();
-        Place::new(self.table.file, Span::new(start, text[start..].find('\n').map_or(text.len(), |length| start + length)))
+        Place::new(
+            self.table.file,
+            Span::new(start, text[start..].find('\n').map_or(text.len(), |length| start + length)),
+        )
     }
 }
 

@@ -47,7 +47,19 @@ pub struct TaskSettings {
 impl TaskSettings {
     pub(super) fn override_with(&mut self, later: &Self) {
         override_fields!(self, later, core, deadline, not_before, owner, retries, retry_delay, timeout, pool);
-        override_fields!(self, later, ignore, depends_on, reads_previous, allow, instances, command, reads, writes, cadence);
+        override_fields!(
+            self,
+            later,
+            ignore,
+            depends_on,
+            reads_previous,
+            allow,
+            instances,
+            command,
+            reads,
+            writes,
+            cadence
+        );
         self.engine.override_with(&later.engine);
         self.vars.0.extend(later.vars.0.iter().cloned());
     }
@@ -57,7 +69,10 @@ impl TaskSettings {
         check_after_start(self.deadline, start).map_err(|error| ("deadline", error))?;
         check_after_start(self.not_before, start).map_err(|error| ("not_before", error))?;
         if self.instances.as_ref().is_some_and(|instances| instances.0.is_empty()) {
-            return Err(("instances", Error::new("with no instance the script would never run").help("name one, or remove `instances`")));
+            return Err((
+                "instances",
+                Error::new("with no instance the script would never run").help("name one, or remove `instances`"),
+            ));
         }
         Ok(())
     }
@@ -115,10 +130,20 @@ impl SourceSettings {
 #[serde(try_from = "TypedSensor")]
 pub enum Sensor {
     Command(String),
-    Partition { spec: String, connection: Option<String> },
-    Sql { query: String, connection: String },
+    Partition {
+        spec: String,
+        connection: Option<String>,
+    },
+    Sql {
+        query: String,
+        connection: String,
+    },
     /// `offset` is how long before our run's start their run's logical date lies.
-    Dag { dag: String, task: Option<String>, offset: Length },
+    Dag {
+        dag: String,
+        task: Option<String>,
+        offset: Length,
+    },
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -148,7 +173,8 @@ impl TryFrom<TypedSensor> for Sensor {
                 let length: Length = offset.trim_start_matches('-').parse()?;
                 Ok(Self::Dag { dag, task, offset: Length(if offset.starts_with('-') { -length.0 } else { length.0 }) })
             }
-            _ => Err("a sensor is one of {command}, {partition, connection}, {sql, connection} or {dag, task, offset}".into()),
+            _ => Err("a sensor is one of {command}, {partition, connection}, {sql, connection} or {dag, task, offset}"
+                .into()),
         }
     }
 }

@@ -39,7 +39,13 @@ pub struct Watch {
 
 impl Default for Watch {
     fn default() -> Self {
-        Self { threshold: 0.5, interval: Length(300), stale_after: Length(3600), channels: Entries::default(), reschedule: None }
+        Self {
+            threshold: 0.5,
+            interval: Length(300),
+            stale_after: Length(3600),
+            channels: Entries::default(),
+            reschedule: None,
+        }
     }
 }
 
@@ -106,7 +112,9 @@ impl Channel {
 
 impl Watch {
     pub(super) fn validate(&self, document: &Document) -> Result<()> {
-        let fail = |path: &[&str], message: &str, help: &str| Err(Error::new(message).help(help).at(document.place(&[&["watch"], path].concat())));
+        let fail = |path: &[&str], message: &str, help: &str| {
+            Err(Error::new(message).help(help).at(document.place(&[&["watch"], path].concat())))
+        };
         if !(self.threshold > 0.0 && self.threshold < 1.0) {
             return fail(&["threshold"], "the threshold is not between 0 and 1", "write 50% as 0.5");
         }
@@ -117,13 +125,22 @@ impl Watch {
             let is_variable = |name: &String| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
             if !channel.url_env.iter().chain(&channel.secret_env).all(is_variable) {
                 // With no place, since the line that would be shown holds the secret.
-                return Err(Error::new(format!("`url_env` and `secret_env` of the channel {name} take the name of an environment variable")).help("keep the secret itself out of sqldag.yml"));
+                return Err(Error::new(format!(
+                    "`url_env` and `secret_env` of the channel {name} take the name of an environment variable"
+                ))
+                .help("keep the secret itself out of sqldag.yml"));
             }
             if channel.kind == ChannelKind::Mail && (channel.to.0.is_empty() || channel.from.is_none()) {
                 return fail(&["channels", name], "mail needs `to` and `from`", "add both addresses");
             }
-            if usize::from(channel.body.is_some()) + usize::from(channel.form.is_some()) > usize::from(channel.kind == ChannelKind::Webhook) {
-                return fail(&["channels", name], "only a webhook has a `body` or a `form`, and not both", "remove one, or write `kind: webhook`");
+            if usize::from(channel.body.is_some()) + usize::from(channel.form.is_some())
+                > usize::from(channel.kind == ChannelKind::Webhook)
+            {
+                return fail(
+                    &["channels", name],
+                    "only a webhook has a `body` or a `form`, and not both",
+                    "remove one, or write `kind: webhook`",
+                );
             }
         }
         Ok(())

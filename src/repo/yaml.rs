@@ -41,7 +41,8 @@ fn explain(message: &str, place: &Place) -> Error {
         None if line.contains('\t') => (message.to_owned(), "indent with spaces: YAML does not allow tabs".to_owned()),
         None => (message.to_owned(), "see docs/settings.md; put globs and times in quotes".to_owned()),
     };
-    Error::new(message).help(full_width.map_or(help, |sign| format!("`{sign}` is full-width: type the ASCII sign instead")))
+    Error::new(message)
+        .help(full_width.map_or(help, |sign| format!("`{sign}` is full-width: type the ASCII sign instead")))
 }
 
 /// A YAML file whose keys and list items can be located. It is only indexed once a finding needs that.
@@ -192,6 +193,8 @@ pub fn parsed<'de, D: Deserializer<'de>, T: FromStr<Err = String>>(deserializer:
     deserializer.deserialize_str(Scalar(PhantomData))
 }
 
-pub fn some_parsed<'de, D: Deserializer<'de>, T: FromStr<Err = String>>(deserializer: D) -> Result<Option<T>, D::Error> {
+pub fn some_parsed<'de, D: Deserializer<'de>, T: FromStr<Err = String>>(
+    deserializer: D,
+) -> Result<Option<T>, D::Error> {
     parsed(deserializer).map(Some)
 }

@@ -37,9 +37,14 @@ pub fn message(alert: &Alert<'_>, forecast: &Forecast<'_>) -> Message {
         None => String::new(),
     };
     let node = alert.cause.as_deref().and_then(|cause| graph.node(cause));
-    let slow = || format!("No single task is the cause; tonight's have taken {:.2} times their usual time.", forecast.pace);
+    let slow =
+        || format!("No single task is the cause; tonight's have taken {:.2} times their usual time.", forecast.pace);
     let why = (!alert.is_recovery).then(|| node.map_or_else(slow, |node| state_of_cause(node, forecast)));
-    let lines: Vec<String> = why.into_iter().chain(alert.stakes.iter().map(|stake| line(stake, forecast))).chain(thin_history(forecast)).collect();
+    let lines: Vec<String> = why
+        .into_iter()
+        .chain(alert.stakes.iter().map(|stake| line(stake, forecast)))
+        .chain(thin_history(forecast))
+        .collect();
     Message { subject: format!("{name}, run of {}: {news}{cause}", forecast.scene.usual.day), text: lines.join("\n") }
 }
 
@@ -52,9 +57,18 @@ fn state_of_cause(node: Node, forecast: &Forecast<'_>) -> String {
     let (scene, usual) = (&forecast.scene, &forecast.scene.usual);
     let clock = |instant| forecast.timing.clock(usual.day, instant);
     let state = match scene.progress[node] {
-        Progress::Running { start, .. } => format!("has been running for {}, and usually takes {}", Length(scene.now - start), Length(usual.duration[node])),
+        Progress::Running { start, .. } => format!(
+            "has been running for {}, and usually takes {}",
+            Length(scene.now - start),
+            Length(usual.duration[node])
+        ),
         Progress::Failed { since, attempts, .. } => format!("failed at {}, on attempt {attempts}", clock(since)),
-        Progress::Done { end, .. } | Progress::Assumed { end } => format!("{} at {}, and usually does at {}", if usual.arrives[node] { "arrived" } else { "ended" }, clock(end), clock(usual.finish[node])),
+        Progress::Done { end, .. } | Progress::Assumed { end } => format!(
+            "{} at {}, and usually does at {}",
+            if usual.arrives[node] { "arrived" } else { "ended" },
+            clock(end),
+            clock(usual.finish[node])
+        ),
         _ if usual.arrives[node] => format!("has not arrived, and usually does at {}", clock(usual.finish[node])),
         _ => format!("has not started, and usually does at {}", clock(usual.start(node))),
     };
@@ -67,9 +81,13 @@ fn line(stake: &Stake<'_>, forecast: &Forecast<'_>) -> String {
         (Some(end), None) => format!("finished in time, at {}", clock(end)),
         (Some(end), Some(_)) => format!("finished {} late", Length(end - outlook.late_after)),
         (None, Some(Level::Missed)) => format!("missed, now expected at {}", clock(outlook.expected)),
-        (None, _) => format!("expected at {}, {} likely to be late", clock(outlook.expected), percent(outlook.chances.blend)),
+        (None, _) => {
+            format!("expected at {}, {} likely to be late", clock(outlook.expected), percent(outlook.chances.blend))
+        }
     };
     let overdue = stake.overdue.filter(|_| stake.level == Some(Level::NotStarted));
-    let overdue = overdue.map_or(String::new(), |(task, latest)| format!("; {} had to start by {}", forecast.timing.graph.name(task), clock(latest)));
+    let overdue = overdue.map_or(String::new(), |(task, latest)| {
+        format!("; {} had to start by {}", forecast.timing.graph.name(task), clock(latest))
+    });
     format!("- {}, due {}: {state}{overdue}", with_owner(outlook.task, forecast), clock(outlook.late_after))
 }

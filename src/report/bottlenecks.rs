@@ -49,35 +49,71 @@ impl Bottlenecks<'_> {
     pub fn human(&self) -> String {
         let graph = self.timing.graph;
         let window = |Window { time, chain: own }: &Window| {
-            format!("  {} to {} ({}): {}\n", self.clock(time.start), self.clock(time.end), Length(time.end - time.start), chain(&graph.names(own)))
+            format!(
+                "  {} to {} ({}): {}\n",
+                self.clock(time.start),
+                self.clock(time.end),
+                Length(time.end - time.start),
+                chain(&graph.names(own))
+            )
         };
         let gain = |gain: &Gain| {
             let what = match gain.saving {
-                Saving::Task(task) => format!("{} ({}) took no time", graph.name(task), Length(self.layout.night.duration[task])),
+                Saving::Task(task) => {
+                    format!("{} ({}) took no time", graph.name(task), Length(self.layout.night.duration[task]))
+                }
                 Saving::Edge(from, to) => format!("{} did not wait for {}", graph.name(to), graph.name(from)),
             };
-            vec![what, Length(gain.night).to_string(), gain.deadline.map_or("-".into(), |(task, gain)| format!("{} for {}", Length(gain), graph.name(task)))]
+            vec![
+                what,
+                Length(gain.night).to_string(),
+                gain.deadline.map_or("-".into(), |(task, gain)| format!("{} for {}", Length(gain), graph.name(task))),
+            ]
         };
-        let gains: Vec<_> = std::iter::once(header(&["if", "the night gains", "a deadline gains"])).chain(self.gains.iter().take(GAINS_SHOWN).map(gain)).collect();
-        let item = |item: &Item| format!("  {} [{}]\n    {}\n    remedy: {}\n", item.task, item.kind, item.evidence, item.remedy);
+        let gains: Vec<_> = std::iter::once(header(&["if", "the night gains", "a deadline gains"]))
+            .chain(self.gains.iter().take(GAINS_SHOWN).map(gain))
+            .collect();
+        let item = |item: &Item| {
+            format!("  {} [{}]\n    {}\n    remedy: {}\n", item.task, item.kind, item.evidence, item.remedy)
+        };
         let sections = [
             ("Windows in which few tasks run, with their longest chains", self.windows.iter().map(window).collect()),
             ("What would help most", if self.gains.is_empty() { String::new() } else { table(&gains) }),
             ("Audit of the schedule", self.audit.iter().map(item).collect()),
         ];
-        let sections = sections.map(|(title, text): (_, String)| format!("\n{title}\n{}", if text.is_empty() { "  none\n" } else { &text }));
+        let sections = sections.map(|(title, text): (_, String)| {
+            format!("\n{title}\n{}", if text.is_empty() { "  none\n" } else { &text })
+        });
         format!("Tasks running, {}\n{}{}", self.title, self.chart(), sections.concat())
     }
 
     fn chart(&self) -> String {
         let profile = self.layout.profile();
         let step = profile.len().div_ceil(CHART_COLUMNS).max(1);
-        let columns: Vec<(Instant, usize)> = profile.chunks(step).map(|minutes| (minutes[0].0, minutes.iter().map(|minute| minute.1).max().unwrap_or(0))).collect();
+        let columns: Vec<(Instant, usize)> = profile
+            .chunks(step)
+            .map(|minutes| (minutes[0].0, minutes.iter().map(|minute| minute.1).max().unwrap_or(0)))
+            .collect();
         let peak = columns.iter().map(|column| column.1).max().unwrap_or(0).max(1);
         let rows = CHART_ROWS.min(peak);
-        let bar = |row: usize, running: usize| [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'][(running * rows * 8).div_ceil(peak).saturating_sub(row * 8).min(8)];
-        let line = |row: usize| format!("{:>6} │{}", (row + 1) * peak / rows, columns.iter().map(|column| bar(row, column.1)).collect::<String>()).trim_end().to_owned() + "\n";
-        let axis: String = columns.iter().map(|column| if self.windows.iter().any(|window| window.time.contains(&column.0)) { '═' } else { '─' }).collect();
+        let bar = |row: usize, running: usize| {
+            [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█']
+                [(running * rows * 8).div_ceil(peak).saturating_sub(row * 8).min(8)]
+        };
+        let line = |row: usize| {
+            format!(
+                "{:>6} │{}",
+                (row + 1) * peak / rows,
+                columns.iter().map(|column| bar(row, column.1)).collect::<String>()
+            )
+            .trim_end()
+            .to_owned()
+                + "\n"
+        };
+        let axis: String = columns
+            .iter()
+            .map(|column| if self.windows.iter().any(|window| window.time.contains(&column.0)) { '═' } else { '─' })
+            .collect();
         let times: String = columns.iter().step_by(10).map(|column| format!("{:<10}", self.clock(column.0))).collect();
         format!("{}       └{axis}\n        {}\n", (0..rows).rev().map(line).collect::<String>(), times.trim_end())
     }

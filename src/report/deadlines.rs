@@ -23,12 +23,17 @@ impl<'a> Deadlines<'a> {
         let mut targets = only.unwrap_or_else(|| timing.deadlines(&night));
         targets.sort_by_key(|(task, deadline)| (*deadline, *task));
         let latest = timing.work_back(&night, &targets);
-        let tasks = (0..timing.graph.tasks.len()).filter(|task| night.due[*task] && (shows_all || latest[*task].is_some())).collect();
+        let tasks = (0..timing.graph.tasks.len())
+            .filter(|task| night.due[*task] && (shows_all || latest[*task].is_some()))
+            .collect();
         Self { timing, night, targets, latest, tasks }
     }
 
     fn left_out(&self) -> Vec<&'static str> {
-        (0..self.timing.graph.tasks.len()).filter(|task| self.timing.usual[*task].idle).map(|task| self.timing.graph.name(task)).collect()
+        (0..self.timing.graph.tasks.len())
+            .filter(|task| self.timing.usual[*task].idle)
+            .map(|task| self.timing.graph.name(task))
+            .collect()
     }
 
     fn task_json(&self, task: Node) -> Value {
@@ -49,17 +54,38 @@ impl<'a> Deadlines<'a> {
 
     pub fn to_json(&self) -> Value {
         let graph = self.timing.graph;
-        let paths: Value = self.targets.iter().map(|(task, _)| (graph.name(*task), graph.names(&self.night.critical_path(*task)))).collect();
+        let paths: Value = self
+            .targets
+            .iter()
+            .map(|(task, _)| (graph.name(*task), graph.names(&self.night.critical_path(*task))))
+            .collect();
         let tasks: Value = self.tasks.iter().map(|task| self.task_json(*task)).collect();
         json!({ "date": self.night.day, "tasks": tasks, "critical_paths": paths, "left_out": self.left_out() })
     }
 
     pub fn csv(&self) -> String {
-        let keys = ["id", "duration_s", "latest_start", "latest_finish", "expected_finish", "slack_s", "driven_by", "suggested_deadline", "guess"];
-        let cell = |value: &Value| value.as_str().map_or_else(|| if value.is_null() { String::new() } else { value.to_string() }, markup::csv_cell);
+        let keys = [
+            "id",
+            "duration_s",
+            "latest_start",
+            "latest_finish",
+            "expected_finish",
+            "slack_s",
+            "driven_by",
+            "suggested_deadline",
+            "guess",
+        ];
+        let cell = |value: &Value| {
+            value
+                .as_str()
+                .map_or_else(|| if value.is_null() { String::new() } else { value.to_string() }, markup::csv_cell)
+        };
         let rows = self.tasks.iter().map(|task| self.task_json(*task)).map(|task| keys.map(|key| cell(&task[key])));
         let mut writer = csv::Writer::from_writer(Vec::new());
-        std::iter::once(keys.map(str::to_owned)).chain(rows).try_for_each(|row| writer.write_record(row)).expect("memory takes any row");
+        std::iter::once(keys.map(str::to_owned))
+            .chain(rows)
+            .try_for_each(|row| writer.write_record(row))
+            .expect("memory takes any row");
         String::from_utf8_lossy(&writer.into_inner().unwrap_or_default()).into_owned()
     }
 
@@ -74,15 +100,30 @@ impl<'a> Deadlines<'a> {
             let is_guess = path.iter().any(|node| !self.night.arrives[*node] && self.timing.usual[*node].guess);
             let slack = format!("{}{}", Length(deadline - finish), if finish > deadline { " (late)" } else { "" });
             let expected = format!("{}{}", self.clock(finish), if is_guess { " (a guess)" } else { "" });
-            vec![self.timing.graph.name(task).to_owned(), self.clock(deadline), expected, slack, self.clock(deadline - self.night.duration[task])]
+            vec![
+                self.timing.graph.name(task).to_owned(),
+                self.clock(deadline),
+                expected,
+                slack,
+                self.clock(deadline - self.night.duration[task]),
+            ]
         };
-        table(&std::iter::once(header(&["task", "deadline", "expected", "slack", "latest start"])).chain(self.targets.iter().map(row)).collect::<Vec<_>>())
+        table(
+            &std::iter::once(header(&["task", "deadline", "expected", "slack", "latest start"]))
+                .chain(self.targets.iter().map(row))
+                .collect::<Vec<_>>(),
+        )
     }
 
     pub fn human(&self) -> String {
         let (timing, graph, day) = (self.timing, self.timing.graph, self.night.day);
         let mut tasks = self.tasks.clone();
-        tasks.sort_by_key(|task| (self.latest[*task].map_or(Instant::MAX, |latest| latest.finish - self.night.duration[*task]), self.night.finish[*task]));
+        tasks.sort_by_key(|task| {
+            (
+                self.latest[*task].map_or(Instant::MAX, |latest| latest.finish - self.night.duration[*task]),
+                self.night.finish[*task],
+            )
+        });
         let row = |task: &Node| {
             let (latest, duration, finish) = (self.latest[*task], self.night.duration[*task], self.night.finish[*task]);
             let cells = [
@@ -97,17 +138,31 @@ impl<'a> Deadlines<'a> {
             ];
             cells.map(|cell| cell.unwrap_or("-".into())).to_vec()
         };
-        let titles = header(&["task", "takes", "latest start", "latest finish", "expected", "slack", "suggested", "driven by"]);
+        let titles =
+            header(&["task", "takes", "latest start", "latest finish", "expected", "slack", "suggested", "driven by"]);
         let mut text = format!("{} ({})\n\n", day.strftime("%A %F"), timing.project.calendar.zone_name());
         text += &table(&std::iter::once(titles).chain(tasks.iter().map(row)).collect::<Vec<_>>());
         for &(task, deadline) in &self.targets {
             let path = chain(&graph.names(&self.night.critical_path(task)));
-            text += &format!("\n{}, due {}, expected {}\n  {path}\n", graph.name(task), self.clock(deadline), self.clock(self.night.finish[task]));
+            text += &format!(
+                "\n{}, due {}, expected {}\n  {path}\n",
+                graph.name(task),
+                self.clock(deadline),
+                self.clock(self.night.finish[task])
+            );
         }
         let (guesses, left_out) = (tasks.iter().filter(|task| timing.usual[**task].guess).count(), self.left_out());
         let notes = [
-            self.targets.is_empty().then(|| "No task that is due has a `deadline`; `--for TASK` works back from any task.".to_owned()),
-            (guesses > 0).then(|| format!("{} with no history: guessed at {} each (`timing.default_duration`).", count(guesses, "task"), timing.project.settings.timing.default_duration)),
+            self.targets
+                .is_empty()
+                .then(|| "No task that is due has a `deadline`; `--for TASK` works back from any task.".to_owned()),
+            (guesses > 0).then(|| {
+                format!(
+                    "{} with no history: guessed at {} each (`timing.default_duration`).",
+                    count(guesses, "task"),
+                    timing.project.settings.timing.default_duration
+                )
+            }),
             (!left_out.is_empty()).then(|| format!("Left out, with no run in three months: {}.", join(left_out, ", "))),
         ];
         text + &notes.iter().flatten().map(|note| format!("\n{note}\n")).collect::<String>()

@@ -33,13 +33,25 @@ impl Review<'_> {
     pub fn sections(&self, quote: Quote) -> Vec<(String, Vec<String>)> {
         let Diff { before, after, tasks, .. } = self.diff;
         let (old, new) = (|node: &Node| quote(before.name(*node)), |node: &Node| quote(after.name(*node)));
-        let edge = |graph: &Graph, edge: &Edge| format!("{} → {}", quote(graph.name(edge.from)), quote(graph.name(edge.to)));
+        let edge =
+            |graph: &Graph, edge: &Edge| format!("{} → {}", quote(graph.name(edge.from)), quote(graph.name(edge.to)));
         let how = |edge: &Edge| format!("{}, {}", edge.kind().as_str(), edge.days());
         let finding = |finding: &Finding| {
             let message: String = finding.message.chars().take(MAX_LINE_CHARACTERS).collect();
-            format!("{} {} at {}: {}", finding.severity.as_str(), finding.rule, quote(&finding.place.to_string()), quote(&message))
+            format!(
+                "{} {} at {}: {}",
+                finding.severity.as_str(),
+                finding.rule,
+                quote(&finding.place.to_string()),
+                quote(&message)
+            )
         };
-        let core = self.diff.entered_core.iter().map(|task| format!("enters: {}", new(task))).chain(self.diff.left_core.iter().map(|task| format!("leaves: {}", old(task))));
+        let core = self
+            .diff
+            .entered_core
+            .iter()
+            .map(|task| format!("enters: {}", new(task)))
+            .chain(self.diff.left_core.iter().map(|task| format!("leaves: {}", old(task))));
         let changes = [
             tasks.added.iter().map(|task| format!("added {}", new(task))).collect::<Vec<_>>(),
             tasks.removed.iter().map(|task| format!("removed {}", old(task))).collect(),
@@ -47,19 +59,32 @@ impl Review<'_> {
             tasks.changed.iter().map(|(task, what)| format!("changed {} ({})", new(task), what.join(", "))).collect(),
         ];
         let edges = [
-            self.diff.added_edges.iter().map(|own| format!("added {} ({})", edge(after, own), how(own))).collect::<Vec<_>>(),
+            self.diff
+                .added_edges
+                .iter()
+                .map(|own| format!("added {} ({})", edge(after, own), how(own)))
+                .collect::<Vec<_>>(),
             self.diff.removed_edges.iter().map(|own| format!("removed {}", edge(before, own))).collect(),
-            self.diff.changed_edges.iter().map(|(was, own)| format!("changed {} (was {}; now {})", edge(after, own), how(was), how(own))).collect(),
+            self.diff
+                .changed_edges
+                .iter()
+                .map(|(was, own)| format!("changed {} (was {}; now {})", edge(after, own), how(was), how(own)))
+                .collect(),
         ];
         let [old_depth, new_depth] = self.diff.depths();
         let others = [
-            (old_depth != new_depth).then(|| format!("the longest chain goes from {old_depth} to {}", count(new_depth, "task"))),
+            (old_depth != new_depth)
+                .then(|| format!("the longest chain goes from {old_depth} to {}", count(new_depth, "task"))),
             (!self.diff.settings.is_empty()).then(|| format!("settings changed: {}", self.diff.settings.join(", "))),
             (self.diff.mended_findings > 0).then(|| format!("{} mended", count(self.diff.mended_findings, "finding"))),
-            (!self.diff.owners.is_empty()).then(|| format!("owners affected: {}", some_of(self.diff.owners.iter().map(|owner| quote(owner))))),
+            (!self.diff.owners.is_empty())
+                .then(|| format!("owners affected: {}", some_of(self.diff.owners.iter().map(|owner| quote(owner))))),
         ];
         let sections = [
-            (format!("New findings: {}", findings::tally(&self.diff.findings)), self.diff.findings.iter().map(finding).collect()),
+            (
+                format!("New findings: {}", findings::tally(&self.diff.findings)),
+                self.diff.findings.iter().map(finding).collect(),
+            ),
             ("Deadlines".into(), self.diff.deadlines.iter().map(|moved| self.deadline(moved, quote)).collect()),
             ("Core set".into(), core.collect()),
             ("Columns".into(), self.diff.columns.iter().map(|change| self.column(change, quote)).collect()),
@@ -77,22 +102,48 @@ impl Review<'_> {
             Some(before) => format!("{before} to {}", clock(moved.after)),
             None => format!("expected {}", clock(moved.after)),
         };
-        let was = moved.old_deadline.map_or(" (new)".into(), |old| if old == moved.deadline { String::new() } else { format!(" (was {})", clock(old)) });
-        let slack = if moved.after > moved.deadline { format!("LATE by {}", Length(moved.after - moved.deadline)) } else { format!("{} to spare", Length(moved.deadline - moved.after)) };
-        let day = if moved.kind_of_day == crate::timing::ORDINARY_DAY { String::new() } else { format!(" on {}", moved.kind_of_day) };
+        let was = moved.old_deadline.map_or(" (new)".into(), |old| {
+            if old == moved.deadline { String::new() } else { format!(" (was {})", clock(old)) }
+        });
+        let slack = if moved.after > moved.deadline {
+            format!("LATE by {}", Length(moved.after - moved.deadline))
+        } else {
+            format!("{} to spare", Length(moved.deadline - moved.after))
+        };
+        let day = if moved.kind_of_day == crate::timing::ORDINARY_DAY {
+            String::new()
+        } else {
+            format!(" on {}", moved.kind_of_day)
+        };
         let blame = moved.blame.as_ref().map_or(String::new(), |blame| match *blame {
-            Blame::NowWaits(from, to) => format!(", because {} now waits for {}", quote(after.name(to)), quote(after.name(from))),
-            Blame::NoLongerWaits(from, to) => format!(", because {} no longer waits for {}", quote(before.name(to)), quote(before.name(from))),
+            Blame::NowWaits(from, to) => {
+                format!(", because {} now waits for {}", quote(after.name(to)), quote(after.name(from)))
+            }
+            Blame::NoLongerWaits(from, to) => {
+                format!(", because {} no longer waits for {}", quote(before.name(to)), quote(before.name(from)))
+            }
             Blame::Setting(node) => format!(", because the schedule of {} changed", quote(after.name(node))),
         });
-        let guess = if moved.guesses > 0 { format!(" (guessing for {} with no history)", count(moved.guesses, "task")) } else { String::new() };
-        format!("{}: {finish}, due {}{was}: {slack}{day}{blame}{guess}", quote(after.name(moved.task)), clock(moved.deadline))
+        let guess = if moved.guesses > 0 {
+            format!(" (guessing for {} with no history)", count(moved.guesses, "task"))
+        } else {
+            String::new()
+        };
+        format!(
+            "{}: {finish}, due {}{was}: {slack}{day}{blame}{guess}",
+            quote(after.name(moved.task)),
+            clock(moved.deadline)
+        )
     }
 
     fn column(&self, change: &ColumnChange, quote: Quote) -> String {
         let readers = some_of(change.readers.iter().map(|task| quote(self.diff.after.name(*task))));
         let readers = if readers.is_empty() { readers } else { format!(", and reaches {readers}") };
-        format!("{} is {}{readers}", quote(&format!("{}.{}", change.table, change.column)), if change.dropped { "dropped" } else { "changed" })
+        format!(
+            "{} is {}{readers}",
+            quote(&format!("{}.{}", change.table, change.column)),
+            if change.dropped { "dropped" } else { "changed" }
+        )
     }
 
     pub fn is_empty(&self) -> bool {
@@ -101,10 +152,17 @@ impl Review<'_> {
 
     pub fn human(&self, terminal: super::terminal::Terminal) -> String {
         let section = |(index, (title, lines)): (usize, &(String, Vec<String>))| match index {
-            0 if !self.diff.findings.is_empty() => format!("{title}\n\n{}", findings::human(&self.diff.findings, terminal).trim_end_matches('\n').to_owned() + "\n"),
+            0 if !self.diff.findings.is_empty() => format!(
+                "{title}\n\n{}",
+                findings::human(&self.diff.findings, terminal).trim_end_matches('\n').to_owned() + "\n"
+            ),
             _ => format!("{title}\n  {}\n", lines.join("\n  ")),
         };
-        if self.is_empty() { "No change.\n".into() } else { join(self.sections(str::to_owned).iter().enumerate().map(section), "\n") }
+        if self.is_empty() {
+            "No change.\n".into()
+        } else {
+            join(self.sections(str::to_owned).iter().enumerate().map(section), "\n")
+        }
     }
 
     pub fn markdown(&self) -> String {
@@ -116,18 +174,27 @@ impl Review<'_> {
             text += "\nNo change to tasks, edges or deadlines.\n";
         }
         text += &self.picture().map_or(String::new(), |picture| format!("\n```mermaid\n{picture}```\n"));
-        let links = join(self.links.iter().map(|(label, url)| format!("[{label}](<{}>)", url.replace(['<', '>', '\n'], ""))), " · ");
+        let links = join(
+            self.links.iter().map(|(label, url)| format!("[{label}](<{}>)", url.replace(['<', '>', '\n'], ""))),
+            " · ",
+        );
         if links.is_empty() { text } else { format!("{text}\n{links}\n") }
     }
 
     pub fn slack(&self) -> Value {
         let title: String = self.title.chars().take(150).collect();
-        let links = self.links.iter().map(|(label, url)| format!(" · <{}|{label}>", markup::slack(url).replace('|', "%7C")));
+        let links =
+            self.links.iter().map(|(label, url)| format!(" · <{}|{label}>", markup::slack(url).replace('|', "%7C")));
         let mut texts = vec![format!("*sqldag*: {}{}", markup::slack_code(&title), links.collect::<String>())];
-        let section = |(title, lines): (String, Vec<String>)| format!("*{title}*\n{}", bullets(&lines, "•", |_, bytes| bytes < SLACK_SECTION_BYTES));
+        let section = |(title, lines): (String, Vec<String>)| {
+            format!("*{title}*\n{}", bullets(&lines, "•", |_, bytes| bytes < SLACK_SECTION_BYTES))
+        };
         texts.extend(self.sections(markup::slack_code).into_iter().map(section));
         texts.extend(self.is_empty().then(|| "No change to tasks, edges or deadlines.".to_owned()));
-        let blocks: Value = texts.iter().map(|text| json!({ "type": "section", "text": { "type": "mrkdwn", "text": text, "verbatim": true } })).collect();
+        let blocks: Value = texts
+            .iter()
+            .map(|text| json!({ "type": "section", "text": { "type": "mrkdwn", "text": text, "verbatim": true } }))
+            .collect();
         json!({ "text": format!("sqldag: {}", markup::slack_code(&title)), "blocks": blocks })
     }
 
@@ -140,7 +207,11 @@ impl Review<'_> {
         let changed = self.diff.changed_edges.iter().map(|(_, edge)| (*after, *edge, "== changed ==>"));
         let removed = self.diff.removed_edges.iter().map(|edge| (*before, *edge, "-. removed .-x"));
         let around = touched.iter().flat_map(|task| after.edges_into(*task).chain(after.edges_from(*task)));
-        for (graph, edge, arrow) in added.chain(changed).chain(removed).chain(around.map(|edge| (*after, edge, if edge.kind() == Kind::SameRun { "-->" } else { "-.->" }))) {
+        for (graph, edge, arrow) in added
+            .chain(changed)
+            .chain(removed)
+            .chain(around.map(|edge| (*after, edge, if edge.kind() == Kind::SameRun { "-->" } else { "-.->" })))
+        {
             let now = |node: Node| if std::ptr::eq(graph, *after) { Some(node) } else { tasks.successor[node] };
             let id = |node: Node| now(node).map_or(format!("g{node}"), |node| format!("n{node}"));
             let mut more = String::new();
@@ -168,10 +239,20 @@ impl Review<'_> {
     /// A renamed task is also among the added and the removed, and so is an edge whose kind changed.
     pub fn to_json(&self) -> Value {
         let Diff { before, after, tasks, .. } = self.diff;
-        let sorted = |graph: &Graph, nodes: &mut dyn Iterator<Item = Node>| nodes.map(|node| graph.name(node)).collect::<BTreeSet<_>>();
+        let sorted = |graph: &Graph, nodes: &mut dyn Iterator<Item = Node>| {
+            nodes.map(|node| graph.name(node)).collect::<BTreeSet<_>>()
+        };
         let only_in = |own: &Graph, other: &Graph| {
-            let node = |node: Node| own.source(node).map_or_else(|| other.task_node(own.name(node)), |source| other.source_node(source.table));
-            let is_shared = |edge: &Edge| node(edge.from).zip(node(edge.to)).and_then(|(from, to)| other.edge(from, to)).is_some_and(|twin| twin.kind() == edge.kind());
+            let node = |node: Node| {
+                own.source(node)
+                    .map_or_else(|| other.task_node(own.name(node)), |source| other.source_node(source.table))
+            };
+            let is_shared = |edge: &Edge| {
+                node(edge.from)
+                    .zip(node(edge.to))
+                    .and_then(|(from, to)| other.edge(from, to))
+                    .is_some_and(|twin| twin.kind() == edge.kind())
+            };
             own.edges.iter().filter(|edge| !is_shared(edge)).map(|edge| edge_json(own, edge)).collect::<Value>()
         };
         let time = |instant| self.calendar.rfc3339(crate::timing::timestamp(instant));

@@ -26,8 +26,16 @@ pub fn to_json(findings: &[Finding]) -> Value {
     let one = |finding: &Finding| {
         let Finding { rule, severity, message, help, place, .. } = finding;
         let mut object = json!({ "rule": rule, "severity": severity, "message": message, "help": help, "path": place.path(), "line": place.line(), "column": place.column() });
-        let optional = [("task", json!(finding.task)), ("chain", json!(finding.chain)), ("verdict", json!(finding.verdict)), ("related", finding.labels.iter().map(related).collect())];
-        optional.into_iter().filter(|(_, value)| !value.is_null() && *value != json!([])).for_each(|(key, value)| object[key] = value);
+        let optional = [
+            ("task", json!(finding.task)),
+            ("chain", json!(finding.chain)),
+            ("verdict", json!(finding.verdict)),
+            ("related", finding.labels.iter().map(related).collect()),
+        ];
+        optional
+            .into_iter()
+            .filter(|(_, value)| !value.is_null() && *value != json!([]))
+            .for_each(|(key, value)| object[key] = value);
         object
     };
     findings.iter().map(one).collect()
@@ -38,7 +46,10 @@ fn fingerprints(findings: &[Finding]) -> impl Iterator<Item = (String, &Finding)
     let mut seen: HashMap<_, usize> = HashMap::default();
     findings.iter().map(move |finding| {
         let times = seen.entry(finding.identity()).and_modify(|times| *times += 1).or_default();
-        (format!("{:032x}", xxhash_rust::xxh3::xxh3_128(json!([finding.identity(), times]).to_string().as_bytes())), finding)
+        (
+            format!("{:032x}", xxhash_rust::xxh3::xxh3_128(json!([finding.identity(), times]).to_string().as_bytes())),
+            finding,
+        )
     })
 }
 
@@ -61,9 +72,18 @@ pub fn junit(findings: &[Finding], prefix: &str) -> String {
     let case = |(fingerprint, finding): (String, &Finding)| {
         let kind = if finding.severity == Severity::Error { "failure" } else { "skipped" };
         let (message, file) = (xml(&finding.message), xml(&format!("{prefix}{}", finding.place.path())));
-        let text = xml(&format!("{}: {}\n{}\nhelp: {}", finding.place, finding.message, super::chain(&finding.chain), finding.help));
+        let text = xml(&format!(
+            "{}: {}\n{}\nhelp: {}",
+            finding.place,
+            finding.message,
+            super::chain(&finding.chain),
+            finding.help
+        ));
         let name = format!("{message} ({})", &fingerprint[..8]);
-        format!("    <testcase classname=\"{}\" name=\"{name}\" file=\"{file}\">\n      <{kind} message=\"{message}\">{text}</{kind}>\n    </testcase>\n", finding.rule)
+        format!(
+            "    <testcase classname=\"{}\" name=\"{name}\" file=\"{file}\">\n      <{kind} message=\"{message}\">{text}</{kind}>\n    </testcase>\n",
+            finding.rule
+        )
     };
     let failures = findings.iter().filter(|finding| finding.severity == Severity::Error).count();
     format!(

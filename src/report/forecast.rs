@@ -46,7 +46,9 @@ pub fn to_json(forecast: &Forecast<'_>) -> Value {
 }
 
 pub fn thin_history(forecast: &Forecast<'_>) -> Option<String> {
-    forecast.is_thin().then(|| format!("The history has {}, too few to trust these chances.", count(forecast.nights, "earlier night")))
+    forecast.is_thin().then(|| {
+        format!("The history has {}, too few to trust these chances.", count(forecast.nights, "earlier night"))
+    })
 }
 
 pub fn human(forecast: &Forecast<'_>, lists_all: bool) -> String {
@@ -55,18 +57,42 @@ pub fn human(forecast: &Forecast<'_>, lists_all: bool) -> String {
     let rows = |line: &str, outlooks: &[&Outlook]| {
         let row = |own: &&Outlook| {
             let range = if own.range[0] == own.range[1] { String::new() } else { own.range.map(clock).join("–") };
-            let causes = if own.by_pace && !own.causes.is_empty() { "no single one".into() } else { join(timing.graph.names(&own.causes), ", ") };
-            vec![timing.graph.name(own.task).into(), scene.progress[own.task].as_str().into(), clock(own.late_after), clock(own.expected), range, percent(own.chances.blend), causes]
+            let causes = if own.by_pace && !own.causes.is_empty() {
+                "no single one".into()
+            } else {
+                join(timing.graph.names(&own.causes), ", ")
+            };
+            vec![
+                timing.graph.name(own.task).into(),
+                scene.progress[own.task].as_str().into(),
+                clock(own.late_after),
+                clock(own.expected),
+                range,
+                percent(own.chances.blend),
+                causes,
+            ]
         };
-        table(&std::iter::once(header(&["task", "state", line, "expected", "80% range", "late", "cause"])).chain(outlooks.iter().map(row)).collect::<Vec<_>>())
+        table(
+            &std::iter::once(header(&["task", "state", line, "expected", "80% range", "late", "cause"]))
+                .chain(outlooks.iter().map(row))
+                .collect::<Vec<_>>(),
+        )
     };
     let mut outlooks: Vec<&Outlook> = forecast.outlooks.iter().collect();
     outlooks.sort_by(|a, b| b.chances.blend.total_cmp(&a.chances.blend).then(a.late_after.cmp(&b.late_after)));
     let is_open = |outlook: &Outlook| scene.progress[outlook.task].end().is_none();
     let done = outlooks.iter().filter(|own| !is_open(own)).count();
-    let (due, mut others): (Vec<&Outlook>, Vec<&Outlook>) = outlooks.into_iter().partition(|own| own.deadline.is_some());
-    let pace = if forecast.pace == 1.0 { String::new() } else { format!(", in {:.2} times their usual time", forecast.pace) };
-    let mut text = format!("{} at {} ({}): {done} of {} finished{pace}.\n", scene.usual.day.strftime("%A %F"), clock(scene.now), timing.project.calendar.zone_name(), count(forecast.outlooks.len(), "task"));
+    let (due, mut others): (Vec<&Outlook>, Vec<&Outlook>) =
+        outlooks.into_iter().partition(|own| own.deadline.is_some());
+    let pace =
+        if forecast.pace == 1.0 { String::new() } else { format!(", in {:.2} times their usual time", forecast.pace) };
+    let mut text = format!(
+        "{} at {} ({}): {done} of {} finished{pace}.\n",
+        scene.usual.day.strftime("%A %F"),
+        clock(scene.now),
+        timing.project.calendar.zone_name(),
+        count(forecast.outlooks.len(), "task")
+    );
     if !due.is_empty() {
         text += &format!("\n{}", rows("deadline", &due));
     }
@@ -75,7 +101,10 @@ pub fn human(forecast: &Forecast<'_>, lists_all: bool) -> String {
     text += &match (others.len(), lists_all) {
         (0, _) => "\nNo task without a deadline is likely to be late; `--all` lists them.\n".to_owned(),
         (_, true) => format!("\nWithout a deadline:\n{}", rows("late after", &others)),
-        (all, false) => format!("\nWithout a deadline, and likely to be late ({shown} of {all}):\n{}", rows("late after", &others[..shown])),
+        (all, false) => format!(
+            "\nWithout a deadline, and likely to be late ({shown} of {all}):\n{}",
+            rows("late after", &others[..shown])
+        ),
     };
     text + &thin_history(forecast).map_or(String::new(), |note| format!("\n{note}\n"))
 }
@@ -108,11 +137,32 @@ pub fn backtest(cases: &[Case], nights: usize) -> String {
     let number = |number: Option<f64>| number.map_or("-".into(), |number| format!("{number:.3}"));
     let row = |(name, own): &(&str, Scores)| {
         let numbers = [Some(own.accuracy), own.precision, own.recall, Some(own.f1), Some(own.brier)].map(number);
-        [name.to_string()].into_iter().chain(numbers).chain([own.warning_seconds.map_or("-".into(), |seconds| Length(seconds).to_string())]).collect()
+        [name.to_string()]
+            .into_iter()
+            .chain(numbers)
+            .chain([own.warning_seconds.map_or("-".into(), |seconds| Length(seconds).to_string())])
+            .collect()
     };
-    let methods: Vec<Vec<String>> = std::iter::once(header(&["method", "accuracy", "precision", "recall", "F1", "Brier", "warning"])).chain(scores.iter().map(row)).collect();
-    let bins = scores[0].1.calibration.iter().map(|bin| vec![bin.range.map(percent).join(" to "), bin.forecasts.to_string(), percent(bin.mean_chance), percent(bin.share_late)]);
-    let bins: Vec<Vec<String>> = std::iter::once(header(&["chance given", "forecasts", "on average", "were late"])).chain(bins).collect();
+    let methods: Vec<Vec<String>> =
+        std::iter::once(header(&["method", "accuracy", "precision", "recall", "F1", "Brier", "warning"]))
+            .chain(scores.iter().map(row))
+            .collect();
+    let bins = scores[0].1.calibration.iter().map(|bin| {
+        vec![
+            bin.range.map(percent).join(" to "),
+            bin.forecasts.to_string(),
+            percent(bin.mean_chance),
+            percent(bin.share_late),
+        ]
+    });
+    let bins: Vec<Vec<String>> =
+        std::iter::once(header(&["chance given", "forecasts", "on average", "were late"])).chain(bins).collect();
     let late = cases.iter().filter(|case| case.was_late).count();
-    format!("{} over {}; {late} turned out late.\n\n{}\nA lower Brier score is better. Calibration of the blend:\n{}", count(cases.len(), "forecast"), count(nights, "night"), table(&methods), table(&bins))
+    format!(
+        "{} over {}; {late} turned out late.\n\n{}\nA lower Brier score is better. Calibration of the blend:\n{}",
+        count(cases.len(), "forecast"),
+        count(nights, "night"),
+        table(&methods),
+        table(&bins)
+    )
 }

@@ -41,7 +41,9 @@ impl Selection<'_> {
         let (name, cadence) = (self.graph.name(node), self.graph.cadence(node));
         match self.graph.source(node) {
             Some(source) if source.is_unreliable() => format!("{name} (unreliable)"),
-            _ if cadence.skips_days() && !name.starts_with(cadence.as_str()) => format!("{name} ({})", cadence.as_str()),
+            _ if cadence.skips_days() && !name.starts_with(cadence.as_str()) => {
+                format!("{name} ({})", cadence.as_str())
+            }
             _ => name.to_owned(),
         }
     }
@@ -49,14 +51,22 @@ impl Selection<'_> {
     pub fn dot(&self) -> String {
         let name = |node: Node| markup::dot(self.graph.name(node));
         let node = |node: Node| {
-            let look = self.graph.tasks.get(node).map_or(", shape=cylinder", |task| if task.in_core { ", penwidth=3" } else { "" });
+            let look = self
+                .graph
+                .tasks
+                .get(node)
+                .map_or(", shape=cylinder", |task| if task.in_core { ", penwidth=3" } else { "" });
             format!("  {} [label={}{look}];\n", name(node), markup::dot(&self.label(node)))
         };
         let edge = |edge: &Edge| {
-            let look = if edge.is_same_run() { String::new() } else { format!(" [style=dashed, label=\"{}\"]", edge.days()) };
+            let look =
+                if edge.is_same_run() { String::new() } else { format!(" [style=dashed, label=\"{}\"]", edge.days()) };
             format!("  {} -> {}{look};\n", name(edge.from), name(edge.to))
         };
-        format!("digraph sqldag {{\n  rankdir=LR;\n  node [shape=box];\n{}}}\n", self.nodes().map(node).chain(self.edges().map(edge)).collect::<String>())
+        format!(
+            "digraph sqldag {{\n  rankdir=LR;\n  node [shape=box];\n{}}}\n",
+            self.nodes().map(node).chain(self.edges().map(edge)).collect::<String>()
+        )
     }
 
     pub fn mermaid(&self) -> String {
@@ -69,6 +79,7 @@ impl Selection<'_> {
 
 /// A source is a cylinder, and a core task has double sides.
 pub(super) fn mermaid_node(graph: &Graph, node: Node, id: &str, label: &str) -> String {
-    let (open, close) = graph.tasks.get(node).map_or(("[(", ")]"), |task| if task.in_core { ("[[", "]]") } else { ("[", "]") });
+    let (open, close) =
+        graph.tasks.get(node).map_or(("[(", ")]"), |task| if task.in_core { ("[[", "]]") } else { ("[", "]") });
     format!("  {id}{open}{}{close}\n", markup::mermaid(label))
 }

@@ -25,11 +25,25 @@ pub struct Lineage<'a> {
 impl<'a> Lineage<'a> {
     pub fn of(script: &'a Script, columns: &'a ScriptColumns) -> Self {
         let (reads, writes) = listed_tables(script.whole_plan());
-        let outputs = columns.outputs.iter().filter_map(|output| Some((output.table.filter(|table| writes.contains(table))?, output))).collect();
-        let mut lineage = Self { script, outputs, reads, writes, values: Columns::new(), uncertain: Columns::new(), conditions: Columns::new() };
+        let outputs = columns
+            .outputs
+            .iter()
+            .filter_map(|output| Some((output.table.filter(|table| writes.contains(table))?, output)))
+            .collect();
+        let mut lineage = Self {
+            script,
+            outputs,
+            reads,
+            writes,
+            values: Columns::new(),
+            uncertain: Columns::new(),
+            conditions: Columns::new(),
+        };
         for (table, output) in lineage.outputs.clone() {
             let named = output.columns.iter().map(|(name, sources)| (format!("{table}.{name}"), sources));
-            for (target, sources) in named.chain([(format!("{table}.*"), &output.unnamed), (table.to_string(), &output.rows)]) {
+            for (target, sources) in
+                named.chain([(format!("{table}.*"), &output.unnamed), (table.to_string(), &output.rows)])
+            {
                 sources.iter().for_each(|source| lineage.add(&target, source));
             }
         }
@@ -56,9 +70,7 @@ impl<'a> Lineage<'a> {
             let place = self.script.place(problem.span);
             json!({ "message": problem.message, "line": place.line(), "column": place.column(), "help": problem.help })
         });
-        let output = |(table, output): &(TableName, &Output)| {
-            json!({ "table": table, "columns": output.columns.iter().map(|(name, _)| name).collect::<Vec<_>>(), "complete": output.unnamed.is_empty() })
-        };
+        let output = |(table, output): &(TableName, &Output)| json!({ "table": table, "columns": output.columns.iter().map(|(name, _)| name).collect::<Vec<_>>(), "complete": output.unnamed.is_empty() });
         json!({
             "path": path, "reads": self.reads, "writes": self.writes, "columns": self.values, "error": error,
             "uncertain": self.uncertain, "conditions": self.conditions, "outputs": self.outputs.iter().map(output).collect::<Value>(),
@@ -66,13 +78,22 @@ impl<'a> Lineage<'a> {
     }
 
     pub fn human(&self, path: &str) -> String {
-        let tables = |tables: &BTreeSet<TableName>| if tables.is_empty() { "nothing".into() } else { join(tables, ", ") };
+        let tables =
+            |tables: &BTreeSet<TableName>| if tables.is_empty() { "nothing".into() } else { join(tables, ", ") };
         let mut text = format!("{path}\n  reads  {}\n  writes {}\n", tables(&self.reads), tables(&self.writes));
         let row = |(target, sources): (&String, &BTreeSet<String>)| {
-            let marked = |source: &String| if self.uncertain.get(target).is_some_and(|own| own.contains(source)) { format!("{source} (uncertain)") } else { source.clone() };
+            let marked = |source: &String| {
+                if self.uncertain.get(target).is_some_and(|own| own.contains(source)) {
+                    format!("{source} (uncertain)")
+                } else {
+                    source.clone()
+                }
+            };
             vec![format!("  {target}"), format!("← {}", join(sources.iter().map(marked), ", "))]
         };
-        let rows = self.writes.iter().filter_map(|table| Some(vec![format!("  rows of {table}"), format!("← {}", join(self.conditions.get(table.as_str())?, ", "))]));
+        let rows = self.writes.iter().filter_map(|table| {
+            Some(vec![format!("  rows of {table}"), format!("← {}", join(self.conditions.get(table.as_str())?, ", "))])
+        });
         text += &super::table(&self.values.iter().map(row).chain(rows).collect::<Vec<_>>());
         text
     }

@@ -21,11 +21,14 @@ pub fn slack_code(text: &str) -> String {
 }
 
 pub fn xml(text: &str) -> String {
-    slack(text).replace('"', "&quot;").replace(|c: char| c.is_control() && c != '\n' || matches!(c, '\u{fffe}' | '\u{ffff}'), " ")
+    slack(text)
+        .replace('"', "&quot;")
+        .replace(|c: char| c.is_control() && c != '\n' || matches!(c, '\u{fffe}' | '\u{ffff}'), " ")
 }
 
 pub fn mermaid(text: &str) -> String {
-    let character = |c: char| if c.is_alphanumeric() || " ._-".contains(c) { c.to_string() } else { format!("#{};", c as u32) };
+    let character =
+        |c: char| if c.is_alphanumeric() || " ._-".contains(c) { c.to_string() } else { format!("#{};", c as u32) };
     format!("\"{}\"", text.chars().map(character).collect::<String>())
 }
 

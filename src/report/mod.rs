@@ -2,10 +2,10 @@
 
 pub mod alerts;
 pub mod bottlenecks;
-pub mod forecast;
 pub mod deadlines;
 pub mod diff;
 pub mod findings;
+pub mod forecast;
 pub mod graph;
 pub mod html;
 pub mod impact;
@@ -24,9 +24,15 @@ pub fn json(value: &serde_json::Value) -> String {
 /// Rows in aligned columns, indented by two.
 pub fn table(rows: &[Vec<String>]) -> String {
     let columns = rows.iter().map(Vec::len).max().unwrap_or(0);
-    let widths: Vec<usize> = (0..columns).map(|column| rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.width()).max().unwrap_or(0)).collect();
+    let widths: Vec<usize> = (0..columns)
+        .map(|column| rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.width()).max().unwrap_or(0))
+        .collect();
     let line = |row: &Vec<String>| {
-        let cells: String = row.iter().zip(&widths).map(|(cell, width)| format!("  {cell}{}", " ".repeat(width - cell.width()))).collect();
+        let cells: String = row
+            .iter()
+            .zip(&widths)
+            .map(|(cell, width)| format!("  {cell}{}", " ".repeat(width - cell.width())))
+            .collect();
         format!("{}\n", cells.trim_end())
     };
     rows.iter().map(line).collect()

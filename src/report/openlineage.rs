@@ -29,7 +29,8 @@ pub fn event(analysis: &Analysis, node: Node, namespace: &str, time: &str) -> Va
     };
     let output = |table: TableName| {
         let mut dataset = dataset(table);
-        dataset["facets"]["columnLineage"] = facet("1-2-0", "ColumnLineageDatasetFacet", column_lineage(analysis, node, table, namespace));
+        dataset["facets"]["columnLineage"] =
+            facet("1-2-0", "ColumnLineageDatasetFacet", column_lineage(analysis, node, table, namespace));
         dataset
     };
     let mut facets = json!({ "jobType": facet("2-0-3", "JobTypeJobFacet", json!({ "processingType": "BATCH", "integration": "SQLDAG", "jobType": "TASK" })) });
@@ -60,6 +61,8 @@ fn column_lineage(analysis: &Analysis, task: Node, table: TableName, namespace: 
         }
         Some(json!({ "namespace": namespace, "name": table, "field": column, "transformations": [transformation] }))
     };
-    let inputs = |sources: &BTreeSet<Source>| sources.iter().filter(|source| source.usage != Use::Repeats).filter_map(input).collect::<Value>();
+    let inputs = |sources: &BTreeSet<Source>| {
+        sources.iter().filter(|source| source.usage != Use::Repeats).filter_map(input).collect::<Value>()
+    };
     json!({ "fields": fields.iter().map(|(name, sources)| (name.as_str(), json!({ "inputFields": inputs(sources) }))).collect::<Value>(), "dataset": inputs(&rows) })
 }

@@ -3,7 +3,10 @@
 use std::fmt::{self, Display};
 use std::sync::Arc;
 
-use miette::{Diagnostic, GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteError, MietteSpanContents, SourceCode, SourceSpan, SpanContents};
+use miette::{
+    Diagnostic, GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteError, MietteSpanContents, SourceCode,
+    SourceSpan, SpanContents,
+};
 
 use crate::model::{Error, Finding, Label, Place, Severity, SourceFile, Span};
 
@@ -19,18 +22,34 @@ pub struct Terminal {
 
 impl Terminal {
     pub fn finding(self, finding: &Finding) -> String {
-        let chain = if finding.chain.is_empty() { String::new() } else { format!("\n{}", super::chain(&finding.chain)) };
+        let chain =
+            if finding.chain.is_empty() { String::new() } else { format!("\n{}", super::chain(&finding.chain)) };
         let message = format!("{}[{}]: {}{chain}", finding.severity.as_str(), finding.rule, finding.message);
-        self.render(Shown::new(message, Some(finding.help.clone()), finding.severity, Some(&finding.place), &finding.labels))
+        self.render(Shown::new(
+            message,
+            Some(finding.help.clone()),
+            finding.severity,
+            Some(&finding.place),
+            &finding.labels,
+        ))
     }
 
     pub fn error(self, error: &Error) -> String {
-        self.render(Shown::new(format!("error: {}", error.message), error.help.clone(), Severity::Error, error.place.as_ref(), &[]))
+        self.render(Shown::new(
+            format!("error: {}", error.message),
+            error.help.clone(),
+            Severity::Error,
+            error.place.as_ref(),
+            &[],
+        ))
     }
 
     fn render(self, shown: Shown) -> String {
         let theme = if self.colour { GraphicalTheme::unicode() } else { GraphicalTheme::unicode_nocolor() };
-        let handler = GraphicalReportHandler::new_themed(theme).with_links(false).with_wrap_lines(self.width.is_some()).with_break_words(false);
+        let handler = GraphicalReportHandler::new_themed(theme)
+            .with_links(false)
+            .with_wrap_lines(self.width.is_some())
+            .with_break_words(false);
         let mut text = String::new();
         match handler.with_width(self.width.unwrap_or(usize::MAX / 2)).render_report(&mut text, &shown) {
             Ok(()) => text.replace(|c: char| c.is_control() && c != '\n' && !self.colour, " "),
@@ -53,8 +72,10 @@ impl Shown {
     fn new(message: String, help: Option<String>, severity: Severity, main: Option<&Place>, labels: &[Label]) -> Self {
         let mut shown = Self { message, help, severity, files: Vec::new(), labels: Vec::new() };
         let is_main = |place: &Place| main.is_some_and(|main| main.path() == place.path() && main.span == place.span);
-        let own = main.map(|place| (place, labels.iter().find(|label| is_main(&label.place)).map(|label| label.text.clone())));
-        let others = labels.iter().filter(|label| !is_main(&label.place)).map(|label| (&label.place, Some(label.text.clone())));
+        let own = main
+            .map(|place| (place, labels.iter().find(|label| is_main(&label.place)).map(|label| label.text.clone())));
+        let others =
+            labels.iter().filter(|label| !is_main(&label.place)).map(|label| (&label.place, Some(label.text.clone())));
         own.into_iter().chain(others).for_each(|(place, text)| shown.add(place, text));
         shown
     }
@@ -67,14 +88,25 @@ impl Shown {
         let end = self.files.last().map_or(0, |(start, file)| start + file.text.len() + 2);
         let start = self.files.iter().find(|(_, file)| file.path == place.path()).map_or(end, |(start, _)| *start);
         self.files.extend((start == end).then(|| (end, Arc::clone(&place.file))));
-        let span = start + place.span.start as usize..start + place.span.end.min(line.end).max(place.span.start) as usize;
-        self.labels.push(if self.labels.is_empty() { LabeledSpan::new_primary_with_span(text, span) } else { LabeledSpan::new_with_span(text, span) });
+        let span =
+            start + place.span.start as usize..start + place.span.end.min(line.end).max(place.span.start) as usize;
+        self.labels.push(if self.labels.is_empty() {
+            LabeledSpan::new_primary_with_span(text, span)
+        } else {
+            LabeledSpan::new_with_span(text, span)
+        });
     }
 }
 
 impl SourceCode for Shown {
-    fn read_span<'a>(&'a self, span: &SourceSpan, before: usize, after: usize) -> Result<Box<dyn SpanContents<'a> + 'a>, MietteError> {
-        let (base, file) = self.files.iter().rfind(|(start, _)| *start <= span.offset()).ok_or(MietteError::OutOfBounds)?;
+    fn read_span<'a>(
+        &'a self,
+        span: &SourceSpan,
+        before: usize,
+        after: usize,
+    ) -> Result<Box<dyn SpanContents<'a> + 'a>, MietteError> {
+        let (base, file) =
+            self.files.iter().rfind(|(start, _)| *start <= span.offset()).ok_or(MietteError::OutOfBounds)?;
         if span.offset() + span.len() > base + file.text.len() {
             return Err(MietteError::OutOfBounds);
         }
@@ -88,7 +120,14 @@ impl SourceCode for Shown {
             _ => (file.line_span(top).start as usize..file.text.len().min(file.line_span(bottom).end as usize + 1), 0),
         };
         let own = SourceSpan::from(base + range.start..base + range.end);
-        Ok(Box::new(MietteSpanContents::new_named(file.path.clone(), file.text[range].as_bytes(), own, top - 1, column, bottom - top + 1)))
+        Ok(Box::new(MietteSpanContents::new_named(
+            file.path.clone(),
+            file.text[range].as_bytes(),
+            own,
+            top - 1,
+            column,
+            bottom - top + 1,
+        )))
     }
 }
 

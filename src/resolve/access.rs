@@ -7,7 +7,10 @@ use serde::{Deserialize, Serialize};
 use super::pushdown::{Scan, Walker};
 use super::{Catalog, ColumnKey, Filter, Script, Term};
 use crate::model::{HashMap, HashSet, Name, Span, TableName};
-use crate::sql::plan::{Action, Change, Comparison, Create, CreateKind, Effect, Expr, Insert, PartitionValue, Plan, Statement, TableRef, TextPart};
+use crate::sql::plan::{
+    Action, Change, Comparison, Create, CreateKind, Effect, Expr, Insert, PartitionValue, Plan, Statement, TableRef,
+    TextPart,
+};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Access {
@@ -74,13 +77,32 @@ pub enum WriteKind {
 impl Read {
     /// A read of any part of a table, as a task's settings declare one.
     pub fn whole(table: TableName) -> Self {
-        Self { table, shape: None, span: Span::default(), statement: 0, filter: Filter::Anything, via: None, own: Own::No, in_query: true }
+        Self {
+            table,
+            shape: None,
+            span: Span::default(),
+            statement: 0,
+            filter: Filter::Anything,
+            via: None,
+            own: Own::No,
+            in_query: true,
+        }
     }
 }
 
 impl Write {
     pub fn whole(table: TableName, kind: WriteKind) -> Self {
-        Self { table, shape: None, span: Span::default(), statement: 1, kind, values: Vec::new(), partitioned_by: Vec::new(), fills: true, after_clearing: false }
+        Self {
+            table,
+            shape: None,
+            span: Span::default(),
+            statement: 1,
+            kind,
+            values: Vec::new(),
+            partitioned_by: Vec::new(),
+            fills: true,
+            after_clearing: false,
+        }
     }
 
     /// The filter that picks just the partition written.
@@ -109,7 +131,10 @@ pub fn listed_tables(plan: &Plan) -> (BTreeSet<TableName>, BTreeSet<TableName>) 
         Action::Create(create) => create.query.is_some() && create.kind != CreateKind::AlteredView,
         other => matches!(other, Action::Insert(_) | Action::Load { .. } | Action::Change(_)),
     });
-    (reads.collect(), writes.filter_map(Action::target).filter(|table| !table.temporary).map(|table| table.name).collect())
+    (
+        reads.collect(),
+        writes.filter_map(Action::target).filter(|table| !table.temporary).map(|table| table.name).collect(),
+    )
 }
 
 pub(super) fn of_script(script: &Script, scripts: &[Script], catalog: &Catalog) -> Access {
@@ -200,7 +225,8 @@ impl<'a> Follower<'a> {
             return;
         }
         // The date in a name that a view holds may be another day's.
-        let by_name = equal_to(&name_value(table).filter(|_| via.is_none()).into_iter().collect::<Vec<_>>(), table.span);
+        let by_name =
+            equal_to(&name_value(table).filter(|_| via.is_none()).into_iter().collect::<Vec<_>>(), table.span);
         self.access.reads.push(Read {
             table: table.name,
             shape: shape(table),
@@ -238,7 +264,9 @@ impl<'a> Follower<'a> {
         }
         match action {
             Action::Insert(insert) => self.insert(insert, fills),
-            Action::Load { partition, overwrite, .. } => self.store(target, *overwrite, partition, vec![static_values(partition)], true),
+            Action::Load { partition, overwrite, .. } => {
+                self.store(target, *overwrite, partition, vec![static_values(partition)], true)
+            }
             Action::Change(change) => self.change(change, fills),
             Action::Create(create) => self.create(create, fills),
             Action::Drop(_) => return self.remove(target),
@@ -248,17 +276,21 @@ impl<'a> Follower<'a> {
                 self.begin(target, Own::Created);
                 self.write(target, WriteKind::Overwrite, Vec::new(), Vec::new(), fills);
             }
-            Action::Move { partition, .. } => self.store(target, true, partition, vec![static_values(partition)], fills),
+            Action::Move { partition, .. } => {
+                self.store(target, true, partition, vec![static_values(partition)], fills)
+            }
             _ => return,
         }
-        let brings_rows = !matches!(action, Action::Clear { .. }) && !matches!(action, Action::Create(create) if create.query.is_none());
+        let brings_rows = !matches!(action, Action::Clear { .. })
+            && !matches!(action, Action::Create(create) if create.query.is_none());
         self.origins.entry(target.name).or_default().extend(origins.into_iter().filter(|_| brings_rows));
     }
 
     fn insert(&mut self, insert: &Insert, fills: bool) {
         let declared = self.catalog.partitions(insert.target.name).filter(|columns| !columns.is_empty());
         let fixed = static_values(&insert.partition);
-        let is_static = |name: &Name| insert.partition.iter().any(|part| part.column.name == *name && part.value.is_some());
+        let is_static =
+            |name: &Name| insert.partition.iter().any(|part| part.column.name == *name && part.value.is_some());
         let listed: Vec<Name> = insert.partition.iter().map(|part| part.column.name).collect();
         let dynamic: Vec<Name> = declared.unwrap_or(&listed).iter().copied().filter(|name| !is_static(name)).collect();
         let key = |(index, name): (usize, &Name)| match () {
@@ -266,17 +298,50 @@ impl<'a> Follower<'a> {
             () if insert.columns.is_empty() => Some(ColumnKey::FromEnd(dynamic.len() - 1 - index)),
             () => insert.columns.iter().rev().position(|column| column.name == *name).map(ColumnKey::FromEnd),
         };
-        let rows = self.walker.constants(&insert.query, dynamic.iter().enumerate().map(|column| key(column).map(Term::Column)).collect());
-        let values = |row: Vec<Option<Term>>| fixed.iter().cloned().chain(dynamic.iter().zip(row).filter_map(|(name, term)| Some((*name, term?)))).collect();
+        let rows = self
+            .walker
+            .constants(&insert.query, dynamic.iter().enumerate().map(|column| key(column).map(Term::Column)).collect());
+        let values = |row: Vec<Option<Term>>| {
+            fixed
+                .iter()
+                .cloned()
+                .chain(dynamic.iter().zip(row).filter_map(|(name, term)| Some((*name, term?))))
+                .collect()
+        };
         match &insert.replace_where {
-            Some(condition) => self.write(&insert.target, WriteKind::Overwrite, pinned_by(Some(condition), &[]), dynamic.clone(), fills),
-            None => self.store(&insert.target, insert.overwrite, &insert.partition, rows.into_iter().map(values).collect(), fills),
+            Some(condition) => self.write(
+                &insert.target,
+                WriteKind::Overwrite,
+                pinned_by(Some(condition), &[]),
+                dynamic.clone(),
+                fills,
+            ),
+            None => self.store(
+                &insert.target,
+                insert.overwrite,
+                &insert.partition,
+                rows.into_iter().map(values).collect(),
+                fills,
+            ),
         }
     }
 
-    fn store(&mut self, target: &TableRef, overwrite: bool, partition: &[PartitionValue], rows: Vec<Vec<(Name, Term)>>, fills: bool) {
+    fn store(
+        &mut self,
+        target: &TableRef,
+        overwrite: bool,
+        partition: &[PartitionValue],
+        rows: Vec<Vec<(Name, Term)>>,
+        fills: bool,
+    ) {
         let mut columns: Vec<Name> = partition.iter().map(|part| part.column.name).collect();
-        columns.extend(self.catalog.partitions(target.name).unwrap_or_default().iter().filter(|name| partition.iter().all(|part| part.column.name != **name)));
+        columns.extend(
+            self.catalog
+                .partitions(target.name)
+                .unwrap_or_default()
+                .iter()
+                .filter(|name| partition.iter().all(|part| part.column.name != **name)),
+        );
         if overwrite && columns.is_empty() {
             self.own.entry(target.name).or_insert(Own::Overwritten);
         }
@@ -289,17 +354,34 @@ impl<'a> Follower<'a> {
         let condition = change.condition.as_ref().filter(|_| change.source.is_none());
         // A DELETE before an INSERT only makes the script safe to repeat; it needs nobody's rows.
         let makes_room = change.only_deletes()
-            && self.plan.actions().any(|action| matches!(action, Action::Insert(_) | Action::Load { .. }) && action.target().is_some_and(|other| other.name == target.name));
+            && self.plan.actions().any(|action| {
+                matches!(action, Action::Insert(_) | Action::Load { .. })
+                    && action.target().is_some_and(|other| other.name == target.name)
+            });
         if !makes_room {
             let alias = change.alias.map_or(target.name.bare(), |alias| alias.as_str());
-            self.read(target, condition.map_or(Filter::Anything, Filter::of).rekey(|key| key.inside(Some(alias), Some(target.name))), None, false);
+            self.read(
+                target,
+                condition.map_or(Filter::Anything, Filter::of).rekey(|key| key.inside(Some(alias), Some(target.name))),
+                None,
+                false,
+            );
         } else if condition.is_none() {
             self.own.entry(target.name).or_insert(Own::Overwritten);
         }
-        let assigned = change.clauses.iter().flat_map(|clause| if let Effect::Set(set) = &clause.effect { set.as_slice() } else { &[] });
+        let assigned = change
+            .clauses
+            .iter()
+            .flat_map(|clause| if let Effect::Set(set) = &clause.effect { set.as_slice() } else { &[] });
         let values = pinned_by(condition, &assigned.map(|(column, _)| column.name).collect::<Vec<_>>());
         let columns = self.catalog.partitions(target.name).unwrap_or_default().to_vec();
-        self.write(target, WriteKind::Amend, values, columns, fills && change.clauses.iter().any(|clause| clause.inserts));
+        self.write(
+            target,
+            WriteKind::Amend,
+            values,
+            columns,
+            fills && change.clauses.iter().any(|clause| clause.inserts),
+        );
     }
 
     fn create(&mut self, create: &Create, fills: bool) {
@@ -312,7 +394,13 @@ impl<'a> Follower<'a> {
         }
         if create.query.is_some() {
             let kind = if create.kind == CreateKind::Table { WriteKind::Overwrite } else { WriteKind::View };
-            self.write(target, kind, Vec::new(), create.partitioned_by.iter().map(|column| column.name).collect(), fills);
+            self.write(
+                target,
+                kind,
+                Vec::new(),
+                create.partitioned_by.iter().map(|column| column.name).collect(),
+                fills,
+            );
         }
     }
 
@@ -338,13 +426,37 @@ impl<'a> Follower<'a> {
         }
     }
 
-    fn new_write(&self, table: &TableRef, kind: WriteKind, mut values: Vec<(Name, Term)>, partitioned_by: Vec<Name>, fills: bool) -> Write {
+    fn new_write(
+        &self,
+        table: &TableRef,
+        kind: WriteKind,
+        mut values: Vec<(Name, Term)>,
+        partitioned_by: Vec<Name>,
+        fills: bool,
+    ) -> Write {
         values.extend(name_value(table));
         let after_clearing = self.cleared.contains(&table.name);
-        Write { table: table.name, shape: shape(table), span: table.span, statement: self.statement, kind, values, partitioned_by, fills, after_clearing }
+        Write {
+            table: table.name,
+            shape: shape(table),
+            span: table.span,
+            statement: self.statement,
+            kind,
+            values,
+            partitioned_by,
+            fills,
+            after_clearing,
+        }
     }
 
-    fn write(&mut self, table: &TableRef, kind: WriteKind, values: Vec<(Name, Term)>, partitioned_by: Vec<Name>, fills: bool) {
+    fn write(
+        &mut self,
+        table: &TableRef,
+        kind: WriteKind,
+        values: Vec<(Name, Term)>,
+        partitioned_by: Vec<Name>,
+        fills: bool,
+    ) {
         if !table.temporary {
             self.gone.remove(&table.name);
             self.access.writes.push(self.new_write(table, kind, values, partitioned_by, fills));
@@ -356,13 +468,23 @@ impl<'a> Follower<'a> {
         for action in self.plan.actions() {
             let (target, partition) = match action {
                 Action::Register { target, partition } => (target, partition.as_slice()),
-                Action::Create(table) if table.external && (!table.if_not_exists || self.dropped.contains(&table.target.name)) => (&table.target, &[][..]),
+                Action::Create(table)
+                    if table.external && (!table.if_not_exists || self.dropped.contains(&table.target.name)) =>
+                {
+                    (&table.target, &[][..])
+                }
                 _ => continue,
             };
             let values = static_values(partition);
             self.own.remove(&target.name);
             self.read(target, equal_to(&values, target.span), None, false);
-            self.write(target, WriteKind::Amend, values, partition.iter().map(|part| part.column.name).collect(), false);
+            self.write(
+                target,
+                WriteKind::Amend,
+                values,
+                partition.iter().map(|part| part.column.name).collect(),
+                false,
+            );
         }
     }
 }
@@ -378,7 +500,10 @@ fn clears_rows(action: &Action) -> bool {
 }
 
 fn static_values(partition: &[PartitionValue]) -> Vec<(Name, Term)> {
-    partition.iter().filter_map(|part| Some((part.column.name, Term::of(part.value.as_ref()?).filter(|term| !term.has_column())?))).collect()
+    partition
+        .iter()
+        .filter_map(|part| Some((part.column.name, Term::of(part.value.as_ref()?).filter(|term| !term.has_column())?)))
+        .collect()
 }
 
 /// The columns that a condition holds to one value, less those that the statement changes.
@@ -394,7 +519,9 @@ fn pinned_by(condition: Option<&Expr>, changed: &[Name]) -> Vec<(Name, Term)> {
 }
 
 fn equal_to(values: &[(Name, Term)], span: Span) -> Filter {
-    Filter::all(values.iter().map(|(column, value)| Filter::compare(Term::Column(ColumnKey::bare(*column)), Comparison::Equal, value.clone(), span)))
+    Filter::all(values.iter().map(|(column, value)| {
+        Filter::compare(Term::Column(ColumnKey::bare(*column)), Comparison::Equal, value.clone(), span)
+    }))
 }
 
 fn name_value(table: &TableRef) -> Option<(Name, Term)> {

@@ -36,7 +36,13 @@ impl Catalog {
         let mut catalog = Self::default();
         let (mut copies, mut changes) = (Vec::new(), Vec::new());
         for (index, script) in scripts.iter().enumerate().filter(|(_, script)| script.role != Role::Unscheduled) {
-            for (statement, action) in script.plan.statements.iter().enumerate().flat_map(|(at, all)| all.actions.iter().map(move |action| (at, action))) {
+            for (statement, action) in script
+                .plan
+                .statements
+                .iter()
+                .enumerate()
+                .flat_map(|(at, all)| all.actions.iter().map(move |action| (at, action)))
+            {
                 match action {
                     Action::Create(create) if create.target.temporary => {}
                     Action::Create(view) if view.kind != CreateKind::Table => {
@@ -58,7 +64,9 @@ impl Catalog {
             if let Some(partitions) = catalog.partitions.get(&original).cloned() {
                 catalog.partitions.entry(copy.name).or_insert(partitions);
             }
-            if let Some(schema) = catalog.schema(original).filter(|_| changes.iter().all(|(table, _)| *table != copy.name)) {
+            if let Some(schema) =
+                catalog.schema(original).filter(|_| changes.iter().all(|(table, _)| *table != copy.name))
+            {
                 catalog.define(copy.name, Some(Schema { place: script.place(copy.span), ..schema.clone() }));
             }
         }
@@ -80,7 +88,8 @@ impl Catalog {
         let schema = self.schemas.entry(table).or_default();
         match (schema.as_mut(), change) {
             (Some(schema), ColumnChange::Add(added)) => {
-                let new: Vec<Name> = added.iter().map(|column| column.name).filter(|name| !schema.columns.contains(name)).collect();
+                let new: Vec<Name> =
+                    added.iter().map(|column| column.name).filter(|name| !schema.columns.contains(name)).collect();
                 let at = schema.columns.len().saturating_sub(partitions);
                 schema.columns.splice(at..at, new);
             }
@@ -118,7 +127,13 @@ impl Catalog {
 
     /// Changes with all that the catalog knows of the tables that a script names, but for where they are defined.
     pub(super) fn key_for(&self, script: &Script) -> Key {
-        let known = |table: &TableName| (self.schemas.get(table).map(|schema| schema.as_ref().map(|own| (&own.columns, own.certain))), self.partitions.get(table), self.is_view(*table));
+        let known = |table: &TableName| {
+            (
+                self.schemas.get(table).map(|schema| schema.as_ref().map(|own| (&own.columns, own.certain))),
+                self.partitions.get(table),
+                self.is_view(*table),
+            )
+        };
         key_of(script.plan.tables.iter().map(known).collect::<Vec<_>>())
     }
 
@@ -135,7 +150,11 @@ impl Schema {
     /// `None` where the statement lists no columns, as when a file format supplies them.
     pub(super) fn declared(table: &Create, script: &Script) -> Option<Self> {
         let own = table.columns.iter().map(|column| column.name);
-        (!table.columns.is_empty()).then(|| Self { columns: partitions_last(own, table), place: script.place(table.target.span), certain: true })
+        (!table.columns.is_empty()).then(|| Self {
+            columns: partitions_last(own, table),
+            place: script.place(table.target.span),
+            certain: true,
+        })
     }
 }
 

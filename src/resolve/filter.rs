@@ -36,19 +36,29 @@ impl Filter {
     fn holds(condition: &Expr, truth: bool) -> Self {
         let combine = |all: bool, parts: Vec<Self>| if all == truth { Self::all(parts) } else { Self::either(parts) };
         match condition {
-            Expr::Call(name, parts) if name == "and" || name == "or" => combine(name == "and", parts.iter().map(|part| Self::holds(part, truth)).collect()),
+            Expr::Call(name, parts) if name == "and" || name == "or" => {
+                combine(name == "and", parts.iter().map(|part| Self::holds(part, truth)).collect())
+            }
             Expr::Call(name, parts) if name == "not" && parts.len() == 1 => Self::holds(&parts[0], !truth),
             Expr::Test(test) => {
                 let subject = Term::of(&test.operands[0]);
                 let compare = |comparison: Comparison, other: &Expr| {
                     let comparison = if truth { comparison } else { negated(comparison) };
-                    subject.clone().zip(Term::of(other)).map_or(Self::Anything, |(left, right)| Self::compare(left, comparison, right, test.span))
+                    subject
+                        .clone()
+                        .zip(Term::of(other))
+                        .map_or(Self::Anything, |(left, right)| Self::compare(left, comparison, right, test.span))
                 };
                 match (test.operator, &test.operands[1..]) {
                     (Operator::Compare(comparison), [right]) => compare(comparison, right),
                     (Operator::NullSafeEqual, [right]) if truth => compare(Comparison::Equal, right),
-                    (Operator::Between, [low, high]) => combine(true, vec![compare(Comparison::GreaterOrEqual, low), compare(Comparison::LessOrEqual, high)]),
-                    (Operator::In, items) => combine(false, items.iter().map(|item| compare(Comparison::Equal, item)).collect()),
+                    (Operator::Between, [low, high]) => combine(
+                        true,
+                        vec![compare(Comparison::GreaterOrEqual, low), compare(Comparison::LessOrEqual, high)],
+                    ),
+                    (Operator::In, items) => {
+                        combine(false, items.iter().map(|item| compare(Comparison::Equal, item)).collect())
+                    }
                     _ => Self::Anything,
                 }
             }
@@ -65,7 +75,12 @@ impl Filter {
                     true => (&days[0], comparison, "date_add", &days[1]),
                     false => (&days[1], mirrored(comparison), "date_sub", &days[0]),
                 };
-                Self::compare(Term::call("to_date", vec![column.clone()]), comparison, Term::call(shift, vec![day.clone(), right]), span)
+                Self::compare(
+                    Term::call("to_date", vec![column.clone()]),
+                    comparison,
+                    Term::call(shift, vec![day.clone(), right]),
+                    span,
+                )
             }
             (true, false, subject) => Self::Atom(Box::new(Atom { subject, comparison, bound: right, span })),
             _ => Self::Anything,
@@ -109,7 +124,9 @@ impl Filter {
     /// The filter in terms of an input's columns. A condition on a column that has no replacement is let go.
     pub fn substitute(&self, column: &impl Fn(ColumnKey) -> Option<Term>) -> Self {
         self.map(&|atom| match atom.subject.substitute(column) {
-            Some(subject) if subject.has_column() => Self::compare(subject, atom.comparison, atom.bound.clone(), atom.span),
+            Some(subject) if subject.has_column() => {
+                Self::compare(subject, atom.comparison, atom.bound.clone(), atom.span)
+            }
             _ => Self::Anything,
         })
     }

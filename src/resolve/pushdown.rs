@@ -5,7 +5,9 @@
 
 use super::{Catalog, ColumnKey, Filter, Script, Term};
 use crate::model::{HashMap, Name, Span, TableName, join};
-use crate::sql::plan::{Expr, Item, JoinCondition, JoinInput, JoinKind, Plan, Rel, Select, SetOperator, Star, TableRef};
+use crate::sql::plan::{
+    Expr, Item, JoinCondition, JoinInput, JoinKind, Plan, Rel, Select, SetOperator, Star, TableRef,
+};
 
 /// A CTE or view that is used under more filters than this is read without one, which keeps the walk linear.
 const MAX_FILTERS: usize = 32;
@@ -45,7 +47,15 @@ pub struct Walker<'a> {
 
 impl<'a> Walker<'a> {
     pub fn new(plan: &'a Plan, scripts: &'a [Script], catalog: &'a Catalog) -> Self {
-        Self { plan, scripts, catalog, walked: HashMap::default(), pending: Vec::new(), used: vec![false; plan.named.len()], scans: Vec::new() }
+        Self {
+            plan,
+            scripts,
+            catalog,
+            walked: HashMap::default(),
+            pending: Vec::new(),
+            used: vec![false; plan.named.len()],
+            scans: Vec::new(),
+        }
     }
 
     /// The scans of a query and of the subqueries in some expressions.
@@ -88,7 +98,8 @@ impl<'a> Walker<'a> {
                 }
             }
             Rel::Union(branches) => {
-                let by_position = filter.rekey(|key| self.position(&branches[0].1, key, route.plan).map(ColumnKey::FromEnd));
+                let by_position =
+                    filter.rekey(|key| self.position(&branches[0].1, key, route.plan).map(ColumnKey::FromEnd));
                 self.walk(&branches[0].1, filter, route);
                 for (operator, branch) in &branches[1..] {
                     let gives_rows = route.gives_rows && *operator != SetOperator::Except;
@@ -123,7 +134,11 @@ impl<'a> Walker<'a> {
         let filter = filter.rekey(|key| key.inside(Some(table.name.bare()), Some(table.name)));
         for view in self.catalog.views(table.name).iter().filter(|_| !table.temporary) {
             let (script, definition) = (&self.scripts[view.script], view.definition(self.scripts));
-            let Some((definition, query)) = definition.and_then(|definition| Some((definition, definition.query.as_ref()?))) else { continue };
+            let Some((definition, query)) =
+                definition.and_then(|definition| Some((definition, definition.query.as_ref()?)))
+            else {
+                continue;
+            };
             let route = Route {
                 plan: script.whole_plan(),
                 via: route.via.or(Some((table.name, table.span))),
@@ -145,13 +160,17 @@ impl<'a> Walker<'a> {
     fn join(&mut self, inputs: &'a [JoinInput], filter: &Filter, route: Route<'a>) {
         let shared = |filter: &Filter| {
             filter.rekey(|key| match key {
-                ColumnKey::Named { qualifier: None, name, .. } => Some(ColumnKey::Named { qualifier: None, name, shared: true }),
+                ColumnKey::Named { qualifier: None, name, .. } => {
+                    Some(ColumnKey::Named { qualifier: None, name, shared: true })
+                }
                 ColumnKey::Named { .. } => Some(key),
                 ColumnKey::FromEnd(_) => None,
             })
         };
         // `concat_ws` of NULLs is not NULL, so a row that an outer join makes up could pass it.
-        let rejecting_nulls = |filter: &Filter| filter.retain(&|atom| !atom.subject.any(&|term| matches!(term, Term::Call(name, _) if name == "concat_ws")));
+        let rejecting_nulls = |filter: &Filter| {
+            filter.retain(&|atom| !atom.subject.any(&|term| matches!(term, Term::Call(name, _) if name == "concat_ws")))
+        };
         let mut above = shared(filter);
         for input in inputs.iter().rev() {
             let mut on = Filter::Anything;
@@ -180,7 +199,9 @@ impl<'a> Walker<'a> {
             ColumnKey::Named { name, .. } => name,
         };
         match rel {
-            Rel::Scan(table) => self.catalog.schema(table.name)?.columns.iter().rev().position(|column| *column == name),
+            Rel::Scan(table) => {
+                self.catalog.schema(table.name)?.columns.iter().rev().position(|column| *column == name)
+            }
             Rel::Named(index) => self.position(&plan.named[*index].body, key, plan),
             Rel::Alias(alias) => self.position(&alias.input, renamed(key, &alias.columns)?, plan),
             Rel::Union(branches) => self.position(&branches[0].1, key, plan),
@@ -189,7 +210,9 @@ impl<'a> Walker<'a> {
                 for item in select.items.iter().rev() {
                     match &item.expr {
                         _ if item.name() == Some(name) => return Some(after),
-                        Expr::Star(star) if is_whole(star) => return Some(after + self.position(select.from.as_ref()?, key, plan)?),
+                        Expr::Star(star) if is_whole(star) => {
+                            return Some(after + self.position(select.from.as_ref()?, key, plan)?);
+                        }
                         _ => after += item.width()?,
                     }
                 }
@@ -206,24 +229,41 @@ impl<'a> Walker<'a> {
         let mut open = vec![(query, columns)];
         for _ in 0..MAX_ALTERNATIVES * 8 {
             let Some((rel, terms)) = open.pop() else { return rows };
-            let mapped = |column: &dyn Fn(ColumnKey) -> Option<Term>| terms.iter().map(|term| term.as_ref()?.substitute(&column)).collect::<Vec<_>>();
+            let mapped = |column: &dyn Fn(ColumnKey) -> Option<Term>| {
+                terms.iter().map(|term| term.as_ref()?.substitute(&column)).collect::<Vec<_>>()
+            };
             let is_open = terms.iter().flatten().any(Term::has_column);
             match rel {
                 Rel::Named(index) if is_open => open.push((&self.plan.named[*index].body, terms)),
                 Rel::Alias(alias) if is_open => {
-                    open.push((&alias.input, mapped(&|key| renamed(key.inside(alias.name.as_deref(), None)?, &alias.columns).map(Term::Column))));
+                    open.push((
+                        &alias.input,
+                        mapped(&|key| {
+                            renamed(key.inside(alias.name.as_deref(), None)?, &alias.columns).map(Term::Column)
+                        }),
+                    ));
                 }
                 Rel::Select(select) if is_open => {
-                    let terms = mapped(&|key| output(select, key, None).filter(|term| !(select.subtotals && term.has_column())));
+                    let terms = mapped(&|key| {
+                        output(select, key, None).filter(|term| !(select.subtotals && term.has_column()))
+                    });
                     open.push((select.from.as_ref().unwrap_or(&Rel::Outside), terms));
                 }
                 Rel::Union(branches) if is_open => {
-                    let by_position = mapped(&|key| self.position(&branches[0].1, key, self.plan).map(|at| Term::Column(ColumnKey::FromEnd(at))));
+                    let by_position = mapped(&|key| {
+                        self.position(&branches[0].1, key, self.plan).map(|at| Term::Column(ColumnKey::FromEnd(at)))
+                    });
                     open.extend(branches[1..].iter().map(|(_, branch)| (branch, by_position.clone())));
                     open.push((&branches[0].1, terms));
                 }
                 Rel::Values(values) if is_open => rows.extend(values.iter().map(|row| {
-                    mapped(&|key| if let ColumnKey::FromEnd(at) = key { Term::of(row.iter().rev().nth(at)?).filter(|term| !term.has_column()) } else { None })
+                    mapped(&|key| {
+                        if let ColumnKey::FromEnd(at) = key {
+                            Term::of(row.iter().rev().nth(at)?).filter(|term| !term.has_column())
+                        } else {
+                            None
+                        }
+                    })
                 })),
                 _ => rows.push(mapped(&|_| None)),
             }
@@ -249,7 +289,9 @@ impl Route<'_> {
 /// A key below a list of column aliases.
 fn renamed(key: ColumnKey, aliases: &[Name]) -> Option<ColumnKey> {
     match key {
-        ColumnKey::Named { name, .. } if !aliases.is_empty() => aliases.iter().rev().position(|alias| *alias == name).map(ColumnKey::FromEnd),
+        ColumnKey::Named { name, .. } if !aliases.is_empty() => {
+            aliases.iter().rev().position(|alias| *alias == name).map(ColumnKey::FromEnd)
+        }
         unchanged => Some(unchanged),
     }
 }
@@ -273,7 +315,9 @@ fn below(select: &Select, filter: &Filter) -> Filter {
         expr.walk(&mut |part| {
             if let Expr::Window(window) = part {
                 let keys: Vec<Term> = window.partition_by.iter().filter_map(Term::of).collect();
-                let is_key = |key: ColumnKey| keys.iter().any(|term| matches!(term, Term::Column(own) if same_column(*own, key)));
+                let is_key = |key: ColumnKey| {
+                    keys.iter().any(|term| matches!(term, Term::Column(own) if same_column(*own, key)))
+                };
                 inner = inner.rekey(|key| is_key(key).then_some(key));
             }
         });
@@ -283,7 +327,9 @@ fn below(select: &Select, filter: &Filter) -> Filter {
 
 fn same_column(a: ColumnKey, b: ColumnKey) -> bool {
     match (a, b) {
-        (ColumnKey::Named { qualifier: a, name: x, .. }, ColumnKey::Named { qualifier: b, name: y, .. }) => x == y && (a == b || a.is_none() || b.is_none()),
+        (ColumnKey::Named { qualifier: a, name: x, .. }, ColumnKey::Named { qualifier: b, name: y, .. }) => {
+            x == y && (a == b || a.is_none() || b.is_none())
+        }
         _ => false,
     }
 }
@@ -294,19 +340,26 @@ fn output(select: &Select, key: ColumnKey, star: Option<&Item>) -> Option<Term> 
     match key {
         ColumnKey::Named { qualifier: Some(_), .. } => None,
         ColumnKey::Named { name, shared, .. } => {
-            let mut named = select.items.iter().filter(|item| item.name() == Some(name) || item.aliases.contains(&name));
+            let mut named =
+                select.items.iter().filter(|item| item.name() == Some(name) || item.aliases.contains(&name));
             if let Some(item) = named.next() {
                 return Term::of(&item.expr).filter(|_| named.next().is_none());
             }
             let several = stars.clone().count() > 1;
             let Expr::Star(star) = &star.or(stars.next().filter(|_| !several))?.expr else { return None };
             let qualifier = (!star.qualifier.is_empty()).then(|| Name::from(&join(&star.qualifier, ".")));
-            (!star.pattern && !star.except.contains(&name)).then_some(Term::Column(ColumnKey::Named { qualifier, name, shared: shared || several }))
+            (!star.pattern && !star.except.contains(&name)).then_some(Term::Column(ColumnKey::Named {
+                qualifier,
+                name,
+                shared: shared || several,
+            }))
         }
         ColumnKey::FromEnd(mut position) => {
             for (index, item) in select.items.iter().enumerate().rev() {
                 match (&item.expr, item.width()) {
-                    (Expr::Star(star), _) if index == 0 && is_whole(star) => return Some(Term::Column(ColumnKey::FromEnd(position))),
+                    (Expr::Star(star), _) if index == 0 && is_whole(star) => {
+                        return Some(Term::Column(ColumnKey::FromEnd(position)));
+                    }
                     (expr, width) if position < width? => return Term::of(expr),
                     (_, width) => position -= width?,
                 }

@@ -53,11 +53,13 @@ impl<'a> Prover<'a> {
         match specialise(filter, values) {
             Condition::Known(false) => Reach::Nothing,
             Condition::Known(true) => Reach::Days(Days::ANY),
-            condition => *self.proofs.borrow_mut().entry((condition, reader, writer)).or_insert_with_key(|(condition, ..)| {
-                // A filter that no due run ever meets is judged as if the writer ran daily.
-                let sweep = |writer| self.sweep(condition, reader, writer);
-                sweep(writer).or_else(|| sweep(Cadence::Daily)).unwrap_or(Reach::Days(Days::ANY))
-            }),
+            condition => {
+                *self.proofs.borrow_mut().entry((condition, reader, writer)).or_insert_with_key(|(condition, ..)| {
+                    // A filter that no due run ever meets is judged as if the writer ran daily.
+                    let sweep = |writer| self.sweep(condition, reader, writer);
+                    sweep(writer).or_else(|| sweep(Cadence::Daily)).unwrap_or(Reach::Days(Days::ANY))
+                })
+            }
         }
     }
 
@@ -89,13 +91,19 @@ impl<'a> Prover<'a> {
             Condition::Either(parts) => Test::Either(all(parts)),
             Condition::Compare(subject, comparison, bound) => {
                 let sides = self.series(subject, writes).zip(self.series(bound, runs));
-                sides.and_then(|(written, bounds)| Test::compare(written, *comparison, bounds)).unwrap_or(Test::All(Vec::new()))
+                sides
+                    .and_then(|(written, bounds)| Test::compare(written, *comparison, bounds))
+                    .unwrap_or(Test::All(Vec::new()))
             }
         }
     }
 
     fn series(&self, term: &Term, days: &Range<usize>) -> Option<Rc<Series>> {
-        self.series.borrow_mut().entry((term.clone(), days.clone())).or_insert_with(|| Series::of(term, days.clone()).map(Rc::new)).clone()
+        self.series
+            .borrow_mut()
+            .entry((term.clone(), days.clone()))
+            .or_insert_with(|| Series::of(term, days.clone()).map(Rc::new))
+            .clone()
     }
 }
 
@@ -105,7 +113,11 @@ fn date(day: usize) -> Date {
 
 fn specialise(filter: &Filter, values: &[(Name, Term)]) -> Condition {
     let combine = |parts: &[Filter], neutral: bool, wrap: fn(Vec<Condition>) -> Condition| {
-        let mut open: Vec<Condition> = parts.iter().map(|part| specialise(part, values)).filter(|part| *part != Condition::Known(neutral)).collect();
+        let mut open: Vec<Condition> = parts
+            .iter()
+            .map(|part| specialise(part, values))
+            .filter(|part| *part != Condition::Known(neutral))
+            .collect();
         match open.len() {
             _ if open.contains(&Condition::Known(!neutral)) => Condition::Known(!neutral),
             0 | 1 => open.pop().unwrap_or(Condition::Known(neutral)),
@@ -117,12 +129,18 @@ fn specialise(filter: &Filter, values: &[(Name, Term)]) -> Condition {
         Filter::All(parts) => combine(parts, true, Condition::All),
         Filter::Either(parts) => combine(parts, false, Condition::Either),
         Filter::Atom(atom) => {
-            let value = |key| values.iter().find(|(column, _)| matches!(key, ColumnKey::Named { name, .. } if name == *column));
-            let Some(subject) = atom.subject.substitute(&|key| value(key).map(|(_, value)| value.clone())) else { return Condition::Known(true) };
-            let is_date_part = ["year", "month", "day", "dt", "ds"].iter().any(|name| atom.subject.mentions(Name::from(name)));
+            let value =
+                |key| values.iter().find(|(column, _)| matches!(key, ColumnKey::Named { name, .. } if name == *column));
+            let Some(subject) = atom.subject.substitute(&|key| value(key).map(|(_, value)| value.clone())) else {
+                return Condition::Known(true);
+            };
+            let is_date_part =
+                ["year", "month", "day", "dt", "ds"].iter().any(|name| atom.subject.mentions(Name::from(name)));
             match (subject.follows_run_day(), atom.bound.follows_run_day()) {
                 (true, true) => Condition::Compare(subject, atom.comparison, atom.bound.clone()),
-                (false, false) => Condition::Known(!provably_differ(&subject, atom.comparison, &atom.bound, is_date_part)),
+                (false, false) => {
+                    Condition::Known(!provably_differ(&subject, atom.comparison, &atom.bound, is_date_part))
+                }
                 _ => Condition::Known(true),
             }
         }
@@ -137,9 +155,13 @@ fn provably_differ(value: &Term, comparison: Comparison, bound: &Term, is_date_p
         return false;
     }
     match comparison {
-        Comparison::Equal => left.trim().to_lowercase() != right.trim().to_lowercase() && numbers.is_none_or(|(a, b)| a != b),
+        Comparison::Equal => {
+            left.trim().to_lowercase() != right.trim().to_lowercase() && numbers.is_none_or(|(a, b)| a != b)
+        }
         Comparison::NotEqual => left == right,
-        _ => numbers.and_then(|(a, b)| a.partial_cmp(&b)).is_some_and(|order| !accepts(comparison, order) && !accepts(comparison, left.cmp(&right))),
+        _ => numbers
+            .and_then(|(a, b)| a.partial_cmp(&b))
+            .is_some_and(|order| !accepts(comparison, order) && !accepts(comparison, left.cmp(&right))),
     }
 }
 
@@ -159,7 +181,9 @@ impl Condition {
         let by_weekday = |term: &Term| match term {
             Term::Call(name, _) => name.contains("week") || name == "next_day",
             Term::Text(unit) => unit.eq_ignore_ascii_case("week"),
-            Term::Date(date) => date.start_of.is_some() || ["%G", "%V", "%u"].iter().any(|directive| date.format.contains(directive)),
+            Term::Date(date) => {
+                date.start_of.is_some() || ["%G", "%V", "%u"].iter().any(|directive| date.format.contains(directive))
+            }
             _ => false,
         };
         match self {
@@ -191,18 +215,30 @@ impl Series {
             let value = dates::evaluate(term, date(day))?;
             is_integer &= matches!(value, Value::Integer(_));
             let text = value.text()?;
-            keys.push(text.bytes().filter(u8::is_ascii_digit).try_fold(0i64, |key, digit| key.checked_mul(10)?.checked_add((digit - b'0').into()))?);
+            keys.push(
+                text.bytes()
+                    .filter(u8::is_ascii_digit)
+                    .try_fold(0i64, |key, digit| key.checked_mul(10)?.checked_add((digit - b'0').into()))?,
+            );
             let shape: String = text.chars().map(|c| if c.is_ascii_digit() { '9' } else { c }).collect();
             if !shapes.contains(&shape) {
                 shapes.push(shape);
             }
         }
-        if shapes.len() > 1 && shapes.iter().any(|shape| shape.contains(|c| c != '9')) || is_integer && shapes[0].contains('-') {
+        if shapes.len() > 1 && shapes.iter().any(|shape| shape.contains(|c| c != '9'))
+            || is_integer && shapes[0].contains('-')
+        {
             return None;
         }
         let mut sorted: Vec<usize> = (0..keys.len()).collect();
         sorted.sort_by_key(|day| keys[*day]);
-        Some(Self { shape: shapes.pop().filter(|_| shapes.is_empty()), is_integer, rising: keys.is_sorted(), sorted, keys })
+        Some(Self {
+            shape: shapes.pop().filter(|_| shapes.is_empty()),
+            is_integer,
+            rising: keys.is_sorted(),
+            sorted,
+            keys,
+        })
     }
 
     fn is_numeric(&self) -> bool {
@@ -256,13 +292,17 @@ impl Test {
     /// The days of writing that the filter lets through on one run day, as sorted ranges.
     fn matches(&self, run: usize, every_day: &Range<usize>) -> Vec<Range<usize>> {
         match self {
-            Self::All(parts) => parts.iter().fold(vec![every_day.clone()], |days, part| overlap(&days, &part.matches(run, every_day))),
+            Self::All(parts) => {
+                parts.iter().fold(vec![every_day.clone()], |days, part| overlap(&days, &part.matches(run, every_day)))
+            }
             Self::Either(parts) => merged(parts.iter().flat_map(|part| part.matches(run, every_day)).collect()),
             Self::Compare { written, comparison, bounds, equals, known } => {
                 let (low, high) = equals(bounds.keys[run]);
                 let find = || match comparison {
                     Comparison::Equal => written.days_within(low..high.saturating_add(1)),
-                    Comparison::NotEqual => merged([written.days_within(0..low), written.days_within(high.saturating_add(1)..i64::MAX)].concat()),
+                    Comparison::NotEqual => merged(
+                        [written.days_within(0..low), written.days_within(high.saturating_add(1)..i64::MAX)].concat(),
+                    ),
                     Comparison::Less => written.days_within(0..low),
                     Comparison::LessOrEqual => written.days_within(0..high.saturating_add(1)),
                     Comparison::Greater => written.days_within(high.saturating_add(1)..i64::MAX),
@@ -288,7 +328,10 @@ fn overlap(left: &[Range<usize>], right: &[Range<usize>]) -> Vec<Range<usize>> {
     let within = |own: &Range<usize>| {
         let (start, end) = (own.start, own.end);
         let from = right.partition_point(|other| other.end <= start);
-        right[from..].iter().take_while(move |other| other.start < end).map(move |other| other.start.max(start)..other.end.min(end))
+        right[from..]
+            .iter()
+            .take_while(move |other| other.start < end)
+            .map(move |other| other.start.max(start)..other.end.min(end))
     };
     left.iter().flat_map(within).collect()
 }

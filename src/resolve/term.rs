@@ -53,7 +53,10 @@ impl ColumnKey {
 impl Term {
     pub fn of(expr: &Expr) -> Option<Self> {
         let mut uses_clock = false;
-        expr.walk(&mut |part| uses_clock |= matches!(part, Expr::Call(name, arguments) if arguments.is_empty() && dates::reads_clock(name)));
+        expr.walk(&mut |part| {
+            uses_clock |=
+                matches!(part, Expr::Call(name, arguments) if arguments.is_empty() && dates::reads_clock(name))
+        });
         if uses_clock { Some(Self::WallClock) } else { Self::foldable(expr).filter(|term| term.size() <= MAX_NODES) }
     }
 
@@ -71,7 +74,9 @@ impl Term {
             Expr::Text(text) => Self::Text(Name::from(text)),
             Expr::Integer(number) => Self::Integer(*number),
             Expr::Dated(parts) => Self::of_text(parts),
-            Expr::Call(name, arguments) if dates::folds(name) => Self::Call(*name, arguments.iter().map(Self::foldable).collect::<Option<_>>()?),
+            Expr::Call(name, arguments) if dates::folds(name) => {
+                Self::Call(*name, arguments.iter().map(Self::foldable).collect::<Option<_>>()?)
+            }
             _ => return None,
         })
     }
@@ -140,7 +145,9 @@ impl Term {
         let text = self.constant()?;
         let digits = text.get(..text.len().min(10))?.replace(['-', '/', '_', '.'], "");
         let month: u8 = digits.get(4..6)?.parse().ok()?;
-        let is_date = matches!(digits.len(), 6 | 8 | 10) && digits.bytes().all(|byte| byte.is_ascii_digit()) && (1..=12).contains(&month);
+        let is_date = matches!(digits.len(), 6 | 8 | 10)
+            && digits.bytes().all(|byte| byte.is_ascii_digit())
+            && (1..=12).contains(&month);
         digits[..4].parse().ok().filter(|_| is_date)
     }
 }

@@ -15,7 +15,8 @@ struct Baseline {
 
 /// One entry a line, so that branches merge.
 pub fn to_text(findings: &[Finding]) -> String {
-    let mut entries: Vec<String> = findings.iter().map(|finding| format!("\n  {}", serde_json::json!(finding.identity()))).collect();
+    let mut entries: Vec<String> =
+        findings.iter().map(|finding| format!("\n  {}", serde_json::json!(finding.identity()))).collect();
     entries.sort();
     format!("{{\"version\": 1, \"findings\": [{}\n]}}\n", join(entries, ","))
 }
@@ -27,19 +28,31 @@ pub fn apply(findings: Vec<Finding>, project: &Project) -> Result<(Vec<Finding>,
     }
     let file = project.snapshot.text(BASELINE_FILE, encoding_rs::UTF_8)?;
     let remedy = "write it afresh with `sqldag check --write-baseline`";
-    let baseline: Baseline = serde_json::from_str(&file.text)
-        .map_err(|error| Error::cannot("read the baseline", &error).help(remedy).at(Place::new(&file, file.line_span(error.line()))))?;
+    let baseline: Baseline = serde_json::from_str(&file.text).map_err(|error| {
+        Error::cannot("read the baseline", &error).help(remedy).at(Place::new(&file, file.line_span(error.line())))
+    })?;
     if baseline.version != 1 {
-        return Err(Error::new("this sqldag reads baselines of version 1").help("upgrade sqldag").at(Place::whole(&file)));
+        return Err(Error::new("this sqldag reads baselines of version 1")
+            .help("upgrade sqldag")
+            .at(Place::whole(&file)));
     }
     let total = findings.len();
     let (mut kept, stale) = subtract(findings, baseline.findings);
     let hidden = total - kept.len();
-    let lines: HashMap<&str, Span> = file.text.lines().enumerate().map(|(index, line)| (line.trim_matches([' ', ',']), file.line_span(index + 1))).collect();
+    let lines: HashMap<&str, Span> = file
+        .text
+        .lines()
+        .enumerate()
+        .map(|(index, line)| (line.trim_matches([' ', ',']), file.line_span(index + 1)))
+        .collect();
     kept.extend(stale.into_iter().map(|entry| {
         let span = lines.get(serde_json::json!(entry).to_string().as_str()).copied().unwrap_or_default();
         let message = format!("the baseline holds a finding that is gone: `{}` in {}", entry.rule, entry.path);
-        Finding { rule: "stale-setting", severity: Severity::Warning, ..Finding::new(Place::new(&file, span), message, format!("remove the entry, or {remedy}")) }
+        Finding {
+            rule: "stale-setting",
+            severity: Severity::Warning,
+            ..Finding::new(Place::new(&file, span), message, format!("remove the entry, or {remedy}"))
+        }
     }));
     Ok((kept, hidden))
 }

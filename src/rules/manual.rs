@@ -44,7 +44,8 @@ impl Rule {
 pub fn find(id: &str) -> Result<&'static Rule> {
     RULES.iter().find(|rule| rule.id == id).ok_or_else(|| {
         let near = nearest(id, RULES.iter().map(|rule| rule.id));
-        Error::new(format!("there is no rule `{id}`")).help(near.map_or("`sqldag explain` lists them".into(), |near| format!("did you mean `{near}`?")))
+        Error::new(format!("there is no rule `{id}`"))
+            .help(near.map_or("`sqldag explain` lists them".into(), |near| format!("did you mean `{near}`?")))
     })
 }
 
@@ -54,9 +55,11 @@ pub(super) fn configure(project: &Project) -> Result<Vec<(&'static Rule, Severit
     }
     let configured = |rule: &'static Rule| {
         let (manual, typed) = (rule.manual(), project.settings.rules.get(rule.id));
-        let mut parameters: Value = manual.parameters.0.iter().map(|(name, parameter)| (name, parameter.default.clone())).collect();
+        let mut parameters: Value =
+            manual.parameters.0.iter().map(|(name, parameter)| (name, parameter.default.clone())).collect();
         for (name, value) in typed.iter().flat_map(|typed| &typed.parameters) {
-            check_parameter(&manual, name, value).map_err(|error| error.at(project.document.place(&["rules", rule.id, name])))?;
+            check_parameter(&manual, name, value)
+                .map_err(|error| error.at(project.document.place(&["rules", rule.id, name])))?;
             parameters[name] = value.clone();
         }
         Ok((rule, typed.and_then(|typed| typed.severity).unwrap_or(manual.severity), parameters))
@@ -67,7 +70,8 @@ pub(super) fn configure(project: &Project) -> Result<Vec<(&'static Rule, Severit
 fn check_parameter(manual: &Manual, name: &str, value: &Value) -> Result<()> {
     let known = || manual.parameters.keys().chain(["severity"]);
     let Some(parameter) = manual.parameters.get(name) else {
-        let help = nearest(name, known()).map_or(format!("the known ones are {}", join(known(), ", ")), |near| format!("did you mean `{near}`?"));
+        let help = nearest(name, known())
+            .map_or(format!("the known ones are {}", join(known(), ", ")), |near| format!("did you mean `{near}`?"));
         return Err(Error::new(format!("unknown key `{name}`")).help(help));
     };
     let (fits, kind) = match parameter.default {

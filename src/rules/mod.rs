@@ -73,7 +73,9 @@ pub fn check(analysis: &Analysis, timing: &Timing<'_>) -> Result<Vec<Finding>> {
         let allows = |list: &[String]| list.iter().any(|rule| rule == finding.rule);
         match (finding.task.and_then(|id| graph.task_node(&id)), by_path.get(finding.place.path())) {
             (Some(task), _) => !allows(graph.tasks[task].settings().list("allow")),
-            (None, Some(script)) => !project.tasks_of_script(&script.source).iter().any(|task| allows(task.settings.list("allow"))),
+            (None, Some(script)) => {
+                !project.tasks_of_script(&script.source).iter().any(|task| allows(task.settings.list("allow")))
+            }
             (None, None) => true,
         }
     });
@@ -84,7 +86,9 @@ pub fn check(analysis: &Analysis, timing: &Timing<'_>) -> Result<Vec<Finding>> {
 pub fn blockers(analysis: &Analysis, timing: &Timing<'_>) -> Vec<Finding> {
     let Analysis { project, scripts, graph } = analysis;
     let context = Context { project, scripts, graph, timing, parameters: &serde_json::Value::Null };
-    let named = |rule: &'static str, findings: Vec<Finding>| findings.into_iter().map(move |finding| Finding { rule, severity: Severity::Error, ..finding });
+    let named = |rule: &'static str, findings: Vec<Finding>| {
+        findings.into_iter().map(move |finding| Finding { rule, severity: Severity::Error, ..finding })
+    };
     let mut findings = unreadable(scripts);
     findings.extend(named("cycle", cycle::check(&context)));
     findings.extend(named("duplicate-task-id", duplicate_task_id::check(&context)));
@@ -94,7 +98,14 @@ pub fn blockers(analysis: &Analysis, timing: &Timing<'_>) -> Vec<Finding> {
 
 /// For each script whose tables are in doubt, why.
 pub fn unreadable(scripts: &Scripts) -> Vec<Finding> {
-    in_order(scripts.all.iter().filter(|script| script.role != crate::repo::Role::Unscheduled).filter_map(why_unreadable).collect())
+    in_order(
+        scripts
+            .all
+            .iter()
+            .filter(|script| script.role != crate::repo::Role::Unscheduled)
+            .filter_map(why_unreadable)
+            .collect(),
+    )
 }
 
 pub fn why_unreadable(script: &Script) -> Option<Finding> {
@@ -110,7 +121,9 @@ pub fn in_order(mut findings: Vec<Finding>) -> Vec<Finding> {
     }
     findings.sort_by(|a, b| key(a).cmp(&key(b)));
     let mut seen = HashSet::default();
-    findings.retain(|finding| seen.insert((finding.rule, finding.place.path().to_owned(), finding.place.span, finding.message.clone())));
+    findings.retain(|finding| {
+        seen.insert((finding.rule, finding.place.path().to_owned(), finding.place.span, finding.message.clone()))
+    });
     findings
 }
 
@@ -122,15 +135,22 @@ impl<'a> Context<'a> {
 
     /// The tasks whose script was read in full, since half a script proves nothing.
     fn sound_tasks(self) -> impl Iterator<Item = (Node, &'a Task, &'a Script)> {
-        let with_script = |(node, task): (Node, &'a Task)| Some((node, task, &self.scripts.all[task.script.as_ref()?.0]));
-        self.graph.tasks.iter().enumerate().filter_map(move |task| with_script(task)).filter(|(_, _, script)| script.plan.error().is_none())
+        let with_script =
+            |(node, task): (Node, &'a Task)| Some((node, task, &self.scripts.all[task.script.as_ref()?.0]));
+        self.graph
+            .tasks
+            .iter()
+            .enumerate()
+            .filter_map(move |task| with_script(task))
+            .filter(|(_, _, script)| script.plan.error().is_none())
     }
 
     /// The faults of scripts read in full, less those about a table that a broken script may alter.
     fn column_faults(self) -> Vec<(&'a Script, &'a Fault)> {
         let altered = self.scripts.doubted_tables("alter");
         let sound = self.scripts_in_use().filter(|(_, script)| script.plan.error().is_none());
-        let faults = sound.flat_map(|(index, script)| self.scripts.columns[index].faults.iter().map(move |fault| (script, fault)));
+        let faults = sound
+            .flat_map(|(index, script)| self.scripts.columns[index].faults.iter().map(move |fault| (script, fault)));
         let is_certain = |(_, fault): &(&Script, &Fault)| match fault {
             Fault::MissingColumn { tables, .. } => !tables.iter().any(|(table, _)| altered(*table)),
             Fault::Arity { table, .. } | Fault::Order { table, .. } => !altered(*table),

@@ -91,18 +91,35 @@ pub enum Action {
     /// `INSERT OVERWRITE DIRECTORY`, or a write to a path.
     Export(#[serde(skip)] Rel),
     Insert(Box<Insert>),
-    Load { target: TableRef, partition: Vec<PartitionValue>, overwrite: bool },
+    Load {
+        target: TableRef,
+        partition: Vec<PartitionValue>,
+        overwrite: bool,
+    },
     /// MERGE, UPDATE or DELETE.
     Change(Box<Change>),
     Create(Box<Create>),
     Drop(TableRef),
     /// TRUNCATE, or DROP PARTITION.
-    Clear { target: TableRef, partition: Vec<PartitionValue> },
+    Clear {
+        target: TableRef,
+        partition: Vec<PartitionValue>,
+    },
     /// RENAME TO, or EXCHANGE PARTITION when `partition` is not empty.
-    Move { from: TableRef, to: TableRef, partition: Vec<PartitionValue> },
+    Move {
+        from: TableRef,
+        to: TableRef,
+        partition: Vec<PartitionValue>,
+    },
     /// ADD PARTITION, SET LOCATION or MSCK.
-    Register { target: TableRef, partition: Vec<PartitionValue> },
-    AlterColumns { target: TableRef, change: ColumnChange },
+    Register {
+        target: TableRef,
+        partition: Vec<PartitionValue>,
+    },
+    AlterColumns {
+        target: TableRef,
+        change: ColumnChange,
+    },
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

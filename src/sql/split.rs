@@ -104,7 +104,11 @@ impl RawStatement {
         let (what, help, culprit) = match last.kind {
             PieceKind::BlockComment => ("comment", "end it with `*/`; a `/*` inside a comment needs its own", None),
             PieceKind::QuotedName => ("name", "add the closing backtick", self.pieces.iter().find(crosses_line)),
-            _ => ("string", "add the closing quote; write a quote inside it as `\\'`", self.pieces.iter().find(crosses_line)),
+            _ => (
+                "string",
+                "add the closing quote; write a quote inside it as `\\'`",
+                self.pieces.iter().find(crosses_line),
+            ),
         };
         let start = culprit.unwrap_or(last).span.start;
         Some(Problem::syntax(Span { start, end: start + 1 }, format!("this {what} is never closed"), help))

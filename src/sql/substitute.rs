@@ -40,7 +40,9 @@ impl Expanded {
         let typed = |at: usize| {
             let index = self.stretches.partition_point(|stretch| stretch.0 <= at).saturating_sub(1);
             match self.stretches.get(index) {
-                Some(&(from, span, true)) => Span::new(span.start as usize + at - from, span.start as usize + at - from + 1),
+                Some(&(from, span, true)) => {
+                    Span::new(span.start as usize + at - from, span.start as usize + at - from + 1)
+                }
                 Some(&(_, span, false)) => span,
                 None => Span::default(),
             }
@@ -67,7 +69,14 @@ pub struct Bindings<'a> {
 
 impl<'a> Bindings<'a> {
     pub fn new(context: &'a Context) -> Self {
-        Self { context, assigned: HashMap::default(), slots: Vec::new(), growth: 0, used: BTreeSet::new(), problems: Vec::new() }
+        Self {
+            context,
+            assigned: HashMap::default(),
+            slots: Vec::new(),
+            growth: 0,
+            used: BTreeSet::new(),
+            problems: Vec::new(),
+        }
     }
 
     pub fn run(&mut self, command: Command<'_>) {
@@ -77,7 +86,9 @@ impl<'a> Bindings<'a> {
             (Dialect::Hive, None) => format!("hiveconf:{}", key.trim_start_matches("hiveconf:")),
         };
         match command {
-            Command::Set { key: name, value } if !value.is_empty() => _ = self.assigned.insert(key(name), value.to_owned()),
+            Command::Set { key: name, value } if !value.is_empty() => {
+                _ = self.assigned.insert(key(name), value.to_owned())
+            }
             Command::Reset(name) => _ = self.assigned.remove(&key(name)),
             Command::Set { .. } | Command::Other => {}
         }
@@ -103,7 +114,9 @@ impl<'a> Bindings<'a> {
             let in_code = matches!(piece.kind, PieceKind::Code | PieceKind::QuotedName) && is_setting != Some(true);
             let kind = if in_code { ProblemKind::UndefinedInCode } else { ProblemKind::UndefinedInString };
             match piece.kind {
-                PieceKind::LineComment | PieceKind::BlockComment | PieceKind::Semicolon => expanded.push(" ", piece.span, false),
+                PieceKind::LineComment | PieceKind::BlockComment | PieceKind::Semicolon => {
+                    expanded.push(" ", piece.span, false)
+                }
                 PieceKind::RawText => {
                     let value = self.replace_all(&typed[1..], piece.span, kind, 0);
                     expanded.push(&value.replace('\\', "\\\\"), piece.span, false);
@@ -154,7 +167,8 @@ impl<'a> Bindings<'a> {
                 }
             }
             (None, None) => {
-                let engine_knows = ["env:", "system:", "spark.", "hive.", "mapred"].iter().any(|own| name.starts_with(own));
+                let engine_knows =
+                    ["env:", "system:", "spark.", "hive.", "mapred"].iter().any(|own| name.starts_with(own));
                 if !engine_knows {
                     self.problems.push(self.undefined(reference, span, kind));
                 }
@@ -175,13 +189,22 @@ impl<'a> Bindings<'a> {
 
     fn undefined(&self, reference: &str, span: Span, kind: ProblemKind) -> Problem {
         let name = without_namespace(reference);
-        let known = self.context.variables.keys().map(|name| -> &str { name }).chain(self.assigned.keys().map(|key| without_namespace(key)));
+        let known = self
+            .context
+            .variables
+            .keys()
+            .map(|name| -> &str { name })
+            .chain(self.assigned.keys().map(|key| without_namespace(key)));
         let other_pool = self.assigned.keys().find(|key| without_namespace(key) == name);
         let help = match (other_pool, nearest(name, known), self.context.dialect) {
             (Some(key), _, Dialect::Hive) => format!("Hive keeps hivevars and hiveconfs apart: write `${{{key}}}`"),
             (Some(_), _, Dialect::Spark) => format!("Spark does not bind `hiveconf:` names: write `SET {name}=…`"),
-            (None, Some(near), _) => format!("did you mean `${{{near}}}`? If not, give `{name}` a value under `vars` in sqldag.yml"),
-            (None, None, _) => format!("give `{name}` a value under `vars` in sqldag.yml, or with `SET` before this line"),
+            (None, Some(near), _) => {
+                format!("did you mean `${{{near}}}`? If not, give `{name}` a value under `vars` in sqldag.yml")
+            }
+            (None, None, _) => {
+                format!("give `{name}` a value under `vars` in sqldag.yml, or with `SET` before this line")
+            }
         };
         let effect = match self.context.dialect {
             Dialect::Spark => "Spark would use an empty string",
@@ -228,19 +251,27 @@ impl<'a> Bindings<'a> {
             (format!("`{{{{{inside}}}}}` is Jinja, which is not supported yet"), JINJA_HELP.to_owned())
         } else {
             let name = text.strip_prefix('$').filter(|name| name.chars().all(is_name) && !name.is_empty())?;
-            let defined = self.context.variables.contains_key(&Name::from(name)) || self.assigned.contains_key(&self.pool_key(name));
+            let defined = self.context.variables.contains_key(&Name::from(name))
+                || self.assigned.contains_key(&self.pool_key(name));
             (in_partition || defined || names_date(name)).then_some(())?;
             let define = if defined { "" } else { ", and give it a value under `vars` in sqldag.yml" };
-            (format!("`${name}` is a shell variable, and the engine would leave it as text"), format!("write `${{{name}}}`{define}"))
+            (
+                format!("`${name}` is a shell variable, and the engine would leave it as text"),
+                format!("write `${{{name}}}`{define}"),
+            )
         };
         Some(Problem::new(ProblemKind::UndefinedInString, span, message, help))
     }
 }
 
-pub const JINJA_HELP: &str = "write the data day as `${ds}` or `${ds_nodash}`, and define other values under `vars` in sqldag.yml";
+pub const JINJA_HELP: &str =
+    "write the data day as `${ds}` or `${ds_nodash}`, and define other values under `vars` in sqldag.yml";
 
 fn without_namespace(reference: &str) -> &str {
-    ["hivevar:", "hiveconf:", "sparkconf:", "spark:"].iter().find_map(|prefix| reference.strip_prefix(prefix)).unwrap_or(reference)
+    ["hivevar:", "hiveconf:", "sparkconf:", "spark:"]
+        .iter()
+        .find_map(|prefix| reference.strip_prefix(prefix))
+        .unwrap_or(reference)
 }
 
 /// The next `${…}` at or after `from`. One with white space inside is plain text to the engines.

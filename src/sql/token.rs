@@ -43,8 +43,8 @@ impl Token<'_> {
 
 /// Longest first. `>>` is left as two symbols, since it also closes two types.
 const SYMBOLS: &[&str] = &[
-    "<=>", "<=", ">=", "<>", "!=", "==", "!<", "!>", "||", "->", "=>", "::", "<<", "(", ")", ",", ".", "=", "<", ">", "+", "-", "*",
-    "/", "%", "[", "]", ":", "&", "|", "^", "~", "!",
+    "<=>", "<=", ">=", "<>", "!=", "==", "!<", "!>", "||", "->", "=>", "::", "<<", "(", ")", ",", ".", "=", "<", ">",
+    "+", "-", "*", "/", "%", "[", "]", ":", "&", "|", "^", "~", "!",
 ];
 
 #[derive(Debug)]
@@ -84,7 +84,11 @@ pub fn tokenize(statement: &Expanded) -> Result<Vec<Token<'_>>, Problem> {
     let mut cursor = Cursor { text, offset: 0, location: Location::new(1, 1) };
     let raw = Tokenizer::new(&SparkAndHive, &lexed).with_unescape(false).tokenize_with_location().map_err(|error| {
         let at = cursor.advance_to(error.location);
-        Problem::syntax(statement.typed_span(at, at + 1), error.message.to_lowercase(), "check the quotes in this text and in its variables")
+        Problem::syntax(
+            statement.typed_span(at, at + 1),
+            error.message.to_lowercase(),
+            "check the quotes in this text and in its variables",
+        )
     })?;
     let nameless = Name::default();
     let mut tokens: Vec<Token<'_>> = Vec::with_capacity(raw.len() / 2 + 2);
@@ -95,7 +99,11 @@ pub fn tokenize(statement: &Expanded) -> Result<Vec<Token<'_>>, Problem> {
         let plain = |kind, text| Token { kind, key: "", name: nameless, text, span };
         match &token.token {
             // sqlparser ends a number at its exponent, and leaves the `BD` of `5e36BD`.
-            Raw::Word(_) if let Some(number) = tokens.last_mut().filter(|last| last.kind == Kind::Number && text[..start].ends_with(last.text) && is_number(&format!("1{typed}"))) => {
+            Raw::Word(_)
+                if let Some(number) = tokens.last_mut().filter(|last| {
+                    last.kind == Kind::Number && text[..start].ends_with(last.text) && is_number(&format!("1{typed}"))
+                }) =>
+            {
                 (number.text, number.span) = (&text[start - number.text.len()..end], number.span.to(span));
             }
             Raw::Word(word) if word.quote_style.is_some() => {
@@ -107,14 +115,20 @@ pub fn tokenize(statement: &Expanded) -> Result<Vec<Token<'_>>, Problem> {
                 tokens.push(Token { key: name.as_str(), name, ..plain(Kind::Word, typed) });
             }
             Raw::Word(_) | Raw::Number(..) | Raw::HexStringLiteral(_) => tokens.push(plain(Kind::Number, typed)),
-            Raw::SingleQuotedString(_) | Raw::DoubleQuotedString(_) => tokens.push(plain(Kind::Text, &typed[1..typed.len() - 1])),
+            Raw::SingleQuotedString(_) | Raw::DoubleQuotedString(_) => {
+                tokens.push(plain(Kind::Text, &typed[1..typed.len() - 1]))
+            }
             _ => {
                 let mut at = start;
                 while at < end {
                     let Some(symbol) = SYMBOLS.iter().find(|symbol| text[at..end].starts_with(**symbol)) else {
                         return Err(unknown_symbol(&text[at..], |length| statement.typed_span(at, at + length)));
                     };
-                    tokens.push(Token { key: symbol, span: statement.typed_span(at, at + symbol.len()), ..plain(Kind::Symbol, symbol) });
+                    tokens.push(Token {
+                        key: symbol,
+                        span: statement.typed_span(at, at + symbol.len()),
+                        ..plain(Kind::Symbol, symbol)
+                    });
                     at += symbol.len();
                 }
             }
@@ -153,7 +167,11 @@ fn unknown_symbol(rest: &str, span: impl Fn(usize) -> Span) -> Problem {
     if ["{{", "{%", "{#"].iter().any(|opening| rest.starts_with(opening)) {
         Problem::syntax(span(2), "Jinja is not supported yet", JINJA_HELP)
     } else if character == '$' && !name.is_empty() {
-        Problem::syntax(span(name.len() + 1), format!("`${name}` is a shell variable, which SQL does not have"), format!("write `${{{name}}}`"))
+        Problem::syntax(
+            span(name.len() + 1),
+            format!("`${name}` is a shell variable, which SQL does not have"),
+            format!("write `${{{name}}}`"),
+        )
     } else {
         stray_character(character, span(character.len_utf8()))
     }
@@ -178,7 +196,11 @@ pub fn stray_character(character: char, span: Span) -> Problem {
             return Problem::syntax(span, message, "remove it, or put the name that holds it in backticks");
         }
     };
-    Problem::syntax(span, format!("full-width {name} `{character}` outside a string"), format!("type the ASCII `{ascii}` instead"))
+    Problem::syntax(
+        span,
+        format!("full-width {name} `{character}` outside a string"),
+        format!("type the ASCII `{ascii}` instead"),
+    )
 }
 
 /// Follows sqlparser's lines and columns through the text, to learn their byte offsets.

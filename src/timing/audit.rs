@@ -42,7 +42,8 @@ const TASK_CHECKS: [(&str, Check); 7] = [
 pub fn audit(timing: &Timing<'_>, night: &Night) -> Vec<Item> {
     let graph = timing.graph;
     let of_node = |node: Node| {
-        let checks: &[(&str, Check)] = if graph.source(node).is_some() { &[("often-late-source", often_late)] } else { &TASK_CHECKS };
+        let checks: &[(&str, Check)] =
+            if graph.source(node).is_some() { &[("often-late-source", often_late)] } else { &TASK_CHECKS };
         let item = |(kind, check): &(&'static str, Check)| {
             let (other, evidence, remedy) = check(timing, node, night)?;
             Some(Item { kind, task: graph.name(node), other: other.map(|other| graph.name(other)), evidence, remedy })
@@ -65,15 +66,26 @@ fn last_nights<'a>(timing: &'a Timing<'_>, node: Node) -> Option<&'a [PastRun]> 
 
 fn held_back(timing: &Timing<'_>, task: Node, _: &Night) -> Option<(Option<Node>, String, String)> {
     let (time, runs) = (timing.graph.tasks[task].settings().not_before?, last_nights(timing, task)?);
-    let idle = median(runs.iter().map(|run| timing.instant(run.day, time) - timing.inputs_ready(task, run))).filter(|idle| *idle >= NOTABLE)?;
-    let evidence = format!("its inputs are ready {} before its `not_before` of {time}, at the median of {}", Length(idle), count(runs.len(), "night"));
-    Some((None, evidence, "remove `not_before`; if it stands in for a feed, declare that feed as a source with a sensor".into()))
+    let idle = median(runs.iter().map(|run| timing.instant(run.day, time) - timing.inputs_ready(task, run)))
+        .filter(|idle| *idle >= NOTABLE)?;
+    let evidence = format!(
+        "its inputs are ready {} before its `not_before` of {time}, at the median of {}",
+        Length(idle),
+        count(runs.len(), "night")
+    );
+    Some((
+        None,
+        evidence,
+        "remove `not_before`; if it stands in for a feed, declare that feed as a source with a sensor".into(),
+    ))
 }
 
 fn waits_for_slot(timing: &Timing<'_>, task: Node, night: &Night) -> Option<(Option<Node>, String, String)> {
     let runs = last_nights(timing, task).filter(|_| !night.arrives[task])?;
-    let wait = median(runs.iter().filter_map(|run| Some(run.start - timing.could_start(task, run)?))).filter(|wait| *wait >= NOTABLE)?;
-    let evidence = format!("it starts {} after it could, at the median of {}", Length(wait), count(runs.len(), "night"));
+    let wait = median(runs.iter().filter_map(|run| Some(run.start - timing.could_start(task, run)?)))
+        .filter(|wait| *wait >= NOTABLE)?;
+    let evidence =
+        format!("it starts {} after it could, at the median of {}", Length(wait), count(runs.len(), "night"));
     Some((None, evidence, "give its pool or queue more slots, or a deadline so that it goes first".into()))
 }
 
@@ -81,13 +93,24 @@ fn starts_early(timing: &Timing<'_>, task: Node, night: &Night) -> Option<(Optio
     let runs = timing.recent(task);
     let runs = &runs[runs.len().saturating_sub(RECENT_NIGHTS)..];
     let too_early = |input: Node| {
-        let early: Vec<&PastRun> = runs.iter().filter(|run| timing.past_run(input, run.day).is_some_and(|input| run.end - run.duration + 60 <= input.end)).collect();
+        let early: Vec<&PastRun> = runs
+            .iter()
+            .filter(|run| timing.past_run(input, run.day).is_some_and(|input| run.end - run.duration + 60 <= input.end))
+            .collect();
         Some((early.len(), early.last()?.day, input))
     };
     let (nights, last, input) = timing.inputs(task).filter(|_| !night.arrives[task]).filter_map(too_early).max()?;
     let name = timing.graph.name(input);
-    let evidence = format!("it started before {name} had finished on {nights} of {}, last on {last}", count(runs.len(), "night"));
-    Some((Some(input), evidence, format!("make the scheduler wait for {name}, and run those days again: `sqldag rerun {} --date {last}`", timing.graph.name(task))))
+    let evidence =
+        format!("it started before {name} had finished on {nights} of {}, last on {last}", count(runs.len(), "night"));
+    Some((
+        Some(input),
+        evidence,
+        format!(
+            "make the scheduler wait for {name}, and run those days again: `sqldag rerun {} --date {last}`",
+            timing.graph.name(task)
+        ),
+    ))
 }
 
 fn idle_dependency(timing: &Timing<'_>, task: Node, night: &Night) -> Option<(Option<Node>, String, String)> {
@@ -95,18 +118,25 @@ fn idle_dependency(timing: &Timing<'_>, task: Node, night: &Night) -> Option<(Op
     timing.graph.edge(gate, task)?.links.iter().all(|link| link.reason == Reason::DependsOn).then_some(())?;
     let (target, gain) = timing.gain(night, Saving::Edge(gate, task)).deadline.filter(|(_, gain)| *gain >= 60)?;
     let name = timing.graph.name(gate);
-    let evidence = format!("it reads nothing that {name} writes, and waiting for it delays {} by {}", timing.graph.name(target), Length(gain));
+    let evidence = format!(
+        "it reads nothing that {name} writes, and waiting for it delays {} by {}",
+        timing.graph.name(target),
+        Length(gain)
+    );
     Some((Some(gate), evidence, format!("remove {name} from its `depends_on`, unless the order matters outside SQL")))
 }
 
 /// A job that the task secretly waits for ends before it starts, and the task's start moves with that end
 /// more closely than with its known inputs.
 fn follows_unlinked_job(timing: &Timing<'_>, task: Node, night: &Night) -> Option<(Option<Node>, String, String)> {
-    let runs = last_nights(timing, task).filter(|runs| runs.len() >= MIN_NIGHTS_TO_CORRELATE && !night.arrives[task])?;
-    let waits: Vec<i64> = runs.iter().map(|run| timing.could_start(task, run).map_or(0, |ready| run.start - ready)).collect();
+    let runs =
+        last_nights(timing, task).filter(|runs| runs.len() >= MIN_NIGHTS_TO_CORRELATE && !night.arrives[task])?;
+    let waits: Vec<i64> =
+        runs.iter().map(|run| timing.could_start(task, run).map_or(0, |ready| run.start - ready)).collect();
     (waits.iter().filter(|wait| **wait >= NOTABLE).count() * 5 >= runs.len()).then_some(())?;
     let unexplained = standardised(&waits.iter().map(|wait| *wait as f64).collect::<Vec<_>>())?;
-    let linked = [Direction::Up, Direction::Down].map(|direction| timing.graph.search([task], direction, |edge| edge.is_same_run()));
+    let linked = [Direction::Up, Direction::Down]
+        .map(|direction| timing.graph.search([task], direction, |edge| edge.is_same_run()));
     let fit = |other: Node| {
         let mut explained = Vec::new();
         for (run, wait) in runs.iter().zip(&waits) {
@@ -116,24 +146,40 @@ fn follows_unlinked_job(timing: &Timing<'_>, task: Node, night: &Night) -> Optio
         Some((dot(&standardised(&explained)?, &unexplained), other))
     };
     let others = (0..timing.graph.node_count()).filter(|other| !linked.iter().any(|search| search.reached(*other)));
-    let (correlation, other) = others.filter_map(fit).max_by(|a, b| a.0.total_cmp(&b.0)).filter(|(fit, _)| *fit >= MIN_CORRELATION)?;
+    let (correlation, other) =
+        others.filter_map(fit).max_by(|a, b| a.0.total_cmp(&b.0)).filter(|(fit, _)| *fit >= MIN_CORRELATION)?;
     let name = timing.graph.name(other);
-    let evidence = format!("on each of {} it started after {name} had ended, and its delay follows that end (correlation {correlation:.2})", count(runs.len(), "night"));
-    Some((Some(other), evidence, format!("if it needs {name}, add that to its `depends_on`; if they only share a queue or a lock, separate them")))
+    let evidence = format!(
+        "on each of {} it started after {name} had ended, and its delay follows that end (correlation {correlation:.2})",
+        count(runs.len(), "night")
+    );
+    Some((
+        Some(other),
+        evidence,
+        format!(
+            "if it needs {name}, add that to its `depends_on`; if they only share a queue or a lock, separate them"
+        ),
+    ))
 }
 
 fn keeps_growing(timing: &Timing<'_>, task: Node, _: &Night) -> Option<(Option<Node>, String, String)> {
     let runs = Some(timing.recent(task)).filter(|runs| runs.len() >= 12)?;
-    let quarters: Vec<i64> = runs.chunks(runs.len().div_ceil(4)).filter_map(|runs| median(runs.iter().map(|run| run.duration))).collect();
+    let quarters: Vec<i64> =
+        runs.chunks(runs.len().div_ceil(4)).filter_map(|runs| median(runs.iter().map(|run| run.duration))).collect();
     let (first, last) = (*quarters.first()?, *quarters.last()?);
-    let is_steady_rise = quarters.windows(2).all(|pair| pair[1] * 100 > pair[0] * 105) && last * 10 >= first * 13 && last - first >= NOTABLE / 2;
-    let evidence = format!("it has grown steadily from {} to {} over {}", Length(first), Length(last), count(runs.len(), "run"));
-    is_steady_rise.then(|| (None, evidence, "look for a read with no partition filter, or a table that is never pruned".into()))
+    let is_steady_rise = quarters.windows(2).all(|pair| pair[1] * 100 > pair[0] * 105)
+        && last * 10 >= first * 13
+        && last - first >= NOTABLE / 2;
+    let evidence =
+        format!("it has grown steadily from {} to {} over {}", Length(first), Length(last), count(runs.len(), "run"));
+    is_steady_rise
+        .then(|| (None, evidence, "look for a read with no partition filter, or a table that is never pruned".into()))
 }
 
 fn timeout_too_short(timing: &Timing<'_>, task: Node, _: &Night) -> Option<(Option<Node>, String, String)> {
     let usual = timing.usual[task];
-    let timeout = timing.graph.tasks[task].settings().timeout.filter(|timeout| !usual.guess && timeout.0 < usual.duration)?;
+    let timeout =
+        timing.graph.tasks[task].settings().timeout.filter(|timeout| !usual.guess && timeout.0 < usual.duration)?;
     let evidence = format!("its timeout of {timeout} is below its usual {}", Length(usual.duration));
     Some((None, evidence, format!("raise `timeout` to {} or more", Length(usual.duration * 2))))
 }
@@ -142,9 +188,12 @@ fn often_late(timing: &Timing<'_>, node: Node, _: &Night) -> Option<(Option<Node
     let source = timing.graph.source(node).filter(|source| !source.is_unreliable())?;
     let runs = Some(timing.recent(node)).filter(|runs| runs.len() >= MIN_NIGHTS)?;
     let (promised, usual) = (source.settings().ready_by, median(runs.iter().map(PastRun::finish))?);
-    let is_late = |run: &&PastRun| promised.map_or(run.finish() > usual + 3600, |time| run.end > timing.instant(run.day, time) + NOTABLE);
+    let is_late = |run: &&PastRun| {
+        promised.map_or(run.finish() > usual + 3600, |time| run.end > timing.instant(run.day, time) + NOTABLE)
+    };
     let late = Some(runs.iter().filter(is_late).count()).filter(|late| *late >= 3 && late * 10 >= runs.len())?;
-    let measure = promised.map_or("over an hour later than usual".into(), |time| format!("well after its `ready_by` of {time}"));
+    let measure =
+        promised.map_or("over an hour later than usual".into(), |time| format!("well after its `ready_by` of {time}"));
     let evidence = format!("it arrived {measure} on {late} of {}", count(runs.len(), "night"));
     Some((None, evidence, "mark it `unreliable: true`, so that `check` shows the core tasks that it endangers".into()))
 }

@@ -73,7 +73,9 @@ pub fn low_windows(profile: &[(Instant, usize)]) -> Vec<Range<Instant>> {
     let low = (profile.iter().map(|(_, running)| *running).max().unwrap_or(0) / 4).max(1);
     let is_low = |minute: &(Instant, usize)| minute.1 <= low;
     let stretches = profile.chunk_by(|a, b| is_low(a) == is_low(b));
-    let lulls = stretches.filter(|minutes| is_low(&minutes[0]) && minutes.len() >= MIN_WINDOW_MINUTES && minutes.iter().any(|minute| minute.1 > 0));
+    let lulls = stretches.filter(|minutes| {
+        is_low(&minutes[0]) && minutes.len() >= MIN_WINDOW_MINUTES && minutes.iter().any(|minute| minute.1 > 0)
+    });
     lulls.map(|minutes| minutes[0].0..minutes[minutes.len() - 1].0 + 60).collect()
 }
 
@@ -82,9 +84,14 @@ impl Timing<'_> {
     /// With it come the words that say which.
     pub fn layout(&self, day: Option<Date>) -> Result<(Layout, String)> {
         match (day, self.newest_day) {
-            (None, _) => Ok((self.usual_layout(self.kinds_of_day()[0].1), format!("as they typically run on {ORDINARY_DAY}"))),
+            (None, _) => {
+                Ok((self.usual_layout(self.kinds_of_day()[0].1), format!("as they typically run on {ORDINARY_DAY}")))
+            }
             (Some(day), Some(newest)) if day <= newest => match self.past_layout(day) {
-                layout if layout.runs.is_empty() => Err(Error::new(format!("the history has no finished run on {day}")).help(format!("its newest day is {newest}"))),
+                layout if layout.runs.is_empty() => {
+                    Err(Error::new(format!("the history has no finished run on {day}"))
+                        .help(format!("its newest day is {newest}")))
+                }
                 layout => Ok((layout, format!("as they ran on {day}"))),
             },
             (Some(day), _) => Ok((self.usual_layout(day), format!("as expected on {day}"))),
@@ -93,7 +100,10 @@ impl Timing<'_> {
 
     pub fn usual_layout(&self, day: Date) -> Layout {
         let night = self.usual_night(day);
-        let runs = (0..self.graph.tasks.len()).filter(|task| night.due[*task]).map(|task| (task, night.start(task)..night.finish[task])).collect();
+        let runs = (0..self.graph.tasks.len())
+            .filter(|task| night.due[*task])
+            .map(|task| (task, night.start(task)..night.finish[task]))
+            .collect();
         Layout { night, runs }
     }
 
@@ -118,7 +128,8 @@ impl Timing<'_> {
 
     pub fn window(&self, layout: &Layout, time: Range<Instant>) -> Window {
         let inside = layout.runs.iter().filter(|(_, run)| run.start < time.end && run.end > time.start);
-        let own: HashMap<Node, i64> = inside.map(|(task, run)| (*task, run.end.min(time.end) - run.start.max(time.start))).collect();
+        let own: HashMap<Node, i64> =
+            inside.map(|(task, run)| (*task, run.end.min(time.end) - run.start.max(time.start))).collect();
         let mut longest: HashMap<Node, (i64, Option<Node>)> = HashMap::default();
         for task in self.graph.order.iter().filter(|task| own.contains_key(task)) {
             let before = self.inputs(*task).filter_map(|input| Some((longest.get(&input)?.0, input))).max();
@@ -136,13 +147,19 @@ impl Timing<'_> {
         let targets = self.deadlines(night).into_iter().map(|(task, _)| task).chain(last);
         let mut critical = BTreeSet::new();
         for target in targets {
-            std::iter::successors(Some(target), |node| night.gate[*node]).take_while(|node| critical.insert(*node)).for_each(drop);
+            std::iter::successors(Some(target), |node| night.gate[*node])
+                .take_while(|node| critical.insert(*node))
+                .for_each(drop);
         }
         let mut critical: Vec<Node> = critical.into_iter().filter(|node| !night.arrives[*node]).collect();
         critical.sort_by_key(|task| std::cmp::Reverse(night.duration[*task]));
-        let savings = critical.into_iter().take(MAX_CANDIDATES).flat_map(|task| [Some(Saving::Task(task)), night.gate[task].map(|gate| Saving::Edge(gate, task))]);
+        let savings = critical
+            .into_iter()
+            .take(MAX_CANDIDATES)
+            .flat_map(|task| [Some(Saving::Task(task)), night.gate[task].map(|gate| Saving::Edge(gate, task))]);
         let savings: Vec<Saving> = savings.flatten().collect();
-        let mut gains: Vec<Gain> = savings.into_par_iter().map(|saving| self.gain(night, saving)).filter(|gain| gain.most() >= 60).collect();
+        let mut gains: Vec<Gain> =
+            savings.into_par_iter().map(|saving| self.gain(night, saving)).filter(|gain| gain.most() >= 60).collect();
         gains.sort_by_key(|gain| (std::cmp::Reverse((gain.most(), gain.night)), gain.saving));
         gains
     }
@@ -157,7 +174,10 @@ impl Timing<'_> {
         let due = (0..self.graph.tasks.len()).filter(|task| night.due[*task]);
         let end = |night: &Night| due.clone().map(|task| night.finish[task]).max().unwrap_or(0);
         let targets = due.clone().filter(|task| self.graph.tasks[*task].settings().deadline.is_some());
-        let deadline = targets.map(|task| (task, night.finish[task] - changed.finish[task])).filter(|(_, gain)| *gain > 0).max_by_key(|(task, gain)| (*gain, std::cmp::Reverse(*task)));
+        let deadline = targets
+            .map(|task| (task, night.finish[task] - changed.finish[task]))
+            .filter(|(_, gain)| *gain > 0)
+            .max_by_key(|(task, gain)| (*gain, std::cmp::Reverse(*task)));
         Gain { saving, night: end(night) - end(&changed), deadline }
     }
 }

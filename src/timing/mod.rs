@@ -82,8 +82,20 @@ impl<'a> Timing<'a> {
                 None => unmatched.push(*name),
             }
         }
-        let mut timing = Self { graph, project, usual: Vec::new(), past: Vec::new(), newest_day: history.newest_day(), unmatched, names: known_as };
-        timing.past = runs.par_iter().enumerate().map_init(HashMap::default, |origins, (node, runs)| timing.past_runs(node, runs, origins)).collect();
+        let mut timing = Self {
+            graph,
+            project,
+            usual: Vec::new(),
+            past: Vec::new(),
+            newest_day: history.newest_day(),
+            unmatched,
+            names: known_as,
+        };
+        timing.past = runs
+            .par_iter()
+            .enumerate()
+            .map_init(HashMap::default, |origins, (node, runs)| timing.past_runs(node, runs, origins))
+            .collect();
         timing.usual = runs.par_iter().enumerate().map(|(node, runs)| timing.summarise(node, runs)).collect();
         timing
     }
@@ -123,9 +135,19 @@ impl<'a> Timing<'a> {
         let one_day = |attempts: &[Run]| {
             let mut successes = attempts.iter().filter(|run| run.state == State::Success);
             // An hourly job's last run of a day is what the next day's tasks wait for. Of others, a later success is a rerun.
-            let (run, day) = if is_hourly { (successes.next_back()?, add_days(attempts[0].day, 1)) } else { (successes.next()?, attempts[0].day) };
+            let (run, day) = if is_hourly {
+                (successes.next_back()?, add_days(attempts[0].day, 1))
+            } else {
+                (successes.next()?, attempts[0].day)
+            };
             let origin = *origins.entry(day).or_insert_with(|| self.origin(day));
-            Some(PastRun { day, origin, start: if is_hourly { run.start } else { attempts[0].start }, end: run.end?, duration: run.end? - run.start })
+            Some(PastRun {
+                day,
+                origin,
+                start: if is_hourly { run.start } else { attempts[0].start },
+                end: run.end?,
+                duration: run.end? - run.start,
+            })
         };
         runs.chunk_by(|a, b| a.day == b.day).filter_map(one_day).collect()
     }
@@ -144,10 +166,15 @@ impl<'a> Timing<'a> {
         let stopped = |newest: Date| runs.last().is_none_or(|run| run.day < add_days(newest, -LOOK_BACK_DAYS));
         Usual {
             duration: duration.unwrap_or(self.project.settings.timing.default_duration.0),
-            wait: task.and_then(|_| median(recent.clone().filter_map(|run| Some((run.start - self.could_start(node, run)?).max(0))))).unwrap_or(0),
+            wait: task
+                .and_then(|_| {
+                    median(recent.clone().filter_map(|run| Some((run.start - self.could_start(node, run)?).max(0))))
+                })
+                .unwrap_or(0),
             arrival: median(recent.map(PastRun::finish)).filter(|_| task.is_none() || cadence == Cadence::Hourly),
             guess: duration.is_none(),
-            idle: task.is_some_and(|task| task.listed_at.is_some() && task.settings().command.is_none()) && self.newest_day.is_some_and(stopped),
+            idle: task.is_some_and(|task| task.listed_at.is_some() && task.settings().command.is_none())
+                && self.newest_day.is_some_and(stopped),
         }
     }
 
@@ -167,20 +194,29 @@ impl<'a> Timing<'a> {
 
     /// When a task's inputs were all there on a past day. A source with no row counts from its `ready_by`.
     pub fn inputs_ready(&self, task: Node, run: &PastRun) -> Instant {
-        let promised = |input: Node| Some(self.instant(run.day, self.graph.source(input)?.declared.as_ref()?.ready_by?));
-        self.inputs(task).filter_map(|input| self.past_run(input, run.day).map(|input| input.end).or_else(|| promised(input))).fold(run.origin, i64::max)
+        let promised =
+            |input: Node| Some(self.instant(run.day, self.graph.source(input)?.declared.as_ref()?.ready_by?));
+        self.inputs(task)
+            .filter_map(|input| self.past_run(input, run.day).map(|input| input.end).or_else(|| promised(input)))
+            .fold(run.origin, i64::max)
     }
 
     /// `None` where the row of an input that usually has one is missing, which would pass for a long wait.
     pub fn could_start(&self, task: Node, run: &PastRun) -> Option<Instant> {
-        let is_missing = |input: Node| !self.recent(input).is_empty() && self.project.calendar.is_due(self.graph.cadence(input), run.day) && self.past_run(input, run.day).is_none();
-        let held_until = self.graph.tasks[task].settings().not_before.map_or(run.origin, |time| self.instant(run.day, time));
+        let is_missing = |input: Node| {
+            !self.recent(input).is_empty()
+                && self.project.calendar.is_due(self.graph.cadence(input), run.day)
+                && self.past_run(input, run.day).is_none()
+        };
+        let held_until =
+            self.graph.tasks[task].settings().not_before.map_or(run.origin, |time| self.instant(run.day, time));
         (!self.inputs(task).any(is_missing)).then(|| self.inputs_ready(task, run).max(held_until))
     }
 
     /// A quantile of a node's past finishes, on the wall clock of `day`.
     pub fn finish_quantile(&self, node: Node, share: f64, day: Date) -> Option<Instant> {
-        let midnight_to = |day: Date, instant: Instant| i64::from(self.clock(day, instant).0) * 60 + instant.rem_euclid(60);
+        let midnight_to =
+            |day: Date, instant: Instant| i64::from(self.clock(day, instant).0) * 60 + instant.rem_euclid(60);
         let seconds = quantile(self.recent(node).iter().map(|run| midnight_to(run.day, run.end)), share)?;
         Some(self.instant(day, ClockTime(seconds.div_euclid(60) as i32)) + seconds.rem_euclid(60))
     }
@@ -195,10 +231,19 @@ impl<'a> Timing<'a> {
         let calendar = &self.project.calendar;
         let first = self.newest_day.map_or(Date::constant(2026, 1, 1), |day| add_days(day, 1));
         let has = |cadence: Cadence| self.graph.tasks.iter().any(|task| task.cadence == cadence);
-        let kinds = [(ORDINARY_DAY, false, false), ("a weekly day", true, false), ("a monthly day", false, true), ("a day that is both weekly and monthly", true, true)];
-        let kinds = kinds.into_iter().filter(|(_, weekly, monthly)| (!weekly || has(Cadence::Weekly)) && (!monthly || has(Cadence::Monthly)));
+        let kinds = [
+            (ORDINARY_DAY, false, false),
+            ("a weekly day", true, false),
+            ("a monthly day", false, true),
+            ("a day that is both weekly and monthly", true, true),
+        ];
+        let kinds = kinds
+            .into_iter()
+            .filter(|(_, weekly, monthly)| (!weekly || has(Cadence::Weekly)) && (!monthly || has(Cadence::Monthly)));
         let find = |(name, weekly, monthly)| {
-            let is_such = |day: &Date| calendar.is_due(Cadence::Weekly, *day) == weekly && calendar.is_due(Cadence::Monthly, *day) == monthly;
+            let is_such = |day: &Date| {
+                calendar.is_due(Cadence::Weekly, *day) == weekly && calendar.is_due(Cadence::Monthly, *day) == monthly
+            };
             Some((name, (0..1000).map(|days| add_days(first, days)).find(is_such)?))
         };
         kinds.filter_map(find).collect()

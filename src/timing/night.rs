@@ -35,12 +35,21 @@ impl Timing<'_> {
         let (graph, origin) = (self.graph, self.origin(day));
         let nodes = || 0..graph.node_count();
         let earliest = |node: Node| {
-            let set = graph.source(node).map_or_else(|| graph.tasks[node].settings().not_before, |source| source.declared.as_ref().and_then(|own| own.ready_by));
-            self.usual[node].arrival.map(|arrival| origin + arrival).or(set.map(|time| self.instant(day, time))).unwrap_or(origin)
+            let set = graph.source(node).map_or_else(
+                || graph.tasks[node].settings().not_before,
+                |source| source.declared.as_ref().and_then(|own| own.ready_by),
+            );
+            self.usual[node]
+                .arrival
+                .map(|arrival| origin + arrival)
+                .or(set.map(|time| self.instant(day, time)))
+                .unwrap_or(origin)
         };
         let mut night = Night {
             day,
-            due: nodes().map(|node| self.project.calendar.is_due(graph.cadence(node), day) && !self.usual[node].idle).collect(),
+            due: nodes()
+                .map(|node| self.project.calendar.is_due(graph.cadence(node), day) && !self.usual[node].idle)
+                .collect(),
             duration: self.usual.iter().map(|usual| usual.duration).collect(),
             wait: self.usual.iter().map(|usual| usual.wait).collect(),
             earliest: nodes().map(earliest).collect(),
@@ -57,13 +66,23 @@ impl Timing<'_> {
         night.finish.clone_from(&night.earliest);
         night.gate = vec![None; night.due.len()];
         for &task in self.graph.order.iter().filter(|task| night.due[**task] && !night.arrives[**task]) {
-            let is_before = |input: &Node| self.graph.tasks.get(*input).is_none_or(|input| input.depth < self.graph.tasks[task].depth);
-            let inputs = self.inputs(task).filter(|input| night.due[*input] && without != Some((*input, task))).filter(is_before);
+            let is_before = |input: &Node| {
+                self.graph.tasks.get(*input).is_none_or(|input| input.depth < self.graph.tasks[task].depth)
+            };
+            let inputs = self
+                .inputs(task)
+                .filter(|input| night.due[*input] && without != Some((*input, task)))
+                .filter(is_before);
             // A source that is simply there from the start holds nothing up.
-            let holds = |input: &Node| night.finish[*input] > night.earliest[task] || !night.arrives[*input] && night.finish[*input] == night.earliest[task];
+            let holds = |input: &Node| {
+                night.finish[*input] > night.earliest[task]
+                    || !night.arrives[*input] && night.finish[*input] == night.earliest[task]
+            };
             let gate = inputs.filter(holds).max_by_key(|input| (night.finish[*input], std::cmp::Reverse(*input)));
             night.gate[task] = gate;
-            night.finish[task] = gate.map_or(night.earliest[task], |input| night.finish[input]) + night.wait[task] + night.duration[task];
+            night.finish[task] = gate.map_or(night.earliest[task], |input| night.finish[input])
+                + night.wait[task]
+                + night.duration[task];
         }
     }
 

@@ -27,12 +27,19 @@ impl Timing<'_> {
     pub fn records(&self) -> Vec<Record> {
         let record = |(task, own): (Node, &crate::graph::Task)| {
             let last = self.past[task].iter().skip(self.past[task].len().saturating_sub(FINISHES));
-            Some(Record { task, deadline: own.settings().deadline?, finishes: last.map(|run| Finish { day: run.day, end: run.end, blame: None }).collect() })
+            Some(Record {
+                task,
+                deadline: own.settings().deadline?,
+                finishes: last.map(|run| Finish { day: run.day, end: run.end, blame: None }).collect(),
+            })
         };
         let mut records: Vec<Record> = self.graph.tasks.iter().enumerate().filter_map(record).collect();
         let mut misses: HashMap<Date, Vec<(Node, &mut Finish)>> = HashMap::default();
         for Record { task, deadline, finishes } in &mut records {
-            finishes.iter_mut().filter(|finish| finish.end > self.instant(finish.day, *deadline)).for_each(|finish| misses.entry(finish.day).or_default().push((*task, finish)));
+            finishes
+                .iter_mut()
+                .filter(|finish| finish.end > self.instant(finish.day, *deadline))
+                .for_each(|finish| misses.entry(finish.day).or_default().push((*task, finish)));
         }
         misses.into_par_iter().for_each(|(day, misses)| {
             let (night, usual) = (self.past_layout(day).night, self.usual_night(day));
@@ -40,7 +47,9 @@ impl Timing<'_> {
                 true => night.finish[*node] - usual.finish[*node],
                 false => night.wait[*node] + night.duration[*node] - usual.wait[*node] - usual.duration[*node],
             };
-            misses.into_iter().for_each(|(task, finish)| finish.blame = night.critical_path(task).into_iter().max_by_key(lost));
+            misses
+                .into_iter()
+                .for_each(|(task, finish)| finish.blame = night.critical_path(task).into_iter().max_by_key(lost));
         });
         records
     }

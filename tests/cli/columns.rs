@@ -29,9 +29,15 @@ fn verdicts() {
         ("SELECT x FROM s.a WHERE NOT EXISTS (SELECT 1 FROM v.f)", "SELECT x FROM d.copy", "needed"),
         ("SELECT z, a.id FROM s.other a LEFT JOIN v.other f ON f.id = a.id", "SELECT z FROM d.copy", "unknown"),
     ] {
-        let project = Project::new(&format!("{SETTINGS}-- file: daily/mid.sql\nINSERT OVERWRITE TABLE d.mid {middle}\n-- file: daily/report.sql\nINSERT OVERWRITE TABLE d.report {report}"));
+        let project = Project::new(&format!(
+            "{SETTINGS}-- file: daily/mid.sql\nINSERT OVERWRITE TABLE d.mid {middle}\n-- file: daily/report.sql\nINSERT OVERWRITE TABLE d.report {report}"
+        ));
         let found = project.json("check");
-        assert_eq!(items(&found["findings"]).iter().find_map(|finding| finding["verdict"].as_str()), Some(verdict), "{middle}; {report}: {found:#}");
+        assert_eq!(
+            items(&found["findings"]).iter().find_map(|finding| finding["verdict"].as_str()),
+            Some(verdict),
+            "{middle}; {report}: {found:#}"
+        );
     }
 }
 
@@ -50,6 +56,9 @@ fn impact_follows_a_column_and_no_further() {
     let found = project.json("impact vendor.ip_risk.city");
     assert_eq!(found["tasks"], json!(["daily.ads.risky_orders", "daily.dwd.orders"]));
     assert_eq!(found["columns"], json!(["ads.risky_orders.ip_city", "dwd.orders.ip_city"]));
-    project.run("impact dws.region_sales").passes().says("└─ daily.ads.revenue  [core, due 06:00, owner finance]\n   └─ monthly.finance_close");
+    project
+        .run("impact dws.region_sales")
+        .passes()
+        .says("└─ daily.ads.revenue  [core, due 06:00, owner finance]\n   └─ monthly.finance_close");
     project.run("impact dwd.orders.regoin").exits(2).says("did you mean `region`");
 }

@@ -24,25 +24,45 @@ fn differs(case: &Value, found: &Value, keys: &[&str]) -> bool {
 fn every_script_has_its_expected_reads_and_writes() {
     let Some(corpus) = shared("corpus") else { return };
     let mut by_variables: BTreeMap<String, Vec<Value>> = BTreeMap::new();
-    json_lines(&corpus.join("expected.jsonl")).into_iter().for_each(|case| by_variables.entry(case["vars"].to_string()).or_default().push(case));
+    json_lines(&corpus.join("expected.jsonl"))
+        .into_iter()
+        .for_each(|case| by_variables.entry(case["vars"].to_string()).or_default().push(case));
     let mut wrong = Vec::new();
     for cases in by_variables.values() {
         let mut command = Project::new("").command(BINARY);
-        command.current_dir(&corpus).args(["lineage", "--format", "json"]).args(cases.iter().map(|case| text(&case["path"])));
-        command.args(cases[0]["vars"].as_object().unwrap().iter().map(|(name, value)| format!("--var={name}={}", text(value))));
+        command
+            .current_dir(&corpus)
+            .args(["lineage", "--format", "json"])
+            .args(cases.iter().map(|case| text(&case["path"])));
+        command.args(
+            cases[0]["vars"].as_object().unwrap().iter().map(|(name, value)| format!("--var={name}={}", text(value))),
+        );
         let found = Ran::of(&mut command).json();
         assert_eq!(items(&found["scripts"]).len(), cases.len());
-        let pairs = cases.iter().zip(items(&found["scripts"])).filter(|(case, found)| differs(case, found, &["reads", "writes"]));
-        wrong.extend(pairs.map(|(case, found)| format!("{case}\n  {} {} {}", found["error"], found["reads"], found["writes"])));
+        let pairs = cases
+            .iter()
+            .zip(items(&found["scripts"]))
+            .filter(|(case, found)| differs(case, found, &["reads", "writes"]));
+        wrong.extend(
+            pairs.map(|(case, found)| format!("{case}\n  {} {} {}", found["error"], found["reads"], found["writes"])),
+        );
     }
     assert!(wrong.is_empty(), "{} wrong:\n{}", wrong.len(), wrong.join("\n"));
 }
 
 #[test]
 fn every_construct_and_lineage_case_passes() {
-    for (file, keys) in [("corpus/constructs.jsonl", &["reads", "writes"][..]), ("lineage-cases.jsonl", &["reads", "writes", "columns"])] {
+    for (file, keys) in [
+        ("corpus/constructs.jsonl", &["reads", "writes"][..]),
+        ("lineage-cases.jsonl", &["reads", "writes", "columns"]),
+    ] {
         let Some(cases) = shared(file).map(|path| json_lines(&path)) else { return };
-        let wrong: Vec<String> = cases.iter().zip(lineage_of(&cases)).filter(|(case, found)| differs(case, found, keys)).map(|(case, found)| format!("{case}\n  {found}")).collect();
+        let wrong: Vec<String> = cases
+            .iter()
+            .zip(lineage_of(&cases))
+            .filter(|(case, found)| differs(case, found, keys))
+            .map(|(case, found)| format!("{case}\n  {found}"))
+            .collect();
         assert!(wrong.is_empty(), "{} wrong:\n{}", wrong.len(), wrong.join("\n"));
     }
 }
@@ -51,11 +71,24 @@ fn every_construct_and_lineage_case_passes() {
 fn slips_are_refused_at_the_slip_or_where_spark_refuses_them() {
     let Some(cases) = shared("corpus/rejected.jsonl").map(|path| json_lines(&path)) else { return };
     let found = lineage_of(&cases);
-    let files = walkdir::WalkDir::new(shared("corpus").unwrap()).into_iter().map(Result::unwrap).filter(|file| file.path().extension().is_some_and(|own| own == "sql"));
+    let files = walkdir::WalkDir::new(shared("corpus").unwrap())
+        .into_iter()
+        .map(Result::unwrap)
+        .filter(|file| file.path().extension().is_some_and(|own| own == "sql"));
     let originals: String = files.map(|file| std::fs::read_to_string(file.path()).unwrap()).collect();
     // The line with the slip is the one that no script of the corpus has.
-    let is_at_slip = |case: &Value, line: &Value| text(&case["sql"]).lines().nth(line.as_u64().unwrap_or(1) as usize - 1).is_some_and(|own| !originals.contains(&format!("\n{own}")));
-    let elsewhere: Vec<String> = cases.iter().zip(&found).filter(|(case, found)| found["error"]["line"] != case["line"] && !is_at_slip(case, &found["error"]["line"])).map(|(case, found)| format!("{case}\n  {}", found["error"])).collect();
+    let is_at_slip = |case: &Value, line: &Value| {
+        text(&case["sql"])
+            .lines()
+            .nth(line.as_u64().unwrap_or(1) as usize - 1)
+            .is_some_and(|own| !originals.contains(&format!("\n{own}")))
+    };
+    let elsewhere: Vec<String> = cases
+        .iter()
+        .zip(&found)
+        .filter(|(case, found)| found["error"]["line"] != case["line"] && !is_at_slip(case, &found["error"]["line"]))
+        .map(|(case, found)| format!("{case}\n  {}", found["error"]))
+        .collect();
     assert!(found.iter().all(|found| !found["error"].is_null()), "{}", elsewhere.join("\n"));
     assert!(elsewhere.len() * 50 <= cases.len(), "{}", elsewhere.join("\n"));
 }

@@ -11,10 +11,22 @@ fn check_edges(files: &str, expected: &[&str]) {
 #[track_caller]
 fn check_reads(writer: &str, cases: &[(&str, &str)]) {
     let project = Project::new(writer);
-    cases.iter().enumerate().for_each(|(index, (query, _))| project.write(&format!("daily/r{index:02}.sql"), format!("INSERT OVERWRITE TABLE o.r{index} {query}")));
+    cases.iter().enumerate().for_each(|(index, (query, _))| {
+        project.write(&format!("daily/r{index:02}.sql"), format!("INSERT OVERWRITE TABLE o.r{index} {query}"))
+    });
     let edges = project.edges();
-    let days = |index: usize| edges.iter().find_map(|edge| edge.strip_prefix("w ")?.split_once(&format!(" r{index:02} "))).map_or("none", |(_, days)| days);
-    let wrong: Vec<_> = cases.iter().enumerate().filter(|(index, (_, expected))| days(*index) != *expected).map(|(index, case)| (case, days(index))).collect();
+    let days = |index: usize| {
+        edges
+            .iter()
+            .find_map(|edge| edge.strip_prefix("w ")?.split_once(&format!(" r{index:02} ")))
+            .map_or("none", |(_, days)| days)
+    };
+    let wrong: Vec<_> = cases
+        .iter()
+        .enumerate()
+        .filter(|(index, (_, expected))| days(*index) != *expected)
+        .map(|(index, case)| (case, days(index)))
+        .collect();
     assert!(wrong.is_empty(), "{wrong:#?}");
 }
 
@@ -48,7 +60,10 @@ fn date_arithmetic_is_folded() {
         ("dt < '${ds_nodash}'", "[0,null]"),
     ];
     let queries = cases.map(|(filter, _)| format!("SELECT id FROM d.t WHERE {filter}"));
-    check_reads(WRITER, &queries.iter().zip(cases).map(|(query, (_, days))| (query.as_str(), days)).collect::<Vec<_>>());
+    check_reads(
+        WRITER,
+        &queries.iter().zip(cases).map(|(query, (_, days))| (query.as_str(), days)).collect::<Vec<_>>(),
+    );
 }
 
 #[test]
@@ -71,20 +86,32 @@ fn a_filter_counts_only_where_it_could_be_pushed_down() {
         ("SELECT 1 FROM d.t WHERE dt = Y AND id IN (SELECT id FROM d.t)", "[0,null]"),
     ]
     .map(|(query, days)| (query.replace("= Y", "= date_sub('${ds}', 1)"), days));
-    check_reads(&format!("{WRITER}-- file: ddl/v.sql\nCREATE VIEW d.v AS SELECT * FROM d.t;"), &queries.each_ref().map(|(query, days)| (query.as_str(), *days)));
+    check_reads(
+        &format!("{WRITER}-- file: ddl/v.sql\nCREATE VIEW d.v AS SELECT * FROM d.t;"),
+        &queries.each_ref().map(|(query, days)| (query.as_str(), *days)),
+    );
 }
 
 #[test]
 fn partitions_may_be_dynamic_or_split_into_year_month_and_day() {
     let dynamic = "-- file: daily/w.sql\nINSERT OVERWRITE TABLE d.t PARTITION (dt) SELECT id, '${ds}' FROM s.x";
     check_reads(dynamic, &[("SELECT 1 FROM d.t WHERE dt = date_sub('${ds}', 1)", "[1,1]")]);
-    check_reads(&dynamic.replace("'${ds}'", "day"), &[("SELECT 1 FROM d.t WHERE dt = date_sub('${ds}', 1)", "[0,null]")]);
+    check_reads(
+        &dynamic.replace("'${ds}'", "day"),
+        &[("SELECT 1 FROM d.t WHERE dt = date_sub('${ds}', 1)", "[0,null]")],
+    );
     let split = "-- file: sqldag.yml
         vars: { y: { days: -1, format: '%Y' }, m: { days: -1, format: '%m' }, d: { days: -1, format: '%d' },
                 y2: { days: -2, format: '%Y' }, m2: { days: -2, format: '%m' }, d2: { days: -2, format: '%d' } }
         -- file: daily/w.sql
         INSERT OVERWRITE TABLE d.t PARTITION (year = '${y}', month = '${m}', day = '${d}') SELECT 1";
-    check_reads(split, &[("SELECT 1 FROM d.t WHERE year = '${y2}' AND month = '${m2}' AND day = '${d2}'", "[1,1]"), ("SELECT 1 FROM d.t WHERE year = '${y2}' AND month = '${m2}'", "[0,31]")]);
+    check_reads(
+        split,
+        &[
+            ("SELECT 1 FROM d.t WHERE year = '${y2}' AND month = '${m2}' AND day = '${d2}'", "[1,1]"),
+            ("SELECT 1 FROM d.t WHERE year = '${y2}' AND month = '${m2}'", "[0,31]"),
+        ],
+    );
 }
 
 #[test]
@@ -170,7 +197,11 @@ fn the_core_set_follows_both_kinds_of_edge() {
     let project = Project::new(&format!(
         "{WRITER}-- file: daily/r.sql\n-- sqldag: {{core: true}}\nINSERT INTO d.r SELECT 1 FROM d.t WHERE dt < '${{ds}}'\n-- file: daily/z.sql\nINSERT INTO d.z SELECT 1 FROM d.r"
     ));
-    project.run("graph --core --format dot").passes().says("\"daily.w\" -> \"daily.r\" [style=dashed").never_says("daily.z");
+    project
+        .run("graph --core --format dot")
+        .passes()
+        .says("\"daily.w\" -> \"daily.r\" [style=dashed")
+        .never_says("daily.z");
     project.run("graph --select d.r+ --format mermaid").passes().says("daily.z").never_says("daily.w");
     project.run("why d.z daily/w.sql").passes().says("daily/r.sql:2:31  d.t, 1 or more days back: on every run day");
 }

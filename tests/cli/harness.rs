@@ -22,7 +22,11 @@ pub fn shared(path: &str) -> Option<PathBuf> {
     let path = Path::new(REPOSITORY).join("../shared").join(path);
     if !path.exists() {
         // Past the test runner's capture, so that it is seen.
-        std::io::Write::write_all(&mut std::io::stderr(), format!("skipped: {} is not there\n", path.display()).as_bytes()).unwrap();
+        std::io::Write::write_all(
+            &mut std::io::stderr(),
+            format!("skipped: {} is not there\n", path.display()).as_bytes(),
+        )
+        .unwrap();
     }
     path.canonicalize().ok()
 }
@@ -55,7 +59,9 @@ impl Project {
     }
 
     pub fn copy(&self, folder: &Path, to: &str) {
-        for entry in walkdir::WalkDir::new(folder).into_iter().map(Result::unwrap).filter(|entry| entry.file_type().is_file()) {
+        for entry in
+            walkdir::WalkDir::new(folder).into_iter().map(Result::unwrap).filter(|entry| entry.file_type().is_file())
+        {
             let target = self.path(to).join(entry.path().strip_prefix(folder).unwrap());
             std::fs::create_dir_all(target.parent().unwrap()).unwrap();
             std::fs::copy(entry.path(), target).unwrap();
@@ -66,7 +72,13 @@ impl Project {
         for file in files.split("-- file: ").skip(1) {
             let (path, body) = file.split_once('\n').unwrap();
             let indent = body.len() - body.trim_start_matches(' ').len();
-            self.write(path, body.trim_end().lines().map(|line| format!("{}\n", line.get(indent..).unwrap_or(""))).collect::<String>());
+            self.write(
+                path,
+                body.trim_end()
+                    .lines()
+                    .map(|line| format!("{}\n", line.get(indent..).unwrap_or("")))
+                    .collect::<String>(),
+            );
         }
     }
 
@@ -94,7 +106,9 @@ impl Project {
         let mut command = Command::new(program);
         let path = format!("{}:{}", Path::new(BINARY).parent().unwrap().display(), std::env::var("PATH").unwrap());
         command.current_dir(self.0.path()).env_clear().env("PATH", path).env("HOME", self.path(".home"));
-        command.envs(["AUTHOR", "COMMITTER"].iter().flat_map(|role| [(format!("GIT_{role}_NAME"), "test"), (format!("GIT_{role}_EMAIL"), "test@example.com")]));
+        command.envs(["AUTHOR", "COMMITTER"].iter().flat_map(|role| {
+            [(format!("GIT_{role}_NAME"), "test"), (format!("GIT_{role}_EMAIL"), "test@example.com")]
+        }));
         command
     }
 
@@ -116,13 +130,27 @@ impl Project {
 
     /// Each finding as `rule path:line`.
     pub fn findings(&self, arguments: &str) -> Vec<String> {
-        items(&self.json(arguments)["findings"]).iter().map(|own| format!("{} {}:{}", text(&own["rule"]), text(&own["path"]), own["line"])).collect()
+        items(&self.json(arguments)["findings"])
+            .iter()
+            .map(|own| format!("{} {}:{}", text(&own["rule"]), text(&own["path"]), own["line"]))
+            .collect()
     }
 
     /// Each edge as `from -> to [nearest,farthest]`, with `~>` for an earlier run and no `daily.` before ids.
     pub fn edges(&self) -> Vec<String> {
-        let edge = |edge: &Value| format!("{} {} {} {}", text(&edge["from"]), if edge["kind"] == "same-run" { "->" } else { "~>" }, text(&edge["to"]), edge["days"]);
-        let mut edges: Vec<String> = items(&self.run("graph").passes().json()["edges"]).iter().map(|own| edge(own).replace("daily.", "")).collect();
+        let edge = |edge: &Value| {
+            format!(
+                "{} {} {} {}",
+                text(&edge["from"]),
+                if edge["kind"] == "same-run" { "->" } else { "~>" },
+                text(&edge["to"]),
+                edge["days"]
+            )
+        };
+        let mut edges: Vec<String> = items(&self.run("graph").passes().json()["edges"])
+            .iter()
+            .map(|own| edge(own).replace("daily.", ""))
+            .collect();
         edges.sort();
         edges
     }

@@ -16,7 +16,12 @@ fn numbered(times: usize, separator: &str, item: impl Fn(usize) -> String) -> St
 fn large_scripts_are_read_in_full() {
     let doubling = numbered(60, "", |n| format!(", c{} AS (SELECT a.x FROM c{n} a JOIN c{n} b ON a.x = b.x)", n + 1));
     for (sql, reads) in [
-        (numbered(50_000, ";\n", |n| format!("INSERT INTO d.t SELECT a, b, c FROM s.t{} WHERE dt = '${{ds}}' AND note = '{n:040}'", n % 7)), 7),
+        (
+            numbered(50_000, ";\n", |n| {
+                format!("INSERT INTO d.t SELECT a, b, c FROM s.t{} WHERE dt = '${{ds}}' AND note = '{n:040}'", n % 7)
+            }),
+            7,
+        ),
         (format!("INSERT INTO d.t {}", numbered(2000, " UNION ALL ", |n| format!("SELECT a FROM s.t{n}"))), 2000),
         (format!("INSERT INTO d.t SELECT a FROM s.t WHERE {}", numbered(10_000, " OR ", |n| format!("a = {n}"))), 1),
         (format!("INSERT INTO d.t SELECT a FROM s.t WHERE a IN ({})", numbered(10_000, ", ", |n| format!("'{n}'"))), 1),
@@ -25,26 +30,41 @@ fn large_scripts_are_read_in_full() {
         (format!("WITH c0 AS (SELECT x FROM s.t){doubling} INSERT INTO d.t SELECT x FROM c60"), 1),
     ] {
         let found = lineage(&sql);
-        assert_eq!((found["error"].is_null(), found["reads"].as_array().unwrap().len()), (true, reads), "{}: {}", &sql[..80], found["error"]);
+        assert_eq!(
+            (found["error"].is_null(), found["reads"].as_array().unwrap().len()),
+            (true, reads),
+            "{}: {}",
+            &sql[..80],
+            found["error"]
+        );
     }
 }
 
 #[test]
 fn nesting_past_the_limit_is_refused() {
-    for (open, close) in [("(", ")"), ("(SELECT ", ")"), ("f(", ")"), ("CASE WHEN a THEN ", " END"), ("NOT ", ""), ("- ", "")] {
+    for (open, close) in
+        [("(", ")"), ("(SELECT ", ")"), ("f(", ")"), ("CASE WHEN a THEN ", " END"), ("NOT ", ""), ("- ", "")]
+    {
         let found = lineage(&format!("INSERT INTO d.t SELECT {}1{}", open.repeat(200_000), close.repeat(200_000)));
-        assert!(found["error"].is_null() || found["error"]["message"].to_string().contains("nest"), "{open}: {}", found["error"]);
+        assert!(
+            found["error"].is_null() || found["error"]["message"].to_string().contains("nest"),
+            "{open}: {}",
+            found["error"]
+        );
     }
 }
 
 #[test]
 fn graphs_of_awkward_shapes_are_checked() {
     let project = Project::new("");
-    let task = |name: String, from: String| project.write(&format!("daily/{name}.sql"), format!("INSERT OVERWRITE TABLE d.{name} SELECT a.* FROM {from}"));
+    let task = |name: String, from: String| {
+        project.write(&format!("daily/{name}.sql"), format!("INSERT OVERWRITE TABLE d.{name} SELECT a.* FROM {from}"))
+    };
     (1..=3000).for_each(|n| task(format!("chain{n}"), format!("d.chain{} a", n - 1)));
     (0..1000).for_each(|n| task(format!("loop{n}"), format!("d.loop{} a", (n + 1) % 1000)));
     (0..120).for_each(|n| task(format!("side{n}"), format!("d.top{} a", n / 2)));
     (1..=60).for_each(|n| task(format!("top{n}"), format!("d.side{} a, d.side{} b", n * 2 - 2, n * 2 - 1)));
-    let rules: Vec<String> = project.findings("check").iter().map(|finding| finding.split(' ').next().unwrap().into()).collect();
+    let rules: Vec<String> =
+        project.findings("check").iter().map(|finding| finding.split(' ').next().unwrap().into()).collect();
     assert_eq!(rules, ["max-depth", "cycle", "max-depth"]);
 }

@@ -10,7 +10,11 @@ type Filter = (String, Box<dyn Fn(Date, Date) -> bool>);
 
 fn bound(random: &mut fastrand::Rng, depth: u32) -> Bound {
     if depth == 0 {
-        return if random.u8(..4) == 0 { ("'${run_date}'".into(), Box::new(|run| run)) } else { ("'${ds}'".into(), Box::new(|run| run - 1.day())) };
+        return if random.u8(..4) == 0 {
+            ("'${run_date}'".into(), Box::new(|run| run))
+        } else {
+            ("'${ds}'".into(), Box::new(|run| run - 1.day()))
+        };
     }
     let ((sql, inner), number) = (bound(random, depth - 1), random.i32(0..4));
     match random.u8(..6) {
@@ -27,7 +31,8 @@ fn filter(random: &mut fastrand::Rng, depth: u32) -> Filter {
     if depth == 0 {
         let nesting = random.u32(..3);
         let (sql, bound) = bound(random, nesting);
-        let tests: [(&str, fn(&Date, &Date) -> bool); 6] = [("=", Date::eq), ("<", Date::lt), ("<=", Date::le), (">", Date::gt), (">=", Date::ge), ("<>", Date::ne)];
+        let tests: [(&str, fn(&Date, &Date) -> bool); 6] =
+            [("=", Date::eq), ("<", Date::lt), ("<=", Date::le), (">", Date::gt), (">=", Date::ge), ("<>", Date::ne)];
         let (sign, test) = tests[random.usize(..6)];
         return (format!("dt {sign} {sql}"), Box::new(move |run, partition| test(&partition, &bound(run))));
     }
@@ -44,10 +49,15 @@ fn every_partition_that_a_filter_takes_lies_within_the_edge() {
     let mut random = fastrand::Rng::with_seed(1);
     let project = Project::new("-- file: daily/w.sql\nINSERT OVERWRITE TABLE d.t PARTITION (dt = '${ds}') SELECT 1");
     let filters: Vec<Filter> = (0..150).map(|index| filter(&mut random, index % 3)).collect();
-    filters.iter().enumerate().for_each(|(index, (sql, _))| project.write(&format!("daily/r{index}.sql"), format!("INSERT INTO o.r{index} SELECT 1 FROM d.t WHERE {sql}")));
+    filters.iter().enumerate().for_each(|(index, (sql, _))| {
+        project.write(&format!("daily/r{index}.sql"), format!("INSERT INTO o.r{index} SELECT 1 FROM d.t WHERE {sql}"))
+    });
     let (graph, mut weakened) = (project.json("graph"), 0);
     for (index, (sql, takes)) in filters.iter().enumerate() {
-        let edge = items(&graph["edges"]).iter().find(|edge| text(&edge["to"]) == format!("daily.r{index}") && edge["from"] == "daily.w").expect(sql);
+        let edge = items(&graph["edges"])
+            .iter()
+            .find(|edge| text(&edge["to"]) == format!("daily.r{index}") && edge["from"] == "daily.w")
+            .expect(sql);
         let allowed = edge["days"][0].as_i64().unwrap()..=edge["days"][1].as_i64().unwrap_or(i64::MAX);
         weakened += usize::from(edge["kind"] == "earlier-run");
         for run in date(2027, 12, 1).series(1.day()).take(125) {

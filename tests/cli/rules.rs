@@ -9,7 +9,12 @@ fn each_bad_example_breaks_its_rule_alone_and_each_good_one_none() {
             let project = Project::new("");
             manual[example].as_object().unwrap().iter().for_each(|(path, content)| project.write(path, text(content)));
             let found = project.json("check");
-            assert_eq!(items(&found["findings"]).iter().map(|finding| text(&finding["rule"])).collect::<Vec<_>>(), expected, "{}: {found:#}", manual["id"]);
+            assert_eq!(
+                items(&found["findings"]).iter().map(|finding| text(&finding["rule"])).collect::<Vec<_>>(),
+                expected,
+                "{}: {found:#}",
+                manual["id"]
+            );
         }
     }
 }
@@ -17,16 +22,25 @@ fn each_bad_example_breaks_its_rule_alone_and_each_good_one_none() {
 #[test]
 fn the_reference_page_is_current() {
     let page = std::fs::read_to_string(format!("{REPOSITORY}/docs/rules.md")).unwrap();
-    assert!(page == Project::new("").run("explain --format markdown").out, "run `sqldag explain --format markdown > docs/rules.md`");
+    assert!(
+        page == Project::new("").run("explain --format markdown").out,
+        "run `sqldag explain --format markdown > docs/rules.md`"
+    );
 }
 
 #[test]
 fn the_sample_has_warnings_and_no_errors() {
     let project = Project::sample();
     let found = project.run("check --format json").passes().json();
-    let verdicts: Vec<&str> = items(&found["findings"]).iter().filter_map(|finding| finding["verdict"].as_str()).collect();
+    let verdicts: Vec<&str> =
+        items(&found["findings"]).iter().filter_map(|finding| finding["verdict"].as_str()).collect();
     assert_eq!(verdicts, ["needed", "avoidable", "avoidable"]);
-    project.run("check").says("split dwd.orders: move ip_city, ip_risk to a table of their own (still needed by daily.ads.risky_orders)").says("join key is unique");
+    project
+        .run("check")
+        .says(
+            "split dwd.orders: move ip_city, ip_risk to a table of their own (still needed by daily.ads.risky_orders)",
+        )
+        .says("join key is unique");
 }
 
 #[test]
@@ -50,9 +64,13 @@ fn a_broken_script_neither_hides_findings_nor_causes_them() {
 
 #[test]
 fn severities_and_allow_apply_but_never_let_a_cycle_into_a_dag() {
-    let project = Project::new("-- file: daily/a.sql\nINSERT INTO d.a SELECT * FROM d.b\n-- file: daily/b.sql\nINSERT INTO d.b SELECT * FROM d.a");
+    let project = Project::new(
+        "-- file: daily/a.sql\nINSERT INTO d.a SELECT * FROM d.b\n-- file: daily/b.sql\nINSERT INTO d.b SELECT * FROM d.a",
+    );
     project.run("check").exits(1).says("daily/a.sql:1:31").says("daily/b.sql:1:31").says("daily.a → daily.b → daily.a");
-    for settings in ["rules: { cycle: off }", "rules: { cycle: { severity: warning } }", "tasks: { '*': { allow: [cycle] } }"] {
+    for settings in
+        ["rules: { cycle: off }", "rules: { cycle: { severity: warning } }", "tasks: { '*': { allow: [cycle] } }"]
+    {
         project.write("sqldag.yml", settings);
         project.run("check").passes();
         project.run("generate").exits(1).says("Nothing was written");

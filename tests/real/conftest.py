@@ -74,7 +74,9 @@ class Project:
 
     def run(self, *command, code=0, stdin="", **variables):
         env = self.env | variables
-        ran = subprocess.run(command, cwd=self.folder, env=env, input=stdin, text=True, capture_output=True, check=False)
+        ran = subprocess.run(
+            command, cwd=self.folder, env=env, input=stdin, text=True, capture_output=True, check=False
+        )
         assert code is None or ran.returncode == code, (ran.stdout + ran.stderr)[-6000:]
         ran.said = ran.stdout + ran.stderr
         return ran

@@ -107,5 +107,7 @@ def test_a_night_fails_is_rescheduled_and_is_imported(project, major):
         login.add_header("Content-Type", "application/json")
         token = json.load(urllib.request.urlopen(login))["access_token"] if major == 3 else ""
         plan = project.json(f"rerun daily.b --date {rows[1][1]}")
-        project.shell("\n".join(plan["commands"][f"airflow{major}"]), AIRFLOW_TOKEN=token, AIRFLOW_URL=f"http://127.0.0.1:{port}")
+        project.shell(
+            "\n".join(plan["commands"][f"airflow{major}"]), AIRFLOW_TOKEN=token, AIRFLOW_URL=f"http://127.0.0.1:{port}"
+        )
         eventually(lambda: [len(airflow.calls(f"daily.{name}")) for name in "abc"] == [3, 2, 2])

@@ -51,7 +51,7 @@ def test_commit_merge_request_merge_and_release(project):
     assert "refund_log" not in note
     quality = json.loads((project.scratch / "clone/sqldag-quality.json").read_text())
     assert len({item["fingerprint"] for item in quality}) == len(quality) > 0
-    assert all((project.folder / item["location"]["path"]).exists() for item in quality)
+    assert all((project.scratch / "clone" / item["location"]["path"]).exists() for item in quality)
     assert ElementTree.parse(project.scratch / "clone/sqldag-junit.xml").find("testsuite/testcase") is not None
 
     project.shell("git merge -q stock -m Merge && git push -q origin main")
@@ -73,7 +73,9 @@ def test_posting_keeps_to_the_limits_and_tells_no_secret(project):
     gitlab, slack = GitLab(), Slack()
     project.shell("git init -q && git commit -q --allow-empty -m first")
     for number in range(600):
-        project.write(f"daily/<!channel> {'长' * 60} {number}.sql", f"INSERT INTO d.t{number} SELECT 1 FROM s.t{number}")
+        project.write(
+            f"daily/<!channel> {'长' * 60} {number}.sql", f"INSERT INTO d.t{number} SELECT 1 FROM s.t{number}"
+        )
     post, bot = "sqldag diff --base HEAD --post gitlab,slack", {"SLACK_API_URL": slack.url, "SLACK_CHANNEL": "C1"}
     assert project.shell(post).stderr.count("Not posted") == 2
     project.env |= gitlab.variables() | bot | {"SLACK_BOT_TOKEN": TOKEN}

@@ -66,8 +66,13 @@ def test_spark_and_sqldag_find_the_same_columns(project):
     ours = [script["outputs"][-1]["columns"] for script in found]
     theirs = ask_spark(project, variables=VARIABLES, run=setup, columns=[query for _, query in queries])["columns"]
     # Spark names an expression that has no alias after its text, and sqldag after its place.
-    named = [[name.lower() if re.fullmatch(r"\w+", name) and not name.isdigit() else "" for name in own] for own in theirs]
-    ours = [["" if name.startswith("_c") or not re.fullmatch(r"\w+", name) or name.isdigit() else name for name in own] for own in ours]
+    named = [
+        [name.lower() if re.fullmatch(r"\w+", name) and not name.isdigit() else "" for name in own] for own in theirs
+    ]
+    ours = [
+        ["" if name.startswith("_c") or not re.fullmatch(r"\w+", name) or name.isdigit() else name for name in own]
+        for own in ours
+    ]
     assert len(scripts) > 25
     assert [(query, a, b) for (_, query), a, b in zip(queries, ours, named, strict=True) if a != b] == []
 

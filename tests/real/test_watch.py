@@ -89,7 +89,14 @@ def test_channels_are_routed_by_owner_signed_and_tried_again(project, scan):
         form: {{kind: webhook, url_env: FORM, form: {{say: "{{subject}}"}}}}
     """)
     write_history(project, (3, 0))
-    servers = {"SLACK_WEBHOOK_URL": slack, "DINGTALK": dingtalk, "FEISHU": feishu, "WECOM": wecom, "SMS": sms, "FORM": form}
+    servers = {
+        "SLACK_WEBHOOK_URL": slack,
+        "DINGTALK": dingtalk,
+        "FEISHU": feishu,
+        "WECOM": wecom,
+        "SMS": sms,
+        "FORM": form,
+    }
     project.env |= {name: f"{server.url}/hook?key=secret-key" for name, server in servers.items()}
     assert "SMTP_URL is not set" in project.shell("sqldag watch --once", code=2).stderr
     project.env |= {"SMTP_URL": f"smtp://127.0.0.1:{port}", "SECRET": "s3"}

@@ -16,8 +16,30 @@ pub enum Purpose {
 
 const COPIES: &[&str] = &["bak", "backup", "old", "copy", "deprecated", "archive", "archived", "副本", "备份", "废弃"];
 const ONE_OFFS: &[&str] = &[
-    "adhoc", "oneoff", "once", "fix", "fixes", "hotfix", "repair", "repairs", "backfill", "backfills", "init", "migration", "migrations", "scratch", "sandbox",
-    "manual", "seed", "test", "tests", "临时", "修复", "补数", "初始化", "一次性",
+    "adhoc",
+    "oneoff",
+    "once",
+    "fix",
+    "fixes",
+    "hotfix",
+    "repair",
+    "repairs",
+    "backfill",
+    "backfills",
+    "init",
+    "migration",
+    "migrations",
+    "scratch",
+    "sandbox",
+    "manual",
+    "seed",
+    "test",
+    "tests",
+    "临时",
+    "修复",
+    "补数",
+    "初始化",
+    "一次性",
 ];
 const FOLDERS: [(Purpose, &[&str]); 5] = [
     (Purpose::Hourly, &["hourly", "hour", "小时"]),
@@ -28,8 +50,19 @@ const FOLDERS: [(Purpose, &[&str]); 5] = [
 ];
 
 fn has_word(name: &str, words: &[&str]) -> bool {
-    let name = name.to_lowercase().replace("one_off", "oneoff").replace("one-off", "oneoff").replace("ad_hoc", "adhoc").replace("ad-hoc", "adhoc");
-    words.iter().any(|word| if word.is_ascii() { name.split(|c: char| !c.is_ascii_alphabetic()).any(|own| own == *word) } else { name.contains(word) })
+    let name = name
+        .to_lowercase()
+        .replace("one_off", "oneoff")
+        .replace("one-off", "oneoff")
+        .replace("ad_hoc", "adhoc")
+        .replace("ad-hoc", "adhoc");
+    words.iter().any(|word| {
+        if word.is_ascii() {
+            name.split(|c: char| !c.is_ascii_alphabetic()).any(|own| own == *word)
+        } else {
+            name.contains(word)
+        }
+    })
 }
 
 /// A script that takes the run's date is made to be run again, whatever `fix` or `init` its own name holds.
@@ -49,7 +82,21 @@ pub fn globs(scripts: &BTreeMap<String, Purpose>, wanted: Purpose, counts: impl 
     fn folders(path: &str) -> impl Iterator<Item = &str> {
         path.match_indices('/').map(|(end, _)| &path[..end])
     }
-    let taken: BTreeSet<&str> = scripts.iter().filter(|(_, purpose)| **purpose != wanted && counts(**purpose)).flat_map(|(path, _)| folders(path)).collect();
-    let glob = |path: &String| folders(path).find(|folder| !taken.contains(folder)).map_or(globset::escape(path), |folder| format!("{}/**", globset::escape(folder)));
-    scripts.iter().filter(|(_, purpose)| **purpose == wanted).map(|(path, _)| glob(path)).collect::<BTreeSet<_>>().into_iter().collect()
+    let taken: BTreeSet<&str> = scripts
+        .iter()
+        .filter(|(_, purpose)| **purpose != wanted && counts(**purpose))
+        .flat_map(|(path, _)| folders(path))
+        .collect();
+    let glob = |path: &String| {
+        folders(path)
+            .find(|folder| !taken.contains(folder))
+            .map_or(globset::escape(path), |folder| format!("{}/**", globset::escape(folder)))
+    };
+    scripts
+        .iter()
+        .filter(|(_, purpose)| **purpose == wanted)
+        .map(|(path, _)| glob(path))
+        .collect::<BTreeSet<_>>()
+        .into_iter()
+        .collect()
 }

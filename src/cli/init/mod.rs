@@ -60,19 +60,29 @@ fn write_new(path: &Path, content: &str) -> Result<bool> {
 }
 
 fn write_pipeline(top: &Path, folder: &str) -> Result<String> {
-    let template = if write_new(&top.join(TEMPLATE), include_str!("../../../templates/gitlab.yml"))? { "Wrote" } else { "Kept" };
-    let include = format!("include:\n  - local: {TEMPLATE}\n\nvariables:\n  SQLDAG_PROJECT: {}\n", serde_json::json!(folder));
-    let pipeline = if write_new(&top.join(".gitlab-ci.yml"), &include)? { "Wrote .gitlab-ci.yml.".into() } else { format!("Kept .gitlab-ci.yml, which needs these lines:\n\n{include}") };
+    let template =
+        if write_new(&top.join(TEMPLATE), include_str!("../../../templates/gitlab.yml"))? { "Wrote" } else { "Kept" };
+    let include =
+        format!("include:\n  - local: {TEMPLATE}\n\nvariables:\n  SQLDAG_PROJECT: {}\n", serde_json::json!(folder));
+    let pipeline = if write_new(&top.join(".gitlab-ci.yml"), &include)? {
+        "Wrote .gitlab-ci.yml.".into()
+    } else {
+        format!("Kept .gitlab-ci.yml, which needs these lines:\n\n{include}")
+    };
     Ok(format!("{template} {TEMPLATE}; its head lists the variables to set in GitLab.\n{pipeline}"))
 }
 
 fn write_hook(git: &Git, folder: &str) -> Result<String> {
-    let (path, command) = (git.hooks_folder()?.join("pre-commit"), format!("sqldag -C '{}' check --staged", folder.replace('\'', "'\\''")));
+    let (path, command) = (
+        git.hooks_folder()?.join("pre-commit"),
+        format!("sqldag -C '{}' check --staged", folder.replace('\'', "'\\''")),
+    );
     let shown = path.strip_prefix(&git.top).unwrap_or(&path).display();
     if !write_new(&path, &format!("#!/bin/sh\nexec {command}\n"))? {
         return Ok(format!("Kept {shown}, which needs this line: {command}"));
     }
     #[cfg(unix)]
-    std::fs::set_permissions(&path, std::os::unix::fs::PermissionsExt::from_mode(0o755)).map_err(|error| crate::model::Error::cannot(format!("make {shown} executable"), error))?;
+    std::fs::set_permissions(&path, std::os::unix::fs::PermissionsExt::from_mode(0o755))
+        .map_err(|error| crate::model::Error::cannot(format!("make {shown} executable"), error))?;
     Ok(format!("Wrote {shown}."))
 }

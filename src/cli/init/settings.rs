@@ -15,47 +15,85 @@ use crate::sql::plan::ProblemKind;
 
 const MAX_NAMED: usize = 5;
 const DATA_DAY_NAMES: &[&str] = &[
-    "dt", "pt", "day", "date", "dodate", "etldate", "etldt", "bizdate", "bizdt", "datadate", "datadt", "statdate", "txdate", "yesterday", "yyyymmdd", "yyyy-mm-dd",
+    "dt",
+    "pt",
+    "day",
+    "date",
+    "dodate",
+    "etldate",
+    "etldt",
+    "bizdate",
+    "bizdt",
+    "datadate",
+    "datadt",
+    "statdate",
+    "txdate",
+    "yesterday",
+    "yyyymmdd",
+    "yyyy-mm-dd",
 ];
 
 /// The text of the settings, and notes on it.
 pub fn propose(session: &Session, encoding: &'static Encoding, timezone: &str) -> Result<(String, Vec<String>)> {
     let files = Snapshot::work_tree(&session.root)?;
-    jiff::tz::TimeZone::get(timezone).map_err(|_| Error::new(format!("`{timezone}` is not a time zone")).help("name one such as Asia/Shanghai"))?;
-    let analyse = |settings: &str| session.analyse(files.clone().with_file(SETTINGS_FILE, settings.as_bytes().to_vec()));
-    let head = |dialect: &str| format!("version: 1\nname: warehouse\ndialect: {dialect}\nencoding: {}\ntimezone: {timezone}\n", encoding.name().to_lowercase());
+    jiff::tz::TimeZone::get(timezone)
+        .map_err(|_| Error::new(format!("`{timezone}` is not a time zone")).help("name one such as Asia/Shanghai"))?;
+    let analyse =
+        |settings: &str| session.analyse(files.clone().with_file(SETTINGS_FILE, settings.as_bytes().to_vec()));
+    let head = |dialect: &str| {
+        format!(
+            "version: 1\nname: warehouse\ndialect: {dialect}\nencoding: {}\ntimezone: {timezone}\n",
+            encoding.name().to_lowercase()
+        )
+    };
     let everything = |settings: &str| analyse(&format!("{settings}schedule: {{daily: {{paths: [\"**\"]}}}}\n"));
     let (as_spark, as_hive) = (everything(&head("spark"))?, everything(&head("hive"))?);
     if as_spark.scripts.all.is_empty() {
-        return Err(Error::new(format!("there is no .sql or .hql file in {}", session.root.display())).help("run it in the scripts' repository, or name that with `-C`"));
+        return Err(Error::new(format!("there is no .sql or .hql file in {}", session.root.display()))
+            .help("run it in the scripts' repository, or name that with `-C`"));
     }
-    let faults = |analysis: &Analysis| analysis.scripts.all.iter().map(|script| script.plan.problems.len()).sum::<usize>();
-    let mostly_hql = as_hive.scripts.all.iter().filter(|script| script.path().to_lowercase().ends_with(".hql")).count() * 2 > as_hive.scripts.all.len();
-    let (dialect, first_look) = if (faults(as_hive), !mostly_hql) < (faults(as_spark), true) { ("hive", as_hive) } else { ("spark", as_spark) };
+    let faults =
+        |analysis: &Analysis| analysis.scripts.all.iter().map(|script| script.plan.problems.len()).sum::<usize>();
+    let mostly_hql = as_hive.scripts.all.iter().filter(|script| script.path().to_lowercase().ends_with(".hql")).count()
+        * 2
+        > as_hive.scripts.all.len();
+    let (dialect, first_look) =
+        if (faults(as_hive), !mostly_hql) < (faults(as_spark), true) { ("hive", as_hive) } else { ("spark", as_spark) };
     let purposes = purposes(first_look);
     let is_scheduled = |script: &&Script| purposes[script.path()] <= Purpose::Monthly;
     let (variables, variable_notes) = variables(first_look.scripts.all.iter().filter(is_scheduled));
     let text = head(dialect) + &folders(&purposes) + &variables;
     let analysis = analyse(&text)?;
-    let mut notes = vec![format!("It schedules {}, for {dialect}, in the zone {timezone}.", count(analysis.graph.tasks.len(), "script"))];
+    let mut notes = vec![format!(
+        "It schedules {}, for {dialect}, in the zone {timezone}.",
+        count(analysis.graph.tasks.len(), "script")
+    )];
     notes.extend(variable_notes);
     notes.extend(left_out(&purposes, analysis, encoding));
     Ok((text + &sources(analysis), notes))
 }
 
 fn undefined_variables(script: &Script) -> impl Iterator<Item = &str> {
-    let undefined = script.plan.problems.iter().filter(|problem| matches!(problem.kind, ProblemKind::UndefinedInCode | ProblemKind::UndefinedInString));
-    undefined.filter_map(|problem| script.source.file.text.get(problem.span.range())?.strip_prefix("${")?.strip_suffix('}')?.rsplit(':').next())
+    let undefined = script
+        .plan
+        .problems
+        .iter()
+        .filter(|problem| matches!(problem.kind, ProblemKind::UndefinedInCode | ProblemKind::UndefinedInString));
+    undefined.filter_map(|problem| {
+        script.source.file.text.get(problem.span.range())?.strip_prefix("${")?.strip_suffix('}')?.rsplit(':').next()
+    })
 }
 
 fn stands_for_data_day(variable: &str) -> bool {
-    DATA_DAY_NAMES.contains(&variable.to_lowercase().replace('_', "").trim_start_matches("v").trim_end_matches("nodash"))
+    DATA_DAY_NAMES
+        .contains(&variable.to_lowercase().replace('_', "").trim_start_matches("v").trim_end_matches("nodash"))
 }
 
 fn purposes(Analysis { scripts, project, .. }: &Analysis) -> BTreeMap<String, Purpose> {
     let built_in = &project.variables;
     let purpose = |(script, access): (&Script, &std::sync::Arc<crate::resolve::Access>)| {
-        let uses_date = script.plan.variables.iter().any(|name| matches!(built_in.get(name), Some(Variable::Date(_)))) || undefined_variables(script).any(stands_for_data_day);
+        let uses_date = script.plan.variables.iter().any(|name| matches!(built_in.get(name), Some(Variable::Date(_))))
+            || undefined_variables(script).any(stands_for_data_day);
         let stores_nothing = access.writes.is_empty() && !access.exports && script.plan.error().is_none();
         let purpose = match purpose_of(script.path(), uses_date) {
             Purpose::OneOff if script.role != Role::Schema => Purpose::OneOff,
@@ -67,11 +105,17 @@ fn purposes(Analysis { scripts, project, .. }: &Analysis) -> BTreeMap<String, Pu
     };
     let mut purposes: BTreeMap<String, Purpose> = scripts.all.iter().zip(&scripts.access).map(purpose).collect();
     // To leave out the only writer of a table that is read each night would lose an edge.
-    let nightly = || scripts.all.iter().zip(&scripts.access).filter(|(script, _)| purposes[script.path()] <= Purpose::Hourly);
+    let nightly =
+        || scripts.all.iter().zip(&scripts.access).filter(|(script, _)| purposes[script.path()] <= Purpose::Hourly);
     let written: BTreeSet<TableName> = nightly().flat_map(|(_, access)| access.written_tables()).collect();
-    let wanted: BTreeSet<TableName> = nightly().flat_map(|(_, access)| access.read_tables()).filter(|table| !written.contains(table)).collect();
+    let wanted: BTreeSet<TableName> =
+        nightly().flat_map(|(_, access)| access.read_tables()).filter(|table| !written.contains(table)).collect();
     for (script, access) in scripts.all.iter().zip(&scripts.access) {
-        let writes_each_day = |write: &crate::resolve::Write| wanted.contains(&write.table) && !write.values.is_empty() && write.values.iter().all(|(_, value)| value.fixed_year().is_none());
+        let writes_each_day = |write: &crate::resolve::Write| {
+            wanted.contains(&write.table)
+                && !write.values.is_empty()
+                && write.values.iter().all(|(_, value)| value.fixed_year().is_none())
+        };
         if purposes[script.path()] == Purpose::OneOff && access.writes.iter().any(writes_each_day) {
             purposes.insert(script.path().to_owned(), Purpose::Daily);
         }
@@ -83,7 +127,9 @@ fn folders(purposes: &BTreeMap<String, Purpose>) -> String {
     let list = |globs: Vec<String>| format!("[{}]", join(globs.iter().map(|glob| json!(glob)), ", "));
     // A glob may take in the scripts of a rarer cadence, and those of `schemas` and `exclude`, since these win.
     let paths = |purpose: Purpose, usual: &str| {
-        let found = globs(purposes, purpose, |other| other < purpose || other > Purpose::Monthly && purpose > Purpose::Daily && other != Purpose::Schema);
+        let found = globs(purposes, purpose, |other| {
+            other < purpose || other > Purpose::Monthly && purpose > Purpose::Daily && other != Purpose::Schema
+        });
         list(if found.is_empty() { vec![format!("{usual}/**")] } else { found })
     };
     let mut text = format!(
@@ -93,53 +139,117 @@ fn folders(purposes: &BTreeMap<String, Purpose>) -> String {
         paths(Purpose::Monthly, "monthly"),
         paths(Purpose::Schema, "ddl"),
     );
-    let reasons = [(Purpose::OneOff, "looks like a one-off, a repair or a copy"), (Purpose::Query, "stores nothing"), (Purpose::Hourly, "hourly")];
-    let excluded = reasons.iter().flat_map(|(purpose, reason)| globs(purposes, *purpose, |_| true).into_iter().map(move |glob| format!("  - {}  # {reason}\n", json!(glob))));
-    text.extend(Some(excluded.collect::<String>()).filter(|lines| !lines.is_empty()).map(|lines| format!("exclude:\n{lines}")));
+    let reasons = [
+        (Purpose::OneOff, "looks like a one-off, a repair or a copy"),
+        (Purpose::Query, "stores nothing"),
+        (Purpose::Hourly, "hourly"),
+    ];
+    let excluded = reasons.iter().flat_map(|(purpose, reason)| {
+        globs(purposes, *purpose, |_| true).into_iter().map(move |glob| format!("  - {}  # {reason}\n", json!(glob)))
+    });
+    text.extend(
+        Some(excluded.collect::<String>()).filter(|lines| !lines.is_empty()).map(|lines| format!("exclude:\n{lines}")),
+    );
     text
 }
 
 fn variables<'a>(scripts: impl Iterator<Item = &'a Script>) -> (String, Vec<String>) {
     let mut first_use: BTreeMap<&str, &str> = BTreeMap::new();
-    scripts.for_each(|script| undefined_variables(script).for_each(|name| _ = first_use.entry(name).or_insert(script.path())));
+    scripts.for_each(|script| {
+        undefined_variables(script).for_each(|name| _ = first_use.entry(name).or_insert(script.path()))
+    });
     let (dates, others): (Vec<&str>, Vec<&str>) = first_use.keys().partition(|name| stands_for_data_day(name));
-    let format = |name: &str| if ["nodash", "yyyymmdd"].iter().any(|mark| name.to_lowercase().contains(mark)) { "%Y%m%d" } else { "%Y-%m-%d" };
-    let guessed = dates.iter().map(|name| format!("  {}: {{ days: -1, format: \"{}\" }}  # a guess: the data day\n", json!(name), format(name)));
-    let open = others.iter().map(|name| format!("  # {}: \"\"  # needs a value; used in {}\n", json!(name), json!(first_use[name])));
+    let format = |name: &str| {
+        if ["nodash", "yyyymmdd"].iter().any(|mark| name.to_lowercase().contains(mark)) { "%Y%m%d" } else { "%Y-%m-%d" }
+    };
+    let guessed = dates.iter().map(|name| {
+        format!("  {}: {{ days: -1, format: \"{}\" }}  # a guess: the data day\n", json!(name), format(name))
+    });
+    let open = others
+        .iter()
+        .map(|name| format!("  # {}: \"\"  # needs a value; used in {}\n", json!(name), json!(first_use[name])));
     let notes = [
-        (!dates.is_empty()).then(|| format!("Taken for the data day; check the format under `vars`: {}.", dates.join(", "))),
+        (!dates.is_empty())
+            .then(|| format!("Taken for the data day; check the format under `vars`: {}.", dates.join(", "))),
         (!others.is_empty()).then(|| format!("Variables that need a value under `vars`: {}.", others.join(", "))),
     ];
-    (if first_use.is_empty() { String::new() } else { format!("vars:\n{}", guessed.chain(open).collect::<String>()) }, notes.into_iter().flatten().collect())
+    (
+        if first_use.is_empty() {
+            String::new()
+        } else {
+            format!("vars:\n{}", guessed.chain(open).collect::<String>())
+        },
+        notes.into_iter().flatten().collect(),
+    )
 }
 
 /// A database that no task fills is one glob. In any other each source is named, so that a slip of the pen shows.
 fn sources(Analysis { graph, .. }: &Analysis) -> String {
-    let filled: BTreeSet<_> = graph.tables.written().filter(|table| graph.source_node(*table).is_none()).map(TableName::database).collect();
-    let key = |table: TableName| table.database().filter(|own| !filled.contains(&Some(*own))).map_or(table.to_string(), |database| format!("{database}.*"));
-    let keys: BTreeSet<String> = graph.sources.iter().map(|source| source.table).filter(|table| !table.contains("${") || table.contains("${ds")).map(key).collect();
-    let head = "# Tables that no script fills. To wait for one, give it `ready_by: \"01:00\"` or a `sensor`.\nsources:\n";
-    if keys.is_empty() { String::new() } else { format!("{head}{}", join(keys.iter().map(|key| format!("  {}: {{}}\n", json!(key))), "")) }
+    let filled: BTreeSet<_> =
+        graph.tables.written().filter(|table| graph.source_node(*table).is_none()).map(TableName::database).collect();
+    let key = |table: TableName| {
+        table
+            .database()
+            .filter(|own| !filled.contains(&Some(*own)))
+            .map_or(table.to_string(), |database| format!("{database}.*"))
+    };
+    let keys: BTreeSet<String> = graph
+        .sources
+        .iter()
+        .map(|source| source.table)
+        .filter(|table| !table.contains("${") || table.contains("${ds"))
+        .map(key)
+        .collect();
+    let head =
+        "# Tables that no script fills. To wait for one, give it `ready_by: \"01:00\"` or a `sensor`.\nsources:\n";
+    if keys.is_empty() {
+        String::new()
+    } else {
+        format!("{head}{}", join(keys.iter().map(|key| format!("  {}: {{}}\n", json!(key))), ""))
+    }
 }
 
 fn left_out(purposes: &BTreeMap<String, Purpose>, analysis: &Analysis, encoding: &'static Encoding) -> Vec<String> {
     let files = &analysis.project.snapshot;
     let holds_sql = |path: &&str| {
-        let runs_sql = |text: String| ["hive -e", "hive -f", "spark-sql", "beeline", "spark.sql(", "insert overwrite"].iter().any(|mark| text.contains(mark));
+        let runs_sql = |text: String| {
+            ["hive -e", "hive -f", "spark-sql", "beeline", "spark.sql(", "insert overwrite"]
+                .iter()
+                .any(|mark| text.contains(mark))
+        };
         let is_program = [".sh", ".bash", ".py"].iter().any(|extension| path.ends_with(extension));
-        is_program && files.bytes(path).is_ok_and(|bytes| !crate::airflow::is_generated(&bytes) && runs_sql(decode(path, &bytes, encoding).0.text.to_lowercase()))
+        is_program
+            && files.bytes(path).is_ok_and(|bytes| {
+                !crate::airflow::is_generated(&bytes) && runs_sql(decode(path, &bytes, encoding).0.text.to_lowercase())
+            })
     };
-    let having = |wanted: Purpose| purposes.iter().filter(|(_, purpose)| **purpose == wanted).map(|(path, _)| path.as_str()).collect::<Vec<_>>();
-    let unreadable = analysis.scripts.all.iter().filter(|script| files.text(script.path(), encoding).is_err()).map(Script::path);
+    let having = |wanted: Purpose| {
+        purposes.iter().filter(|(_, purpose)| **purpose == wanted).map(|(path, _)| path.as_str()).collect::<Vec<_>>()
+    };
+    let unreadable =
+        analysis.scripts.all.iter().filter(|script| files.text(script.path(), encoding).is_err()).map(Script::path);
     let groups = [
-        (having(Purpose::OneOff), "Excluded, as they look like one-offs, repairs or copies", "Take any that runs each night out of `exclude`."),
+        (
+            having(Purpose::OneOff),
+            "Excluded, as they look like one-offs, repairs or copies",
+            "Take any that runs each night out of `exclude`.",
+        ),
         (having(Purpose::Query), "Excluded, as they store nothing", ""),
-        (having(Purpose::Hourly), "Cannot be scheduled, as the DAGs run once a day", "Keep them in their own scheduler, and give what they write a sensor under `sources`."),
-        (files.paths().filter(holds_sql).collect(), "Cannot be scheduled, as their SQL is inside a program", "Move it into .sql files, or add a task with `command`, `reads` and `writes`."),
+        (
+            having(Purpose::Hourly),
+            "Cannot be scheduled, as the DAGs run once a day",
+            "Keep them in their own scheduler, and give what they write a sensor under `sources`.",
+        ),
+        (
+            files.paths().filter(holds_sql).collect(),
+            "Cannot be scheduled, as their SQL is inside a program",
+            "Move it into .sql files, or add a task with `command`, `reads` and `writes`.",
+        ),
         (unreadable.collect(), "Not in this encoding", "Set `encoding`, as in `encoding: gbk`, or save them as UTF-8."),
     ];
     let note = |(paths, title, remedy): (Vec<&str>, &str, &str)| {
-        let more = paths.len().checked_sub(MAX_NAMED + 1).map_or(String::new(), |more| format!("\n  and {} more", more + 1));
+        let more =
+            paths.len().checked_sub(MAX_NAMED + 1).map_or(String::new(), |more| format!("\n  and {} more", more + 1));
         format!("{title}:\n  {}{more}\n{remedy}", join(paths.iter().take(MAX_NAMED), "\n  ")).trim_end().to_owned()
     };
     groups.into_iter().filter(|(paths, ..)| !paths.is_empty()).map(note).collect()

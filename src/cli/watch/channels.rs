@@ -36,11 +36,17 @@ impl Channels {
         for (name, channel) in configured.iter().filter(|_| !is_dry_run) {
             // Each of a bot's channels is delivered to, and retried, by itself.
             let parts: Vec<(String, Channel)> = match channel.kind {
-                ChannelKind::Slack if channel.to.0.len() > 1 => channel.to.0.iter().map(|to| (format!("{name} {to}"), Channel { to: List::of(to), ..channel.clone() })).collect(),
+                ChannelKind::Slack if channel.to.0.len() > 1 => channel
+                    .to
+                    .0
+                    .iter()
+                    .map(|to| (format!("{name} {to}"), Channel { to: List::of(to), ..channel.clone() }))
+                    .collect(),
                 _ => vec![(name.clone(), channel.clone())],
             };
             for (part, channel) in parts {
-                let sender = sender(&channel).map_err(|error| error.at(project.document.place(&["watch", "channels", name])))?;
+                let sender =
+                    sender(&channel).map_err(|error| error.at(project.document.place(&["watch", "channels", name])))?;
                 all.push((part, channel, sender));
             }
         }
@@ -54,7 +60,9 @@ impl Channels {
     }
 
     pub fn queue(&self, message: &Message, is_for: impl Fn(&Channel) -> bool, state: &mut State) {
-        state.outbox.extend(self.listeners().filter(|(_, channel)| is_for(channel)).map(|(name, _)| (name.to_owned(), message.clone())));
+        state.outbox.extend(
+            self.listeners().filter(|(_, channel)| is_for(channel)).map(|(name, _)| (name.to_owned(), message.clone())),
+        );
     }
 
     /// A channel that fails keeps its messages, in order, for the next scan.
@@ -70,13 +78,21 @@ impl Channels {
                 file.save(state)?;
             }
         }
-        let error = || Error::new(format!("{} could not be delivered: {}", count(state.outbox.len(), "alert"), join(&failures, "; "))).help("the next scan tries again");
+        let error = || {
+            Error::new(format!(
+                "{} could not be delivered: {}",
+                count(state.outbox.len(), "alert"),
+                join(&failures, "; ")
+            ))
+            .help("the next scan tries again")
+        };
         if failures.is_empty() { Ok(()) } else { Err(error()) }
     }
 }
 
 fn sender(channel: &Channel) -> Result<Sender> {
-    let unset = |name: &str| Error::new(format!("{name} is not set")).help("set it in the environment of `sqldag watch`");
+    let unset =
+        |name: &str| Error::new(format!("{name} is not set")).help("set it in the environment of `sqldag watch`");
     let needed = |name: &str| variable(name).ok_or_else(|| unset(name));
     let url = || needed(channel.url_variable());
     Ok(match channel.kind {
@@ -85,8 +101,14 @@ fn sender(channel: &Channel) -> Result<Sender> {
             (None, Some(_)) => Slack::Webhook(url()?),
             (None, None) => slack_bot(variable("SLACK_CHANNEL")).map_or_else(|| url().map(Slack::Webhook), Ok)?,
         }),
-        ChannelKind::Mail => Sender::Mail(Box::new(Mail::new(&url()?, channel.from.as_deref().unwrap_or_default(), &channel.to.0)?)),
-        _ => Sender::Webhook(Box::new(Webhook { channel: channel.clone(), url: url()?, secret: channel.secret_env.as_deref().map(needed).transpose()? })),
+        ChannelKind::Mail => {
+            Sender::Mail(Box::new(Mail::new(&url()?, channel.from.as_deref().unwrap_or_default(), &channel.to.0)?))
+        }
+        _ => Sender::Webhook(Box::new(Webhook {
+            channel: channel.clone(),
+            url: url()?,
+            secret: channel.secret_env.as_deref().map(needed).transpose()?,
+        })),
     })
 }
 
@@ -95,7 +117,9 @@ impl Sender {
         match self {
             Self::Output if format == Format::Json => print(format!("{}\n", json!(message))),
             Self::Output => print(format!("{}\n\n", message.whole())),
-            Self::Slack(slack) => slack.post(json!({ "text": markup::shortened(&markup::slack(&message.whole()), SLACK_BYTES), "mrkdwn": false })),
+            Self::Slack(slack) => slack.post(
+                json!({ "text": markup::shortened(&markup::slack(&message.whole()), SLACK_BYTES), "mrkdwn": false }),
+            ),
             Self::Mail(mail) => mail.send(message),
             Self::Webhook(webhook) => webhook.send(message, Timestamp::now()),
         }

@@ -9,9 +9,19 @@ use crate::model::{Result, count};
 use crate::net::airflow::Airflow;
 use crate::report::alerts::Message;
 
-pub fn restart_stalled(analysis: &Analysis, forecast: &Forecast<'_>, airflow: &Airflow, channels: &Channels, state: &mut State, file: &StateFile) -> Result<()> {
+pub fn restart_stalled(
+    analysis: &Analysis,
+    forecast: &Forecast<'_>,
+    airflow: &Airflow,
+    channels: &Channels,
+    state: &mut State,
+    file: &StateFile,
+) -> Result<()> {
     let Analysis { project, scripts, graph } = analysis;
-    let (Some(policy), day, now) = (&project.settings.watch.reschedule, forecast.scene.usual.day, forecast.scene.now) else { return Ok(()) };
+    let (Some(policy), day, now) = (&project.settings.watch.reschedule, forecast.scene.usual.day, forecast.scene.now)
+    else {
+        return Ok(());
+    };
     for stalled in forecast.stalled(policy.after.0, |script| scripts.all[script].plan.error().is_none()) {
         let (id, condition) = (graph.name(stalled.task), if stalled.is_stuck { "stuck" } else { "failed" });
         let restarts = state.nights.entry(day).or_default().restarts.entry(id.to_owned()).or_default();
@@ -22,7 +32,8 @@ pub fn restart_stalled(analysis: &Analysis, forecast: &Forecast<'_>, airflow: &A
         let refusal = match stalled.danger {
             Some(Danger::CountsTwice(table)) => Some(format!("Repeating it could count rows of {table} twice.")),
             Some(Danger::Unknown) => Some("Nothing shows that it is safe to repeat.".to_owned()),
-            None => (restarts.count >= policy.attempts).then(|| format!("It has been cleared {} already.", count(restarts.count as usize, "time"))),
+            None => (restarts.count >= policy.attempts)
+                .then(|| format!("It has been cleared {} already.", count(restarts.count as usize, "time"))),
         };
         let (news, text) = match refusal {
             Some(reason) => {
@@ -34,9 +45,14 @@ pub fn restart_stalled(analysis: &Analysis, forecast: &Forecast<'_>, airflow: &A
                 let attempt = format!("attempt {} of {}", restarts.count, policy.attempts);
                 // Counted before the call, so that no crash lets it go past its bound.
                 file.save(state)?;
-                match airflow.clear(analysis, day, &[&[stalled.task], &stalled.held_up[..]].concat(), !stalled.is_stuck) {
-                    Ok(()) => (format!("cleared the {condition} task {id}"), format!("Airflow runs it again ({attempt}).")),
-                    Err(error) => (format!("could not clear the {condition} task {id}"), format!("On {attempt}, {error}")),
+                match airflow.clear(analysis, day, &[&[stalled.task], &stalled.held_up[..]].concat(), !stalled.is_stuck)
+                {
+                    Ok(()) => {
+                        (format!("cleared the {condition} task {id}"), format!("Airflow runs it again ({attempt})."))
+                    }
+                    Err(error) => {
+                        (format!("could not clear the {condition} task {id}"), format!("On {attempt}, {error}"))
+                    }
                 }
             }
         };

@@ -47,10 +47,15 @@ pub struct StateFile(Option<(PathBuf, File)>);
 impl StateFile {
     pub fn open(path: &Path, is_dry_run: bool) -> Result<(Self, State)> {
         let lock = (!is_dry_run).then(|| lock_folder(path.parent().unwrap_or(Path::new(".")))).transpose()?;
-        let unreadable = |cause: &dyn std::fmt::Display| Error::cannot(format!("read {}", path.display()), cause).help("move it away to start afresh; tonight's alerts are then sent again");
+        let unreadable = |cause: &dyn std::fmt::Display| {
+            Error::cannot(format!("read {}", path.display()), cause)
+                .help("move it away to start afresh; tonight's alerts are then sent again")
+        };
         let state = match std::fs::read(path) {
             Ok(bytes) => serde_json::from_slice(&bytes).map_err(|error| unreadable(&error))?,
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound => State { version: VERSION, ..State::default() },
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => {
+                State { version: VERSION, ..State::default() }
+            }
             Err(error) => return Err(unreadable(&error)),
         };
         if state.version != VERSION {
@@ -60,6 +65,8 @@ impl StateFile {
     }
 
     pub fn save(&self, state: &State) -> Result<()> {
-        self.0.iter().try_for_each(|(path, _)| write_atomically(path, crate::report::json(&serde_json::json!(state)).as_bytes()))
+        self.0
+            .iter()
+            .try_for_each(|(path, _)| write_atomically(path, crate::report::json(&serde_json::json!(state)).as_bytes()))
     }
 }

@@ -17,8 +17,15 @@ pub fn nodes_and_edges(Analysis { graph, .. }: &Analysis, change: Option<&Diff<'
     if let Some(diff) = change {
         diff.touched().into_iter().for_each(|task| nodes[task]["change"] = "changed".into());
         diff.tasks.renamed.iter().for_each(|(_, task)| nodes[*task]["change"] = "renamed".into());
-        (0..graph.node_count()).filter(|own| diff.tasks.predecessor[*own].is_none()).for_each(|own| nodes[own]["change"] = "new".into());
-        marks.extend(diff.added_edges.iter().map(|edge| ((edge.from, edge.to), "new")).chain(diff.changed_edges.iter().map(|(_, edge)| ((edge.from, edge.to), "changed"))));
+        (0..graph.node_count())
+            .filter(|own| diff.tasks.predecessor[*own].is_none())
+            .for_each(|own| nodes[own]["change"] = "new".into());
+        marks.extend(
+            diff.added_edges
+                .iter()
+                .map(|edge| ((edge.from, edge.to), "new"))
+                .chain(diff.changed_edges.iter().map(|(_, edge)| ((edge.from, edge.to), "changed"))),
+        );
         let mut index_now = |old: Node| {
             diff.tasks.successor[old].unwrap_or_else(|| {
                 nodes.push(node(diff.before, old));
@@ -28,7 +35,9 @@ pub fn nodes_and_edges(Analysis { graph, .. }: &Analysis, change: Option<&Diff<'
             })
         };
         let indices: Vec<Node> = (0..diff.before.node_count()).map(&mut index_now).collect();
-        gone.extend(diff.removed_edges.iter().map(|own| edge(own, indices[own.from], indices[own.to], Some("removed"))));
+        gone.extend(
+            diff.removed_edges.iter().map(|own| edge(own, indices[own.from], indices[own.to], Some("removed"))),
+        );
     }
     let edges = graph.edges.iter().map(|own| edge(own, own.from, own.to, marks.get(&(own.from, own.to)).copied()));
     (nodes, edges.chain(gone).collect())
@@ -37,7 +46,9 @@ pub fn nodes_and_edges(Analysis { graph, .. }: &Analysis, change: Option<&Diff<'
 fn node(graph: &Graph, node: Node) -> Value {
     let (id, cadence, owner) = (graph.name(node), graph.cadence(node), graph.owner(node));
     match graph.source(node) {
-        Some(source) => json!({ "id": id, "cadence": cadence, "owner": owner, "source": true, "unreliable": source.is_unreliable(), "depth": 0, "writes": [id] }),
+        Some(source) => {
+            json!({ "id": id, "cadence": cadence, "owner": owner, "source": true, "unreliable": source.is_unreliable(), "depth": 0, "writes": [id] })
+        }
         None => {
             let task = &graph.tasks[node];
             json!({
@@ -61,13 +72,18 @@ pub fn columns(Analysis { scripts, .. }: &Analysis) -> Value {
             names.len() - 1
         })
     };
-    let in_use = scripts.all.iter().zip(&scripts.columns).filter(|(script, _)| script.role != crate::repo::Role::Unscheduled);
+    let in_use =
+        scripts.all.iter().zip(&scripts.columns).filter(|(script, _)| script.role != crate::repo::Role::Unscheduled);
     for output in in_use.flat_map(|(_, columns)| columns.outputs.iter()) {
         let Some(table) = output.table else { continue };
         for (name, sources) in &output.columns {
             let to = index((table, *name));
             let values = sources.iter().filter(|source| source.usage == Use::Value);
-            let mut from: Vec<_> = values.filter_map(|source| if let Origin::Column(table, column) = source.origin { Some((table, column)) } else { None }).collect();
+            let mut from: Vec<_> = values
+                .filter_map(|source| {
+                    if let Origin::Column(table, column) = source.origin { Some((table, column)) } else { None }
+                })
+                .collect();
             from.sort_unstable();
             flows.extend(from.into_iter().map(|column| (index(column), to)));
         }

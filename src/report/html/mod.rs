@@ -40,17 +40,30 @@ impl Page<'_> {
     pub fn html(&self) -> String {
         let project = &self.analysis.project;
         let (nodes, edges) = graph::nodes_and_edges(self.analysis, self.change);
-        let review = self.change.map(|diff| Review { diff, calendar: &project.calendar, title: String::new(), links: Vec::new() }.sections(str::to_owned));
+        let review = self.change.map(|diff| {
+            Review { diff, calendar: &project.calendar, title: String::new(), links: Vec::new() }
+                .sections(str::to_owned)
+        });
         let model = json!({
             "name": project.settings.name, "zone": project.calendar.zone_name(), "nodes": nodes, "edges": edges, "findings": self.findings(), "change": review,
             "night": night::night(self.timing, &self.night, self.forecast), "deadlines": night::deadlines(self.timing),
         });
-        let sql: Value = self.analysis.graph.tasks.iter().map(|task| task.file().map(|script| script.file.text.as_str())).collect();
+        let sql: Value =
+            self.analysis.graph.tasks.iter().map(|task| task.file().map(|script| script.file.text.as_str())).collect();
         // The two large parts stand apart, and are parsed only once they are needed.
         let data = [("model", model), ("sql", sql), ("columns", graph::columns(self.analysis))];
-        let data: String = data.iter().map(|(id, value)| format!("<script type=\"application/json\" id=\"{id}\">{}</script>\n", value.to_string().replace('<', "\\u003c"))).collect();
+        let data: String = data
+            .iter()
+            .map(|(id, value)| {
+                format!(
+                    "<script type=\"application/json\" id=\"{id}\">{}</script>\n",
+                    value.to_string().replace('<', "\\u003c")
+                )
+            })
+            .collect();
         let script = format!("{LIBRARY}\n{}", SCRIPTS.join("\n")).replace("\r\n", "\n");
-        let digest = base64::engine::general_purpose::STANDARD.encode(aws_lc_rs::digest::digest(&aws_lc_rs::digest::SHA256, script.as_bytes()));
+        let digest = base64::engine::general_purpose::STANDARD
+            .encode(aws_lc_rs::digest::digest(&aws_lc_rs::digest::SHA256, script.as_bytes()));
         format!(
             "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
              <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'; img-src data:; script-src 'sha256-{digest}'\">\n\

@@ -27,7 +27,10 @@ pub fn night(timing: &Timing<'_>, (layout, title): &(Layout, String), forecast: 
     let mut bars: Vec<Option<Value>> = (0..night.due.len()).map(bar).collect();
     for Outlook { task, range, chances, causes, .. } in forecast.iter().flat_map(|forecast| &forecast.outlooks) {
         let state = forecast.map(|forecast| forecast.scene.progress[*task].as_str());
-        bars[*task].iter_mut().for_each(|bar| bar["forecast"] = json!({ "state": state, "range": range.map(clock), "late": chances.blend, "causes": causes }));
+        bars[*task].iter_mut().for_each(|bar| {
+            bar["forecast"] =
+                json!({ "state": state, "range": range.map(clock), "late": chances.blend, "causes": causes })
+        });
     }
     let profile = layout.profile();
     json!({
@@ -38,6 +41,7 @@ pub fn night(timing: &Timing<'_>, (layout, title): &(Layout, String), forecast: 
 }
 
 pub fn deadlines(timing: &Timing<'_>) -> Value {
-    let finish = |Finish { day, end, blame }: &Finish| json!({ "day": day, "end": timing.clock(*day, *end).0, "blame": blame });
+    let finish =
+        |Finish { day, end, blame }: &Finish| json!({ "day": day, "end": timing.clock(*day, *end).0, "blame": blame });
     timing.records().iter().map(|Record { task, finishes, .. }| json!({ "node": task, "finishes": finishes.iter().map(finish).collect::<Value>() })).collect()
 }

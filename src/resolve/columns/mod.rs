@@ -73,23 +73,44 @@ impl Output {
     }
 
     pub fn all_sources(&self) -> impl Iterator<Item = &Source> {
-        self.columns.iter().map(|(_, sources)| sources).chain([&self.unnamed, &self.rows]).flat_map(|sources| sources.iter())
+        self.columns
+            .iter()
+            .map(|(_, sources)| sources)
+            .chain([&self.unnamed, &self.rows])
+            .flat_map(|sources| sources.iter())
     }
 }
 
 /// Traces every script, each after those whose output gives a table its columns, and adds these to the catalog.
-pub(super) fn trace(scripts: &[Script], access: &[Arc<Access>], catalog: &mut Catalog, cache: &Cache) -> Vec<ScriptColumns> {
-    let mut order = Order { access, definers: definers(scripts, catalog), levels: vec![None; scripts.len()], table_levels: HashMap::default() };
+pub(super) fn trace(
+    scripts: &[Script],
+    access: &[Arc<Access>],
+    catalog: &mut Catalog,
+    cache: &Cache,
+) -> Vec<ScriptColumns> {
+    let mut order = Order {
+        access,
+        definers: definers(scripts, catalog),
+        levels: vec![None; scripts.len()],
+        table_levels: HashMap::default(),
+    };
     let mut by_level: Vec<(usize, usize)> = (0..scripts.len()).map(|script| (order.level(script), script)).collect();
     by_level.sort_unstable();
     let mut traced: Vec<ScriptColumns> = scripts.iter().map(|_| ScriptColumns::default()).collect();
-    let trace_one = |script: &Script, catalog: &Catalog| cache.get_or_make(key_of(("columns", script.key, catalog.key_for(script))), || store::trace_script(script, catalog));
+    let trace_one = |script: &Script, catalog: &Catalog| {
+        cache.get_or_make(key_of(("columns", script.key, catalog.key_for(script))), || {
+            store::trace_script(script, catalog)
+        })
+    };
     for level in by_level.chunk_by(|a, b| a.0 == b.0) {
         let results: Vec<_> = level.par_iter().map(|(_, script)| trace_one(&scripts[*script], catalog)).collect();
         for ((_, script), (columns, learned)) in level.iter().zip(results) {
             traced[*script] = columns;
-            let defines = |table: &TableName| order.definers.get(table).is_some_and(|(_, definers)| definers.contains(script));
-            learned.into_iter().filter(|(table, _)| defines(table)).for_each(|(table, learned)| catalog.define(table, learned.map(|own| own.in_script(&scripts[*script]))));
+            let defines =
+                |table: &TableName| order.definers.get(table).is_some_and(|(_, definers)| definers.contains(script));
+            learned.into_iter().filter(|(table, _)| defines(table)).for_each(|(table, learned)| {
+                catalog.define(table, learned.map(|own| own.in_script(&scripts[*script])))
+            });
         }
     }
     traced
@@ -99,8 +120,14 @@ pub(super) fn trace(scripts: &[Script], access: &[Arc<Access>], catalog: &mut Ca
 fn definers(scripts: &[Script], catalog: &Catalog) -> HashMap<TableName, (bool, Vec<usize>)> {
     let mut definers: HashMap<TableName, (bool, Vec<usize>)> = HashMap::default();
     for (index, script) in scripts.iter().enumerate().filter(|(_, script)| script.role != Role::Unscheduled) {
-        for action in script.plan.actions().filter(|action| matches!(action, Action::Create(_) | Action::Move { .. } | Action::Insert(_))) {
-            let Some(table) = action.target().filter(|table| !catalog.schemas.contains_key(&table.name)) else { continue };
+        for action in script
+            .plan
+            .actions()
+            .filter(|action| matches!(action, Action::Create(_) | Action::Move { .. } | Action::Insert(_)))
+        {
+            let Some(table) = action.target().filter(|table| !catalog.schemas.contains_key(&table.name)) else {
+                continue;
+            };
             let creates = !matches!(action, Action::Insert(_));
             let (created, known) = definers.entry(table.name).or_default();
             if creates && !*created {
@@ -129,8 +156,11 @@ impl Order<'_> {
         }
         self.levels[script] = Some(0);
         let access = &self.access[script];
-        let created = |table: &TableName| self.definers.get(table).is_some_and(|(created, definers)| *created && !definers.contains(&script));
-        let needed: Vec<TableName> = access.read_tables().into_iter().chain(access.written_tables().into_iter().filter(created)).collect();
+        let created = |table: &TableName| {
+            self.definers.get(table).is_some_and(|(created, definers)| *created && !definers.contains(&script))
+        };
+        let needed: Vec<TableName> =
+            access.read_tables().into_iter().chain(access.written_tables().into_iter().filter(created)).collect();
         let level = needed.into_iter().map(|table| self.table_level(table)).max().unwrap_or(0);
         self.levels[script] = Some(level);
         level

@@ -4,7 +4,9 @@ use super::Fault;
 use super::relation::{Field, FieldName, Lookup, Origin, Relation, Sources, Use, Visible};
 use crate::model::{HashMap, Name, Span, TableName};
 use crate::resolve::{Catalog, Schema};
-use crate::sql::plan::{ColumnRef, Expr, Item, JoinCondition, JoinInput, JoinKind, Pivot, Rel, Select, SetOperator, TableRef};
+use crate::sql::plan::{
+    ColumnRef, Expr, Item, JoinCondition, JoinInput, JoinKind, Pivot, Rel, Select, SetOperator, TableRef,
+};
 
 pub(super) struct Binder<'a> {
     pub catalog: &'a Catalog,
@@ -61,12 +63,17 @@ impl Binder<'_> {
             }
             Rel::Generator(function) => {
                 let sources = self.expression(function, &Scope::new(&nothing, outer));
-                Relation { rows: generated_rows(function, &sources), fields: vec![Field::new(FieldName::Open, sources)], unique_by: None }
+                Relation {
+                    rows: generated_rows(function, &sources),
+                    fields: vec![Field::new(FieldName::Open, sources)],
+                    unique_by: None,
+                }
             }
             Rel::Alias(alias) => {
                 let mut relation = self.relation(&alias.input, outer);
                 if matches!(alias.input, Rel::Generator(_)) && !alias.columns.is_empty() {
-                    relation.fields = vec![Field::new(FieldName::Anonymous, relation.all_columns()); alias.columns.len()];
+                    relation.fields =
+                        vec![Field::new(FieldName::Anonymous, relation.all_columns()); alias.columns.len()];
                 }
                 relation = relation.renamed(&alias.columns);
                 relation.fields.retain(|field| field.visible != Visible::WhenQualified);
@@ -86,14 +93,22 @@ impl Binder<'_> {
     pub fn scan(&self, table: &TableRef) -> Relation {
         let alias = Some(Name::from(table.name.bare()));
         if let Some(relation) = self.temporary.get(&table.name).filter(|_| table.temporary) {
-            return Relation { fields: relation.fields.iter().map(|field| Field { alias, ..field.clone() }).collect(), ..relation.clone() };
+            return Relation {
+                fields: relation.fields.iter().map(|field| Field { alias, ..field.clone() }).collect(),
+                ..relation.clone()
+            };
         }
-        let field = |name, origin| Field { alias, table: Some(table.name), ..Field::new(name, Sources::of(origin, Use::Value)) };
+        let field = |name, origin| Field {
+            alias,
+            table: Some(table.name),
+            ..Field::new(name, Sources::of(origin, Use::Value))
+        };
         let open = field(FieldName::Open, Origin::Namesake(table.name));
         let fields = match self.schema(table.name) {
             None => vec![open],
             Some(schema) => {
-                let known = schema.columns.iter().map(|name| field(FieldName::Known(*name), Origin::Column(table.name, *name)));
+                let known =
+                    schema.columns.iter().map(|name| field(FieldName::Known(*name), Origin::Column(table.name, *name)));
                 known.chain((!schema.certain).then_some(Field { visible: Visible::AsLastResort, ..open })).collect()
             }
         };
@@ -103,13 +118,23 @@ impl Binder<'_> {
     fn join(&mut self, left: Relation, input: &JoinInput, outer: Option<&Scope<'_>>) -> Relation {
         let beside = Scope::new(&left, outer);
         let right = self.relation(&input.rel, if input.lateral { Some(&beside) } else { outer });
-        let known = |side: &Relation| -> Vec<Name> { side.columns().filter_map(|field| if let FieldName::Known(name) = field.name { Some(name) } else { None }).collect() };
+        let known = |side: &Relation| -> Vec<Name> {
+            side.columns()
+                .filter_map(|field| if let FieldName::Known(name) = field.name { Some(name) } else { None })
+                .collect()
+        };
         let shared: Vec<(Name, Span)> = match &input.condition {
             JoinCondition::Using(columns) => columns.iter().map(|column| (column.name, column.span)).collect(),
-            JoinCondition::Natural => known(&left).into_iter().filter(|name| known(&right).contains(name)).map(|name| (name, input.span)).collect(),
+            JoinCondition::Natural => known(&left)
+                .into_iter()
+                .filter(|name| known(&right).contains(name))
+                .map(|name| (name, input.span))
+                .collect(),
             JoinCondition::On(_) | JoinCondition::None => Vec::new(),
         };
-        let mut side = |side: &Relation, (name, span): (Name, Span)| self.column(&ColumnRef { path: [name].into(), span }, &Scope::new(side, None));
+        let mut side = |side: &Relation, (name, span): (Name, Span)| {
+            self.column(&ColumnRef { path: [name].into(), span }, &Scope::new(side, None))
+        };
         let keys: Vec<(Sources, Sources)> = shared.iter().map(|key| (side(&left, *key), side(&right, *key))).collect();
         let is_unique = matches_one_row(&right, &input.condition);
         let (left_rows, right_rows, split) = (left.rows, right.rows, left.fields.len());
@@ -128,8 +153,14 @@ impl Binder<'_> {
             tables.sort();
             tables.dedup();
             self.joins.push((input.span, tables));
-            let matched = Sources::union([rows.clone(), condition.clone(), Sources::of(Origin::Join(self.joins.len() - 1), Use::Condition)]);
-            fields.iter_mut().for_each(|field| field.sources = Sources::union([field.sources.clone(), matched.clone()]));
+            let matched = Sources::union([
+                rows.clone(),
+                condition.clone(),
+                Sources::of(Origin::Join(self.joins.len() - 1), Use::Condition),
+            ]);
+            fields
+                .iter_mut()
+                .for_each(|field| field.sources = Sources::union([field.sources.clone(), matched.clone()]));
             Sources::union([kept, if is_unique { Sources::default() } else { rows.used_as(Use::Repeats) }])
         };
         both.rows = match input.kind {
@@ -170,7 +201,11 @@ impl Binder<'_> {
         let with_aliases = Scope { aliases: &output.fields, ..scope };
         let aliases_first = Scope { aliases_first: true, ..with_aliases };
         let mut key = |key: &Expr, scope: &Scope<'_>| match key {
-            Expr::Integer(position) if !output.is_open() => output.columns().nth((*position as usize).wrapping_sub(1)).map(|field| field.sources.clone()).unwrap_or_default(),
+            Expr::Integer(position) if !output.is_open() => output
+                .columns()
+                .nth((*position as usize).wrapping_sub(1))
+                .map(|field| field.sources.clone())
+                .unwrap_or_default(),
             Expr::Integer(_) => output.all_columns().uncertain(),
             Expr::Call(name, _) if name == "group by all" => output.all_columns(),
             Expr::Column(column) if *column.path == [Name::from("all")] => output.all_columns(),
@@ -189,9 +224,12 @@ impl Binder<'_> {
     fn item(&mut self, item: &Item, scope: &Scope<'_>, windows: &Sources) -> Vec<Field> {
         if let Expr::Star(star) = &item.expr {
             let under = scope.relation.fields.iter().filter(|field| field.is_under(&star.qualifier));
-            let kept = under.filter(|field| !matches!(field.name, FieldName::Known(name) if star.except.contains(&name)));
-            let visible = |field: &Field| if field.visible == Visible::WhenQualified { Visible::Always } else { field.visible };
-            let fields: Vec<Field> = kept.map(|field| Field { alias: None, visible: visible(field), ..field.clone() }).collect();
+            let kept =
+                under.filter(|field| !matches!(field.name, FieldName::Known(name) if star.except.contains(&name)));
+            let visible =
+                |field: &Field| if field.visible == Visible::WhenQualified { Visible::Always } else { field.visible };
+            let fields: Vec<Field> =
+                kept.map(|field| Field { alias: None, visible: visible(field), ..field.clone() }).collect();
             if !star.pattern && (!fields.is_empty() || star.qualifier.is_empty()) {
                 return fields;
             }
@@ -230,7 +268,8 @@ impl Binder<'_> {
                 columns.iter_mut().zip(aligned(&first, &branch)).for_each(|(column, sources)| column.push(sources));
             }
         }
-        let fields = first.columns().zip(columns).map(|(field, sources)| Field::new(field.name, Sources::union(sources)));
+        let fields =
+            first.columns().zip(columns).map(|(field, sources)| Field::new(field.name, Sources::union(sources)));
         let unlisted = first.fields.iter().filter(|field| field.visible == Visible::AsLastResort);
         let mut union = Relation { fields: fields.collect(), rows: Sources::union(rows), unique_by: None };
         let anything = union.all_columns().uncertain();
@@ -243,7 +282,9 @@ impl Binder<'_> {
         let scope = Scope::new(&relation, outer);
         let keys = self.expressions(&pivot.keys, &scope).used_as(Use::Condition);
         let picked_by = if pivot.unpivot { Sources::default() } else { keys.clone() };
-        let mut output = |(name, expr): &(Name, Expr)| Field::new(FieldName::Known(*name), Sources::union([self.expression(expr, &scope), picked_by.clone()]));
+        let mut output = |(name, expr): &(Name, Expr)| {
+            Field::new(FieldName::Known(*name), Sources::union([self.expression(expr, &scope), picked_by.clone()]))
+        };
         let outputs: Vec<Field> = pivot.outputs.iter().map(&mut output).collect();
         let mut used = Vec::new();
         for expr in pivot.keys.iter().chain(pivot.outputs.iter().map(|(_, expr)| expr)) {
@@ -262,8 +303,14 @@ impl Binder<'_> {
     pub fn expression(&mut self, expr: &Expr, scope: &Scope<'_>) -> Sources {
         match expr {
             Expr::Column(column) => self.column(column, scope),
-            Expr::Call(name, arguments) if name == "count" && matches!(&**arguments, [Expr::Star(star)] if star.qualifier.is_empty()) => Sources::default(),
-            Expr::Call(name, arguments) if let ("exists", [Expr::Subquery(query)]) = (name.as_str(), &**arguments) => self.relation(query, Some(scope)).rows,
+            Expr::Call(name, arguments)
+                if name == "count" && matches!(&**arguments, [Expr::Star(star)] if star.qualifier.is_empty()) =>
+            {
+                Sources::default()
+            }
+            Expr::Call(name, arguments) if let ("exists", [Expr::Subquery(query)]) = (name.as_str(), &**arguments) => {
+                self.relation(query, Some(scope)).rows
+            }
             Expr::Subquery(query) => {
                 let relation = self.relation(query, Some(scope));
                 Sources::union([relation.all_columns(), relation.rows])
@@ -272,12 +319,23 @@ impl Binder<'_> {
                 let parameters = [scope.parameters, &lambda.0].concat();
                 self.expression(&lambda.1, &Scope { parameters: &parameters, ..*scope })
             }
-            Expr::Star(star) if star.qualifier.is_empty() || scope.relation.fields.iter().any(|field| field.is_under(&star.qualifier)) => {
-                Sources::union(scope.relation.fields.iter().filter(|field| field.is_under(&star.qualifier)).map(|field| field.sources.unnamed()))
+            Expr::Star(star)
+                if star.qualifier.is_empty()
+                    || scope.relation.fields.iter().any(|field| field.is_under(&star.qualifier)) =>
+            {
+                Sources::union(
+                    scope
+                        .relation
+                        .fields
+                        .iter()
+                        .filter(|field| field.is_under(&star.qualifier))
+                        .map(|field| field.sources.unnamed()),
+                )
             }
             Expr::Star(star) => {
                 let was_lenient = std::mem::replace(&mut self.lenient, true);
-                let sources = self.column(&ColumnRef { path: star.qualifier.clone().into(), span: Span::default() }, scope);
+                let sources =
+                    self.column(&ColumnRef { path: star.qualifier.clone().into(), span: Span::default() }, scope);
                 self.lenient = was_lenient;
                 sources
             }
@@ -290,19 +348,33 @@ impl Binder<'_> {
         if scope.chain().any(|scope| scope.parameters.contains(&path[0])) {
             return Sources::default();
         }
-        if let Some((owner, length)) = scope.chain().map(|scope| (scope, scope.relation.qualifier_length(path))).find(|(_, length)| *length > 0) {
+        if let Some((owner, length)) =
+            scope.chain().map(|scope| (scope, scope.relation.qualifier_length(path))).find(|(_, length)| *length > 0)
+        {
             return match (owner.relation.lookup(&path[..length], path[length]), owner.relation.lookup(&[], path[0])) {
                 (Lookup::Found(sources) | Lookup::Possible(sources), _) | (_, Lookup::Found(sources)) => sources,
-                _ => self.missing(path[length], column.span, owner.relation.fields.iter().filter(|field| field.is_under(&path[..length]))),
+                _ => self.missing(
+                    path[length],
+                    column.span,
+                    owner.relation.fields.iter().filter(|field| field.is_under(&path[..length])),
+                ),
             };
         }
         let (name, mut possible) = (path[0], None::<Sources>);
         for scope in scope.chain() {
-            let aliased = scope.aliases.iter().find(|field| field.name == FieldName::Known(name) && field.table.is_none()).map(|field| field.sources.clone());
+            let aliased = scope
+                .aliases
+                .iter()
+                .find(|field| field.name == FieldName::Known(name) && field.table.is_none())
+                .map(|field| field.sources.clone());
             let found = match (scope.relation.lookup(&[], name), aliased) {
                 (Lookup::Found(own), Some(alias)) if scope.aliases_first => Sources::union([own, alias]),
                 (Lookup::Found(sources), _) | (Lookup::Absent, Some(sources)) => sources,
-                (Lookup::Possible(own), Some(alias)) if scope.aliases_first || own.iter().all(|source| alias.contains(source)) => alias,
+                (Lookup::Possible(own), Some(alias))
+                    if scope.aliases_first || own.iter().all(|source| alias.contains(source)) =>
+                {
+                    alias
+                }
                 (Lookup::Possible(own), Some(alias)) => Sources::union([own, alias]).uncertain(),
                 (Lookup::Possible(sources), None) => {
                     // The innermost table is the likely one; a query around it may still be what picks the rows.
@@ -314,7 +386,8 @@ impl Binder<'_> {
             };
             return possible.map_or(found.clone(), |inner| Sources::union([inner, found]).uncertain());
         }
-        possible.unwrap_or_else(|| self.missing(name, column.span, scope.chain().flat_map(|scope| &scope.relation.fields)))
+        possible
+            .unwrap_or_else(|| self.missing(name, column.span, scope.chain().flat_map(|scope| &scope.relation.fields)))
     }
 
     /// Records a column that none of `fields` is. For all that is known, it could come from any of them.
@@ -323,13 +396,21 @@ impl Binder<'_> {
         let mut tables: Vec<TableName> = fields.iter().filter_map(|field| field.table).collect();
         tables.sort();
         tables.dedup();
-        let schemas: Vec<(TableName, Schema)> = tables.iter().filter_map(|table| Some((*table, self.schema(*table)?.clone()))).collect();
+        let schemas: Vec<(TableName, Schema)> =
+            tables.iter().filter_map(|table| Some((*table, self.schema(*table)?.clone()))).collect();
         let is_virtual = name.starts_with('_') || name.contains("__") || name == "user";
-        if !self.lenient && !is_virtual && !schemas.is_empty() && schemas.iter().all(|(_, schema)| !schema.columns.contains(&name)) {
+        if !self.lenient
+            && !is_virtual
+            && !schemas.is_empty()
+            && schemas.iter().all(|(_, schema)| !schema.columns.contains(&name))
+        {
             self.faults.push(Fault::MissingColumn { name, span, tables: schemas });
         }
         let candidates = tables.iter().map(|table| Sources::of(Origin::Column(*table, name), Use::Value));
-        let others = fields.iter().filter(|field| field.table.is_none()).map(|field| field.sources.unnamed().used_as(Use::Condition));
+        let others = fields
+            .iter()
+            .filter(|field| field.table.is_none())
+            .map(|field| field.sources.unnamed().used_as(Use::Condition));
         Sources::union(candidates.chain(others)).uncertain()
     }
 }
@@ -351,10 +432,15 @@ fn aligned(first: &Relation, branch: &Relation) -> Vec<Sources> {
     let open = |field: &&Field| field.name == FieldName::Open;
     let namesakes = Sources::union(branch.columns().map(|field| field.sources.uncertain()));
     let unsure = Sources::union([namesakes, anything.used_as(Use::Condition)]);
-    let (before, after) = (first.columns().take_while(|field| !open(field)).count(), first.columns().rev().take_while(|field| !open(field)).count());
+    let (before, after) = (
+        first.columns().take_while(|field| !open(field)).count(),
+        first.columns().rev().take_while(|field| !open(field)).count(),
+    );
     let placed = branch.by_position(count);
     let column = |(index, field): (usize, &Field)| match field.name {
-        _ if index < before || index >= count - after && (branch.is_open() || branch.columns().count() == count) => placed[index].clone(),
+        _ if index < before || index >= count - after && (branch.is_open() || branch.columns().count() == count) => {
+            placed[index].clone()
+        }
         FieldName::Open => unsure.clone(),
         _ => anything.clone(),
     };
@@ -366,7 +452,9 @@ fn unique_by(select: &Select) -> Option<Vec<Name>> {
     if select.distinct {
         return select.items.iter().map(Item::name).collect();
     }
-    let output = |key: &Expr| select.items.iter().find(|item| last(&item.expr).is_some() && last(&item.expr) == last(key))?.name();
+    let output = |key: &Expr| {
+        select.items.iter().find(|item| last(&item.expr).is_some() && last(&item.expr) == last(key))?.name()
+    };
     select.group_by.iter().map(output).collect::<Option<Vec<_>>>().filter(|keys| !keys.is_empty() && !select.subtotals)
 }
 
@@ -381,7 +469,18 @@ fn matches_one_row(right: &Relation, condition: &JoinCondition) -> bool {
                 Expr::Test(test) if test.operator == equal => test.operands.as_slice(),
                 _ => &[],
             });
-            sides.filter_map(|side| if let Expr::Column(ColumnRef { path, .. }) = side && let [own, name] = **path && Some(own) == alias { Some(name) } else { None }).collect()
+            sides
+                .filter_map(|side| {
+                    if let Expr::Column(ColumnRef { path, .. }) = side
+                        && let [own, name] = **path
+                        && Some(own) == alias
+                    {
+                        Some(name)
+                    } else {
+                        None
+                    }
+                })
+                .collect()
         }
         _ => Vec::new(),
     };

@@ -120,9 +120,12 @@ impl Sources {
 
     /// The sources of one column of an open `*`, taken by its name.
     pub fn for_column(&self, name: Name) -> Self {
-        let only_one = self.iter().filter(|source| matches!(source.origin, Origin::Namesake(_)) && source.certain).count() == 1;
+        let only_one =
+            self.iter().filter(|source| matches!(source.origin, Origin::Namesake(_)) && source.certain).count() == 1;
         self.map(|source| match source.origin {
-            Origin::Namesake(table) => Source { origin: Origin::Column(table, name), certain: source.certain && only_one, ..source },
+            Origin::Namesake(table) => {
+                Source { origin: Origin::Column(table, name), certain: source.certain && only_one, ..source }
+            }
             _ => source,
         })
     }
@@ -205,16 +208,22 @@ impl Relation {
 
     /// How many of a path's first words name one of this relation's inputs.
     pub fn qualifier_length(&self, path: &[Name]) -> usize {
-        (1..path.len()).rev().find(|length| self.fields.iter().any(|field| field.is_under(&path[..*length]))).unwrap_or(0)
+        (1..path.len())
+            .rev()
+            .find(|length| self.fields.iter().any(|field| field.is_under(&path[..*length])))
+            .unwrap_or(0)
     }
 
     pub fn lookup(&self, qualifier: &[Name], name: Name) -> Lookup {
-        let under = |wanted: FieldName| self.fields.iter().filter(move |field| field.name == wanted && field.is_under(qualifier));
+        let under = |wanted: FieldName| {
+            self.fields.iter().filter(move |field| field.name == wanted && field.is_under(qualifier))
+        };
         if under(FieldName::Known(name)).next().is_some() {
             return Lookup::Found(Sources::union(under(FieldName::Known(name)).map(|field| field.sources.clone())));
         }
         let numbered = name.starts_with("_c") || name.starts_with("col") || name.contains('(');
-        let candidates: Vec<&Field> = under(FieldName::Open).chain(under(FieldName::Anonymous).filter(|_| numbered)).collect();
+        let candidates: Vec<&Field> =
+            under(FieldName::Open).chain(under(FieldName::Anonymous).filter(|_| numbered)).collect();
         let sources = Sources::union(candidates.iter().map(|field| field.sources.for_column(name)));
         match candidates.len() {
             0 => Lookup::Absent,
@@ -227,10 +236,13 @@ impl Relation {
     pub fn by_position(&self, count: usize) -> Vec<Sources> {
         let closed = |field: &&Field| field.name != FieldName::Open;
         let front: Vec<&Field> = self.columns().take_while(closed).collect();
-        let back: Vec<&Field> = self.columns().skip(front.len()).collect::<Vec<_>>().into_iter().rev().take_while(closed).collect();
+        let back: Vec<&Field> =
+            self.columns().skip(front.len()).collect::<Vec<_>>().into_iter().rev().take_while(closed).collect();
         let between = self.columns().skip(front.len()).take(self.columns().count() - front.len() - back.len());
         let between = Sources::union(between.map(|field| field.sources.unnamed())).uncertain();
-        let at = |index: usize| front.get(index).or(back.get(count - 1 - index)).map_or(between.clone(), |field| field.sources.clone());
+        let at = |index: usize| {
+            front.get(index).or(back.get(count - 1 - index)).map_or(between.clone(), |field| field.sources.clone())
+        };
         (0..count).map(at).collect()
     }
 
@@ -241,7 +253,8 @@ impl Relation {
     pub fn renamed(mut self, names: &[Name]) -> Self {
         if !names.is_empty() {
             let sources = self.by_position(names.len());
-            self.fields = names.iter().zip(sources).map(|(name, sources)| Field::new(FieldName::Known(*name), sources)).collect();
+            self.fields =
+                names.iter().zip(sources).map(|(name, sources)| Field::new(FieldName::Known(*name), sources)).collect();
             self.unique_by = None;
         }
         self

@@ -10,7 +10,15 @@ use crate::sql::plan::{Action, Change, ColumnName, Create, Effect, Insert, Rel, 
 
 /// The script's lineage, and the schemas that its statements give to tables.
 pub(super) fn trace_script(script: &Script, catalog: &Catalog) -> (ScriptColumns, Vec<(TableName, Option<Learned>)>) {
-    let binder = Binder { catalog, schemas: HashMap::default(), temporary: HashMap::default(), named: Vec::new(), faults: Vec::new(), joins: Vec::new(), lenient: false };
+    let binder = Binder {
+        catalog,
+        schemas: HashMap::default(),
+        temporary: HashMap::default(),
+        named: Vec::new(),
+        faults: Vec::new(),
+        joins: Vec::new(),
+        lenient: false,
+    };
     let mut tracer = Tracer { script, binder, outputs: Vec::new(), used_joins: HashSet::default() };
     let mut named = script.whole_plan().named.iter().peekable();
     for (index, statement) in script.whole_plan().statements.iter().enumerate() {
@@ -25,8 +33,15 @@ pub(super) fn trace_script(script: &Script, catalog: &Catalog) -> (ScriptColumns
     let Tracer { binder: Binder { mut faults, joins, schemas, .. }, outputs, used_joins, .. } = tracer;
     // A multi-insert meets the same join once for each of its targets.
     let used: HashSet<Span> = used_joins.iter().map(|join| joins[*join].0).collect();
-    faults.extend(joins.into_iter().filter(|(span, _)| !used.contains(span)).map(|(span, tables)| Fault::IdleJoin { span, tables }));
-    let learned = schemas.into_iter().map(|(table, schema)| (table, schema.map(|own| Learned { columns: own.columns, span: own.place.span, certain: own.certain })));
+    faults.extend(
+        joins
+            .into_iter()
+            .filter(|(span, _)| !used.contains(span))
+            .map(|(span, tables)| Fault::IdleJoin { span, tables }),
+    );
+    let learned = schemas.into_iter().map(|(table, schema)| {
+        (table, schema.map(|own| Learned { columns: own.columns, span: own.place.span, certain: own.certain }))
+    });
     (ScriptColumns { outputs: outputs.into(), faults }, learned.collect())
 }
 
@@ -73,10 +88,14 @@ impl Tracer<'_> {
         self.binder.temporary.remove(&target.name);
         if let Some(query) = &create.query {
             let mut relation = self.binder.relation(query, None).renamed(&names(&create.columns));
-            let last = |field: &Field| create.partitioned_by.iter().position(|column| field.name == FieldName::Known(column.name));
+            let last = |field: &Field| {
+                create.partitioned_by.iter().position(|column| field.name == FieldName::Known(column.name))
+            };
             relation.fields.sort_by_key(last);
             let certain = relation.fields.iter().all(|field| matches!(field.name, FieldName::Known(_)));
-            schema = self.schema_of(&relation, target, certain).map(|schema| Schema { columns: partitions_last(schema.columns.into_iter(), create), ..schema });
+            schema = self
+                .schema_of(&relation, target, certain)
+                .map(|schema| Schema { columns: partitions_last(schema.columns.into_iter(), create), ..schema });
             self.emit(Some(target), relation);
         }
         // With IF NOT EXISTS, the table may well have been declared or altered elsewhere.
@@ -90,13 +109,16 @@ impl Tracer<'_> {
     }
 
     fn schema_of(&self, relation: &Relation, target: &TableRef, certain: bool) -> Option<Schema> {
-        let columns = relation.columns().enumerate().map(|(index, field)| column_name(field, index)).collect::<Option<_>>()?;
+        let columns =
+            relation.columns().enumerate().map(|(index, field)| column_name(field, index)).collect::<Option<_>>()?;
         Some(Schema { columns, place: self.script.place(target.span), certain })
     }
 
     fn insert(&mut self, insert: &Insert) {
         let (target, query) = (&insert.target, self.binder.relation(&insert.query, None));
-        let partitions = |is_static: bool| insert.partition.iter().filter(move |part| part.value.is_some() == is_static).map(|part| part.column.name);
+        let partitions = |is_static: bool| {
+            insert.partition.iter().filter(move |part| part.value.is_some() == is_static).map(|part| part.column.name)
+        };
         let schema = self.binder.schema(target.name).filter(|schema| schema.certain).cloned();
         self.check_columns_exist(target, insert.columns.iter().chain(insert.partition.iter().map(|part| &part.column)));
         let mut wanted = names(&insert.columns);
@@ -110,8 +132,12 @@ impl Tracer<'_> {
         let mut relation = if wanted.is_empty() {
             let mut relation = query;
             let dynamic: Vec<Name> = partitions(false).filter(|_| !insert.by_name).collect();
-            let trailing = relation.fields.iter_mut().rev().filter(|field| field.visible == super::relation::Visible::Always);
-            trailing.take_while(|field| field.name != FieldName::Open).zip(dynamic.iter().rev()).for_each(|(field, name)| field.name = FieldName::Known(*name));
+            let trailing =
+                relation.fields.iter_mut().rev().filter(|field| field.visible == super::relation::Visible::Always);
+            trailing
+                .take_while(|field| field.name != FieldName::Open)
+                .zip(dynamic.iter().rev())
+                .for_each(|(field, name)| field.name = FieldName::Known(*name));
             relation
         } else {
             self.check_positions(insert, &query, &wanted, schema.as_ref().filter(|_| insert.columns.is_empty()));
@@ -130,7 +156,11 @@ impl Tracer<'_> {
     fn check_columns_exist<'c>(&mut self, target: &TableRef, columns: impl Iterator<Item = &'c ColumnName>) {
         let Some(schema) = self.binder.schema(target.name).filter(|schema| schema.certain).cloned() else { return };
         for column in columns.filter(|column| !schema.columns.contains(&column.name)) {
-            self.binder.faults.push(Fault::MissingColumn { name: column.name, span: column.span, tables: vec![(target.name, schema.clone())] });
+            self.binder.faults.push(Fault::MissingColumn {
+                name: column.name,
+                span: column.span,
+                tables: vec![(target.name, schema.clone())],
+            });
         }
     }
 
@@ -138,14 +168,25 @@ impl Tracer<'_> {
         if query.fields.iter().any(|field| field.name == FieldName::Open) {
             return;
         }
-        let (table, span, definition) = (insert.target.name, insert.target.span, schema.map(|schema| schema.place.clone()));
+        let (table, span, definition) =
+            (insert.target.name, insert.target.span, schema.map(|schema| schema.place.clone()));
         let given: Vec<FieldName> = query.columns().map(|field| field.name).collect();
         if given.len() != wanted.len() {
-            return self.binder.faults.push(Fault::Arity { table, span, given: given.len(), wanted: wanted.to_vec(), definition });
+            return self.binder.faults.push(Fault::Arity {
+                table,
+                span,
+                given: given.len(),
+                wanted: wanted.to_vec(),
+                definition,
+            });
         }
-        let is_misplaced = |name: &Name| given.iter().zip(wanted).all(|(given, column)| column != name || *given != FieldName::Known(*name));
+        let is_misplaced = |name: &Name| {
+            given.iter().zip(wanted).all(|(given, column)| column != name || *given != FieldName::Known(*name))
+        };
         let misplaced = given.iter().zip(wanted).filter_map(|(own, column)| match own {
-            FieldName::Known(name) if wanted.contains(name) && is_misplaced(name) && given.contains(&FieldName::Known(*column)) => {
+            FieldName::Known(name)
+                if wanted.contains(name) && is_misplaced(name) && given.contains(&FieldName::Known(*column)) =>
+            {
                 Some((*name, item_span(&insert.query, *name).unwrap_or(span), *column))
             }
             _ => None,
@@ -161,7 +202,8 @@ impl Tracer<'_> {
         both.fields.iter_mut().for_each(|field| field.alias = change.alias.or(field.alias));
         let source = change.source.as_ref().map(|source| self.binder.relation(source, None)).unwrap_or_default();
         both.fields.extend(source.fields.iter().cloned());
-        let target_columns = self.binder.schema(change.target.name).filter(|schema| schema.certain).map(|schema| schema.columns.clone());
+        let target_columns =
+            self.binder.schema(change.target.name).filter(|schema| schema.certain).map(|schema| schema.columns.clone());
         let mut rows = vec![source.rows.clone(), self.binder.expressions(&change.condition, &Scope::new(&both, None))];
         let mut fields = Vec::new();
         for clause in &change.clauses {
@@ -172,10 +214,17 @@ impl Tracer<'_> {
                 (Effect::Delete, _) => {}
                 (Effect::Set(assignments), _) => {
                     self.check_columns_exist(&change.target, assignments.iter().map(|(column, _)| column));
-                    assignments.iter().for_each(|(column, value)| set(column.name, self.binder.expression(value, &scope)));
+                    assignments
+                        .iter()
+                        .for_each(|(column, value)| set(column.name, self.binder.expression(value, &scope)));
                 }
-                (Effect::Positional(values), Some(columns)) => columns.iter().zip(values).for_each(|(name, value)| set(*name, self.binder.expression(value, &scope))),
-                (Effect::Positional(values), None) => fields.push(Field::new(FieldName::Open, self.binder.expressions(values, &scope).uncertain())),
+                (Effect::Positional(values), Some(columns)) => columns
+                    .iter()
+                    .zip(values)
+                    .for_each(|(name, value)| set(*name, self.binder.expression(value, &scope))),
+                (Effect::Positional(values), None) => {
+                    fields.push(Field::new(FieldName::Open, self.binder.expressions(values, &scope).uncertain()))
+                }
                 (Effect::CopyAll, Some(columns)) => {
                     for name in columns {
                         if let Lookup::Found(sources) | Lookup::Possible(sources) = source.lookup(&[], *name) {
@@ -186,7 +235,10 @@ impl Tracer<'_> {
                 (Effect::CopyAll, None) => fields.extend(source.columns().cloned()),
             }
         }
-        self.emit(Some(&change.target), Relation { fields, rows: Sources::union(rows).used_as(Use::Condition), unique_by: None });
+        self.emit(
+            Some(&change.target),
+            Relation { fields, rows: Sources::union(rows).used_as(Use::Condition), unique_by: None },
+        );
     }
 
     fn emit(&mut self, target: Option<&TableRef>, mut relation: Relation) {
@@ -206,9 +258,15 @@ impl Tracer<'_> {
         }
         let mut stored = |sources: &Sources| -> Sources {
             let joins = sources.iter().filter(|source| source.usage != Use::Repeats);
-            self.used_joins.extend(joins.filter_map(|source| if let Origin::Join(join) = source.origin { Some(join) } else { None }));
+            self.used_joins.extend(
+                joins.filter_map(|source| if let Origin::Join(join) = source.origin { Some(join) } else { None }),
+            );
             let is_table = |source: &super::Source| source.origin.table().is_some();
-            if sources.iter().all(is_table) { sources.clone() } else { sources.iter().copied().filter(is_table).collect() }
+            if sources.iter().all(is_table) {
+                sources.clone()
+            } else {
+                sources.iter().copied().filter(is_table).collect()
+            }
         };
         let (mut columns, mut unnamed) = (Vec::<(Name, Sources)>::new(), Vec::new());
         for (index, field) in relation.columns().enumerate() {
@@ -220,7 +278,13 @@ impl Tracer<'_> {
             }
         }
         let (table, span) = (target.map(|target| target.name), target.map_or(Span::default(), |target| target.span));
-        self.outputs.push(Output { table, span, columns, unnamed: Sources::union(unnamed), rows: stored(&relation.rows) });
+        self.outputs.push(Output {
+            table,
+            span,
+            columns,
+            unnamed: Sources::union(unnamed),
+            rows: stored(&relation.rows),
+        });
     }
 }
 

@@ -41,11 +41,15 @@ impl Parser<'_, '_> {
             vec![Action::Register { target, partition }]
         } else if self.eat("add columns") || self.eat("add column") {
             self.add_columns(target)?
-        } else if self.key() == "add" && matches!(self.ahead(1).key, "if" | "partition") && self.ahead(2).key != "field" {
+        } else if self.key() == "add" && matches!(self.ahead(1).key, "if" | "partition") && self.ahead(2).key != "field"
+        {
             self.advance();
             self.eat("if not exists");
             self.partitions(|partition| Action::Register { target: target.clone(), partition })?
-        } else if self.key() == "drop" && matches!(self.ahead(1).key, "if" | "partition") && self.ahead(2).key != "field" {
+        } else if self.key() == "drop"
+            && matches!(self.ahead(1).key, "if" | "partition")
+            && self.ahead(2).key != "field"
+        {
             self.advance();
             self.eat("if exists");
             self.partitions(|partition| Action::Clear { target: target.clone(), partition })?
@@ -89,7 +93,8 @@ impl Parser<'_, '_> {
         if self.eat_any(&["cascade", "restrict"]) {
             self.only_in(Dialect::Hive, "CASCADE or RESTRICT after ADD COLUMNS", start);
         }
-        let change = if appended { ColumnChange::Add(columns.into_iter().flatten().collect()) } else { ColumnChange::Reshape };
+        let change =
+            if appended { ColumnChange::Add(columns.into_iter().flatten().collect()) } else { ColumnChange::Reshape };
         Ok(vec![Action::AlterColumns { target, change }])
     }
 
@@ -115,7 +120,9 @@ impl Parser<'_, '_> {
             let moves = self.tokens[self.at..].iter().any(|token| matches!(token.key, "first" | "after"));
             self.ahead(first).name == self.ahead(first + 1).name && !moves
         };
-        let reshapes = !keeps_columns && (matches!(word, "change" | "replace" | "rename") || matches!(self.ahead(1).key, "column" | "columns") && word != "alter");
+        let reshapes = !keeps_columns
+            && (matches!(word, "change" | "replace" | "rename")
+                || matches!(self.ahead(1).key, "column" | "columns") && word != "alter");
         let hive_only = ["concatenate", "compact", "touch", "archive", "unarchive"];
         if self.eat_any(&hive_only) {
             self.only_in(Dialect::Hive, &word.to_uppercase(), start);
@@ -124,9 +131,30 @@ impl Parser<'_, '_> {
         } else if self.eat("replace columns") {
             self.column_definitions()?;
         } else if !self.eat_any(&[
-            "set", "unset", "change", "alter", "rename column", "add", "drop", "replace", "update", "clustered by", "cluster by", "not",
-            "skewed by", "enable", "disable", "write", "into", "owner to", "with schema", "default collation", "execute", "convert",
-            "create branch", "create tag",
+            "set",
+            "unset",
+            "change",
+            "alter",
+            "rename column",
+            "add",
+            "drop",
+            "replace",
+            "update",
+            "clustered by",
+            "cluster by",
+            "not",
+            "skewed by",
+            "enable",
+            "disable",
+            "write",
+            "into",
+            "owner to",
+            "with schema",
+            "default collation",
+            "execute",
+            "convert",
+            "create branch",
+            "create tag",
         ]) {
             return Err(self.expected("what to alter, such as `ADD PARTITION` or `RENAME TO`"));
         }
@@ -138,7 +166,19 @@ impl Parser<'_, '_> {
         self.advance();
         self.eat_any(&["temporary", "temp"]);
         if !self.eat_any(&["table", "view", "materialized view"]) {
-            self.expect_any(&["table", "view", "database", "schema", "namespace", "function", "macro", "index", "role", "variable", "var"])?;
+            self.expect_any(&[
+                "table",
+                "view",
+                "database",
+                "schema",
+                "namespace",
+                "function",
+                "macro",
+                "index",
+                "role",
+                "variable",
+                "var",
+            ])?;
             return self.skip_rest().map(|()| Vec::new());
         }
         self.eat("if exists");

@@ -9,9 +9,15 @@ impl Parser<'_, '_> {
     pub fn call(&mut self, path: &[Name], start: Span) -> Parsed<Expr> {
         // A function in a database is the user's own, whatever its name.
         let name = if let [name] = path { name.as_str() } else { "user function" };
-        if self.query_in_parentheses(self.at) && self.ahead(1).key != "(" || name == "exists" && self.query_in_parentheses(self.at) {
+        if self.query_in_parentheses(self.at) && self.ahead(1).key != "("
+            || name == "exists" && self.query_in_parentheses(self.at)
+        {
             if !matches!(name, "exists" | "array" | "table" | "any" | "some" | "all") {
-                return Err(Problem::syntax(self.since(start), format!("`{name}` cannot take a query"), "put the query in its own parentheses, or add the keyword that is missing before it"));
+                return Err(Problem::syntax(
+                    self.since(start),
+                    format!("`{name}` cannot take a query"),
+                    "put the query in its own parentheses, or add the keyword that is missing before it",
+                ));
             }
             return Ok(Expr::call(name, [self.subquery()?]));
         }
@@ -47,12 +53,20 @@ impl Parser<'_, '_> {
             return Ok(arguments);
         }
         let second = self.ahead(1).key;
-        let takes_unit = matches!(function, "timestampadd" | "timestampdiff" | "timediff" | "dateadd" | "date_add" | "datediff" | "date_diff");
-        if function == "extract" && second == "from" || takes_unit && second == "," && time_unit(self.key()).is_some() && self.argument_count() == 3 {
+        let takes_unit = matches!(
+            function,
+            "timestampadd" | "timestampdiff" | "timediff" | "dateadd" | "date_add" | "datediff" | "date_diff"
+        );
+        if function == "extract" && second == "from"
+            || takes_unit && second == "," && time_unit(self.key()).is_some() && self.argument_count() == 3
+        {
             let unit = self.advance();
             arguments.push(Expr::Text(if unit.key.is_empty() { unit.text } else { unit.key }.into()));
             self.advance();
-        } else if function == "trim" && !matches!(second, ")" | "," | ".") && (self.eat_any(&["both", "leading", "trailing"]) | self.eat("from")) {
+        } else if function == "trim"
+            && !matches!(second, ")" | "," | ".")
+            && (self.eat_any(&["both", "leading", "trailing"]) | self.eat("from"))
+        {
             arguments.push(Expr::Constant);
         } else if !matches!(second, ")" | "," | ".") && self.eat_any(&["distinct", "all"]) {
             // Both only change how an aggregate counts.
@@ -106,7 +120,9 @@ impl Parser<'_, '_> {
             return Ok(window);
         }
         self.parenthesised(|parser| {
-            if parser.peek().is_name() && matches!(parser.ahead(1).key, ")" | "order" | "sort" | "partition" | "rows" | "range") {
+            if parser.peek().is_name()
+                && matches!(parser.ahead(1).key, ")" | "order" | "sort" | "partition" | "rows" | "range")
+            {
                 window.named = true;
                 parser.name()?;
             }

@@ -135,7 +135,14 @@ impl Parser<'_, '_> {
                 table.partitioned_by = self.parenthesised_list(Self::partition_column)?.into_iter().flatten().collect();
             } else if self.eat("comment") {
                 self.text_literal()?;
-            } else if self.eat_any(&["tblproperties", "cluster by", "sorted by", "distributed on", "sorted on", "clustered on"]) {
+            } else if self.eat_any(&[
+                "tblproperties",
+                "cluster by",
+                "sorted by",
+                "distributed on",
+                "sorted on",
+                "clustered on",
+            ]) {
                 self.properties()?;
             } else if self.eat("clustered by") {
                 self.parenthesised_list(Self::name)?;
@@ -147,7 +154,13 @@ impl Parser<'_, '_> {
                 self.skew(start)?;
             } else if self.eat("default collation") {
                 self.name()?;
-            } else if !self.eat_any(&["disable rewrite", "with schema binding", "with schema compensation", "with schema evolution", "with schema type evolution"]) {
+            } else if !self.eat_any(&[
+                "disable rewrite",
+                "with schema binding",
+                "with schema compensation",
+                "with schema evolution",
+                "with schema type evolution",
+            ]) {
                 return Ok(());
             }
         }
@@ -194,7 +207,9 @@ impl Parser<'_, '_> {
         } else if self.eat("using") {
             self.only_in(Dialect::Spark, "USING a data source", start);
             self.dotted_name()?;
-        } else if self.after("options", Self::properties)?.is_some() || self.after("location", Self::text_literal)?.is_some() {
+        } else if self.after("options", Self::properties)?.is_some()
+            || self.after("location", Self::text_literal)?.is_some()
+        {
             return Ok(Some(Storage::External));
         } else {
             return Ok(None);
@@ -207,7 +222,14 @@ impl Parser<'_, '_> {
             return self.after("with serdeproperties", Self::properties).map(drop);
         }
         self.expect("delimited")?;
-        let options = ["fields terminated by", "escaped by", "collection items terminated by", "map keys terminated by", "lines terminated by", "null defined as"];
+        let options = [
+            "fields terminated by",
+            "escaped by",
+            "collection items terminated by",
+            "map keys terminated by",
+            "lines terminated by",
+            "null defined as",
+        ];
         while let Some(option) = options.iter().find(|option| option.split(' ').next() == Some(self.key())) {
             self.expect(option)?;
             self.text_literal()?;
@@ -218,7 +240,11 @@ impl Parser<'_, '_> {
     /// `('key' = 'value', other.key 3, …)`
     pub fn properties(&mut self) -> Parsed<()> {
         let property = |parser: &mut Self| -> Parsed<Option<Expr>> {
-            if parser.peek().kind == Kind::Text { _ = parser.advance() } else { _ = parser.dotted_name()? }
+            if parser.peek().kind == Kind::Text {
+                _ = parser.advance()
+            } else {
+                _ = parser.dotted_name()?
+            }
             let has_value = parser.eat("=") || !matches!(parser.key(), "," | ")");
             if parser.peek().kind == Kind::Text && matches!(parser.ahead(1).key, "," | ")") {
                 return parser.text_literal().map(|_| None);

@@ -7,9 +7,41 @@ use crate::sql::token::{Kind, Token};
 
 /// Keywords that a slip of the fingers is worth comparing with.
 const KEYWORDS: &[&str] = &[
-    "select", "from", "where", "group", "order", "having", "union", "insert", "overwrite", "into", "table", "create", "partition",
-    "partitioned", "join", "left", "right", "inner", "outer", "between", "distinct", "values", "alter", "drop", "merge", "update",
-    "delete", "exists", "lateral", "limit", "stored", "when", "then", "else", "with",
+    "select",
+    "from",
+    "where",
+    "group",
+    "order",
+    "having",
+    "union",
+    "insert",
+    "overwrite",
+    "into",
+    "table",
+    "create",
+    "partition",
+    "partitioned",
+    "join",
+    "left",
+    "right",
+    "inner",
+    "outer",
+    "between",
+    "distinct",
+    "values",
+    "alter",
+    "drop",
+    "merge",
+    "update",
+    "delete",
+    "exists",
+    "lateral",
+    "limit",
+    "stored",
+    "when",
+    "then",
+    "else",
+    "with",
 ];
 
 pub fn closers(tokens: &[Token<'_>]) -> Vec<usize> {
@@ -89,7 +121,8 @@ impl<'a> Parser<'a, '_> {
         if self.eat_any(phrases) {
             return Ok(());
         }
-        Err(self.expected(&crate::model::join(phrases.iter().map(|phrase| format!("`{}`", phrase.to_uppercase())), " or ")))
+        Err(self
+            .expected(&crate::model::join(phrases.iter().map(|phrase| format!("`{}`", phrase.to_uppercase())), " or ")))
     }
 
     /// Runs `read` if `phrase` comes next.
@@ -139,7 +172,11 @@ impl<'a> Parser<'a, '_> {
         self.height = self.height.max(self.depth);
         if self.depth > 4 * MAX_NESTING {
             let message = format!("the statement nests more than {MAX_NESTING} levels deep");
-            return Err(Problem::syntax(self.peek().span, message, "move the inner parts into CTEs or temporary views"));
+            return Err(Problem::syntax(
+                self.peek().span,
+                message,
+                "move the inner parts into CTEs or temporary views",
+            ));
         }
         Ok(())
     }
@@ -167,7 +204,8 @@ impl<'a> Parser<'a, '_> {
             Dialect::Hive => ("Hive", "Spark", "hive"),
         };
         let message = format!("{what} is {own} syntax, which {other} refuses");
-        let help = format!("rewrite it for {other} or, if the scripts run on {own}, set `dialect: {setting}` in sqldag.yml");
+        let help =
+            format!("rewrite it for {other} or, if the scripts run on {own}, set `dialect: {setting}` in sqldag.yml");
         self.bindings.problems.push(Problem::new(ProblemKind::OtherDialect, self.since(start), message, help));
     }
 
@@ -190,17 +228,24 @@ impl<'a> Parser<'a, '_> {
         let before = |steps: usize| self.at.checked_sub(steps).map(|index| self.token(index));
         let misspelt = [Some(found), before(1), before(2)].into_iter().flatten().find_map(|token| {
             let keyword = nearest(token.key, KEYWORDS.iter().copied())?;
-            let plausible = token.key.len() > 3 && !["value", "tables", "orders", "groups", "partitions"].contains(&token.key) && !KEYWORDS.contains(&token.key) && token.key.starts_with(&keyword[..1]);
+            let plausible = token.key.len() > 3
+                && !["value", "tables", "orders", "groups", "partitions"].contains(&token.key)
+                && !KEYWORDS.contains(&token.key)
+                && token.key.starts_with(&keyword[..1]);
             plausible.then(|| format!("is `{}` a slip for `{}`?", token.text, keyword.to_uppercase()))
         });
         let may_end = wanted.contains("the end") || wanted.contains("`,`");
         match found.key {
-            _ if before(1).is_some_and(|token| token.key == ",") => "remove the comma before it, or add what is missing".into(),
+            _ if before(1).is_some_and(|token| token.key == ",") => {
+                "remove the comma before it, or add what is missing".into()
+            }
             _ if let Some(hint) = misspelt => hint,
             _ if found.kind == Kind::End => "the statement stops short: finish it, or remove a stray `;`".into(),
             ")" if wanted.contains("the end") => "this `)` closes nothing: remove it, or add its `(`".into(),
             "end" if may_end => "this END closes no CASE: remove it".into(),
-            key if starts_statement(key) && key != "from" && may_end => "if a new statement starts here, end the last one with `;`".into(),
+            key if starts_statement(key) && key != "from" && may_end => {
+                "if a new statement starts here, end the last one with `;`".into()
+            }
             _ if may_end => "a comma, an operator or a keyword is probably missing just before this".into(),
             _ => format!("add {wanted} here, or look for a slip just before"),
         }

@@ -6,7 +6,19 @@ use crate::sql::plan::{ColumnRef, Comparison, Expr, Operator, Problem, Star, Tes
 use crate::sql::substitute::is_marker;
 use crate::sql::token::Kind;
 
-const TIME_UNITS: &[&str] = &["year", "quarter", "month", "week", "day", "hour", "minute", "second", "millisecond", "microsecond", "nanosecond"];
+const TIME_UNITS: &[&str] = &[
+    "year",
+    "quarter",
+    "month",
+    "week",
+    "day",
+    "hour",
+    "minute",
+    "second",
+    "millisecond",
+    "microsecond",
+    "nanosecond",
+];
 
 impl Parser<'_, '_> {
     pub fn expression(&mut self) -> Parsed<Expr> {
@@ -20,7 +32,11 @@ impl Parser<'_, '_> {
         let mut has_subquery = false;
         expr.walk(&mut |part| has_subquery |= matches!(part, Expr::Subquery(_)));
         if has_subquery {
-            return Err(Problem::syntax(self.since(start), "a subquery is not allowed here", "use a constant or a variable"));
+            return Err(Problem::syntax(
+                self.since(start),
+                "a subquery is not allowed here",
+                "use a constant or a variable",
+            ));
         }
         Ok(expr)
     }
@@ -117,7 +133,8 @@ impl Parser<'_, '_> {
         let first = self.product()?;
         let mut rest = Vec::new();
         while let operator = self.key()
-            && (matches!(operator, "+" | "-" | "||" | "&" | "|" | "^" | "<<") && self.eat(operator) || self.eat_any(&["> > >", "> >"]))
+            && (matches!(operator, "+" | "-" | "||" | "&" | "|" | "^" | "<<") && self.eat(operator)
+                || self.eat_any(&["> > >", "> >"]))
         {
             let operand = self.product()?;
             rest.push((operator, self.bare_interval(operator, operand)));
@@ -128,7 +145,8 @@ impl Parser<'_, '_> {
             () if rest.iter().all(|(operator, _)| *operator == "||") => "concat",
             () => "arithmetic",
         };
-        let signed = rest.into_iter().map(|(operator, operand)| if operator == "-" { negative(operand) } else { operand });
+        let signed =
+            rest.into_iter().map(|(operator, operand)| if operator == "-" { negative(operand) } else { operand });
         Ok(Expr::call(name, std::iter::once(first).chain(signed).collect::<Vec<_>>()))
     }
 
@@ -141,13 +159,19 @@ impl Parser<'_, '_> {
             }
             rest.push(self.unary()?);
         }
-        Ok(if rest.is_empty() { first } else { Expr::call(name, std::iter::once(first).chain(rest).collect::<Vec<_>>()) })
+        Ok(if rest.is_empty() {
+            first
+        } else {
+            Expr::call(name, std::iter::once(first).chain(rest).collect::<Vec<_>>())
+        })
     }
 
     /// Hive's `d + 30 days`, unless the unit could as well be the alias of a select item.
     fn bare_interval(&mut self, operator: &str, amount: Expr) -> Expr {
         let could_be_alias = matches!(self.ahead(1).key, "," | "from") || self.ahead(1).kind == Kind::End;
-        if matches!(operator, "+" | "-") && matches!(amount, Expr::Integer(_) | Expr::Text(_)) && !could_be_alias
+        if matches!(operator, "+" | "-")
+            && matches!(amount, Expr::Integer(_) | Expr::Text(_))
+            && !could_be_alias
             && let Some(unit) = self.interval_unit()
         {
             return Expr::call("interval", [amount, Expr::Text(unit.into())]);
@@ -188,7 +212,9 @@ impl Parser<'_, '_> {
         let (token, next) = (self.peek(), self.ahead(1));
         match (token.kind, token.key) {
             (Kind::Text, _) => Ok(self.string(false)),
-            (Kind::Number, _) => Ok(self.advance().text.trim_end_matches(['L', 'l']).parse().map_or(Expr::Constant, Expr::Integer)),
+            (Kind::Number, _) => {
+                Ok(self.advance().text.trim_end_matches(['L', 'l']).parse().map_or(Expr::Constant, Expr::Integer))
+            }
             (_, "(") if self.query_in_parentheses(self.at) => self.subquery(),
             (_, "(") => self.parenthesised_expression(),
             (_, "*") => self.star(Vec::new()),
@@ -198,14 +224,21 @@ impl Parser<'_, '_> {
             }
             (_, "case") if !matches!(next.key, "," | "." | "=" | "from" | ")") => self.case(),
             (_, "interval") if let Some(interval) = self.interval()? => Ok(interval),
-            (_, "date" | "timestamp" | "timestamp_ntz" | "timestamp_ltz" | "timestamplocaltz" | "time" | "_utf8" | "x") if next.kind == Kind::Text => {
+            (
+                _,
+                "date" | "timestamp" | "timestamp_ntz" | "timestamp_ltz" | "timestamplocaltz" | "time" | "_utf8" | "x",
+            ) if next.kind == Kind::Text => {
                 self.advance();
                 Ok(Expr::call(&format!("cast {}", token.key), [self.string(false)]))
             }
-            (_, "current_date" | "current_timestamp" | "current_time" | "current_user" | "session_user" | "grouping__id") if next.key != "(" => {
-                Ok(Expr::call(self.advance().key, []))
+            (
+                _,
+                "current_date" | "current_timestamp" | "current_time" | "current_user" | "session_user"
+                | "grouping__id",
+            ) if next.key != "(" => Ok(Expr::call(self.advance().key, [])),
+            (Kind::Word, word) if word.chars().all(|c| is_marker(c) || c.is_ascii_digit()) && next.key != "." => {
+                Ok(self.unquoted_variable())
             }
-            (Kind::Word, word) if word.chars().all(|c| is_marker(c) || c.is_ascii_digit()) && next.key != "." => Ok(self.unquoted_variable()),
             (Kind::Word | Kind::QuotedName, _) if !self.keyword_blocks_expression() => self.column_or_call(),
             _ => Err(self.expected("a column or a value")),
         }
@@ -216,7 +249,13 @@ impl Parser<'_, '_> {
         let used_as_name = matches!(next.key, "," | "." | "=" | ")" | "as");
         match self.key() {
             "left" | "right" | "offset" | "limit" | "window" | "qualify" | "full" | "semi" | "anti" => false,
-            "end" => next.is_name() && !matches!(next.key, "from" | "as" | "and" | "or" | "is" | "in" | "between" | "then" | "desc" | "asc"),
+            "end" => {
+                next.is_name()
+                    && !matches!(
+                        next.key,
+                        "from" | "as" | "and" | "or" | "is" | "in" | "between" | "then" | "desc" | "asc"
+                    )
+            }
             _ => self.at_keyword() && !used_as_name,
         }
     }
@@ -295,7 +334,12 @@ impl Parser<'_, '_> {
         if self.sees("except (") && !self.query_in_parentheses(self.at + 1) {
             self.advance();
             // Leaving out a struct's field keeps the column.
-            except = self.parenthesised_list(Self::dotted_name)?.into_iter().filter(|path| path.len() == 1).flatten().collect();
+            except = self
+                .parenthesised_list(Self::dotted_name)?
+                .into_iter()
+                .filter(|path| path.len() == 1)
+                .flatten()
+                .collect();
         }
         Ok(Expr::Star(Box::new(Star { qualifier, except, pattern: false })))
     }
@@ -331,7 +375,8 @@ impl Parser<'_, '_> {
             let amount = at + usize::from(matches!(parser.token(at).key, "-" | "+"));
             let token = parser.token(amount);
             let end = if token.key == "(" { parser.closers[amount] } else { amount };
-            let is_amount = matches!(token.kind, Kind::Number | Kind::Text) || token.key == "(" || token.key.starts_with(is_marker);
+            let is_amount =
+                matches!(token.kind, Kind::Number | Kind::Text) || token.key == "(" || token.key.starts_with(is_marker);
             is_amount && time_unit(parser.token(end + 1).key).is_some()
         };
         if !unit_follows_amount(self, self.at + 1) && self.ahead(1).kind != Kind::Text {

@@ -86,7 +86,9 @@ impl Parser<'_, '_> {
         loop {
             match self.token(at) {
                 token if token.key == "on" => return true,
-                token if token.kind == Kind::End || matches!(token.key, "join" | "where" | ")" | "select") => return false,
+                token if token.kind == Kind::End || matches!(token.key, "join" | "where" | ")" | "select") => {
+                    return false;
+                }
                 token if token.key == "(" => at = self.closers[at] + 1,
                 _ => at += 1,
             }
@@ -109,7 +111,9 @@ impl Parser<'_, '_> {
         let start = self.peek().span;
         let lateral = self.ahead(1).key != "view" && self.eat("lateral");
         let rel = match self.key() {
-            "values" if !matches!(self.ahead(1).key, "." | "where") && self.ahead(1).kind != Kind::End => return self.inline_table(),
+            "values" if !matches!(self.ahead(1).key, "." | "where") && self.ahead(1).kind != Kind::End => {
+                return self.inline_table();
+            }
             "(" if lateral => self.correlated_query()?,
             "(" if self.query_in_parentheses(self.at) => self.parenthesised(Self::query)?.aliased(None, Vec::new()),
             "(" => self.parenthesised(Self::relations)?,
@@ -139,10 +143,12 @@ impl Parser<'_, '_> {
             let name = Name::from(&typed.text);
             let function = self.nested(|parser| parser.call(&[name], typed.span))?;
             // Delta's change feed and Hudi's readers name their table in a string.
-            if let ("table_changes" | "hudi_table_changes" | "hudi_query", Expr::Call(_, arguments)) = (name.as_str(), &function)
+            if let ("table_changes" | "hudi_table_changes" | "hudi_query", Expr::Call(_, arguments)) =
+                (name.as_str(), &function)
                 && let Some(Expr::Text(table)) = arguments.first()
             {
-                let table = self.relation_named(&super::names::TypedName { text: table.to_lowercase(), span: typed.span })?;
+                let table =
+                    self.relation_named(&super::names::TypedName { text: table.to_lowercase(), span: typed.span })?;
                 return Ok(Rel::Generator(Box::new(Expr::call(&name, [function, Expr::Subquery(Box::new(table))]))));
             }
             return Ok(Rel::Generator(Box::new(function)));
@@ -173,12 +179,15 @@ impl Parser<'_, '_> {
     }
 
     fn with_alias(&mut self, rel: Rel) -> Parsed<Rel> {
-        let script_follows = matches!(self.key(), "map" | "reduce") && self.tokens[self.at..].iter().any(|token| token.key == "using") && self.ahead(1).kind != Kind::End && {
-            self.at += 1;
-            let is_value = self.key() == "*" || (self.peek().is_name() || self.key() == "(") && !self.at_keyword();
-            self.at -= 1;
-            is_value
-        };
+        let script_follows = matches!(self.key(), "map" | "reduce")
+            && self.tokens[self.at..].iter().any(|token| token.key == "using")
+            && self.ahead(1).kind != Kind::End
+            && {
+                self.at += 1;
+                let is_value = self.key() == "*" || (self.peek().is_name() || self.key() == "(") && !self.at_keyword();
+                self.at -= 1;
+                is_value
+            };
         if script_follows {
             return Ok(rel);
         }
@@ -226,8 +235,12 @@ impl Parser<'_, '_> {
         let labels = self.parenthesised_list(|parser| {
             let first = parser.at;
             parser.plain_expression()?;
-            let values: Vec<_> = parser.tokens[first..parser.at].iter().filter(|token| token.kind != Kind::Symbol || token.key == "-").collect();
-            let mut label = join(values.iter().map(|token| parser.bindings.display(token.text)), ", ").replace("-, ", "-");
+            let values: Vec<_> = parser.tokens[first..parser.at]
+                .iter()
+                .filter(|token| token.kind != Kind::Symbol || token.key == "-")
+                .collect();
+            let mut label =
+                join(values.iter().map(|token| parser.bindings.display(token.text)), ", ").replace("-, ", "-");
             if parser.tokens[first..parser.at].iter().any(|token| token.key == ",") {
                 label = format!("{{{label}}}");
             }
@@ -235,7 +248,9 @@ impl Parser<'_, '_> {
         })?;
         let single = aggregates.len() == 1;
         let outputs = labels.iter().flat_map(|label| {
-            aggregates.iter().map(move |(name, aggregate)| (if single { *label } else { Name::from(&format!("{label}_{name}")) }, aggregate.clone()))
+            aggregates.iter().map(move |(name, aggregate)| {
+                (if single { *label } else { Name::from(&format!("{label}_{name}")) }, aggregate.clone())
+            })
         });
         Ok((keys, outputs.collect()))
     }
@@ -253,8 +268,10 @@ impl Parser<'_, '_> {
             parser.alias()?;
             Ok(group)
         })?;
-        let column = |position: usize| groups.iter().filter_map(|group| group.get(position).cloned()).collect::<Vec<_>>();
-        let values = values.into_iter().enumerate().map(|(position, name)| (name, Expr::call("unpivot", column(position))));
+        let column =
+            |position: usize| groups.iter().filter_map(|group| group.get(position).cloned()).collect::<Vec<_>>();
+        let values =
+            values.into_iter().enumerate().map(|(position, name)| (name, Expr::call("unpivot", column(position))));
         let outputs = std::iter::once((label, Expr::Constant)).chain(values).collect();
         Ok((groups.concat(), outputs))
     }

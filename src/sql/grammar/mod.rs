@@ -75,8 +75,18 @@ impl Session {
             return Ok(());
         }
         let closers = cursor::closers(tokens);
-        let mut parser =
-            Parser { text, tokens, at: 0, closers, session: self, bindings, ctes: Vec::new(), depth: 0, height: 0, correlated: false };
+        let mut parser = Parser {
+            text,
+            tokens,
+            at: 0,
+            closers,
+            session: self,
+            bindings,
+            ctes: Vec::new(),
+            depth: 0,
+            height: 0,
+            correlated: false,
+        };
         let actions = parser.statement().and_then(|actions| parser.end_of_statement().map(|()| actions));
         // Even a failed statement takes its index, which the CTEs read before the slip refer to.
         let (actions, outcome) = actions.map_or_else(|problem| (Vec::new(), Err(problem)), |actions| (actions, Ok(())));

@@ -6,7 +6,8 @@ use crate::sql::plan::{ColumnName, NamedQuery, Problem, ProblemKind, Rel, TableR
 use crate::sql::substitute::is_marker;
 use crate::sql::token::Kind;
 
-const FILE_FORMATS: &[&str] = &["parquet", "orc", "json", "csv", "text", "avro", "delta", "binaryfile", "xml", "hudi", "iceberg"];
+const FILE_FORMATS: &[&str] =
+    &["parquet", "orc", "json", "csv", "text", "avro", "delta", "binaryfile", "xml", "hudi", "iceberg"];
 
 /// A table name as typed, in lower case.
 pub struct TypedName {
@@ -30,7 +31,10 @@ impl Parser<'_, '_> {
             return Err(self.expected("a name"));
         }
         let token = self.advance();
-        if token.kind == Kind::Word && !token.key.is_ascii() && token.key.chars().any(|c| !c.is_ascii() && !is_marker(c)) {
+        if token.kind == Kind::Word
+            && !token.key.is_ascii()
+            && token.key.chars().any(|c| !c.is_ascii() && !is_marker(c))
+        {
             self.only_in(Dialect::Spark, "a name outside ASCII without backticks", token.span);
         }
         Ok(token.name)
@@ -59,9 +63,11 @@ impl Parser<'_, '_> {
     pub fn at_keyword(&self) -> bool {
         let next = self.ahead(1);
         match self.key() {
-            "select" | "from" | "where" | "having" | "union" | "intersect" | "except" | "minus" | "join" | "on" | "using" | "as"
-            | "and" | "or" | "when" | "then" | "else" | "inner" | "cross" | "natural" => true,
-            "left" | "right" | "full" | "semi" | "anti" => matches!(next.key, "join" | "outer" | "semi" | "anti") || next.is_name(),
+            "select" | "from" | "where" | "having" | "union" | "intersect" | "except" | "minus" | "join" | "on"
+            | "using" | "as" | "and" | "or" | "when" | "then" | "else" | "inner" | "cross" | "natural" => true,
+            "left" | "right" | "full" | "semi" | "anti" => {
+                matches!(next.key, "join" | "outer" | "semi" | "anti") || next.is_name()
+            }
             "group" | "order" | "sort" | "cluster" | "distribute" => next.key == "by",
             "limit" | "offset" => self.value_follows(),
             "window" => self.ahead(2).key == "as" && next.is_name(),
@@ -80,7 +86,9 @@ impl Parser<'_, '_> {
         match next.key {
             "from" | "join" | "on" | "where" | "using" => false,
             "all" | "true" | "false" | "null" | "(" | "-" | "+" => true,
-            _ if next.is_name() => next.key.starts_with(is_marker) || after.kind == Kind::Symbol && !matches!(after.key, "," | ")"),
+            _ if next.is_name() => {
+                next.key.starts_with(is_marker) || after.kind == Kind::Symbol && !matches!(after.key, "," | ")")
+            }
             _ => matches!(next.kind, Kind::Number | Kind::Text),
         }
     }
@@ -104,7 +112,8 @@ impl Parser<'_, '_> {
             self.expect(")")?;
             return Ok(TypedName { text, span: self.since(start) });
         }
-        let is_clause = self.at_keyword() && matches!(self.key(), "select" | "from" | "where" | "group" | "order" | "on" | "as" | "join" | "insert");
+        let is_clause = self.at_keyword()
+            && matches!(self.key(), "select" | "from" | "where" | "group" | "order" | "on" | "as" | "join" | "insert");
         if is_clause && self.ahead(1).key != "." || !self.peek().is_name() {
             return Err(self.expected("a table name"));
         }
@@ -128,7 +137,12 @@ impl Parser<'_, '_> {
         if name.contains(is_marker) {
             dated = self.bindings.parts(&name);
             name = TableName::new(&self.bindings.display(&name), None);
-            let reported = self.bindings.problems.iter().rev().any(|known| known.kind.hides_tables() && known.span.end > typed.span.start);
+            let reported = self
+                .bindings
+                .problems
+                .iter()
+                .rev()
+                .any(|known| known.kind.hides_tables() && known.span.end > typed.span.start);
             if dated.is_none() && !reported {
                 let message = format!("the table `{name}` cannot be known before the script runs");
                 let help = "give the variable a value under `vars` in sqldag.yml";
@@ -149,7 +163,11 @@ impl Parser<'_, '_> {
                 self.height = self.height.max(self.depth + self.session.heights[index]);
                 if self.height > MAX_HEIGHT {
                     let help = "store an intermediate result in a table";
-                    return Err(Problem::syntax(typed.span, "too many CTEs or temporary views build on each other", help));
+                    return Err(Problem::syntax(
+                        typed.span,
+                        "too many CTEs or temporary views build on each other",
+                        help,
+                    ));
                 }
                 Ok(Rel::Named(index).aliased(bare, Vec::new()))
             }
@@ -160,7 +178,12 @@ impl Parser<'_, '_> {
     }
 
     /// Reads the body of a CTE or temporary view, and gives its index in the plan.
-    pub fn named_query(&mut self, name: Name, span: Span, read: impl FnOnce(&mut Self) -> Parsed<Rel>) -> Parsed<usize> {
+    pub fn named_query(
+        &mut self,
+        name: Name,
+        span: Span,
+        read: impl FnOnce(&mut Self) -> Parsed<Rel>,
+    ) -> Parsed<usize> {
         let outer_height = std::mem::take(&mut self.height);
         let body = read(self)?;
         self.session.heights.push(self.height.saturating_sub(self.depth));

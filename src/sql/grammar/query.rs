@@ -7,7 +7,9 @@ use crate::sql::token::Kind;
 
 impl Parser<'_, '_> {
     pub fn query(&mut self) -> Parsed<Rel> {
-        self.nested(|parser| parser.with_ctes(|parser| parser.query_primary().and_then(|first| parser.rest_of_query(first))))
+        self.nested(|parser| {
+            parser.with_ctes(|parser| parser.query_primary().and_then(|first| parser.rest_of_query(first)))
+        })
     }
 
     /// Reads a WITH clause, if there is one, and `body` in its scope.
@@ -33,14 +35,19 @@ impl Parser<'_, '_> {
         self.eat("as");
         let outer = self.ctes.len();
         self.ctes.extend(recursive.then_some((name, None)));
-        let index = self.named_query(shown, span, |parser| Ok(parser.parenthesised(Self::query)?.aliased(None, columns)))?;
+        let index =
+            self.named_query(shown, span, |parser| Ok(parser.parenthesised(Self::query)?.aliased(None, columns)))?;
         self.ctes.truncate(outer);
         self.ctes.push((name, Some(index)));
         Ok(())
     }
 
     pub fn column_aliases(&mut self) -> Parsed<Vec<Name>> {
-        if self.key() == "(" && !self.query_in_parentheses(self.at) { self.parenthesised_list(Self::name) } else { Ok(Vec::new()) }
+        if self.key() == "(" && !self.query_in_parentheses(self.at) {
+            self.parenthesised_list(Self::name)
+        } else {
+            Ok(Vec::new())
+        }
     }
 
     pub fn at_query(&self) -> bool {
@@ -67,7 +74,18 @@ impl Parser<'_, '_> {
                 return self.query_starts_at(index);
             }
             let after = self.token(self.closers[index] + 1);
-            let continues_query = matches!(after.key, ")" | "union" | "intersect" | "except" | "minus" | "order" | "sort" | "cluster" | "distribute" | "limit");
+            let continues_query = matches!(
+                after.key,
+                ")" | "union"
+                    | "intersect"
+                    | "except"
+                    | "minus"
+                    | "order"
+                    | "sort"
+                    | "cluster"
+                    | "distribute"
+                    | "limit"
+            );
             if !continues_query && after.kind != Kind::End {
                 return false;
             }
@@ -182,7 +200,9 @@ impl Parser<'_, '_> {
 
     fn item(&mut self) -> Parsed<Item> {
         let start = self.peek().span;
-        if self.sees("transform (") && matches!(self.token(self.closers[self.at + 1] + 1).key, "using" | "row" | "recordwriter") {
+        if self.sees("transform (")
+            && matches!(self.token(self.closers[self.at + 1] + 1).key, "using" | "row" | "recordwriter")
+        {
             self.advance();
             let inputs = self.parenthesised_list(Self::expression)?;
             return self.script(inputs, start);

@@ -8,8 +8,23 @@ use crate::sql::plan::{Action, Expr, Problem, Rel};
 pub fn starts_statement(word: &str) -> bool {
     matches!(
         word,
-        "select" | "with" | "from" | "insert" | "create" | "drop" | "alter" | "merge" | "update" | "delete" | "load" | "truncate" | "msck"
-            | "use" | "set" | "cache" | "add"
+        "select"
+            | "with"
+            | "from"
+            | "insert"
+            | "create"
+            | "drop"
+            | "alter"
+            | "merge"
+            | "update"
+            | "delete"
+            | "load"
+            | "truncate"
+            | "msck"
+            | "use"
+            | "set"
+            | "cache"
+            | "add"
     )
 }
 
@@ -17,7 +32,8 @@ impl Parser<'_, '_> {
     pub fn statement(&mut self) -> Parsed<Vec<Action>> {
         let start = self.peek().span;
         match self.key() {
-            "select" | "with" | "from" | "values" | "table" | "(" | "map" | "reduce" | "insert" | "merge" | "update" | "delete" => {
+            "select" | "with" | "from" | "values" | "table" | "(" | "map" | "reduce" | "insert" | "merge"
+            | "update" | "delete" => {
                 return self.data_statement();
             }
             "create" | "replace" => return self.create(),
@@ -42,8 +58,8 @@ impl Parser<'_, '_> {
                 }
                 self.skip_rest()?;
             }
-            "show" | "analyze" | "refresh" | "uncache" | "clear" | "comment" | "lock" | "unlock" | "optimize" | "vacuum" | "abort" | "commit"
-            | "rollback" | "start" => {
+            "show" | "analyze" | "refresh" | "uncache" | "clear" | "comment" | "lock" | "unlock" | "optimize"
+            | "vacuum" | "abort" | "commit" | "rollback" | "start" => {
                 self.advance();
                 self.eat("create table");
                 self.skip_rest()?;
@@ -62,7 +78,9 @@ impl Parser<'_, '_> {
     /// Iceberg's procedures that leave a table's rows as they are.
     fn at_table_maintenance(&self) -> bool {
         let procedure = self.tokens[self.at..].iter().take_while(|token| token.key != "(").last();
-        procedure.is_some_and(|name| ["rewrite_", "expire_", "remove_orphan", "compute_"].iter().any(|kind| name.key.starts_with(kind)))
+        procedure.is_some_and(|name| {
+            ["rewrite_", "expire_", "remove_orphan", "compute_"].iter().any(|kind| name.key.starts_with(kind))
+        })
     }
 
     fn use_database(&mut self) -> Parsed<()> {
@@ -82,8 +100,25 @@ impl Parser<'_, '_> {
     fn explain(&mut self) -> Parsed<()> {
         self.advance();
         let options = [
-            "extended", "formatted", "codegen", "cost", "logical", "cbo", "ast", "dependency", "authorization", "locks", "vectorization",
-            "only", "summary", "operator", "expression", "detail", "joincost", "reoptimization", "ddl",
+            "extended",
+            "formatted",
+            "codegen",
+            "cost",
+            "logical",
+            "cbo",
+            "ast",
+            "dependency",
+            "authorization",
+            "locks",
+            "vectorization",
+            "only",
+            "summary",
+            "operator",
+            "expression",
+            "detail",
+            "joincost",
+            "reoptimization",
+            "ddl",
         ];
         while self.eat_any(&options) || self.ahead(1).key != "table" && self.eat("analyze") {}
         self.without_effect(Self::statement)
@@ -124,7 +159,11 @@ impl Parser<'_, '_> {
         self.expect(if word.key == "export" { "to" } else { "from" })?;
         self.text_literal()?;
         self.after("location", Self::text_literal)?;
-        Ok(vec![if word.key == "export" { Action::Export(Rel::Scan(target)) } else { Action::Load { target, partition, overwrite: false } }])
+        Ok(vec![if word.key == "export" {
+            Action::Export(Rel::Scan(target))
+        } else {
+            Action::Load { target, partition, overwrite: false }
+        }])
     }
 
     /// Passes over the arguments of a statement that touches no rows. Whatever could open a query or
@@ -148,7 +187,9 @@ impl Parser<'_, '_> {
             _ if self.token(self.at.saturating_sub(1)).key == "." => false,
             "select" | "return" => true,
             "insert" | "merge" => matches!(next.key, "into" | "overwrite"),
-            "create" | "alter" | "drop" | "truncate" | "cache" => matches!(next.key, "table" | "view" | "external" | "temporary" | "temp" | "or"),
+            "create" | "alter" | "drop" | "truncate" | "cache" => {
+                matches!(next.key, "table" | "view" | "external" | "temporary" | "temp" | "or")
+            }
             "load" => next.key == "data",
             "delete" => next.key == "from",
             "msck" => true,

@@ -5,9 +5,37 @@ use crate::sql::plan::ColumnName;
 use crate::sql::token::Kind;
 
 const SIMPLE_TYPES: &[&str] = &[
-    "string", "varchar", "char", "character", "int", "integer", "bigint", "long", "smallint", "short", "tinyint", "byte", "float", "real",
-    "double", "decimal", "dec", "numeric", "boolean", "binary", "date", "time", "timestamp", "timestamp_ntz", "timestamp_ltz",
-    "timestamplocaltz", "datetime", "void", "variant", "geometry", "geography",
+    "string",
+    "varchar",
+    "char",
+    "character",
+    "int",
+    "integer",
+    "bigint",
+    "long",
+    "smallint",
+    "short",
+    "tinyint",
+    "byte",
+    "float",
+    "real",
+    "double",
+    "decimal",
+    "dec",
+    "numeric",
+    "boolean",
+    "binary",
+    "date",
+    "time",
+    "timestamp",
+    "timestamp_ntz",
+    "timestamp_ltz",
+    "timestamplocaltz",
+    "datetime",
+    "void",
+    "variant",
+    "geometry",
+    "geography",
 ];
 
 impl Parser<'_, '_> {
@@ -22,7 +50,13 @@ impl Parser<'_, '_> {
                 }
                 if !self.eat_any(&["<>", "< >"]) {
                     self.expect("<")?;
-                    self.nested(|parser| parser.list(|parser| if word == "struct" { parser.struct_field() } else { parser.data_type().map(drop) }))?;
+                    self.nested(|parser| {
+                        parser.list(
+                            |parser| {
+                                if word == "struct" { parser.struct_field() } else { parser.data_type().map(drop) }
+                            },
+                        )
+                    })?;
                     self.expect(">")?;
                 }
             }
@@ -46,7 +80,8 @@ impl Parser<'_, '_> {
     }
 
     pub fn at_type(&self) -> bool {
-        SIMPLE_TYPES.contains(&self.key()) || matches!(self.key(), "array" | "map" | "struct" | "uniontype" | "interval")
+        SIMPLE_TYPES.contains(&self.key())
+            || matches!(self.key(), "array" | "map" | "struct" | "uniontype" | "interval")
     }
 
     pub fn number(&mut self) -> Parsed<()> {
@@ -103,7 +138,8 @@ impl Parser<'_, '_> {
     }
 
     pub fn at_table_constraint(&self) -> bool {
-        let named = self.key() == "constraint" && matches!(self.ahead(2).key, "primary" | "foreign" | "unique" | "check");
+        let named =
+            self.key() == "constraint" && matches!(self.ahead(2).key, "primary" | "foreign" | "unique" | "check");
         named || ["primary key", "foreign key", "unique (", "check ("].iter().any(|phrase| self.sees(phrase))
     }
 
@@ -129,6 +165,15 @@ impl Parser<'_, '_> {
     }
 
     fn constraint_state(&mut self) {
-        while self.eat_any(&["enable", "disable", "novalidate", "validate", "rely", "norely", "enforced", "not enforced"]) {}
+        while self.eat_any(&[
+            "enable",
+            "disable",
+            "novalidate",
+            "validate",
+            "rely",
+            "norely",
+            "enforced",
+            "not enforced",
+        ]) {}
     }
 }

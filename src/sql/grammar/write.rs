@@ -20,7 +20,8 @@ impl Parser<'_, '_> {
     fn multi_insert(&mut self) -> Parsed<Vec<Action>> {
         let start = self.advance().span;
         let from = self.relations()?;
-        let body = |parser: &mut Self| parser.select_from(from.clone(), start).and_then(|first| parser.rest_of_query(first));
+        let body =
+            |parser: &mut Self| parser.select_from(from.clone(), start).and_then(|first| parser.rest_of_query(first));
         let mut actions = Vec::new();
         while actions.is_empty() || matches!(self.key(), "insert" | "select") {
             actions.push(if self.key() == "insert" { self.insert(body)? } else { Action::Query(body(self)?) });
@@ -33,7 +34,8 @@ impl Parser<'_, '_> {
         self.eat("with schema evolution");
         let mut overwrite = self.key() == "overwrite";
         self.expect_any(&["into", "overwrite"])?;
-        let to_directory = self.sees("local directory") || self.key() == "directory" && (self.ahead(1).kind == Kind::Text || self.ahead(1).key == "using");
+        let to_directory = self.sees("local directory")
+            || self.key() == "directory" && (self.ahead(1).kind == Kind::Text || self.ahead(1).key == "using");
         if overwrite && to_directory {
             self.eat_any(&["local directory", "directory"]);
             if self.peek().kind == Kind::Text {
@@ -151,7 +153,8 @@ impl Parser<'_, '_> {
         let path = self.dotted_name()?;
         // Of `alias.column` and `column.field`, only the first has its first word elsewhere before the SET.
         let head = self.tokens.iter().take_while(|token| !matches!(token.key, "using" | "set"));
-        let qualifiers = path.iter().take(path.len() - 1).take_while(|part| head.clone().any(|token| token.name == **part)).count();
+        let qualifiers =
+            path.iter().take(path.len() - 1).take_while(|part| head.clone().any(|token| token.name == **part)).count();
         Ok(ColumnName { name: path[qualifiers], span: self.since(start) })
     }
 

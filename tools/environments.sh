@@ -1,0 +1,28 @@
+# Sourced by the other scripts. `environment NAME` makes sure that $SQLDAG_TEST_ENVS/NAME holds NAME's packages.
+export SQLDAG_TEST_ENVS="${SQLDAG_TEST_ENVS:-${XDG_CACHE_HOME:-$HOME/.cache}/sqldag-test-envs}"
+
+packages_of() {
+  case "$1" in
+    tools) echo pytest==9.2.0 playwright==1.66.1 ruff==0.17.8 mypy==2.5.0 pre-commit==4.7.0 check-jsonschema==0.40.0 \
+      aiosmtpd==1.4.6 maturin==1.17.0 pyyaml ;;
+    airflow2) echo apache-airflow==2.11.2 ;;
+    airflow3) echo apache-airflow==3.3.2 ;;
+    spark) echo pyspark==3.5.10 ;;
+    peers) echo 'sqlglot[c]==30.30.0' openlineage-sql==1.56.0 ;;
+  esac
+}
+
+environment() {
+  local folder="$SQLDAG_TEST_ENVS/$1" uv="$SQLDAG_TEST_ENVS/uv" packages
+  read -ra packages <<<"$(packages_of "$1")"
+  [[ -f "$folder/packages" && "$(<"$folder/packages")" == "${packages[*]}" ]] && return
+  echo "installing ${packages[*]}" >&2
+  # pip takes minutes for each Airflow, uv seconds.
+  [[ -x "$uv/bin/uv" ]] || { python3 -m venv "$uv" && "$uv/bin/pip" install --quiet --disable-pip-version-check uv; }
+  python3 -m venv --clear --without-pip "$folder"
+  # uv does not read pip's settings.
+  local index
+  index="${UV_DEFAULT_INDEX:-${PIP_INDEX_URL:-$("$uv/bin/pip" config get global.index-url 2>/dev/null || true)}}"
+  "$uv/bin/uv" pip install --quiet --compile-bytecode --python "$folder/bin/python" ${index:+--default-index "$index"} "${packages[@]}"
+  echo "${packages[*]}" >"$folder/packages"
+}
