@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import random
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta, timezone
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
 LAYERS = ["stg", "dwd", "dwm", "dws", "mart", "ads"]
@@ -78,7 +78,12 @@ def write_scripts(folder: Path, count: int, chance: random.Random) -> list[Node]
             a, b, c = (chance.sample(source.measures, 3) for source in inputs)
             text = SCRIPT.format(
                 **dict(zip(("first", "second", "third"), inputs, strict=True)),
-                **{"table": table, "own": own, "a": a, "b": b, "c": c, "number": chance.randint(1, 99)},
+                table=table,
+                own=own,
+                a=a,
+                b=b,
+                c=c,
+                number=chance.randint(1, 99),
                 definitions=",\n".join(f"  {name} DECIMAL(18, 2) COMMENT '{name} 指标'" for name in own),
                 second_filter=chance.choice(FILTERS),
                 third_filter=chance.choice(FILTERS),
@@ -100,7 +105,7 @@ def write_history(folder: Path, nodes: list[Node], nights: int, chance: random.R
     with (folder / "history" / "runs.csv").open("w") as file:
         file.write("task,date,start,end,state\n")
         for day in (FIRST_DAY + timedelta(days=night) for night in range(nights)):
-            midnight, load = datetime(day.year, day.month, day.day, tzinfo=timezone.utc), chance.lognormvariate(0, 0.2)
+            midnight, load = datetime(day.year, day.month, day.day, tzinfo=UTC), chance.lognormvariate(0, 0.2)
             ends: dict[str, float] = {}
             for node in nodes:
                 start = max((ends[source.id] for source in node.inputs), default=0) + chance.random()

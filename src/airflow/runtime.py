@@ -149,7 +149,7 @@ class Project:
         return date(local.year, local.month, local.day)
 
     def at(self, day: date, minutes: int) -> Any:
-        wall = datetime(day.year, day.month, day.day) + timedelta(minutes=minutes)  # noqa: DTZ001
+        wall = datetime(day.year, day.month, day.day) + timedelta(minutes=minutes)
         return pendulum.datetime(*wall.timetuple()[:5], tz=self.timezone).in_timezone("UTC")
 
     def is_due(self, cadence: str, day: date) -> bool:

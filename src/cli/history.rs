@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
 use jiff::civil::Date;
@@ -106,7 +106,7 @@ impl Import {
     }
 }
 
-fn read(path: &PathBuf, project: &Project, session: &Session) -> Result<Vec<Run>> {
+fn read(path: &Path, project: &Project, session: &Session) -> Result<Vec<Run>> {
     let bytes =
         std::fs::read(session.path(path)).map_err(|error| Error::cannot(format!("read {}", path.display()), error))?;
     let (file, _, error) = decode(&slashed(path), &bytes, project.settings.encoding.0);

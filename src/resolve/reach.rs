@@ -40,9 +40,11 @@ enum Condition {
 /// Remembers its proofs, since a warehouse spells the same few filters thousands of times.
 pub struct Prover<'a> {
     calendar: &'a Calendar,
-    proofs: RefCell<HashMap<(Condition, Cadence, Cadence), Reach>>,
-    series: RefCell<HashMap<(Term, Range<usize>), Option<Rc<Series>>>>,
+    proofs: Memo<(Condition, Cadence, Cadence), Reach>,
+    series: Memo<(Term, Range<usize>), Option<Rc<Series>>>,
 }
+
+type Memo<K, V> = RefCell<HashMap<K, V>>;
 
 impl<'a> Prover<'a> {
     pub fn new(calendar: &'a Calendar) -> Self {

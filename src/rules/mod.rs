@@ -141,7 +141,7 @@ impl<'a> Context<'a> {
             .tasks
             .iter()
             .enumerate()
-            .filter_map(move |task| with_script(task))
+            .filter_map(with_script)
             .filter(|(_, _, script)| script.plan.error().is_none())
     }
 

@@ -65,7 +65,8 @@ class Project:
         (self.folder / path).write_text(text)
 
     def replace(self, path, old, new):
-        assert old in (text := (self.folder / path).read_text())
+        text = (self.folder / path).read_text()
+        assert old in text
         self.write(path, text.replace(old, new))
 
     def program(self, name, text):

@@ -60,18 +60,18 @@ impl Watch {
             return Err(Error::new("`watch.reschedule` needs Airflow's API")
                 .help("give `--airflow URL`, or remove the setting"));
         }
-        self.scan(&project, session).or_else(|error| {
-            if self.once { Err(error) } else { Channels::of(&project, false).map(|_| report(&error)) }
-        })?;
-        while !self.once {
-            std::thread::sleep(Duration::from_secs(
-                self.interval.unwrap_or(project.settings.watch.interval).0.max(1) as u64
-            ));
+        if self.once {
+            return self.scan(&project, session).map(|()| Outcome::Fine);
+        }
+        // A watcher with nowhere to send to should stop now, while someone is looking.
+        Channels::of(&project, false)?;
+        loop {
+            self.scan(&project, session).unwrap_or_else(|error| report(&error));
+            let interval = self.interval.unwrap_or(project.settings.watch.interval);
+            std::thread::sleep(Duration::from_secs(interval.0.max(1) as u64));
             // Settings that have broken meanwhile are told through the channels of the last good ones.
             project = open().unwrap_or(project);
-            self.scan(&project, session).unwrap_or_else(|error| report(&error));
         }
-        Ok(Outcome::Fine)
     }
 
     /// Alerts are stored before they are sent, and struck off after, so that a crash loses none.
