@@ -58,6 +58,11 @@ impl Project {
         project
     }
 
+    pub fn committed(self) -> Self {
+        self.shell("git init -qb main && echo .home > .git/info/exclude && git add . && git commit -qm first").passes();
+        self
+    }
+
     pub fn copy(&self, folder: &Path, to: &str) {
         for entry in
             walkdir::WalkDir::new(folder).into_iter().map(Result::unwrap).filter(|entry| entry.file_type().is_file())

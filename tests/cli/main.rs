@@ -1,10 +1,25 @@
 //! Tests of the built binary, used as a user would use it.
 
 mod architecture;
+mod audit;
+mod cache;
 mod columns;
 mod corpus;
+mod deadlines;
+mod diff;
 mod edges;
+mod forecast;
+mod fuzz;
+mod generate;
 mod harness;
+mod history;
+mod init;
 mod limits;
+mod manual;
+mod nights;
 mod partition_proofs;
+mod questions;
+mod release;
 mod rules;
+mod settings;
+mod shapes;

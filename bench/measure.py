@@ -1,0 +1,123 @@
+"""Times sqldag and its peers on generated warehouses, and prints a Markdown table. `bench/run` sets it up."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import shapes
+import warehouse
+
+HERE = Path(__file__).resolve().parent
+SQLDAG = str(HERE.parent / "target/release/sqldag")
+ENVIRONMENTS = Path(os.environ["SQLDAG_TEST_ENVS"])
+GIT = "git -c user.name=bench -c user.email=bench@example.com -c gc.auto=0 -c maintenance.auto=false"
+LOAD_DAGS = """
+import sys, airflow
+if airflow.__version__.startswith("2"):
+    from airflow.models import DagBag
+else:
+    from airflow.dag_processing.dagbag import DagBag
+bag = DagBag("dags")
+sys.exit(bag.import_errors or len(bag.dags) != 2)
+"""
+
+
+def measure(title: str, folder: Path, command: list[str], runs: int = 5, before: Callable[[], object] = tuple) -> None:
+    """Prints the median time of a whole process, and its largest peak of memory."""
+    seconds, peak = [], 0
+    env = os.environ | {"SQLDAG_CACHE_DIR": str(folder / ".cache"), "AIRFLOW_HOME": str(folder / ".airflow")}
+    for _ in range(runs):
+        before()
+        start = time.perf_counter()
+        process = subprocess.Popen(command, cwd=folder, env=env | {"AIRFLOW__CORE__LOAD_EXAMPLES": "False"}, stdout=subprocess.DEVNULL)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds.append(time.perf_counter() - start)
+        peak = max(peak, usage.ru_maxrss)
+        # For sqldag, 1 only means findings.
+        if os.waitstatus_to_exitcode(status) not in (0, int(command[0] == SQLDAG)):
+            sys.exit(f"{title} failed")
+    print(f"| {title} | {statistics.median(seconds):.2f} s | {peak // 1024} MB |", flush=True)
+
+
+def shell(folder: Path, script: str) -> None:
+    subprocess.run(script, shell=True, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+
+
+def generate(folder: Path, scripts: int, nights: int) -> None:
+    # In a process of its own, since a child's peak of memory starts from its parent's.
+    options = ["--scripts", str(scripts), "--nights", str(nights)]
+    subprocess.run([sys.executable, warehouse.__file__, str(folder), *options], check=True)
+
+
+def edit(folder: Path) -> None:
+    shell(folder, "echo 'SET spark.sql.shuffle.partitions = 8;' >> daily/dwd/t1.sql && git add daily/dwd/t1.sql")
+
+
+def checks(folder: Path, scripts: int) -> None:
+    generate(folder, scripts, 0)
+    shell(folder, f"git init -q && git add . && {GIT} commit -qm base && git gc -q")
+    size = f"{scripts:,} scripts"
+    for peer in ("sqlglot", "openlineage"):
+        command = [str(ENVIRONMENTS / "peers/bin/python"), str(HERE / "peer.py"), peer, "daily"]
+        measure(f"{size}: {peer}", folder, command, runs=1)
+    measure(f"{size}: cold `check`", folder, [SQLDAG, "check"], before=lambda: shell(folder, "rm -rf .cache"))
+    for flags in ([], ["--staged"]):
+        title = f"{size}: `{' '.join(['check', *flags])}` after one edit"
+        measure(title, folder, [SQLDAG, "check", *flags], before=lambda: edit(folder))
+    command = [SQLDAG, "diff", "--base", "HEAD"]
+    measure(f"{size}: cold `diff --base`", folder, command, before=lambda: shell(folder, "rm -rf .cache"))
+
+
+def timing(folder: Path) -> None:
+    generate(folder / "small", 300, 150)
+    measure("300 tasks, 150 nights: cold `forecast`", folder / "small", [SQLDAG, "--no-cache", "forecast", "--now", "2026-07-28T01:30"])
+    generate(large := folder / "large", 10_000, 90)
+    size = "10,000 tasks, 90 nights"
+    for command in (["deadlines"], ["bottlenecks"], ["forecast", "--now", "2026-05-29T01:30"]):
+        measure(f"{size}: cold `{command[0]}`", large, [SQLDAG, "--no-cache", *command], runs=3)
+    shell(large, "git init -q")
+    measure(f"{size}: `check` after one edit", large, [SQLDAG, "check"], runs=7, before=lambda: edit(large))
+
+
+def airflow(folder: Path) -> None:
+    generate(folder, 10_000, 0)
+    shell(folder, f"'{SQLDAG}' --no-cache generate 2>&1")
+    for major in (2, 3):
+        python = str(ENVIRONMENTS / f"airflow{major}/bin/python")
+        measure(f"10,000 tasks: Airflow {major} starts and loads both files", folder, [python, "-c", LOAD_DAGS], runs=3)
+
+
+def awkward(folder: Path) -> None:
+    for name, (_, size) in shapes.SHAPES.items():
+        for scale in (1, 2):
+            shapes.write(own := folder / f"{name}{scale}", name, scale)
+            measure(f"{name} of {size * scale:,}: cold `check`", own, [SQLDAG, "--no-cache", "check"])
+
+
+PARTS: dict[str, Callable[[Path], None]] = {
+    "1000": lambda folder: checks(folder, 1_000),
+    "10000": lambda folder: checks(folder, 10_000),
+    "100000": lambda folder: checks(folder, 100_000),
+    "timing": timing,
+    "shapes": awkward,
+    "airflow": airflow,
+}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; by default all")
+    chosen = parser.parse_args().parts or list(PARTS)
+    if unknown := set(chosen) - set(PARTS):
+        parser.error(f"no such part: {', '.join(unknown)}")
+    print("| Work | Time | Memory |\n|---|--:|--:|", flush=True)
+    for part in chosen:
+        with tempfile.TemporaryDirectory() as scratch:
+            PARTS[part](Path(scratch))

@@ -1,0 +1,62 @@
+"""Writes a generated project in one of the shapes that blow up naive code."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+SETTINGS = "sources: {s.feed: {unreliable: true}}\ntasks: {daily.last: {core: true, deadline: '47:00'}}\n"
+SETTINGS += "timing: {default_duration: 1s}\n"
+
+
+def union(*tables: str) -> str:
+    return " UNION ALL ".join(f"SELECT x FROM {table} WHERE dt = '${{ds}}'" for table in tables)
+
+
+def chain(size: int, first: str = "s.feed") -> dict[str, str]:
+    names = [first, *(f"t{number}" for number in range(1, size)), "last"]
+    return {names[number + 1]: union(names[number]) for number in range(size)}
+
+
+def diamonds(size: int) -> dict[str, str]:
+    queries = {"t0": union("s.feed"), "last": union(f"t{size}")}
+    for n in range(size):
+        queries |= {f"l{n}": union(f"t{n}"), f"r{n}": union(f"t{n}"), f"t{n + 1}": union(f"l{n}", f"r{n}")}
+    return queries
+
+
+def readers(size: int) -> dict[str, str]:
+    return {"last": union("s.feed")} | {f"t{number}": union("last") for number in range(size)}
+
+
+def ctes(size: int) -> dict[str, str]:
+    steps = [f"c{n + 1} AS (SELECT a.x + b.x AS x FROM c{n} a JOIN c{n} b ON a.x = b.x)" for n in range(size)]
+    return {"last": f"WITH c0 AS ({union('s.feed')}), {', '.join(steps)} SELECT x FROM c{size}"}
+
+
+def cycle(size: int) -> dict[str, str]:
+    return chain(size, "last") | {"other": union("s.feed")}
+
+
+# Each gives the query of every table, and has its usual size beside it.
+SHAPES: dict[str, tuple[Callable[[int], dict[str, str]], int]] = {
+    "chain": (chain, 10_000),
+    "diamonds": (diamonds, 60),
+    "readers": (readers, 5_000),
+    "ctes": (ctes, 200),
+    "cycle": (cycle, 1_000),
+}
+
+
+def write(folder: Path, shape: str, scale: float = 1) -> None:
+    make, size = SHAPES[shape]
+    (folder / "daily").mkdir(parents=True)
+    (folder / "sqldag.yml").write_text(SETTINGS)
+    for table, query in make(round(size * scale)).items():
+        script = f"INSERT OVERWRITE TABLE {table} PARTITION (dt = '${{ds}}')\n{query}\n"
+        (folder / "daily" / f"{table}.sql").write_text(script)
+
+
+if __name__ == "__main__":
+    write(Path(sys.argv[2]), sys.argv[1])

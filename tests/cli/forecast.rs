@@ -1,0 +1,73 @@
+use serde_json::json;
+
+use crate::harness::{Project, items, shared, text};
+use crate::nights::{clock, example, task, write_history};
+
+#[test]
+fn a_late_input_is_named_as_the_cause() {
+    let project = example("G: {deadline: '16:00'}");
+    project.write(
+        "history/tonight.csv",
+        "task,date,start,end,state
+        A,2026-03-31,2026-03-31T13:00,2026-03-31T14:00,success
+        B,2026-03-31,2026-03-31T14:00,2026-03-31T15:00,success
+        E,2026-03-31,2026-03-31T15:00,,running",
+    );
+    let answer = project.json("forecast --now 2026-03-31T15:00");
+    let g = task(&answer, "G");
+    assert_eq!((clock(&task(&answer, "E")["expected_finish"]), clock(&g["expected_finish"])), ("16:00", "18:00"));
+    assert_eq!(g["causes"][0], "E");
+    assert!(g["p_late"].as_f64().unwrap() > 0.95);
+    assert_eq!(answer, project.json("forecast --now 2026-03-31T15:00"));
+    assert!(task(&project.json("forecast --now 2026-03-30T10:30"), "G")["p_late"].as_f64().unwrap() < 0.05);
+}
+
+#[test]
+fn a_thin_history_is_called_thin() {
+    let project = example("G: {deadline: '16:00'}");
+    project.run("forecast --now 2026-03-30T10:30").passes().never_says("too thin");
+    write_history(&project, 3, |_| vec![("A", 0, 60)]);
+    project.run("forecast --now 2026-03-04T00:30").passes().says("too thin");
+}
+
+#[test]
+fn nothing_after_now_is_seen() {
+    const NOW: &str = "2026-06-20T03:30:00+08:00";
+    let (whole, cut) = (Project::sample(), Project::sample());
+    let is_past = |time: &str| time.parse::<jiff::Timestamp>().unwrap() <= NOW.parse().unwrap();
+    let as_it_stood = |row: &str| match row.split(',').collect::<Vec<_>>()[..] {
+        [id, _, _, end, _] if id == "task" || is_past(end) => Some(format!("{row}\n")),
+        [id, day, start, ..] => is_past(start).then(|| format!("{id},{day},{start},,running\n")),
+        _ => None,
+    };
+    cut.write("history/runs.csv", whole.read("history/runs.csv").lines().filter_map(as_it_stood).collect::<String>());
+    let forecast = cut.json(&format!("forecast --now {NOW}"));
+    assert_eq!(forecast, whole.json(&format!("forecast --now {NOW}")));
+
+    let backtest = whole.json("backtest --nights 15 --at 03:30 --cases");
+    let cases: Vec<_> = items(&backtest["cases"]).iter().filter(|case| case["now"] == NOW).collect();
+    assert!(cases.iter().any(|case| case["p_late"] != json!(0.0)));
+    for case in cases {
+        assert_eq!(case["p_late"], task(&forecast, text(&case["id"]))["p_late"]);
+    }
+}
+
+#[test]
+fn the_blend_beats_plain_monte_carlo() {
+    let Some(history) = shared("history") else { return };
+    let plain = [
+        ("simulated", 0.94, 0.652, 0.039),
+        ("eht_imaging", 0.842, 0.333, 0.104),
+        ("pycbc_inference", 0.738, 0.214, 0.195),
+    ];
+    for (name, accuracy, f1, brier) in plain {
+        let project = Project::new("");
+        project.copy(&history.join(name), "");
+        let answer = project.json("backtest --nights 60 --at 01:30,03:00");
+        let score = |key: &str| answer["methods"]["blend"][key].as_f64().unwrap_or_else(|| panic!("{answer:#}"));
+        assert!(
+            score("accuracy") >= accuracy && score("f1") >= f1 && score("brier") <= 0.9 * brier,
+            "{name}: {answer:#}"
+        );
+    }
+}
