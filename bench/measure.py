@@ -37,7 +37,9 @@ def measure(title: str, folder: Path, command: list[str], runs: int = 5, before:
     for _ in range(runs):
         before()
         start = time.perf_counter()
-        process = subprocess.Popen(command, cwd=folder, env=env | {"AIRFLOW__CORE__LOAD_EXAMPLES": "False"}, stdout=subprocess.DEVNULL)
+        process = subprocess.Popen(
+            command, cwd=folder, env=env | {"AIRFLOW__CORE__LOAD_EXAMPLES": "False"}, stdout=subprocess.DEVNULL
+        )
         _, status, usage = os.wait4(process.pid, 0)
         seconds.append(time.perf_counter() - start)
         peak = max(peak, usage.ru_maxrss)
@@ -78,7 +80,11 @@ def checks(folder: Path, scripts: int) -> None:
 
 def timing(folder: Path) -> None:
     generate(folder / "small", 300, 150)
-    measure("300 tasks, 150 nights: cold `forecast`", folder / "small", [SQLDAG, "--no-cache", "forecast", "--now", "2026-07-28T01:30"])
+    measure(
+        "300 tasks, 150 nights: cold `forecast`",
+        folder / "small",
+        [SQLDAG, "--no-cache", "forecast", "--now", "2026-07-28T01:30"],
+    )
     generate(large := folder / "large", 10_000, 90)
     size = "10,000 tasks, 90 nights"
     for command in (["deadlines"], ["bottlenecks"], ["forecast", "--now", "2026-05-29T01:30"]):

@@ -5,14 +5,16 @@ mod catalog;
 pub mod columns;
 mod dates;
 mod filter;
+mod follow;
 mod pushdown;
 mod reach;
 mod scripts;
 mod term;
 
-pub use access::{Access, Own, Read, Write, WriteKind, listed_tables};
+pub use access::{Access, Own, Read, Write, WriteKind};
 pub use catalog::{Catalog, Schema};
 pub use filter::Filter;
+pub use follow::listed_tables;
 pub use reach::{Prover, Reach};
 pub use scripts::{Script, Scripts};
 pub use term::{ColumnKey, Term};

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use rayon::prelude::*;
 
 use super::columns::{self, ScriptColumns};
-use super::{Access, Catalog, access};
+use super::{Access, Catalog, follow};
 use crate::model::{Cadence, Finding, Name, Place, Result, Span, TableName, Variable, Variables};
 use crate::repo::cache::{Cache, Key, key_of};
 use crate::repo::{Project, Role, ScriptFile, TaskSpec};
@@ -126,7 +126,7 @@ impl Scripts {
                 .any(|table| catalog.is_view(*table))
                 .then(|| (views, script.path(), script.task.as_ref().map(|task| task.id.as_str())));
             cache.get_or_make(key_of(("access", script.key, catalog.key_for(script), through_views)), || {
-                access::of_script(script, &all, &catalog)
+                follow::of_script(script, &all, &catalog)
             })
         };
         let access: Vec<Arc<Access>> = all.par_iter().map(access).map(Arc::new).collect();

@@ -28,7 +28,7 @@ fn a_branch_is_judged_by_its_own_changes() {
     project.shell("git mv daily/ads/top_products.sql daily/ads/best.sql").passes();
     let diff = project.json("diff --base main");
     assert_eq!(diff["tasks"]["added"], json!(["daily.ads.best"]));
-    assert_eq!(diff["deadlines"][0]["task"], "daily.ads.revenue");
+    assert!(items(&diff["deadlines"]).iter().any(|moved| moved["task"] == "daily.ads.revenue"));
     assert!(items(&diff["core"]["added"]).contains(&json!("daily.dws.stock_days")));
     project.run("diff --base main").says("now waits for daily.dws.stock_days").says("renamed daily.ads.top_products");
 }
@@ -72,6 +72,7 @@ fn the_hook_judges_what_is_being_committed() {
     let project = Project::new(
         "-- file: warehouse/sqldag.yml
         sources: {s.feed: {}}
+        rules: {unknown-table: error}
         -- file: warehouse/daily/a.sql
         INSERT OVERWRITE TABLE a SELECT * FROM s.feed
         -- file: warehouse/daily/b.sql

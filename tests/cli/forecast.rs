@@ -25,9 +25,9 @@ fn a_late_input_is_named_as_the_cause() {
 #[test]
 fn a_thin_history_is_called_thin() {
     let project = example("G: {deadline: '16:00'}");
-    project.run("forecast --now 2026-03-30T10:30").passes().never_says("too thin");
+    project.run("forecast --now 2026-03-30T10:30").passes().never_says("too few to trust");
     write_history(&project, 3, |_| vec![("A", 0, 60)]);
-    project.run("forecast --now 2026-03-04T00:30").passes().says("too thin");
+    project.run("forecast --now 2026-03-04T00:30").passes().says("too few to trust");
 }
 
 #[test]
@@ -64,7 +64,8 @@ fn the_blend_beats_plain_monte_carlo() {
         let project = Project::new("");
         project.copy(&history.join(name), "");
         let answer = project.json("backtest --nights 60 --at 01:30,03:00");
-        let score = |key: &str| answer["methods"]["blend"][key].as_f64().unwrap_or_else(|| panic!("{answer:#}"));
+        let score = |key: &str| answer["methods"][0][key].as_f64().unwrap();
+        assert_eq!(answer["methods"][0]["name"], "blend");
         assert!(
             score("accuracy") >= accuracy && score("f1") >= f1 && score("brier") <= 0.9 * brier,
             "{name}: {answer:#}"

@@ -31,7 +31,8 @@ fn filter(random: &mut fastrand::Rng, depth: u32) -> Filter {
     if depth == 0 {
         let nesting = random.u32(..3);
         let (sql, bound) = bound(random, nesting);
-        let tests: [(&str, fn(&Date, &Date) -> bool); 6] =
+        type Test = fn(&Date, &Date) -> bool;
+        let tests: [(&str, Test); 6] =
             [("=", Date::eq), ("<", Date::lt), ("<=", Date::le), (">", Date::gt), (">=", Date::ge), ("<>", Date::ne)];
         let (sign, test) = tests[random.usize(..6)];
         return (format!("dt {sign} {sql}"), Box::new(move |run, partition| test(&partition, &bound(run))));

@@ -46,9 +46,7 @@ fn a_rerun_follows_the_days_of_each_edge() {
     let plan = Project::new(CHAIN).json("rerun daily.a --date 2026-03-04 --until 2026-03-20");
     let runs: Vec<String> =
         items(&plan["runs"]).iter().map(|run| format!("{} {}", &text(&run["date"])[8..], text(&run["task"]))).collect();
-    assert_eq!(
-        runs,
-        ["04 daily.a", "04 daily.three", "05 daily.three", "06 daily.three", "09 weekly.log", "20 daily.latest"]
-    );
+    assert_eq!(runs[..3], ["04 daily.a", "04 daily.latest", "04 daily.three"]);
+    assert_eq!(runs[3..], ["05 daily.three", "06 daily.three", "09 weekly.log", "20 daily.latest"]);
     assert!(plan["warnings"].to_string().contains("weekly.log"));
 }

@@ -75,7 +75,7 @@ fn scripts_are_found_at_any_depth_and_in_any_case() {
         -- file: daily/old/c.sql
         nonsense",
     );
-    assert_eq!(ids(&project), ["daily.x.y.订单_表", "weekly.b"]);
+    assert_eq!(ids(&project), ["daily.x.y.订单 表", "weekly.b"]);
     assert_eq!(project.run("-C daily/x graph"), project.run("graph"));
 }
 

@@ -1,6 +1,6 @@
 -- One query a line, over the tables of test_spark.py.
 SELECT * FROM h.a JOIN h.b USING (id, dt)
-SELECT * FROM h.a FULL JOIN h.b USING (dt)
+SELECT * FROM h.a FULL JOIN h.b USING (dt, id)
 SELECT * FROM h.a NATURAL JOIN h.b
 SELECT b.*, a.name FROM h.a a JOIN h.b b USING (id)
 SELECT * FROM h.b LEFT SEMI JOIN h.a ON a.id = b.id
@@ -9,8 +9,8 @@ SELECT * FROM h.a JOIN h.b USING (id, dt) JOIN (SELECT x AS amount, y FROM h.v) 
 SELECT * FROM h.a LATERAL VIEW explode(tags) t AS tag LATERAL VIEW OUTER explode(m) u AS k, v
 SELECT * FROM h.b LATERAL VIEW posexplode(array(1, 2)) t
 SELECT id, explode(m) AS (k, v) FROM h.a
-SELECT id, explode(tags) FROM h.a
-SELECT id, posexplode(tags) FROM h.a
+SELECT id, explode(split(name, ',')) FROM h.a
+SELECT id, posexplode(tags) AS (place, tag) FROM h.a
 SELECT stack(2, id, name, 1, 'x') AS (n, label) FROM h.a
 SELECT id, json_tuple(name, 'a', 'b') AS (one, two) FROM h.a
 SELECT s.p, a.s.q, m['x'] AS x, transform(tags, t -> upper(t)) AS loud FROM h.a
@@ -33,3 +33,6 @@ SELECT TRANSFORM (id, name) USING 'cat' AS (one, two) FROM h.a
 SELECT h.b.amount, cast(id AS STRING), (kind) FROM h.b
 SELECT * FROM range(3)
 TABLE h.b
+SELECT b.* FROM h.a a JOIN h.b b USING (dt, id)
+SELECT b.* FROM h.b b LEFT JOIN h.a a USING (dt, id)
+SELECT b.* FROM h.b b RIGHT JOIN h.a a USING (dt, id)

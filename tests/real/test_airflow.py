@@ -97,12 +97,17 @@ def test_sensors_alerts_and_awkward_text(project, airflow):
           s.query: {{sensor: {{sql: "SELECT count(*) FROM loads WHERE day = '{{ds}}'", connection: loads}}}}
           s.clock: {{ready_by: "01:00"}}
           s.down: {{timeout: 2s, owner: vendor, sensor: {{command: "false"}}}}
-          s.theirs: {{sensor: {{dag: warehouse_core}}}}
+          s.theirs: {{sensor: {{dag: theirs}}}}
         -- file: daily/core.sql
         -- sqldag: {{core: true, deadline: "03:00", not_before: "00:30", owner: "<!channel>"}}
         INSERT OVERWRITE TABLE d.core SELECT 1 FROM s.command, s.query, s.clock
         -- file: daily/waits.sql
         INSERT OVERWRITE TABLE d.waits SELECT 1 FROM s.down
+        -- file: dags/theirs.py
+        from airflow import DAG
+        from airflow.operators.bash import BashOperator
+        dag = DAG("theirs", schedule=None)
+        BashOperator(dag=dag, task_id="load", bash_command="true")
     """)
     script = "INSERT OVERWRITE TABLE d.odd SELECT '中文' FROM s.theirs"
     (project.folder / f"daily/{text}.sql").write_text(script, encoding="utf-16")
@@ -110,7 +115,8 @@ def test_sensors_alerts_and_awkward_text(project, airflow):
         loads.execute("CREATE TABLE loads AS SELECT '2026-03-08' AS day")
     project.env |= {"SLACK_WEBHOOK_URL": slack.url, "AIRFLOW_CONN_LOADS": f"sqlite:///{project.scratch}/loads.db"}
     airflow.deploy()
-    core, main = airflow.play(*[(dag, "2026-03-09T00:00+08:00", []) for dag in ("warehouse_core", "warehouse")])
+    dags = ["theirs", "warehouse_core", "warehouse"]
+    _, core, main = airflow.play(*[(dag, "2026-03-09T00:00+08:00", []) for dag in dags])
     assert set(core.values()) == {"success"}
     assert (main["wait.source.s.down"], main["daily.waits"]) == ("failed", "upstream_failed")
     [(arguments, given)] = airflow.calls(next(task for task in main if "中文" in task))

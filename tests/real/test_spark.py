@@ -35,7 +35,8 @@ def cases(name):
 
 
 def definitions(project):
-    return [path.read_text() for path in sorted(project.folder.glob("ddl/*.sql"))]
+    files = sorted(project.folder.glob("ddl/*.sql"))
+    return [f"CREATE DATABASE {path.stem}" for path in files] + [path.read_text() for path in files]
 
 
 def test_spark_and_sqldag_accept_the_same_statements(project):

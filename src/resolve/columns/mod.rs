@@ -1,7 +1,9 @@
 //! Column lineage: for each column that a script stores, the columns that it comes from.
 
+mod join;
 mod query;
 mod relation;
+mod scope;
 mod store;
 
 use std::sync::Arc;

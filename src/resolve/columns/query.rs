@@ -1,12 +1,11 @@
 //! Works out the columns of a query, and the sources of each.
 
 use super::Fault;
-use super::relation::{Field, FieldName, Lookup, Origin, Relation, Sources, Use, Visible};
+use super::relation::{Field, FieldName, Origin, Relation, Sources, Use, Visible};
+use super::scope::Scope;
 use crate::model::{HashMap, Name, Span, TableName};
 use crate::resolve::{Catalog, Schema};
-use crate::sql::plan::{
-    ColumnRef, Expr, Item, JoinCondition, JoinInput, JoinKind, Pivot, Rel, Select, SetOperator, TableRef,
-};
+use crate::sql::plan::{Expr, Item, Pivot, Rel, Select, SetOperator, TableRef};
 
 pub(super) struct Binder<'a> {
     pub catalog: &'a Catalog,
@@ -19,27 +18,6 @@ pub(super) struct Binder<'a> {
     pub joins: Vec<(Span, Vec<TableName>)>,
     /// Set while a name may belong to a query that is out of sight.
     pub lenient: bool,
-}
-
-/// Where names are looked up: a relation, then the select list's aliases, then the queries around it.
-#[derive(Clone, Copy)]
-pub(super) struct Scope<'s> {
-    relation: &'s Relation,
-    aliases: &'s [Field],
-    /// In HAVING and ORDER BY, an alias wins over a column.
-    aliases_first: bool,
-    parameters: &'s [Name],
-    outer: Option<&'s Scope<'s>>,
-}
-
-impl<'s> Scope<'s> {
-    pub fn new(relation: &'s Relation, outer: Option<&'s Scope<'s>>) -> Self {
-        Self { relation, aliases: &[], aliases_first: false, parameters: &[], outer }
-    }
-
-    fn chain(&'s self) -> impl Iterator<Item = &'s Self> {
-        std::iter::successors(Some(self), |scope| scope.outer)
-    }
 }
 
 impl Binder<'_> {
@@ -65,7 +43,10 @@ impl Binder<'_> {
                 let sources = self.expression(function, &Scope::new(&nothing, outer));
                 Relation {
                     rows: generated_rows(function, &sources),
-                    fields: vec![Field::new(FieldName::Open, sources)],
+                    fields: generated_names(function)
+                        .into_iter()
+                        .map(|name| Field::new(name, sources.clone()))
+                        .collect(),
                     unique_by: None,
                 }
             }
@@ -115,76 +96,6 @@ impl Binder<'_> {
         Relation { fields, rows: Sources::of(Origin::Rows(table.name), Use::Condition), unique_by: None }
     }
 
-    fn join(&mut self, left: Relation, input: &JoinInput, outer: Option<&Scope<'_>>) -> Relation {
-        let beside = Scope::new(&left, outer);
-        let right = self.relation(&input.rel, if input.lateral { Some(&beside) } else { outer });
-        let known = |side: &Relation| -> Vec<Name> {
-            side.columns()
-                .filter_map(|field| if let FieldName::Known(name) = field.name { Some(name) } else { None })
-                .collect()
-        };
-        let shared: Vec<(Name, Span)> = match &input.condition {
-            JoinCondition::Using(columns) => columns.iter().map(|column| (column.name, column.span)).collect(),
-            JoinCondition::Natural => known(&left)
-                .into_iter()
-                .filter(|name| known(&right).contains(name))
-                .map(|name| (name, input.span))
-                .collect(),
-            JoinCondition::On(_) | JoinCondition::None => Vec::new(),
-        };
-        let mut side = |side: &Relation, (name, span): (Name, Span)| {
-            self.column(&ColumnRef { path: [name].into(), span }, &Scope::new(side, None))
-        };
-        let keys: Vec<(Sources, Sources)> = shared.iter().map(|key| (side(&left, *key), side(&right, *key))).collect();
-        let is_unique = matches_one_row(&right, &input.condition);
-        let (left_rows, right_rows, split) = (left.rows, right.rows, left.fields.len());
-        let mut both = Relation { fields: left.fields, ..Relation::default() };
-        both.fields.extend(right.fields);
-        let condition = match &input.condition {
-            JoinCondition::On(condition) => self.expression(condition, &Scope::new(&both, outer)),
-            JoinCondition::Natural if both.is_open() => both.all_columns().uncertain(),
-            _ => Sources::union(keys.iter().flat_map(|(left, right)| [left.clone(), right.clone()])),
-        }
-        .used_as(Use::Condition);
-
-        // The optional side decides no rows; whether a row finds a partner shows only in that side's columns.
-        let mut optional = |fields: &mut [Field], rows: Sources, kept: Sources, is_unique: bool| {
-            let mut tables: Vec<TableName> = rows.iter().filter_map(|source| source.origin.table()).collect();
-            tables.sort();
-            tables.dedup();
-            self.joins.push((input.span, tables));
-            let matched = Sources::union([
-                rows.clone(),
-                condition.clone(),
-                Sources::of(Origin::Join(self.joins.len() - 1), Use::Condition),
-            ]);
-            fields
-                .iter_mut()
-                .for_each(|field| field.sources = Sources::union([field.sources.clone(), matched.clone()]));
-            Sources::union([kept, if is_unique { Sources::default() } else { rows.used_as(Use::Repeats) }])
-        };
-        both.rows = match input.kind {
-            JoinKind::Left => optional(&mut both.fields[split..], right_rows, left_rows, is_unique),
-            JoinKind::Right => optional(&mut both.fields[..split], left_rows, right_rows, false),
-            _ => Sources::union([left_rows, right_rows, condition.clone()]),
-        };
-        if matches!(input.kind, JoinKind::Semi | JoinKind::Anti) {
-            both.fields.truncate(split);
-        }
-        let is_key = |field: &Field| shared.iter().any(|(name, _)| field.name == FieldName::Known(*name));
-        both.fields.iter_mut().filter(|field| is_key(field)).for_each(|field| field.visible = Visible::WhenQualified);
-        let merged = shared.iter().zip(keys).map(|((name, _), (left, right))| {
-            let sources = match input.kind {
-                JoinKind::Right => right,
-                JoinKind::Full => Sources::union([left, right]),
-                _ => left,
-            };
-            Field::new(FieldName::Known(*name), sources)
-        });
-        both.fields.splice(0..0, merged);
-        both
-    }
-
     fn select(&mut self, select: &Select, outer: Option<&Scope<'_>>) -> Relation {
         let input = select.from.as_ref().map(|from| self.relation(from, outer)).unwrap_or_default();
         let scope = Scope::new(&input, outer);
@@ -224,12 +135,19 @@ impl Binder<'_> {
     fn item(&mut self, item: &Item, scope: &Scope<'_>, windows: &Sources) -> Vec<Field> {
         if let Expr::Star(star) = &item.expr {
             let under = scope.relation.fields.iter().filter(|field| field.is_under(&star.qualifier));
-            let kept =
-                under.filter(|field| !matches!(field.name, FieldName::Known(name) if star.except.contains(&name)));
+            let mut kept: Vec<&Field> = under
+                .filter(|field| !matches!(field.name, FieldName::Known(name) if star.except.contains(&name)))
+                .collect();
+            if star.keys_first {
+                let place = |key: &Field| scope.relation.fields.iter().position(|merged| merged.name == key.name);
+                kept.sort_by_key(|field| {
+                    (field.visible == Visible::WhenQualified).then(|| place(field)).flatten().unwrap_or(usize::MAX)
+                });
+            }
             let visible =
                 |field: &Field| if field.visible == Visible::WhenQualified { Visible::Always } else { field.visible };
             let fields: Vec<Field> =
-                kept.map(|field| Field { alias: None, visible: visible(field), ..field.clone() }).collect();
+                kept.into_iter().map(|field| Field { alias: None, visible: visible(field), ..field.clone() }).collect();
             if !star.pattern && (!fields.is_empty() || star.qualifier.is_empty()) {
                 return fields;
             }
@@ -248,7 +166,7 @@ impl Binder<'_> {
             (Some(name), _) => vec![FieldName::Known(name)],
             (None, Some(1)) => vec![FieldName::Anonymous],
             (None, Some(_)) => item.aliases.iter().map(|name| FieldName::Known(*name)).collect(),
-            (None, None) => vec![FieldName::Open],
+            (None, None) => generated_names(&item.expr),
         };
         names.into_iter().map(|name| Field::new(name, sources.clone())).collect()
     }
@@ -295,124 +213,11 @@ impl Binder<'_> {
         relation.fields.extend(outputs);
         Relation { rows: Sources::union([relation.rows, decides]), fields: relation.fields, unique_by: None }
     }
+}
 
-    pub fn expressions<'e>(&mut self, all: impl IntoIterator<Item = &'e Expr>, scope: &Scope<'_>) -> Sources {
-        Sources::union(all.into_iter().map(|expr| self.expression(expr, scope)))
-    }
-
-    pub fn expression(&mut self, expr: &Expr, scope: &Scope<'_>) -> Sources {
-        match expr {
-            Expr::Column(column) => self.column(column, scope),
-            Expr::Call(name, arguments)
-                if name == "count" && matches!(&**arguments, [Expr::Star(star)] if star.qualifier.is_empty()) =>
-            {
-                Sources::default()
-            }
-            Expr::Call(name, arguments) if let ("exists", [Expr::Subquery(query)]) = (name.as_str(), &**arguments) => {
-                self.relation(query, Some(scope)).rows
-            }
-            Expr::Subquery(query) => {
-                let relation = self.relation(query, Some(scope));
-                Sources::union([relation.all_columns(), relation.rows])
-            }
-            Expr::Lambda(lambda) => {
-                let parameters = [scope.parameters, &lambda.0].concat();
-                self.expression(&lambda.1, &Scope { parameters: &parameters, ..*scope })
-            }
-            Expr::Star(star)
-                if star.qualifier.is_empty()
-                    || scope.relation.fields.iter().any(|field| field.is_under(&star.qualifier)) =>
-            {
-                Sources::union(
-                    scope
-                        .relation
-                        .fields
-                        .iter()
-                        .filter(|field| field.is_under(&star.qualifier))
-                        .map(|field| field.sources.unnamed()),
-                )
-            }
-            Expr::Star(star) => {
-                let was_lenient = std::mem::replace(&mut self.lenient, true);
-                let sources =
-                    self.column(&ColumnRef { path: star.qualifier.clone().into(), span: Span::default() }, scope);
-                self.lenient = was_lenient;
-                sources
-            }
-            other => self.expressions(other.children(), scope),
-        }
-    }
-
-    fn column(&mut self, column: &ColumnRef, scope: &Scope<'_>) -> Sources {
-        let path = &*column.path;
-        if scope.chain().any(|scope| scope.parameters.contains(&path[0])) {
-            return Sources::default();
-        }
-        if let Some((owner, length)) =
-            scope.chain().map(|scope| (scope, scope.relation.qualifier_length(path))).find(|(_, length)| *length > 0)
-        {
-            return match (owner.relation.lookup(&path[..length], path[length]), owner.relation.lookup(&[], path[0])) {
-                (Lookup::Found(sources) | Lookup::Possible(sources), _) | (_, Lookup::Found(sources)) => sources,
-                _ => self.missing(
-                    path[length],
-                    column.span,
-                    owner.relation.fields.iter().filter(|field| field.is_under(&path[..length])),
-                ),
-            };
-        }
-        let (name, mut possible) = (path[0], None::<Sources>);
-        for scope in scope.chain() {
-            let aliased = scope
-                .aliases
-                .iter()
-                .find(|field| field.name == FieldName::Known(name) && field.table.is_none())
-                .map(|field| field.sources.clone());
-            let found = match (scope.relation.lookup(&[], name), aliased) {
-                (Lookup::Found(own), Some(alias)) if scope.aliases_first => Sources::union([own, alias]),
-                (Lookup::Found(sources), _) | (Lookup::Absent, Some(sources)) => sources,
-                (Lookup::Possible(own), Some(alias))
-                    if scope.aliases_first || own.iter().all(|source| alias.contains(source)) =>
-                {
-                    alias
-                }
-                (Lookup::Possible(own), Some(alias)) => Sources::union([own, alias]).uncertain(),
-                (Lookup::Possible(sources), None) => {
-                    // The innermost table is the likely one; a query around it may still be what picks the rows.
-                    let outer = |inner: Sources| Sources::union([inner, sources.uncertain().used_as(Use::Condition)]);
-                    possible = Some(possible.map_or(sources.clone(), outer));
-                    continue;
-                }
-                (Lookup::Absent, None) => continue,
-            };
-            return possible.map_or(found.clone(), |inner| Sources::union([inner, found]).uncertain());
-        }
-        possible
-            .unwrap_or_else(|| self.missing(name, column.span, scope.chain().flat_map(|scope| &scope.relation.fields)))
-    }
-
-    /// Records a column that none of `fields` is. For all that is known, it could come from any of them.
-    fn missing<'f>(&mut self, name: Name, span: Span, fields: impl Iterator<Item = &'f Field>) -> Sources {
-        let fields: Vec<&Field> = fields.collect();
-        let mut tables: Vec<TableName> = fields.iter().filter_map(|field| field.table).collect();
-        tables.sort();
-        tables.dedup();
-        let schemas: Vec<(TableName, Schema)> =
-            tables.iter().filter_map(|table| Some((*table, self.schema(*table)?.clone()))).collect();
-        let is_virtual = name.starts_with('_') || name.contains("__") || name == "user";
-        if !self.lenient
-            && !is_virtual
-            && !schemas.is_empty()
-            && schemas.iter().all(|(_, schema)| !schema.columns.contains(&name))
-        {
-            self.faults.push(Fault::MissingColumn { name, span, tables: schemas });
-        }
-        let candidates = tables.iter().map(|table| Sources::of(Origin::Column(*table, name), Use::Value));
-        let others = fields
-            .iter()
-            .filter(|field| field.table.is_none())
-            .map(|field| field.sources.unnamed().used_as(Use::Condition));
-        Sources::union(candidates.chain(others)).uncertain()
-    }
+fn generated_names(function: &Expr) -> Vec<FieldName> {
+    let known = |names: &[&str]| names.iter().map(|name| FieldName::Known(Name::from(name))).collect();
+    function.generated_names().map_or(vec![FieldName::Open], known)
 }
 
 /// What decides how many rows a generator yields.
@@ -456,33 +261,4 @@ fn unique_by(select: &Select) -> Option<Vec<Name>> {
         select.items.iter().find(|item| last(&item.expr).is_some() && last(&item.expr) == last(key))?.name()
     };
     select.group_by.iter().map(output).collect::<Option<Vec<_>>>().filter(|keys| !keys.is_empty() && !select.subtotals)
-}
-
-/// Whether the join's equalities cover a unique key of its right side.
-fn matches_one_row(right: &Relation, condition: &JoinCondition) -> bool {
-    let alias = right.fields.first().and_then(|field| field.alias);
-    let equated: Vec<Name> = match condition {
-        JoinCondition::Using(columns) => columns.iter().map(|column| column.name).collect(),
-        JoinCondition::On(condition) => {
-            let equal = crate::sql::plan::Operator::Compare(crate::sql::plan::Comparison::Equal);
-            let sides = condition.conjuncts().into_iter().flat_map(|part| match part {
-                Expr::Test(test) if test.operator == equal => test.operands.as_slice(),
-                _ => &[],
-            });
-            sides
-                .filter_map(|side| {
-                    if let Expr::Column(ColumnRef { path, .. }) = side
-                        && let [own, name] = **path
-                        && Some(own) == alias
-                    {
-                        Some(name)
-                    } else {
-                        None
-                    }
-                })
-                .collect()
-        }
-        _ => Vec::new(),
-    };
-    right.unique_by.as_ref().is_some_and(|keys| keys.iter().all(|key| equated.contains(key)))
 }

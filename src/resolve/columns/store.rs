@@ -1,7 +1,8 @@
 //! Maps a query's columns onto the table that a statement stores them in.
 
-use super::query::{Binder, Scope};
+use super::query::Binder;
 use super::relation::{Field, FieldName, Lookup, Origin, Relation, Sources, Use};
+use super::scope::Scope;
 use super::{Fault, Learned, Output, ScriptColumns};
 use crate::model::{HashMap, HashSet, Name, Span, TableName};
 use crate::resolve::catalog::partitions_last;

@@ -322,7 +322,7 @@ impl Parser<'_, '_> {
             }
             _ if path.last().is_some_and(|name| [".+", ".*"].iter().any(|any| name.contains(any))) => {
                 path.pop();
-                Ok(Expr::Star(Box::new(Star { qualifier: path, except: Vec::new(), pattern: true })))
+                Ok(Expr::Star(Box::new(Star { qualifier: path, pattern: true, ..Star::default() })))
             }
             _ => Ok(Expr::Column(ColumnRef { path: path.into(), span: self.since(start) })),
         }
@@ -341,7 +341,8 @@ impl Parser<'_, '_> {
                 .flatten()
                 .collect();
         }
-        Ok(Expr::Star(Box::new(Star { qualifier, except, pattern: false })))
+        let keys_first = self.session.dialect == Dialect::Spark;
+        Ok(Expr::Star(Box::new(Star { qualifier, except, pattern: false, keys_first })))
     }
 
     fn case(&mut self) -> Parsed<Expr> {

@@ -3,9 +3,14 @@
 //! A plan is serialised as its outline, without the bodies of its queries: those are quicker to read again from the
 //! script, the few times that they are needed, than to load every time.
 
+mod expression;
+mod relation;
+
 use serde::{Deserialize, Serialize};
 
 use crate::model::{DateVariable, Name, Span, TableName};
+pub use expression::*;
+pub use relation::*;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Plan {
@@ -227,253 +232,6 @@ pub enum ColumnChange {
     Reshape,
 }
 
-/// A relation: something that yields rows.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub enum Rel {
-    Scan(TableRef),
-    /// An index into `Plan::named`.
-    Named(usize),
-    /// Rows that come from no table: a path, a connector, or a recursive CTE's own earlier rows.
-    #[default]
-    Outside,
-    Values(Vec<Vec<Expr>>),
-    /// A table function, or the function of a lateral view.
-    Generator(Box<Expr>),
-    Alias(Box<Alias>),
-    /// Joined from left to right; the first input's kind is `Inner`.
-    Join(Vec<JoinInput>),
-    Select(Box<Select>),
-    /// Branches combined from left to right; the first one's operator is `UnionAll`.
-    Union(Vec<(SetOperator, Rel)>),
-    Pivot(Box<Pivot>),
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Alias {
-    pub input: Rel,
-    pub name: Option<Name>,
-    pub columns: Vec<Name>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct JoinInput {
-    pub kind: JoinKind,
-    pub rel: Rel,
-    pub span: Span,
-    pub condition: JoinCondition,
-    /// It may use the columns of the inputs before it.
-    pub lateral: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum JoinKind {
-    Inner,
-    Left,
-    Right,
-    Full,
-    Semi,
-    Anti,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum JoinCondition {
-    None,
-    On(Expr),
-    Using(Vec<ColumnName>),
-    Natural,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum SetOperator {
-    UnionAll,
-    Union,
-    Intersect,
-    Except,
-}
-
-/// Filter, aggregate, project, sort and limit, in the order that SQL applies them.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Select {
-    pub from: Option<Rel>,
-    pub filter: Option<Expr>,
-    pub group_by: Vec<Expr>,
-    /// ROLLUP, CUBE or GROUPING SETS: some rows sum over a key.
-    pub subtotals: bool,
-    /// HAVING and QUALIFY.
-    pub having: Vec<Expr>,
-    /// The keys of the WINDOW clause.
-    pub windows: Vec<Expr>,
-    pub items: Vec<Item>,
-    pub distinct: bool,
-    pub order_by: Vec<Expr>,
-    /// LIMIT, OFFSET or TABLESAMPLE.
-    pub limited: bool,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Item {
-    pub expr: Expr,
-    /// Several for a generator or a script: `explode(m) AS (k, v)`.
-    pub aliases: Box<[Name]>,
-    pub span: Span,
-}
-
-impl Item {
-    /// The name of an item that yields one column, where it has one.
-    pub fn name(&self) -> Option<Name> {
-        match (&*self.aliases, &self.expr) {
-            ([alias], _) => Some(*alias),
-            ([], Expr::Column(column)) => column.path.last().copied(),
-            _ => None,
-        }
-    }
-
-    /// How many columns it yields, unless that takes a schema or types to tell.
-    pub fn width(&self) -> Option<usize> {
-        match &self.expr {
-            _ if !self.aliases.is_empty() => Some(self.aliases.len()),
-            Expr::Star(_) => None,
-            expr if expr.is_generator() => None,
-            _ => Some(1),
-        }
-    }
-}
-
-/// PIVOT or UNPIVOT: columns that it does not use pass through, and the others give way to new ones.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Pivot {
-    pub input: Rel,
-    /// For PIVOT, the columns after FOR; for UNPIVOT, those in the IN list.
-    pub keys: Vec<Expr>,
-    pub outputs: Vec<(Name, Expr)>,
-    pub unpivot: bool,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Expr {
-    Column(ColumnRef),
-    Text(Box<str>),
-    Integer(i64),
-    /// Text with a date variable in it.
-    Dated(Box<[TextPart]>),
-    /// Any other constant, or one whose value only the engine knows.
-    Constant,
-    /// A function or an operator. Chains such as AND, OR and `+` are one flat call.
-    Call(Name, Box<[Expr]>),
-    /// A comparison, BETWEEN or IN, with its place for the rules about partition filters.
-    Test(Box<Test>),
-    Window(Box<Window>),
-    Lambda(Box<(Vec<Name>, Expr)>),
-    Subquery(Box<Rel>),
-    Star(Box<Star>),
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct ColumnRef {
-    /// Qualifiers, the column and struct fields, which only a schema can tell apart.
-    pub path: Box<[Name]>,
-    pub span: Span,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Test {
-    pub operator: Operator,
-    pub operands: Vec<Expr>,
-    pub span: Span,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Operator {
-    Compare(Comparison),
-    NullSafeEqual,
-    Between,
-    In,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Comparison {
-    Equal,
-    NotEqual,
-    Less,
-    LessOrEqual,
-    Greater,
-    GreaterOrEqual,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Window {
-    pub function: Expr,
-    pub partition_by: Vec<Expr>,
-    pub order_by: Vec<Expr>,
-    /// It builds on a window of the WINDOW clause.
-    pub named: bool,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Star {
-    pub qualifier: Vec<Name>,
-    pub except: Vec<Name>,
-    /// A regular expression in backticks, which picks some of the columns.
-    pub pattern: bool,
-}
-
-impl Expr {
-    /// The call that stands for `TRANSFORM … USING 'script'`.
-    pub const SCRIPT: &str = "transform using";
-
-    pub fn call(name: &str, arguments: impl Into<Box<[Expr]>>) -> Self {
-        Self::Call(Name::from(name), arguments.into())
-    }
-
-    /// Whether it may yield any number of rows and columns for one input row.
-    pub fn is_generator(&self) -> bool {
-        matches!(self, Self::Call(name, _) if matches!(
-            name.trim_end_matches("_outer"),
-            "explode" | "posexplode" | "inline" | "stack" | "json_tuple" | "parse_url_tuple" | Self::SCRIPT
-        ))
-    }
-
-    /// The expressions directly below this one. Subqueries are not entered.
-    pub fn children(&self) -> impl Iterator<Item = &Expr> {
-        let none: &[Expr] = &[];
-        let (first, second, third) = match self {
-            Self::Call(_, arguments) => (&**arguments, none, none),
-            Self::Test(test) => (&*test.operands, none, none),
-            Self::Window(window) => (std::slice::from_ref(&window.function), &*window.partition_by, &*window.order_by),
-            Self::Lambda(lambda) => (std::slice::from_ref(&lambda.1), none, none),
-            _ => (none, none, none),
-        };
-        first.iter().chain(second).chain(third)
-    }
-
-    /// Calls `visit` on this expression and all below it. Subqueries are not entered.
-    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Expr)) {
-        visit(self);
-        self.children().for_each(|child| child.walk(visit));
-    }
-
-    /// The parts of a chain of ANDs.
-    pub fn conjuncts(&self) -> Vec<&Expr> {
-        match self {
-            Self::Call(name, parts) if name == "and" => parts.iter().flat_map(Self::conjuncts).collect(),
-            other => vec![other],
-        }
-    }
-}
-
-impl Select {
-    /// `SELECT * FROM from`.
-    pub fn all(from: Rel, span: Span) -> Self {
-        let star = Item { expr: Expr::Star(Box::default()), aliases: Box::default(), span };
-        Self { from: Some(from), items: vec![star], ..Self::default() }
-    }
-
-    pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
-        let items = self.items.iter().map(|item| &item.expr);
-        items.chain(&self.filter).chain(&self.group_by).chain(&self.having).chain(&self.windows).chain(&self.order_by)
-    }
-}
-
 impl Change {
     pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
         let clauses = self.clauses.iter().flat_map(|clause| {
@@ -489,12 +247,6 @@ impl Change {
 
     pub fn only_deletes(&self) -> bool {
         self.source.is_none() && self.clauses.iter().all(|clause| matches!(clause.effect, Effect::Delete))
-    }
-}
-
-impl Rel {
-    pub fn aliased(self, name: Option<Name>, columns: Vec<Name>) -> Self {
-        Self::Alias(Box::new(Alias { input: self, name, columns }))
     }
 }
 

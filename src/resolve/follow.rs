@@ -1,0 +1,421 @@
+//! Follows a script statement by statement, to learn what it takes from other scripts and leaves for them.
+
+use std::collections::BTreeSet;
+
+use super::access::{Access, Own, Read, Write, WriteKind, equal_to};
+use super::pushdown::{Scan, Walker};
+use super::{Catalog, ColumnKey, Filter, Script, Term};
+use crate::model::{HashMap, HashSet, Name, Span, TableName};
+use crate::sql::plan::{
+    Action, Change, Comparison, Create, CreateKind, Effect, Expr, Insert, PartitionValue, Plan, Statement, TableRef,
+    TextPart,
+};
+
+/// The reads and writes that `lineage` lists: views are not opened, and upkeep is no write.
+pub fn listed_tables(plan: &Plan) -> (BTreeSet<TableName>, BTreeSet<TableName>) {
+    let catalog = Catalog::default();
+    let alters_view = |statement: &Statement| matches!(&statement.actions[..], [Action::Create(view)] if view.kind == CreateKind::AlteredView);
+    let is_listed = |read: &Read| read.in_query && !plan.statements.get(read.statement).is_some_and(alters_view);
+    let reads = Follower::run(plan, &[], &catalog).access.reads.into_iter().filter(is_listed).map(|read| read.table);
+    let writes = plan.actions().filter(|action| match action {
+        Action::Create(create) => create.query.is_some() && create.kind != CreateKind::AlteredView,
+        other => matches!(other, Action::Insert(_) | Action::Load { .. } | Action::Change(_)),
+    });
+    (
+        reads.collect(),
+        writes.filter_map(Action::target).filter(|table| !table.temporary).map(|table| table.name).collect(),
+    )
+}
+
+pub(super) fn of_script(script: &Script, scripts: &[Script], catalog: &Catalog) -> Access {
+    let Follower { mut access, gone, wipes, .. } = Follower::run(script.whole_plan(), scripts, catalog);
+    access.scratch = gone.into_iter().collect();
+    access.scratch.sort();
+    let is_scratch = |table: TableName| access.scratch.iter().any(|(scratch, _)| *scratch == table);
+    access.reads.retain(|read| !(is_scratch(read.table) && read.own != Own::No));
+    access.writes.retain(|write| !is_scratch(write.table));
+    let written = access.written_tables();
+    access.writes.extend(wipes.into_iter().filter(|wipe| written.contains(&wipe.table)));
+    access
+}
+
+struct Follower<'a> {
+    plan: &'a Plan,
+    catalog: &'a Catalog,
+    walker: Walker<'a>,
+    access: Access,
+    statement: usize,
+    own: HashMap<TableName, Own>,
+    dropped: HashSet<TableName>,
+    cleared: HashSet<TableName>,
+    /// Tables that the script created and has since removed.
+    gone: HashMap<TableName, Span>,
+    created: HashMap<TableName, Span>,
+    wipes: Vec<Write>,
+    /// For each table written so far, the outside tables that its rows come from; `None` stands for files and constants.
+    origins: HashMap<TableName, BTreeSet<Option<TableName>>>,
+}
+
+impl<'a> Follower<'a> {
+    fn run(plan: &'a Plan, scripts: &'a [Script], catalog: &'a Catalog) -> Self {
+        let mut follower = Self {
+            plan,
+            catalog,
+            walker: Walker::new(plan, scripts, catalog),
+            access: Access::default(),
+            statement: 0,
+            own: HashMap::default(),
+            dropped: HashSet::default(),
+            cleared: HashSet::default(),
+            gone: HashMap::default(),
+            created: HashMap::default(),
+            wipes: Vec::new(),
+            origins: HashMap::default(),
+        };
+        for (index, statement) in plan.statements.iter().enumerate() {
+            follower.statement = index;
+            let origins: Vec<_> = statement.actions.iter().map(|action| follower.read_for(action)).collect();
+            statement.actions.iter().zip(origins).for_each(|(action, origins)| follower.apply(action, origins));
+        }
+        follower.read_unused_queries();
+        if follower.access.writes.is_empty() && follower.access.reads.is_empty() {
+            follower.register();
+        }
+        follower
+    }
+
+    fn read_for(&mut self, action: &'a Action) -> BTreeSet<Option<TableName>> {
+        let scans = match action {
+            Action::Query(query) | Action::Export(query) => self.walker.scans(Some(query), []),
+            Action::Insert(insert) => self.walker.scans(Some(&insert.query), &insert.replace_where),
+            Action::Create(create) => self.walker.scans(create.query.as_ref(), []),
+            Action::Change(change) => self.walker.scans(change.source.as_ref(), change.expressions()),
+            Action::Move { from, partition, .. } => {
+                self.read(from, equal_to(&static_values(partition), from.span), None, false);
+                return self.origins_of(from.name).collect();
+            }
+            _ => Vec::new(),
+        };
+        let givers = scans.iter().filter(|scan| scan.gives_rows && !self.catalog.is_view(scan.table.name));
+        let mut origins: BTreeSet<_> = givers.flat_map(|scan| self.origins_of(scan.table.name)).collect();
+        if origins.is_empty() {
+            origins.insert(None);
+        }
+        scans.into_iter().for_each(|Scan { table, filter, via, .. }| self.read(table, filter, via, true));
+        origins
+    }
+
+    fn origins_of(&self, table: TableName) -> impl Iterator<Item = Option<TableName>> {
+        let itself = (!self.own.contains_key(&table)).then_some(Some(table));
+        self.origins.get(&table).into_iter().flatten().copied().chain(itself)
+    }
+
+    fn read(&mut self, table: &TableRef, filter: Filter, via: Option<(TableName, Span)>, in_query: bool) {
+        if table.temporary {
+            return;
+        }
+        // The date in a name that a view holds may be another day's.
+        let by_name =
+            equal_to(&name_value(table).filter(|_| via.is_none()).into_iter().collect::<Vec<_>>(), table.span);
+        self.access.reads.push(Read {
+            table: table.name,
+            shape: shape(table),
+            span: via.map_or(table.span, |(_, span)| span),
+            statement: self.statement,
+            filter: Filter::all([by_name, filter]),
+            via: via.map(|(view, _)| view),
+            own: self.own.get(&table.name).copied().unwrap_or(Own::No),
+            in_query,
+        });
+    }
+
+    /// A CTE that nothing uses still counts as read: nothing says that the engine skips it.
+    fn read_unused_queries(&mut self) {
+        self.own.retain(|table, _| self.gone.contains_key(table));
+        self.own.extend(self.gone.keys().map(|table| (*table, Own::Created)));
+        for (index, named) in self.plan.named.iter().enumerate().rev() {
+            if !self.walker.used[index] {
+                self.statement = named.statement;
+                let scans = self.walker.scans(Some(&named.body), []);
+                self.access.unused.push((index, scans.iter().map(|scan| scan.table.name).collect()));
+                scans.into_iter().for_each(|Scan { table, filter, via, .. }| self.read(table, filter, via, true));
+            }
+        }
+    }
+
+    fn apply(&mut self, action: &Action, origins: BTreeSet<Option<TableName>>) {
+        let Some(target) = action.target() else {
+            self.access.exports |= matches!(action, Action::Export(_));
+            return;
+        };
+        let fills = origins.iter().any(|origin| *origin != Some(target.name));
+        if clears_rows(action) {
+            self.cleared.insert(target.name);
+        }
+        match action {
+            Action::Insert(insert) => self.insert(insert, fills),
+            Action::Load { partition, overwrite, .. } => {
+                self.store(target, *overwrite, partition, vec![static_values(partition)], true)
+            }
+            Action::Change(change) => self.change(change, fills),
+            Action::Create(create) => self.create(create, fills),
+            Action::Drop(_) => return self.remove(target),
+            Action::Clear { partition, .. } if partition.is_empty() => self.wipe(target, Own::Overwritten),
+            Action::Move { from, partition, .. } if partition.is_empty() => {
+                self.remove(from);
+                self.begin(target, Own::Created);
+                self.write(target, WriteKind::Overwrite, Vec::new(), Vec::new(), fills);
+            }
+            Action::Move { partition, .. } => {
+                self.store(target, true, partition, vec![static_values(partition)], fills)
+            }
+            _ => return,
+        }
+        let brings_rows = !matches!(action, Action::Clear { .. })
+            && !matches!(action, Action::Create(create) if create.query.is_none());
+        self.origins.entry(target.name).or_default().extend(origins.into_iter().filter(|_| brings_rows));
+    }
+
+    fn insert(&mut self, insert: &Insert, fills: bool) {
+        let declared = self.catalog.partitions(insert.target.name).filter(|columns| !columns.is_empty());
+        let fixed = static_values(&insert.partition);
+        let is_static =
+            |name: &Name| insert.partition.iter().any(|part| part.column.name == *name && part.value.is_some());
+        let listed: Vec<Name> = insert.partition.iter().map(|part| part.column.name).collect();
+        let dynamic: Vec<Name> = declared.unwrap_or(&listed).iter().copied().filter(|name| !is_static(name)).collect();
+        let key = |(index, name): (usize, &Name)| match () {
+            () if insert.by_name => Some(ColumnKey::bare(*name)),
+            () if insert.columns.is_empty() => Some(ColumnKey::FromEnd(dynamic.len() - 1 - index)),
+            () => insert.columns.iter().rev().position(|column| column.name == *name).map(ColumnKey::FromEnd),
+        };
+        let rows = self
+            .walker
+            .constants(&insert.query, dynamic.iter().enumerate().map(|column| key(column).map(Term::Column)).collect());
+        let values = |row: Vec<Option<Term>>| {
+            fixed
+                .iter()
+                .cloned()
+                .chain(dynamic.iter().zip(row).filter_map(|(name, term)| Some((*name, term?))))
+                .collect()
+        };
+        match &insert.replace_where {
+            Some(condition) => self.write(
+                &insert.target,
+                WriteKind::Overwrite,
+                pinned_by(Some(condition), &[]),
+                dynamic.clone(),
+                fills,
+            ),
+            None => self.store(
+                &insert.target,
+                insert.overwrite,
+                &insert.partition,
+                rows.into_iter().map(values).collect(),
+                fills,
+            ),
+        }
+    }
+
+    fn store(
+        &mut self,
+        target: &TableRef,
+        overwrite: bool,
+        partition: &[PartitionValue],
+        rows: Vec<Vec<(Name, Term)>>,
+        fills: bool,
+    ) {
+        let mut columns: Vec<Name> = partition.iter().map(|part| part.column.name).collect();
+        columns.extend(
+            self.catalog
+                .partitions(target.name)
+                .unwrap_or_default()
+                .iter()
+                .filter(|name| partition.iter().all(|part| part.column.name != **name)),
+        );
+        if overwrite && columns.is_empty() {
+            self.own.entry(target.name).or_insert(Own::Overwritten);
+        }
+        let kind = if overwrite { WriteKind::Overwrite } else { WriteKind::Append };
+        rows.into_iter().for_each(|values| self.write(target, kind, values, columns.clone(), fills));
+    }
+
+    fn change(&mut self, change: &Change, fills: bool) {
+        let target = &change.target;
+        let condition = change.condition.as_ref().filter(|_| change.source.is_none());
+        // A DELETE before an INSERT only makes the script safe to repeat; it needs nobody's rows.
+        let makes_room = change.only_deletes()
+            && self.plan.actions().any(|action| {
+                matches!(action, Action::Insert(_) | Action::Load { .. })
+                    && action.target().is_some_and(|other| other.name == target.name)
+            });
+        if !makes_room {
+            let alias = change.alias.map_or(target.name.bare(), |alias| alias.as_str());
+            self.read(
+                target,
+                condition.map_or(Filter::Anything, Filter::of).rekey(|key| key.inside(Some(alias), Some(target.name))),
+                None,
+                false,
+            );
+        } else if condition.is_none() {
+            self.own.entry(target.name).or_insert(Own::Overwritten);
+        }
+        let assigned = change
+            .clauses
+            .iter()
+            .flat_map(|clause| if let Effect::Set(set) = &clause.effect { set.as_slice() } else { &[] });
+        let values = pinned_by(condition, &assigned.map(|(column, _)| column.name).collect::<Vec<_>>());
+        let columns = self.catalog.partitions(target.name).unwrap_or_default().to_vec();
+        self.write(
+            target,
+            WriteKind::Amend,
+            values,
+            columns,
+            fills && change.clauses.iter().any(|clause| clause.inserts),
+        );
+    }
+
+    fn create(&mut self, create: &Create, fills: bool) {
+        let target = &create.target;
+        let is_new = !create.if_not_exists || self.dropped.contains(&target.name) || target.temporary;
+        self.created.entry(target.name).or_insert(target.span);
+        self.gone.remove(&target.name);
+        if is_new && (create.query.is_some() || !create.external) {
+            if create.query.is_some() { self.begin(target, Own::Created) } else { self.wipe(target, Own::Created) }
+        }
+        if create.query.is_some() {
+            let kind = if create.kind == CreateKind::Table { WriteKind::Overwrite } else { WriteKind::View };
+            self.write(
+                target,
+                kind,
+                Vec::new(),
+                create.partitioned_by.iter().map(|column| column.name).collect(),
+                fills,
+            );
+        }
+    }
+
+    fn begin(&mut self, table: &TableRef, own: Own) {
+        if own == Own::Created {
+            self.created.entry(table.name).or_insert(table.span);
+        }
+        self.gone.remove(&table.name);
+        self.origins.remove(&table.name);
+        self.own.insert(table.name, own);
+    }
+
+    fn wipe(&mut self, table: &TableRef, own: Own) {
+        self.begin(table, own);
+        self.wipes.push(self.new_write(table, WriteKind::Wipe, Vec::new(), Vec::new(), false));
+    }
+
+    fn remove(&mut self, table: &TableRef) {
+        self.dropped.insert(table.name);
+        self.own.remove(&table.name);
+        if let Some(span) = self.created.get(&table.name).filter(|_| !table.temporary) {
+            self.gone.insert(table.name, *span);
+        }
+    }
+
+    fn new_write(
+        &self,
+        table: &TableRef,
+        kind: WriteKind,
+        mut values: Vec<(Name, Term)>,
+        partitioned_by: Vec<Name>,
+        fills: bool,
+    ) -> Write {
+        values.extend(name_value(table));
+        let after_clearing = self.cleared.contains(&table.name);
+        Write {
+            table: table.name,
+            shape: shape(table),
+            span: table.span,
+            statement: self.statement,
+            kind,
+            values,
+            partitioned_by,
+            fills,
+            after_clearing,
+        }
+    }
+
+    fn write(
+        &mut self,
+        table: &TableRef,
+        kind: WriteKind,
+        values: Vec<(Name, Term)>,
+        partitioned_by: Vec<Name>,
+        fills: bool,
+    ) {
+        if !table.temporary {
+            self.gone.remove(&table.name);
+            self.access.writes.push(self.new_write(table, kind, values, partitioned_by, fills));
+        }
+    }
+
+    /// In a script that does nothing else, pointing a table at its files reads and writes it.
+    fn register(&mut self) {
+        for action in self.plan.actions() {
+            let (target, partition) = match action {
+                Action::Register { target, partition } => (target, partition.as_slice()),
+                Action::Create(table)
+                    if table.external && (!table.if_not_exists || self.dropped.contains(&table.target.name)) =>
+                {
+                    (&table.target, &[][..])
+                }
+                _ => continue,
+            };
+            let values = static_values(partition);
+            self.own.remove(&target.name);
+            self.read(target, equal_to(&values, target.span), None, false);
+            self.write(
+                target,
+                WriteKind::Amend,
+                values,
+                partition.iter().map(|part| part.column.name).collect(),
+                false,
+            );
+        }
+    }
+}
+
+fn clears_rows(action: &Action) -> bool {
+    match action {
+        Action::Insert(insert) => insert.overwrite,
+        Action::Load { overwrite, .. } => *overwrite,
+        Action::Change(change) => change.clauses.iter().any(|clause| matches!(clause.effect, Effect::Delete)),
+        Action::Create(create) => !create.if_not_exists,
+        other => matches!(other, Action::Drop(_) | Action::Clear { .. } | Action::Move { .. }),
+    }
+}
+
+fn static_values(partition: &[PartitionValue]) -> Vec<(Name, Term)> {
+    partition
+        .iter()
+        .filter_map(|part| Some((part.column.name, Term::of(part.value.as_ref()?).filter(|term| !term.has_column())?)))
+        .collect()
+}
+
+/// The columns that a condition holds to one value, less those that the statement changes.
+fn pinned_by(condition: Option<&Expr>, changed: &[Name]) -> Vec<(Name, Term)> {
+    let pinned = |conjunct: &Expr| match Filter::of(conjunct) {
+        Filter::Atom(atom) if atom.comparison == Comparison::Equal => match atom.subject {
+            Term::Column(ColumnKey::Named { name, .. }) if !changed.contains(&name) => Some((name, atom.bound)),
+            _ => None,
+        },
+        _ => None,
+    };
+    condition.into_iter().flat_map(Expr::conjuncts).filter_map(pinned).collect()
+}
+
+fn name_value(table: &TableRef) -> Option<(Name, Term)> {
+    table.dated.as_ref().map(|parts| (ColumnKey::table_name(), Term::of_text(parts)))
+}
+
+fn shape(table: &TableRef) -> Option<Name> {
+    let part = |part: &TextPart| match part {
+        TextPart::Text(text) => text.to_string(),
+        TextPart::Date(date) => date.shape().to_lowercase(),
+    };
+    table.dated.as_ref().map(|parts| Name::from(&parts.iter().map(part).collect::<String>()))
+}
