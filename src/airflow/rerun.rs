@@ -23,7 +23,13 @@ pub fn clear_commands(analysis: &Analysis, repeats: &[Repeat], major: u8) -> Vec
                 2 => format!("airflow tasks clear {dag} --yes -s {slot} -e {slot} -t '^({})$'", join(&ids, "|").replace('.', "\\.")),
                 // Airflow 3's command line picks tasks by substring, which would clear too many.
                 _ => {
-                    let body = serde_json::json!({ "dry_run": false, "only_failed": false, "start_date": slot, "end_date": slot, "task_ids": ids });
+                    let body = serde_json::json!({
+                        "dry_run": false,
+                        "only_failed": false,
+                        "start_date": slot,
+                        "end_date": slot,
+                        "task_ids": ids,
+                    });
                     format!("curl -fsS -o /dev/null -H \"Authorization: Bearer $AIRFLOW_TOKEN\" --json '{body}' \"$AIRFLOW_URL/api/v2/dags/{dag}/clearTaskInstances\"")
                 }
             }));

@@ -10,9 +10,9 @@ use crate::timing::bottlenecks::low_windows;
 
 /// Where the night runs serially, what would shorten it, and which settings waste time
 #[derive(Args)]
-#[command(
-    after_help = "Examples:\n  sqldag bottlenecks\n  sqldag bottlenecks --date 2026-03-02 --from 03:00 --to 05:30"
-)]
+#[command(after_help = "Examples:\n  \
+    sqldag bottlenecks\n  \
+    sqldag bottlenecks --date 2026-03-02 --from 03:00 --to 05:30")]
 pub struct Bottlenecks {
     /// One night: as it ran, or as it should go if the history does not reach it [default: the typical night]
     #[arg(long, value_name = "D", value_parser = parse_day)]

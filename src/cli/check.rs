@@ -15,9 +15,10 @@ use crate::timing::Timing;
 
 /// Lint the scripts and their graph
 #[derive(Args)]
-#[command(
-    after_help = "Examples:\n  sqldag check\n  sqldag check --staged\n  sqldag check --base main --format gitlab > code-quality.json"
-)]
+#[command(after_help = "Examples:\n  \
+    sqldag check\n  \
+    sqldag check --staged\n  \
+    sqldag check --base main --format gitlab > code-quality.json")]
 pub struct Check {
     /// Report only what is new since this branch left REF
     #[arg(long, value_name = "REF")]

@@ -11,9 +11,9 @@ use crate::timing::{Night, Timing};
 
 /// Latest starts, expected finishes, slack and critical paths for one run day
 #[derive(Args)]
-#[command(
-    after_help = "Examples:\n  sqldag deadlines --date 2026-06-01\n  sqldag deadlines --for daily.ads.revenue --by 06:30"
-)]
+#[command(after_help = "Examples:\n  \
+    sqldag deadlines --date 2026-06-01\n  \
+    sqldag deadlines --for daily.ads.revenue --by 06:30")]
 pub struct Deadlines {
     /// The run day [default: today]
     #[arg(long, value_name = "D", value_parser = parse_day)]

@@ -16,7 +16,9 @@ use crate::rules::baseline;
 
 /// What the work tree changes: findings, deadlines, columns, tasks and edges
 #[derive(Args)]
-#[command(after_help = "Examples:\n  sqldag diff --base main\n  sqldag diff --base deployed --post slack --dry-run")]
+#[command(after_help = "Examples:\n  \
+    sqldag diff --base main\n  \
+    sqldag diff --base deployed --post slack --dry-run")]
 pub struct Diff {
     /// The branch or commit to compare with [default: in a merge request's pipeline, its base]
     #[arg(long, value_name = "REF")]

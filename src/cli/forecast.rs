@@ -15,9 +15,10 @@ use crate::timing::timestamp;
 
 /// Each task's expected finish and chance of being late tonight, with the cause
 #[derive(Args)]
-#[command(
-    after_help = "Examples:\n  sqldag forecast\n  sqldag forecast --now 2026-03-02T02:00\n  sqldag forecast --airflow https://airflow.example.com"
-)]
+#[command(after_help = "Examples:\n  \
+    sqldag forecast\n  \
+    sqldag forecast --now 2026-03-02T02:00\n  \
+    sqldag forecast --airflow https://airflow.example.com")]
 pub struct Forecast {
     /// Replay this moment: whatever happened after it is hidden
     #[arg(long, value_name = "T")]
@@ -45,8 +46,12 @@ impl Forecast {
             let timing = timing(analysis, &history)?;
             let forecast = forecast::Forecast::new(&timing, &history, day, now);
             if forecast.has_gone_quiet(history.last_row()) {
-                let since = history.last_row().map_or("at all".into(), |last| format!("since {}", timing.rfc3339(last)));
-                note(format!("note: the history has no row {since}, so tasks may look later than they are: run `sqldag history import`, or give `--now` or `--airflow`"));
+                let since =
+                    history.last_row().map_or("at all".into(), |last| format!("since {}", timing.rfc3339(last)));
+                note(format!(
+                    "note: the history has no row {since}, so tasks may look later than they are: run `sqldag history \
+                     import`, or give `--now` or `--airflow`"
+                ));
             }
             Ok(match self.format {
                 Format::Human => report::forecast::human(&forecast, self.all),

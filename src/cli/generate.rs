@@ -20,9 +20,10 @@ const SOURCES_NAMED: usize = 10;
 
 /// Check, then write the two Airflow DAGs; writes nothing on an error
 #[derive(Args)]
-#[command(
-    after_help = "Examples:\n  sqldag generate\n  sqldag generate --check\n  sqldag generate --verify --python /opt/airflow/bin/python"
-)]
+#[command(after_help = "Examples:\n  \
+    sqldag generate\n  \
+    sqldag generate --check\n  \
+    sqldag generate --verify --python /opt/airflow/bin/python")]
 pub struct Generate {
     /// The folder for the DAG files [default: dags, in the project]
     #[arg(long, value_name = "DIR")]
@@ -66,7 +67,8 @@ impl Generate {
             lines.extend(verified.faults.iter().map(|fault| format!("Verification failed: {fault}")));
             lines.extend((!failed).then(|| match verified.airflow {
                 Some(version) => format!(
-                    "Verified: Airflow {version} loads both DAGs, with every task once, the graph's edges and no cycle."
+                    "Verified: Airflow {version} loads both DAGs, with every task once, the graph's edges and no \
+                     cycle."
                 ),
                 None => format!("Verified only that both files compile: {} cannot import Airflow.", self.python),
             }));
@@ -93,9 +95,11 @@ impl Generate {
         let not_awaited = airflow::sources_not_awaited(&analysis.graph);
         if self.format == Format::Json {
             lines.iter().for_each(note);
-            print(report::json(
-                &json!({ "findings": findings::to_json(&findings), "files": states, "sources_not_awaited": not_awaited }),
-            ))?;
+            print(report::json(&json!({
+                "findings": findings::to_json(&findings),
+                "files": states,
+                "sources_not_awaited": not_awaited,
+            })))?;
         } else {
             let tally =
                 format!("Checked {}: {}.\n", count(analysis.graph.tasks.len(), "task"), findings::tally(&findings));

@@ -9,9 +9,9 @@ use crate::report::{self, openlineage};
 
 /// Print the tasks, sources and edges
 #[derive(Args)]
-#[command(
-    after_help = "Examples:\n  sqldag graph --core --format mermaid\n  sqldag graph --select '+daily.ads.revenue' --format dot | dot -Tsvg > revenue.svg"
-)]
+#[command(after_help = "Examples:\n  \
+    sqldag graph --core --format mermaid\n  \
+    sqldag graph --select '+daily.ads.revenue' --format dot | dot -Tsvg > revenue.svg")]
 pub struct Graph {
     /// Only the core set and its sources
     #[arg(long)]

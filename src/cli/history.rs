@@ -17,9 +17,9 @@ const DEFAULT_DAYS: i32 = 92;
 #[derive(Subcommand)]
 pub enum History {
     /// Add runs from exports or from Airflow's API; importing twice adds nothing
-    #[command(
-        after_help = "Examples:\n  sqldag history import export.csv\n  AIRFLOW_USERNAME=… AIRFLOW_PASSWORD=… sqldag history import --airflow https://airflow.example.com"
-    )]
+    #[command(after_help = "Examples:\n  \
+    sqldag history import export.csv\n  \
+    AIRFLOW_USERNAME=… AIRFLOW_PASSWORD=… sqldag history import --airflow https://airflow.example.com")]
     Import(Import),
 }
 

@@ -14,9 +14,9 @@ use crate::rules;
 
 /// The tables and columns that SQL files read and write; needs no project
 #[derive(Args)]
-#[command(
-    after_help = "Examples:\n  sqldag lineage daily/dwd/orders.sql\n  sqldag lineage scripts/ --var env=prod --format json"
-)]
+#[command(after_help = "Examples:\n  \
+    sqldag lineage daily/dwd/orders.sql\n  \
+    sqldag lineage scripts/ --var env=prod --format json")]
 pub struct Lineage {
     /// Files, or folders to search for *.sql and *.hql
     #[arg(required = true, value_name = "PATH")]
@@ -97,9 +97,9 @@ impl Lineage {
         let error = |index: usize| rules::why_unreadable(&scripts.all[index]);
         let screen = terminal(&std::io::stdout());
         print(match self.format {
-            Format::Json => report::json(
-                &serde_json::json!({ "scripts": shown.par_iter().map(|(path, index)| of(*index).to_json(path)).collect::<Vec<_>>() }),
-            ),
+            Format::Json => report::json(&serde_json::json!({
+                "scripts": shown.par_iter().map(|(path, index)| of(*index).to_json(path)).collect::<Vec<_>>(),
+            })),
             Format::Human => shown
                 .iter()
                 .map(|(path, index)| {

@@ -43,9 +43,11 @@ impl Release {
                 findings::human(&findings, terminal(&std::io::stdout())),
                 findings::tally(&findings)
             ),
-            Format::Json => report::json(
-                &serde_json::json!({ "branch": self.branch, "commit": commit, "findings": findings::to_json(&findings) }),
-            ),
+            Format::Json => report::json(&serde_json::json!({
+                "branch": self.branch,
+                "commit": commit,
+                "findings": findings::to_json(&findings),
+            })),
         })?;
         Ok(Outcome::failed_if(failed))
     }

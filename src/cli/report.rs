@@ -17,9 +17,10 @@ use crate::timing::{Timing, timestamp};
 
 /// Write one HTML page with the graph, the night, the deadlines and the findings; it opens offline
 #[derive(Args)]
-#[command(
-    after_help = "Examples:\n  sqldag report --out report.html\n  sqldag report --out report.html --base main\n  sqldag report --out report.html --now 2026-03-02T03:00"
-)]
+#[command(after_help = "Examples:\n  \
+    sqldag report --out report.html\n  \
+    sqldag report --out report.html --base main\n  \
+    sqldag report --out report.html --now 2026-03-02T03:00")]
 pub struct Report {
     #[arg(long, value_name = "FILE")]
     out: PathBuf,

@@ -48,7 +48,8 @@ impl Session {
         self.analyse(Snapshot::work_tree(&self.root)?)?.with_tasks()
     }
 
-    /// Prints an answer about the work tree. One that rests on scripts that could not be read may lack edges, and fails.
+    /// Prints an answer about the work tree. One that rests on scripts that could not be read may lack edges, and
+    /// fails.
     pub fn answer(&self, answer: impl FnOnce(&Analysis) -> Result<String>) -> Result<Outcome> {
         let analysis = self.work_tree()?;
         let unreadable = rules::unreadable(&analysis.scripts);

@@ -55,7 +55,8 @@ impl Forecast<'_> {
     /// Every deadline of the night, with how much trouble it is in.
     pub fn stakes<'s>(&'s self) -> Vec<Stake<'s>> {
         let (timing, scene) = (self.timing, &self.scene);
-        // For each waiting task: its earliest finish if its longest chain of waiting tasks started now, and that chain's head.
+        // For each waiting task: its earliest finish if its longest chain of waiting tasks started now, and that
+        // chain's head.
         let mut soonest: HashMap<Node, (Instant, Node)> = HashMap::default();
         for &task in timing
             .graph

@@ -193,7 +193,8 @@ impl Simulation<'_> {
             series.values[night] + series.slope * (load - past.loads[night]) + today
                 - series.by_weekday[weekdays[night]]
         };
-        // The more a time follows the load, the more often it stays with its night, and with whatever else made that slow.
+        // The more a time follows the load, the more often it stays with its night, and with whatever else made that
+        // slow.
         let loyalty = series.relevance.sqrt().max(MIN_LOYALTY);
         let mut value = |own: &Analogue| {
             moved(

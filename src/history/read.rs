@@ -51,9 +51,15 @@ fn column_names(import: &Import) -> [Vec<&str>; 5] {
 }
 
 fn missing_columns(place: Place, names: &[Vec<&str>; 5]) -> Error {
-    Error::new(format!("the columns {}, {}, {} and {} are not all here", names[0][0], names[1][0], names[2][0], names[3][0]))
-        .help("the header is `task,date,start,end,state`; for another layout, set `import.columns` in sqldag.yml and run `sqldag history import`")
-        .at(place)
+    Error::new(format!(
+        "the columns {}, {}, {} and {} are not all here",
+        names[0][0], names[1][0], names[2][0], names[3][0]
+    ))
+    .help(
+        "the header is `task,date,start,end,state`; for another layout, set `import.columns` in sqldag.yml and run \
+         `sqldag history import`",
+    )
+    .at(place)
 }
 
 pub(super) fn read_csv(file: &Arc<SourceFile>, import: &Import, calendar: &Calendar) -> Result<(Vec<Run>, Skipped)> {

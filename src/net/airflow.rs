@@ -160,7 +160,14 @@ impl Airflow {
         for core in [true, false] {
             let ids =
                 ids_to_clear(graph, tasks.iter().copied().filter(|task| graph.tasks[*task].in_core == core), core);
-            let body = json!({ "dry_run": false, "only_failed": only_failed, "reset_dag_runs": true, "start_date": slot, "end_date": slot, "task_ids": ids });
+            let body = json!({
+                "dry_run": false,
+                "only_failed": only_failed,
+                "reset_dag_runs": true,
+                "start_date": slot,
+                "end_date": slot,
+                "task_ids": ids,
+            });
             if !ids.is_empty() {
                 self.client.send(
                     "POST",

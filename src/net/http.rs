@@ -53,7 +53,8 @@ impl Client {
         Self { authorization: Some((header, value)), ..self }
     }
 
-    /// Any status is a reply. A body that is a string goes as a form. A request is repeated only where that cannot post something twice.
+    /// Any status is a reply. A body that is a string goes as a form. A request is repeated only where that cannot post
+    /// something twice.
     pub fn attempt(&self, method: &str, url: &str, body: Option<&Value>) -> Result<Reply> {
         let (kind, text) = match body {
             Some(Value::String(form)) => ("application/x-www-form-urlencoded", form.clone()),

@@ -27,7 +27,10 @@ impl Webhook {
         let body = match (self.channel.kind, &self.channel.form) {
             (ChannelKind::Feishu, _) => {
                 // Feishu would read `<at user_id="all">` as a call to everyone.
-                let mut body = json!({ "msg_type": "text", "content": { "text": shortened(&text.replace('<', "‹"), CHAT_BYTES) } });
+                let mut body = json!({
+                    "msg_type": "text",
+                    "content": { "text": shortened(&text.replace('<', "‹"), CHAT_BYTES) },
+                });
                 if let Some(secret) = &self.secret {
                     body["timestamp"] = now.as_second().to_string().into();
                     body["sign"] = signature(&format!("{}\n{secret}", now.as_second()), "").into();

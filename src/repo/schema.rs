@@ -27,14 +27,27 @@ macro_rules! described {
 }
 
 described! {
-    ClockTime => { "type": "string", "pattern": "^([0-3]?[0-9]|4[0-7]):[0-5][0-9](:00)?$", "description": "A time of the run day, up to 47:59" },
+    ClockTime => {
+        "type": "string",
+        "pattern": "^([0-3]?[0-9]|4[0-7]):[0-5][0-9](:00)?$",
+        "description": "A time of the run day, up to 47:59",
+    },
     Length => { "type": "string", "description": "Such as 90s, 45m or 2h" },
     List => { "type": ["array", "string", "null"], "items": { "type": "string" } },
-    RuleSettings => { "anyOf": [{ "enum": ["error", "warning", "off"] }, { "type": "object", "properties": { "severity": { "enum": ["error", "warning", "off"] } } }] },
+    RuleSettings => {
+        "anyOf": [{
+            "enum": ["error", "warning", "off"],
+        }, { "type": "object", "properties": { "severity": { "enum": ["error", "warning", "off"] } } }],
+    },
     TypedVariable => {
         "type": ["string", "integer", "boolean", "object"],
         "additionalProperties": false,
-        "properties": { "days": { "type": "integer" }, "months": { "type": "integer" }, "start_of": { "enum": ["week", "month"] }, "format": { "type": "string" } }
+        "properties": {
+            "days": { "type": "integer" },
+            "months": { "type": "integer" },
+            "start_of": { "enum": ["week", "month"] },
+            "format": { "type": "string" },
+        }
     },
 }
 

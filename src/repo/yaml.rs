@@ -39,6 +39,16 @@ fn explain(message: &str, place: &Place) -> Error {
             (format!("unknown {what} `{typed}`"), help)
         }
         None if line.contains('\t') => (message.to_owned(), "indent with spaces: YAML does not allow tabs".to_owned()),
+        None if line.contains(['\u{a0}', '\u{3000}']) => {
+            (message.to_owned(), "this line has a non-breaking or full-width space: type a plain one".to_owned())
+        }
+        None if message.contains("invalid type: string")
+            && ["expected u", "expected i", "expected f", "expected a boolean"]
+                .iter()
+                .any(|plain| message.contains(plain)) =>
+        {
+            (message.to_owned(), "write a number, true or false without quotes".to_owned())
+        }
         None => (message.to_owned(), "see docs/settings.md; put globs and times in quotes".to_owned()),
     };
     Error::new(message)

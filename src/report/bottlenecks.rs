@@ -35,8 +35,15 @@ impl Bottlenecks<'_> {
         };
         json!({
             "date": self.layout.night.day,
-            "profile": self.layout.profile().iter().map(|(at, running)| json!({ "time": time(*at), "running": running })).collect::<Value>(),
-            "windows": self.windows.iter().map(|own| json!({ "from": time(own.time.start), "to": time(own.time.end), "chain": graph.names(&own.chain) })).collect::<Value>(),
+            "profile": self.layout.profile().iter().map(|(at, running)| json!({
+                "time": time(*at),
+                "running": running,
+            })).collect::<Value>(),
+            "windows": self.windows.iter().map(|own| json!({
+                "from": time(own.time.start),
+                "to": time(own.time.end),
+                "chain": graph.names(&own.chain),
+            })).collect::<Value>(),
             "gains": self.gains.iter().map(gain).collect::<Value>(),
             "audit": self.audit,
         })

@@ -262,15 +262,30 @@ impl Review<'_> {
                 Blame::NoLongerWaits(from, to) => json!({ "removed": [before.name(from), before.name(to)] }),
                 Blame::Setting(node) => json!({ "setting_of": after.name(node) }),
             });
-            json!({ "task": after.name(moved.task), "deadline": time(moved.deadline), "before": moved.before.map(time), "after": time(moved.after), "blame": blame })
+            json!({
+                "task": after.name(moved.task),
+                "deadline": time(moved.deadline),
+                "before": moved.before.map(time),
+                "after": time(moved.after),
+                "blame": blame,
+            })
         };
-        let column = |change: &ColumnChange| json!({ "column": format!("{}.{}", change.table, change.column), "dropped": change.dropped, "readers": after.names(&change.readers) });
+        let column = |change: &ColumnChange| {
+            json!({
+                "column": format!("{}.{}", change.table, change.column),
+                "dropped": change.dropped,
+                "readers": after.names(&change.readers),
+            })
+        };
         json!({
             "tasks": {
                 "added": sorted(after, &mut tasks.added.iter().copied().chain(tasks.renamed.iter().map(|pair| pair.1))),
                 "removed": sorted(before, &mut tasks.removed.iter().copied().chain(tasks.renamed.iter().map(|pair| pair.0))),
                 "changed": sorted(after, &mut tasks.changed.iter().map(|(task, _)| *task)),
-                "renamed": tasks.renamed.iter().map(|(from, to)| json!({ "from": before.name(*from), "to": after.name(*to) })).collect::<Value>(),
+                "renamed": tasks.renamed.iter().map(|(from, to)| json!({
+                    "from": before.name(*from),
+                    "to": after.name(*to),
+                })).collect::<Value>(),
             },
             "edges": {
                 "added": only_in(after, before),

@@ -22,10 +22,25 @@ pub fn tally(findings: &[Finding]) -> String {
 }
 
 pub fn to_json(findings: &[Finding]) -> Value {
-    let related = |Label { place, text }: &Label| json!({ "message": text, "path": place.path(), "line": place.line(), "column": place.column() });
+    let related = |Label { place, text }: &Label| {
+        json!({
+            "message": text,
+            "path": place.path(),
+            "line": place.line(),
+            "column": place.column(),
+        })
+    };
     let one = |finding: &Finding| {
         let Finding { rule, severity, message, help, place, .. } = finding;
-        let mut object = json!({ "rule": rule, "severity": severity, "message": message, "help": help, "path": place.path(), "line": place.line(), "column": place.column() });
+        let mut object = json!({
+            "rule": rule,
+            "severity": severity,
+            "message": message,
+            "help": help,
+            "path": place.path(),
+            "line": place.line(),
+            "column": place.column(),
+        });
         let optional = [
             ("task", json!(finding.task)),
             ("chain", json!(finding.chain)),
@@ -61,7 +76,10 @@ pub fn code_quality(findings: &[Finding], prefix: &str) -> Value {
             "check_name": finding.rule,
             "fingerprint": fingerprint,
             "severity": if finding.severity == Severity::Error { "critical" } else { "minor" },
-            "location": { "path": format!("{prefix}{}", finding.place.path()), "lines": { "begin": finding.place.line() } },
+            "location": {
+                "path": format!("{prefix}{}", finding.place.path()),
+                "lines": { "begin": finding.place.line() },
+            },
         })
     };
     fingerprints(findings).map(item).collect()
@@ -81,14 +99,16 @@ pub fn junit(findings: &[Finding], prefix: &str) -> String {
         ));
         let name = format!("{message} ({})", &fingerprint[..8]);
         format!(
-            "    <testcase classname=\"{}\" name=\"{name}\" file=\"{file}\">\n      <{kind} message=\"{message}\">{text}</{kind}>\n    </testcase>\n",
+            "    <testcase classname=\"{}\" name=\"{name}\" file=\"{file}\">\n      <{kind} \
+             message=\"{message}\">{text}</{kind}>\n    </testcase>\n",
             finding.rule
         )
     };
     let failures = findings.iter().filter(|finding| finding.severity == Severity::Error).count();
     format!(
-        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n  <testsuite name=\"sqldag\" tests=\"{}\" failures=\"{failures}\" skipped=\"{}\">\n{}    \
-         <testcase classname=\"sqldag\" name=\"the project was checked\"/>\n  </testsuite>\n</testsuites>\n",
+        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n  <testsuite name=\"sqldag\" tests=\"{}\" \
+         failures=\"{failures}\" skipped=\"{}\">\n{}    <testcase classname=\"sqldag\" name=\"the project was \
+         checked\"/>\n  </testsuite>\n</testsuites>\n",
         findings.len() + 1,
         findings.len() - failures,
         fingerprints(findings).map(case).collect::<String>()

@@ -112,7 +112,15 @@ pub fn human(forecast: &Forecast<'_>, lists_all: bool) -> String {
 pub fn backtest_json(cases: &[Case], nights: usize, timing: &Timing<'_>, with_cases: bool) -> Value {
     let method = |(name, method)| {
         let scores = Scores::of(cases, method);
-        let bins = scores.calibration.iter().map(|bin| json!({ "from": bin.range[0], "to": bin.range[1], "forecasts": bin.forecasts, "mean_p_late": rounded(bin.mean_chance), "share_late": rounded(bin.share_late) }));
+        let bins = scores.calibration.iter().map(|bin| {
+            json!({
+                "from": bin.range[0],
+                "to": bin.range[1],
+                "forecasts": bin.forecasts,
+                "mean_p_late": rounded(bin.mean_chance),
+                "share_late": rounded(bin.share_late),
+            })
+        });
         json!({
             "name": name,
             "accuracy": rounded(scores.accuracy),
@@ -124,8 +132,20 @@ pub fn backtest_json(cases: &[Case], nights: usize, timing: &Timing<'_>, with_ca
             "calibration": bins.collect::<Value>(),
         })
     };
-    let case = |case: &Case| json!({ "id": timing.graph.name(case.task), "now": timing.rfc3339(case.now), "p_late": rounded(case.chances.blend), "late": case.was_late });
-    let mut result = json!({ "nights": nights, "forecasts": cases.len(), "late": cases.iter().filter(|case| case.was_late).count(), "methods": METHODS.map(method) });
+    let case = |case: &Case| {
+        json!({
+            "id": timing.graph.name(case.task),
+            "now": timing.rfc3339(case.now),
+            "p_late": rounded(case.chances.blend),
+            "late": case.was_late,
+        })
+    };
+    let mut result = json!({
+        "nights": nights,
+        "forecasts": cases.len(),
+        "late": cases.iter().filter(|case| case.was_late).count(),
+        "methods": METHODS.map(method),
+    });
     if with_cases {
         result["cases"] = cases.iter().map(case).collect();
     }

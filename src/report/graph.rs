@@ -12,7 +12,13 @@ pub struct Selection<'a> {
 }
 
 pub fn edge_json(graph: &Graph, edge: &Edge) -> Value {
-    json!({ "from": graph.name(edge.from), "to": graph.name(edge.to), "kind": edge.kind(), "tables": edge.tables(), "days": edge.days() })
+    json!({
+        "from": graph.name(edge.from),
+        "to": graph.name(edge.to),
+        "kind": edge.kind(),
+        "tables": edge.tables(),
+        "days": edge.days(),
+    })
 }
 
 impl Selection<'_> {
@@ -27,12 +33,23 @@ impl Selection<'_> {
     pub fn to_json(&self) -> Value {
         let task = |task: &crate::graph::Task| {
             let (reads, writes) = (task.access.read_tables(), task.access.written_tables());
-            json!({ "id": task.id, "path": task.path(), "cadence": task.cadence, "core": task.in_core, "depth": task.depth, "reads": reads, "writes": writes })
+            json!({
+                "id": task.id,
+                "path": task.path(),
+                "cadence": task.cadence,
+                "core": task.in_core,
+                "depth": task.depth,
+                "reads": reads,
+                "writes": writes,
+            })
         };
         let sources = self.nodes().filter_map(|node| self.graph.source(node));
         json!({
             "tasks": self.nodes().filter_map(|node| self.graph.tasks.get(node)).map(task).collect::<Value>(),
-            "sources": sources.map(|source| json!({ "table": source.table, "unreliable": source.is_unreliable() })).collect::<Value>(),
+            "sources": sources.map(|source| json!({
+                "table": source.table,
+                "unreliable": source.is_unreliable(),
+            })).collect::<Value>(),
             "edges": self.edges().map(|edge| edge_json(self.graph, edge)).collect::<Value>(),
         })
     }

@@ -63,10 +63,20 @@ pub fn impact_json(graph: &Graph, impact: &Impact) -> Value {
     let detail = |(node, cause): (&Node, &Option<Node>)| {
         let (task, through) = (&graph.tasks[*node], cause.map(|cause| graph.name(cause)));
         let deadline = task.settings().deadline.map(|time| time.to_string());
-        json!({ "id": task.id, "through": through, "core": task.in_core, "owner": task.settings().owner, "deadline": deadline })
+        json!({
+            "id": task.id,
+            "through": through,
+            "core": task.in_core,
+            "owner": task.settings().owner,
+            "deadline": deadline,
+        })
     };
     let tasks: Vec<&str> = impact.tasks.keys().map(|task| graph.name(*task)).collect();
-    json!({ "tasks": tasks, "columns": column_names(impact), "details": impact.tasks.iter().map(detail).collect::<Value>() })
+    json!({
+        "tasks": tasks,
+        "columns": column_names(impact),
+        "details": impact.tasks.iter().map(detail).collect::<Value>(),
+    })
 }
 
 pub fn why(Analysis { graph, project, .. }: &Analysis, edges: &[&Edge]) -> String {
@@ -96,7 +106,15 @@ pub fn why_json(Analysis { graph, project, .. }: &Analysis, edges: &[&Edge]) -> 
     let step = |edge: &&Edge| {
         let read = |link: &Link| {
             let place = graph.place_of_link(edge, link, project);
-            json!({ "table": link.table, "view": link.via, "days": link.days, "reason": link.reason.explain(), "path": place.path(), "line": place.line(), "column": place.column() })
+            json!({
+                "table": link.table,
+                "view": link.via,
+                "days": link.days,
+                "reason": link.reason.explain(),
+                "path": place.path(),
+                "line": place.line(),
+                "column": place.column(),
+            })
         };
         let mut object = edge_json(graph, edge);
         object["reads"] = edge.links.iter().map(read).collect();
@@ -146,6 +164,20 @@ pub fn rerun(graph: &Graph, rerun: &Rerun, commands: &[Vec<String>; 2]) -> Strin
 }
 
 pub fn rerun_json(graph: &Graph, rerun: &Rerun, commands: &[Vec<String>; 2]) -> Value {
-    let runs: Value = rerun.repeats.iter().map(|repeat| json!({ "date": repeat.day, "task": graph.name(repeat.task), "restores_latest": repeat.restores_latest })).collect();
-    json!({ "runs": runs, "warnings": warnings(graph, rerun), "commands": { "airflow2": commands[0], "airflow3": commands[1] } })
+    let runs: Value = rerun
+        .repeats
+        .iter()
+        .map(|repeat| {
+            json!({
+                "date": repeat.day,
+                "task": graph.name(repeat.task),
+                "restores_latest": repeat.restores_latest,
+            })
+        })
+        .collect();
+    json!({
+        "runs": runs,
+        "warnings": warnings(graph, rerun),
+        "commands": { "airflow2": commands[0], "airflow3": commands[1] },
+    })
 }

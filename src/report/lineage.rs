@@ -70,10 +70,18 @@ impl<'a> Lineage<'a> {
             let place = self.script.place(problem.span);
             json!({ "message": problem.message, "line": place.line(), "column": place.column(), "help": problem.help })
         });
-        let output = |(table, output): &(TableName, &Output)| json!({ "table": table, "columns": output.columns.iter().map(|(name, _)| name).collect::<Vec<_>>(), "complete": output.unnamed.is_empty() });
+        let output = |(table, output): &(TableName, &Output)| {
+            json!({
+                "table": table,
+                "columns": output.columns.iter().map(|(name, _)| name).collect::<Vec<_>>(),
+                "complete": output.unnamed.is_empty(),
+            })
+        };
         json!({
             "path": path, "reads": self.reads, "writes": self.writes, "columns": self.values, "error": error,
-            "uncertain": self.uncertain, "conditions": self.conditions, "outputs": self.outputs.iter().map(output).collect::<Value>(),
+            "uncertain": self.uncertain,
+            "conditions": self.conditions,
+            "outputs": self.outputs.iter().map(output).collect::<Value>(),
         })
     }
 

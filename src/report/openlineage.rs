@@ -33,7 +33,13 @@ pub fn event(analysis: &Analysis, node: Node, namespace: &str, time: &str) -> Va
             facet("1-2-0", "ColumnLineageDatasetFacet", column_lineage(analysis, node, table, namespace));
         dataset
     };
-    let mut facets = json!({ "jobType": facet("2-0-3", "JobTypeJobFacet", json!({ "processingType": "BATCH", "integration": "SQLDAG", "jobType": "TASK" })) });
+    let mut facets = json!({
+        "jobType": facet("2-0-3", "JobTypeJobFacet", json!({
+            "processingType": "BATCH",
+            "integration": "SQLDAG",
+            "jobType": "TASK",
+        })),
+    });
     if let Some(script) = task.file() {
         facets["sql"] = facet("1-1-0", "SQLJobFacet", json!({ "query": script.file.text }));
     }
@@ -64,5 +70,10 @@ fn column_lineage(analysis: &Analysis, task: Node, table: TableName, namespace: 
     let inputs = |sources: &BTreeSet<Source>| {
         sources.iter().filter(|source| source.usage != Use::Repeats).filter_map(input).collect::<Value>()
     };
-    json!({ "fields": fields.iter().map(|(name, sources)| (name.as_str(), json!({ "inputFields": inputs(sources) }))).collect::<Value>(), "dataset": inputs(&rows) })
+    json!({
+        "fields": fields.iter().map(|(name, sources)| (name.as_str(), json!({
+            "inputFields": inputs(sources),
+        }))).collect::<Value>(),
+        "dataset": inputs(&rows),
+    })
 }

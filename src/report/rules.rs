@@ -48,7 +48,15 @@ pub fn to_json(manual: &Manual) -> Value {
         .map(|(name, own)| (name, json!({ "default": own.default, "meaning": own.meaning })))
         .collect();
     let Manual { id, severity, summary, explanation, .. } = manual;
-    json!({ "id": id, "severity": severity, "summary": summary, "explanation": explanation, "parameters": parameters, "bad": files(&manual.bad), "good": files(&manual.good) })
+    json!({
+        "id": id,
+        "severity": severity,
+        "summary": summary,
+        "explanation": explanation,
+        "parameters": parameters,
+        "bad": files(&manual.bad),
+        "good": files(&manual.good),
+    })
 }
 
 pub fn markdown(manuals: &[Manual]) -> String {
@@ -71,8 +79,9 @@ pub fn markdown(manuals: &[Manual]) -> String {
         )
     };
     format!(
-        "# Rules\n\nGenerated from `rules/` by `sqldag explain --format markdown`. [Settings](settings.md#rules) tells how to change a \
-         rule's severity, or to allow it for some tasks.\n\n| Rule | Default | Finds |\n|---|---|---|\n{}{}",
+        "# Rules\n\nGenerated from `rules/` by `sqldag explain --format markdown`. [Settings](settings.md#rules) \
+         tells how to change a rule's severity, or to allow it for some tasks.\n\n| Rule | Default | Finds \
+         |\n|---|---|---|\n{}{}",
         manuals.iter().map(row).collect::<String>(),
         manuals.iter().map(section).collect::<String>()
     )

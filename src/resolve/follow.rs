@@ -52,7 +52,8 @@ struct Follower<'a> {
     gone: HashMap<TableName, Span>,
     created: HashMap<TableName, Span>,
     wipes: Vec<Write>,
-    /// For each table written so far, the outside tables that its rows come from; `None` stands for files and constants.
+    /// For each table written so far, the outside tables that its rows come from; `None` stands for files and
+    /// constants.
     origins: HashMap<TableName, BTreeSet<Option<TableName>>>,
 }
 

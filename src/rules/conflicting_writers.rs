@@ -9,16 +9,29 @@ pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
     let (graph, prover) = (context.graph, Prover::new(&context.project.calendar));
     let mut findings = shared_scratch(context);
     for table in graph.tables.written().filter(|table| graph.tables.writers(*table).len() > 1) {
-        let writes = graph.tables.writers(table).iter().map(|(task, write)| (*task, &graph.tasks[*task].access.writes[*write]));
+        let writes =
+            graph.tables.writers(table).iter().map(|(task, write)| (*task, &graph.tasks[*task].access.writes[*write]));
         let mut told = BTreeSet::new();
-        for group in by_static_partition(writes.filter(|(_, write)| write.kind != WriteKind::View && (write.fills || write.kind != WriteKind::Amend)).collect()) {
+        for group in by_static_partition(
+            writes
+                .filter(|(_, write)| write.kind != WriteKind::View && (write.fills || write.kind != WriteKind::Amend))
+                .collect(),
+        ) {
             for (index, &(task, write)) in group.iter().enumerate() {
                 let collides = |&&(other, theirs): &&(Node, &Write)| {
-                    let reach = || prover.reach(&write.as_filter(), graph.cadence(task), &theirs.values, graph.cadence(other));
-                    other != task && may_erase(write, theirs) && matches!(reach(), Reach::Days(days) if days.nearest == 0) && !are_ordered(graph, task, other)
+                    let reach =
+                        || prover.reach(&write.as_filter(), graph.cadence(task), &theirs.values, graph.cadence(other));
+                    other != task
+                        && may_erase(write, theirs)
+                        && matches!(reach(), Reach::Days(days) if days.nearest == 0)
+                        && !are_ordered(graph, task, other)
                 };
                 if let Some(&(other, theirs)) = group[..index].iter().find(collides).filter(|_| told.insert(task)) {
-                    let message = format!("{} and {} may overwrite the same rows of {table}, in no fixed order", graph.name(other), graph.name(task));
+                    let message = format!(
+                        "{} and {} may overwrite the same rows of {table}, in no fixed order",
+                        graph.name(other),
+                        graph.name(task)
+                    );
                     let help = "give each its own static partition, or order them with `depends_on`";
                     findings.push(finding(context, (task, write.span), (other, theirs.span), message, help));
                 }
@@ -32,16 +45,23 @@ pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
 fn by_static_partition(writes: Vec<(Node, &Write)>) -> Vec<Vec<(Node, &Write)>> {
     let constant = |write: &Write, column| write.values.iter().find(|(own, _)| *own == column)?.1.constant();
     let columns = writes.first().into_iter().flat_map(|(_, write)| write.values.iter().map(|(column, _)| *column));
-    let shared: Vec<_> = columns.filter(|column| writes.iter().all(|(_, write)| constant(write, *column).is_some())).collect();
+    let shared: Vec<_> =
+        columns.filter(|column| writes.iter().all(|(_, write)| constant(write, *column).is_some())).collect();
     let mut groups: BTreeMap<Vec<Option<String>>, Vec<_>> = BTreeMap::new();
-    writes.iter().for_each(|own| groups.entry(shared.iter().map(|column| constant(own.1, *column)).collect()).or_default().push(*own));
+    writes.iter().for_each(|own| {
+        groups.entry(shared.iter().map(|column| constant(own.1, *column)).collect()).or_default().push(*own)
+    });
     groups.into_values().collect()
 }
 
 fn may_erase(first: &Write, second: &Write) -> bool {
     let replaces = |write: &Write| matches!(write.kind, WriteKind::Overwrite | WriteKind::Wipe);
-    let mut pairs = first.values.iter().flat_map(|(column, value)| second.values.iter().filter(move |(other, _)| other == column).map(move |(_, other)| (value, other)));
-    let one_is_a_fixed_day = pairs.any(|(a, b)| a.follows_run_day() && b.fixed_year().is_some() || b.follows_run_day() && a.fixed_year().is_some());
+    let mut pairs = first.values.iter().flat_map(|(column, value)| {
+        second.values.iter().filter(move |(other, _)| other == column).map(move |(_, other)| (value, other))
+    });
+    let one_is_a_fixed_day = pairs.any(|(a, b)| {
+        a.follows_run_day() && b.fixed_year().is_some() || b.follows_run_day() && a.fixed_year().is_some()
+    });
     (replaces(first) || replaces(second)) && !one_is_a_fixed_day
 }
 
@@ -51,11 +71,28 @@ fn shared_scratch(context: &Context<'_>) -> Vec<Finding> {
     let mut findings = Vec::new();
     for (node, task) in graph.tasks.iter().enumerate() {
         for &(table, span) in &task.access.scratch {
-            let writers = || graph.tables.writers(table).iter().map(|(task, write)| (*task, graph.tasks[*task].access.writes[*write].span)).collect();
+            let writers = || {
+                graph
+                    .tables
+                    .writers(table)
+                    .iter()
+                    .map(|(task, write)| (*task, graph.tasks[*task].access.writes[*write].span))
+                    .collect()
+            };
             let earlier = users.entry(table).or_insert_with(writers);
             if let Some(&other) = earlier.iter().find(|(other, _)| !are_ordered(graph, node, *other)) {
-                let message = format!("{} and {} can run at once, and both use the scratch table {table}", graph.name(other.0), task.id);
-                findings.push(finding(context, (node, span), other, message, "give each its own name, or use a temporary view"));
+                let message = format!(
+                    "{} and {} can run at once, and both use the scratch table {table}",
+                    graph.name(other.0),
+                    task.id
+                );
+                findings.push(finding(
+                    context,
+                    (node, span),
+                    other,
+                    message,
+                    "give each its own name, or use a temporary view",
+                ));
             }
             earlier.push((node, span));
         }
@@ -64,12 +101,21 @@ fn shared_scratch(context: &Context<'_>) -> Vec<Finding> {
 }
 
 fn are_ordered(graph: &Graph, first: Node, second: Node) -> bool {
-    let (early, late) = if graph.tasks[first].depth < graph.tasks[second].depth { (first, second) } else { (second, first) };
+    let (early, late) =
+        if graph.tasks[first].depth < graph.tasks[second].depth { (first, second) } else { (second, first) };
     let may_lead_there = |node: Node| graph.tasks.get(node).is_some_and(|task| task.depth >= graph.tasks[early].depth);
     graph.search([late], Direction::Up, |edge| edge.is_same_run() && may_lead_there(edge.from)).reached(early)
 }
 
-fn finding(&Context { graph, project, .. }: &Context<'_>, own: (Node, Span), other: (Node, Span), message: String, help: &str) -> Finding {
+fn finding(
+    &Context { graph, project, .. }: &Context<'_>,
+    own: (Node, Span),
+    other: (Node, Span),
+    message: String,
+    help: &str,
+) -> Finding {
     let place = |(task, span): (Node, Span)| graph.tasks[task].place(span, project);
-    Finding::new(place(own), message, help).task(graph.tasks[own.0].id).label(place(other), format!("{} writes it here", graph.name(other.0)))
+    Finding::new(place(own), message, help)
+        .task(graph.tasks[own.0].id)
+        .label(place(other), format!("{} writes it here", graph.name(other.0)))
 }

@@ -16,8 +16,13 @@ pub(super) fn check(&Context { graph, project, .. }: &Context<'_>) -> Vec<Findin
             2..=4 => format!("{} wait for each other", chain[..edges.len()].join(", ")),
             length => format!("{length} tasks wait for each other, from {} on", chain[0]),
         };
-        let finding = Finding::new(place(closing), message, remedy(graph, &edges)).task(graph.tasks[closing.to].id).chain(chain);
-        [closing].iter().chain(&edges[..edges.len() - 1]).take(MAX_READS_SHOWN).fold(finding, |finding, edge| finding.label(place(edge), describe(graph, edge)))
+        let finding =
+            Finding::new(place(closing), message, remedy(graph, &edges)).task(graph.tasks[closing.to].id).chain(chain);
+        [closing]
+            .iter()
+            .chain(&edges[..edges.len() - 1])
+            .take(MAX_READS_SHOWN)
+            .fold(finding, |finding, edge| finding.label(place(edge), describe(graph, edge)))
     };
     graph.cycles.iter().map(finding).collect()
 }
@@ -41,8 +46,12 @@ fn remedy(graph: &Graph, edges: &[&Edge]) -> String {
             graph.name(first.to)
         ),
         _ if edges.iter().any(|edge| !edge.main_link().carries_data()) => {
-            "`reads_previous` makes the writer wait for a reader that already waits for it; partition the table by day and read yesterday's partition instead".into()
+            "`reads_previous` makes the writer wait for a reader that already waits for it; partition the table by day \
+             and read yesterday's partition instead"
+                .into()
         }
-        _ => "if one of these reads wants yesterday's data, filter on its partition (`dt = date_sub('${ds}', 1)`) or list the table under `reads_previous`; if not, split a script in two".into(),
+        _ => "if one of these reads wants yesterday's data, filter on its partition (`dt = date_sub('${ds}', 1)`) or \
+              list the table under `reads_previous`; if not, split a script in two"
+            .into(),
     }
 }

@@ -5,20 +5,40 @@ pub(super) fn check(&Context { graph, project, timing, .. }: &Context<'_>) -> Ve
     let (mut told, mut findings) = (HashSet::default(), Vec::new());
     for (kind, day) in timing.kinds_of_day() {
         let night = timing.usual_night(day);
-        for (task, deadline) in timing.deadlines(&night).into_iter().filter(|(task, deadline)| night.finish[*task] > *deadline) {
+        for (task, deadline) in
+            timing.deadlines(&night).into_iter().filter(|(task, deadline)| night.finish[*task] > *deadline)
+        {
             let path = night.critical_path(task);
-            let guessed: Vec<_> = path.iter().filter(|node| !night.arrives[**node] && timing.usual[**node].guess).collect();
+            let guessed: Vec<_> =
+                path.iter().filter(|node| !night.arrives[**node] && timing.usual[**node].guess).collect();
             // With no history at all, only what the settings themselves hold back is certain.
-            let rests_on_guesses = night.finish[task] - guessed.iter().map(|node| night.duration[**node]).sum::<i64>() <= deadline;
+            let rests_on_guesses =
+                night.finish[task] - guessed.iter().map(|node| night.duration[**node]).sum::<i64>() <= deadline;
             if rests_on_guesses && !timing.has_history() || !told.insert(task) {
                 continue;
             }
             let (finish, due) = (timing.clock(day, night.finish[task]), timing.clock(day, deadline));
-            let message = format!("on {kind}, {} is expected at {finish}, {} after its deadline of {due}", graph.name(task), Length(night.finish[task] - deadline));
-            let caveat = if guessed.is_empty() { String::new() } else { format!(" ({} on it with no history)", count(guessed.len(), "task")) };
-            let help = format!("shorten this critical path{caveat}, or move the deadline; `sqldag bottlenecks --date {day}` ranks what would help");
+            let message = format!(
+                "on {kind}, {} is expected at {finish}, {} after its deadline of {due}",
+                graph.name(task),
+                Length(night.finish[task] - deadline)
+            );
+            let caveat = if guessed.is_empty() {
+                String::new()
+            } else {
+                format!(" ({} on it with no history)", count(guessed.len(), "task"))
+            };
+            let help = format!(
+                "shorten this critical path{caveat}, or move the deadline; `sqldag bottlenecks --date {day}` ranks \
+                 what would help"
+            );
             let task = &graph.tasks[task];
-            findings.push(Finding::new(task.place_of_setting(&["deadline"], project), message, help).task(task.id).chain(graph.names(&path)).about(kind));
+            findings.push(
+                Finding::new(task.place_of_setting(&["deadline"], project), message, help)
+                    .task(task.id)
+                    .chain(graph.names(&path))
+                    .about(kind),
+            );
         }
     }
     findings

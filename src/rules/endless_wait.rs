@@ -6,7 +6,8 @@ use crate::repo::{Project, Sensor};
 pub(super) fn check(&Context { graph, project, .. }: &Context<'_>) -> Vec<Finding> {
     let finding = |source: &Source| {
         let (message, help) = fault(source.declared.as_ref()?.sensor.as_ref()?, project)?;
-        let mut entries = project.source_keys.matching(&source.table).into_iter().map(|entry| &project.settings.sources.0[entry]);
+        let mut entries =
+            project.source_keys.matching(&source.table).into_iter().map(|entry| &project.settings.sources.0[entry]);
         let (key, _) = entries.rfind(|(_, settings)| settings.sensor.is_some())?;
         Some(Finding::new(project.document.place(&["sources", key, "sensor"]), message, help))
     };
@@ -17,18 +18,32 @@ fn fault(sensor: &Sensor, project: &Project) -> Option<(String, &'static str)> {
     let name = &project.settings.name;
     let text = match sensor {
         Sensor::Dag { dag, .. } if dag == name || *dag == format!("{name}_core") => {
-            return Some((format!("this sensor waits for {dag}, which may itself be waiting for the sensor"), "for a task of this project, use `writes` on that task or `depends_on`"));
+            return Some((
+                format!("this sensor waits for {dag}, which may itself be waiting for the sensor"),
+                "for a task of this project, use `writes` on that task or `depends_on`",
+            ));
         }
         Sensor::Dag { .. } => return None,
         Sensor::Command(text) | Sensor::Partition { spec: text, .. } | Sensor::Sql { query: text, .. } => text,
     };
     let variables = &project.variables;
-    let placeholders = text.match_indices('{').filter(|(at, _)| !text[..*at].ends_with('$')).filter_map(|(at, _)| Some(text[at + 1..].split_once('}')?.0));
+    let placeholders = text
+        .match_indices('{')
+        .filter(|(at, _)| !text[..*at].ends_with('$'))
+        .filter_map(|(at, _)| Some(text[at + 1..].split_once('}')?.0));
     let mut unknown = placeholders.filter(|name| *name != "table" && !variables.contains_key(&Name::from(name)));
     // Braces are also the shell's and awk's own, so there only a near miss counts.
     let is_slip = |name: &&str| {
-        let is_near = || crate::model::nearest(name.trim_matches(['{', ' ']), variables.keys().map(|name| -> &str { name }).chain(["table"])).is_some();
-        matches!(sensor, Sensor::Partition { .. }) || name.starts_with(|c: char| c.is_alphabetic()) && is_near() || name.starts_with("{ ds")
+        let is_near = || {
+            crate::model::nearest(
+                name.trim_matches(['{', ' ']),
+                variables.keys().map(|name| -> &str { name }).chain(["table"]),
+            )
+            .is_some()
+        };
+        matches!(sensor, Sensor::Partition { .. })
+            || name.starts_with(|c: char| c.is_alphabetic()) && is_near()
+            || name.starts_with("{ ds")
     };
     let message = format!("`{{{}}}` has no value, so this sensor would never pass", unknown.find(is_slip)?);
     Some((message, "a sensor may use `{table}`, `{ds}`, `{ds_nodash}` and the variables under `vars`"))

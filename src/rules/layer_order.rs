@@ -3,22 +3,35 @@ use crate::model::{Finding, HashSet, TableName};
 use crate::repo::Patterns;
 
 pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
-    let names: Vec<&str> = context.parameters["layers"].as_array().into_iter().flatten().filter_map(|layer| layer.as_str()).collect();
+    let names: Vec<&str> =
+        context.parameters["layers"].as_array().into_iter().flatten().filter_map(|layer| layer.as_str()).collect();
     let patterns = |layer: &&str| match layer.to_lowercase() {
         glob if Patterns::is_glob(&glob) => context.project.table_patterns(&[glob]),
         word => context.project.table_patterns(&[format!("{word}.*"), format!("*.{word}_*")]),
     };
     let layers: Vec<Patterns> = names.iter().map(patterns).collect();
-    let by_database = |table: TableName| names.iter().position(|name| table.database().is_some_and(|database| name.eq_ignore_ascii_case(database)));
-    let layer = |table: TableName| by_database(table).or_else(|| layers.iter().position(|layer| layer.is_match(&table)));
+    let by_database = |table: TableName| {
+        names.iter().position(|name| table.database().is_some_and(|database| name.eq_ignore_ascii_case(database)))
+    };
+    let layer =
+        |table: TableName| by_database(table).or_else(|| layers.iter().position(|layer| layer.is_match(&table)));
     let mut findings = Vec::new();
     for (_, task, script) in context.sound_tasks().filter(|_| !names.is_empty()) {
         let mut told: HashSet<TableName> = task.access.written_tables().into_iter().collect();
-        let Some((own, target)) = told.iter().filter_map(|table| Some((layer(*table)?, *table))).max() else { continue };
+        let Some((own, target)) = told.iter().filter_map(|table| Some((layer(*table)?, *table))).max() else {
+            continue;
+        };
         for read in task.access.reads.iter().filter(|read| told.insert(read.table)) {
             findings.extend(layer(read.table).filter(|later| *later > own).map(|later| {
-                let message = format!("{target} is in the layer {}, and reads {} of the later layer {}", names[own], read.table, names[later]);
-                script.finding(read.span, message, format!("read from {} or an earlier layer, or move this table up", names[own]))
+                let message = format!(
+                    "{target} is in the layer {}, and reads {} of the later layer {}",
+                    names[own], read.table, names[later]
+                );
+                script.finding(
+                    read.span,
+                    message,
+                    format!("read from {} or an earlier layer, or move this table up", names[own]),
+                )
             }));
         }
     }

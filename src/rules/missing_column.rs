@@ -10,9 +10,14 @@ pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
             [(table, _)] => format!("{table} has no column `{name}`"),
             _ => format!("none of {} has a column `{name}`", join(tables.iter().map(|(table, _)| table), ", ")),
         };
-        let near = nearest(name, tables.iter().flat_map(|(_, schema)| schema.columns.iter().map(|column| -> &str { column })));
-        let help = near.map_or("correct the name, or add the column to the table's definition".into(), |near| format!("did you mean `{near}`?"));
-        Some(tables.iter().fold(script.finding(*span, message, help), |finding, (table, schema)| finding.label(schema.place.clone(), format!("{table} is defined here"))))
+        let near =
+            nearest(name, tables.iter().flat_map(|(_, schema)| schema.columns.iter().map(|column| -> &str { column })));
+        let help = near.map_or("correct the name, or add the column to the table's definition".into(), |near| {
+            format!("did you mean `{near}`?")
+        });
+        Some(tables.iter().fold(script.finding(*span, message, help), |finding, (table, schema)| {
+            finding.label(schema.place.clone(), format!("{table} is defined here"))
+        }))
     };
     context.column_faults().into_iter().filter_map(finding).collect()
 }

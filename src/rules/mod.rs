@@ -3,6 +3,31 @@
 pub mod baseline;
 mod manual;
 
+mod append_on_retry;
+mod conflicting_writers;
+mod cycle;
+mod deadline_at_risk;
+mod dropped_history;
+mod duplicate_task_id;
+mod endless_wait;
+mod fixed_date;
+mod future_partition;
+mod insert_arity;
+mod insert_order;
+mod layer_order;
+mod max_depth;
+mod missing_column;
+mod no_output;
+mod stale_setting;
+mod syntax;
+mod undefined_variable;
+mod unknown_table;
+mod unreliable_source;
+mod unscheduled_script;
+mod unused_input;
+mod unused_table;
+mod wall_clock_date;
+
 use rayon::prelude::*;
 
 use crate::graph::{Analysis, Graph, Node, Task};
@@ -15,8 +40,9 @@ pub use manual::{Manual, Rule, find};
 
 macro_rules! rules {
     ($($module:ident $id:literal),+ $(,)?) => {
-        $(mod $module;)+
-        pub const RULES: &[Rule] = &[$(Rule { id: $id, yaml: include_str!(concat!("../../rules/", $id, ".yml")), check: $module::check }),+];
+        pub const RULES: &[Rule] = &[$(
+            Rule { id: $id, yaml: include_str!(concat!("../../rules/", $id, ".yml")), check: $module::check }
+        ),+];
     };
 }
 

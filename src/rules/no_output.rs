@@ -11,7 +11,11 @@ pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
 }
 
 fn has_output(task: &Task, script: &Script) -> bool {
-    let lasting = script.plan.actions().filter_map(Action::target).any(|table| !table.temporary && task.access.scratch.iter().all(|(own, _)| *own != table.name));
+    let lasting = script
+        .plan
+        .actions()
+        .filter_map(Action::target)
+        .any(|table| !table.temporary && task.access.scratch.iter().all(|(own, _)| *own != table.name));
     let only_upkeep = lasting && !script.plan.actions().any(|action| matches!(action, Action::Query(_)));
     !task.access.writes.is_empty() || task.access.exports || task.settings().command.is_some() || only_upkeep
 }

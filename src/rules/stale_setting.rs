@@ -15,29 +15,61 @@ fn suggestion(near: Option<&str>) -> String {
 
 fn stale_tasks(&Context { graph, project, scripts, .. }: &Context<'_>) -> Vec<Finding> {
     let doubted = scripts.doubted_tables("");
-    let mut used: HashSet<usize> = graph.tasks.iter().chain(&graph.duplicates).flat_map(|task| task.spec.entries.iter().copied()).collect();
+    let mut used: HashSet<usize> =
+        graph.tasks.iter().chain(&graph.duplicates).flat_map(|task| task.spec.entries.iter().copied()).collect();
     // An entry may be there only to give a schema file its variables, or to allow a script that is not scheduled.
-    let others = scripts.all.iter().filter(|script| script.task.is_none()).flat_map(|script| project.tasks_of_script(&script.source));
+    let others = scripts
+        .all
+        .iter()
+        .filter(|script| script.task.is_none())
+        .flat_map(|script| project.tasks_of_script(&script.source));
     let serves_any_file = |entry: &usize| {
         let settings = &project.settings.tasks.0[*entry].1;
         settings.allow.is_some() || settings.instances.is_some() || !settings.vars.0.is_empty()
     };
     used.extend(others.flat_map(|spec| spec.entries).filter(serves_any_file));
-    let stale = project.settings.tasks.keys().enumerate().filter(|(entry, key)| !used.contains(entry) && !doubted(project.table(key)));
-    stale.map(|(_, key)| Finding::new(project.document.place(&["tasks", key]), format!("`{key}` names no task"), suggestion(graph.nearest_name(key)))).collect()
+    let stale = project
+        .settings
+        .tasks
+        .keys()
+        .enumerate()
+        .filter(|(entry, key)| !used.contains(entry) && !doubted(project.table(key)));
+    stale
+        .map(|(_, key)| {
+            Finding::new(
+                project.document.place(&["tasks", key]),
+                format!("`{key}` names no task"),
+                suggestion(graph.nearest_name(key)),
+            )
+        })
+        .collect()
 }
 
 fn stale_sources(&Context { graph, project, scripts, .. }: &Context<'_>) -> Vec<Finding> {
-    let used: HashSet<usize> = graph.sources.iter().flat_map(|source| project.source_keys.matching(&source.table)).collect();
-    let mut stale: Vec<(usize, &str)> = project.settings.sources.keys().enumerate().filter(|(entry, _)| !used.contains(entry)).collect();
+    let used: HashSet<usize> =
+        graph.sources.iter().flat_map(|source| project.source_keys.matching(&source.table)).collect();
+    let mut stale: Vec<(usize, &str)> =
+        project.settings.sources.keys().enumerate().filter(|(entry, _)| !used.contains(entry)).collect();
     let doubted = scripts.doubted_tables("");
-    let may_be_read = |key: &str| key.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty()).all(|word| doubted(project.table(word)));
+    let may_be_read = |key: &str| {
+        key.split(|c: char| !c.is_alphanumeric() && c != '_')
+            .filter(|word| !word.is_empty())
+            .all(|word| doubted(project.table(word)))
+    };
     let is_ignored = |entry: usize| {
         let ignoring = graph.tasks.iter().filter(|task| !task.settings().list("ignore").is_empty());
-        ignoring.flat_map(|task| &task.access.reads).any(|read| project.source_keys.matching(&read.table).contains(&entry))
+        ignoring
+            .flat_map(|task| &task.access.reads)
+            .any(|read| project.source_keys.matching(&read.table).contains(&entry))
     };
     stale.retain(|(entry, key)| !may_be_read(key) && !is_ignored(*entry));
-    let finding = |(_, key): (usize, &str)| Finding::new(project.document.place(&["sources", key]), format!("`{key}` names no source that a task reads"), suggestion(graph.nearest_name(key)));
+    let finding = |(_, key): (usize, &str)| {
+        Finding::new(
+            project.document.place(&["sources", key]),
+            format!("`{key}` names no source that a task reads"),
+            suggestion(graph.nearest_name(key)),
+        )
+    };
     stale.into_iter().map(finding).collect()
 }
 
@@ -48,7 +80,8 @@ fn stale_items(context: &Context<'_>) -> Vec<Finding> {
         for key in ["ignore", "reads_previous", "depends_on", "allow"] {
             for item in task.settings().list(key) {
                 let place = task.place_of_setting(&[key, item], context.project);
-                let (used, ..) = items.entry((place.path().to_owned(), place.span, key, item)).or_insert((false, place, task.id));
+                let (used, ..) =
+                    items.entry((place.path().to_owned(), place.span, key, item)).or_insert((false, place, task.id));
                 *used = *used || is_used(context, task, key, item);
             }
         }
@@ -70,13 +103,30 @@ fn is_used(&Context { graph, project, scripts, .. }: &Context<'_>, task: &Task, 
     let table = project.table(item);
     match key {
         "allow" => RULES.iter().any(|rule| rule.id == item),
-        "depends_on" => !graph.tasks_matching(item, project).is_empty() || !Patterns::is_glob(item) && project.source(item).is_some() || scripts.doubted_tables("")(table),
+        "depends_on" => {
+            !graph.tasks_matching(item, project).is_empty()
+                || !Patterns::is_glob(item) && project.source(item).is_some()
+                || scripts.doubted_tables("")(table)
+        }
         _ if task.script.as_ref().is_some_and(|(script, _)| scripts.all[*script].plan.error().is_some()) => true,
         _ => {
             let tables = project.table_patterns(std::slice::from_ref(item));
-            let is_read = task.access.reads.iter().any(|read| tables.is_match(&read.table) || read.via.is_some_and(|view| tables.is_match(&view)));
-            let is_listed = || project.edge_list.rows.iter().any(|(upstream, downstream, _)| *downstream == *task.spec.base && (upstream == item || tables.is_match(&project.table(upstream))));
-            let writes_an_input = || graph.tasks_named(item, project).iter().any(|writer| !graph.tasks[*writer].access.written_tables().is_disjoint(&task.access.read_tables()));
+            let is_read = task
+                .access
+                .reads
+                .iter()
+                .any(|read| tables.is_match(&read.table) || read.via.is_some_and(|view| tables.is_match(&view)));
+            let is_listed = || {
+                project.edge_list.rows.iter().any(|(upstream, downstream, _)| {
+                    *downstream == *task.spec.base && (upstream == item || tables.is_match(&project.table(upstream)))
+                })
+            };
+            let writes_an_input = || {
+                graph
+                    .tasks_named(item, project)
+                    .iter()
+                    .any(|writer| !graph.tasks[*writer].access.written_tables().is_disjoint(&task.access.read_tables()))
+            };
             is_read || key == "ignore" && (is_listed() || writes_an_input())
         }
     }

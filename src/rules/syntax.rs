@@ -8,8 +8,12 @@ pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
 }
 
 pub(super) fn problems(context: &Context<'_>, kinds: &[ProblemKind]) -> Vec<Finding> {
-    let all = context.scripts_in_use().flat_map(|(_, script)| script.plan.problems.iter().map(move |problem| (script, problem)));
-    all.filter(|(_, problem)| kinds.contains(&problem.kind)).map(|(script, problem)| of_problem(script, problem)).collect()
+    let all = context
+        .scripts_in_use()
+        .flat_map(|(_, script)| script.plan.problems.iter().map(move |problem| (script, problem)));
+    all.filter(|(_, problem)| kinds.contains(&problem.kind))
+        .map(|(script, problem)| of_problem(script, problem))
+        .collect()
 }
 
 pub(super) fn of_problem(script: &Script, problem: &Problem) -> Finding {

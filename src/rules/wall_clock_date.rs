@@ -5,7 +5,10 @@ use crate::sql::plan::Comparison;
 
 pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
     let finding = |choice: Choice<'_>| {
-        let message = format!("the wall clock picks the partition `{}` of {}, so a late run or a rerun takes another day", choice.column, choice.table);
+        let message = format!(
+            "the wall clock picks the partition `{}` of {}, so a late run or a rerun takes another day",
+            choice.column, choice.table
+        );
         choice.script.finding(choice.span, message, "use `${ds}` for the data day, or `${run_date}` for the run day")
     };
     partition_choices(context, |_, value| value.reads_clock()).into_iter().map(finding).collect()
@@ -19,21 +22,40 @@ pub(super) struct Choice<'a> {
     pub span: Span,
 }
 
-pub(super) fn partition_choices<'a>(context: &Context<'a>, wanted: impl Fn(Comparison, &Term) -> bool) -> Vec<Choice<'a>> {
+pub(super) fn partition_choices<'a>(
+    context: &Context<'a>,
+    wanted: impl Fn(Comparison, &Term) -> bool,
+) -> Vec<Choice<'a>> {
     let Context { graph, scripts, project, .. } = *context;
     let mut choices: Vec<Choice<'a>> = Vec::new();
     for (_, task, script) in context.sound_tasks() {
         let first = choices.len();
         for read in task.access.reads.iter().filter(|read| read.via.is_none()) {
             for atom in read.filter.atoms().into_iter().filter(|atom| wanted(atom.comparison, &atom.bound)) {
-                let columns = graph.tables.partition_columns(read, &graph.tasks, &scripts.catalog, project.source(&read.table).as_ref());
-                let column = columns.into_iter().find(|column| atom.subject.mentions(*column)).filter(|_| choices[first..].iter().all(|known| known.span != atom.span));
+                let columns = graph.tables.partition_columns(
+                    read,
+                    &graph.tasks,
+                    &scripts.catalog,
+                    project.source(&read.table).as_ref(),
+                );
+                let column = columns
+                    .into_iter()
+                    .find(|column| atom.subject.mentions(*column))
+                    .filter(|_| choices[first..].iter().all(|known| known.span != atom.span));
                 choices.extend(column.map(|column| Choice { script, table: read.table, column, span: atom.span }));
             }
         }
         for write in &task.access.writes {
-            let column = write.values.iter().find(|(column, value)| write.partitioned_by.contains(column) && wanted(Comparison::Equal, value));
-            choices.extend(column.map(|(column, _)| Choice { script, table: write.table, column: *column, span: write.span }));
+            let column = write
+                .values
+                .iter()
+                .find(|(column, value)| write.partitioned_by.contains(column) && wanted(Comparison::Equal, value));
+            choices.extend(column.map(|(column, _)| Choice {
+                script,
+                table: write.table,
+                column: *column,
+                span: write.span,
+            }));
         }
     }
     choices

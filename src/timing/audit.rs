@@ -150,7 +150,8 @@ fn follows_unlinked_job(timing: &Timing<'_>, task: Node, night: &Night) -> Optio
         others.filter_map(fit).max_by(|a, b| a.0.total_cmp(&b.0)).filter(|(fit, _)| *fit >= MIN_CORRELATION)?;
     let name = timing.graph.name(other);
     let evidence = format!(
-        "on each of {} it started after {name} had ended, and its delay follows that end (correlation {correlation:.2})",
+        "on each of {} it started after {name} had ended, and its delay follows that end (correlation \
+         {correlation:.2})",
         count(runs.len(), "night")
     );
     Some((

@@ -134,7 +134,8 @@ impl<'a> Timing<'a> {
         let is_hourly = self.graph.cadence(node) == Cadence::Hourly;
         let one_day = |attempts: &[Run]| {
             let mut successes = attempts.iter().filter(|run| run.state == State::Success);
-            // An hourly job's last run of a day is what the next day's tasks wait for. Of others, a later success is a rerun.
+            // An hourly job's last run of a day is what the next day's tasks wait for. Of others, a later success is a
+            // rerun.
             let (run, day) = if is_hourly {
                 (successes.next_back()?, add_days(attempts[0].day, 1))
             } else {

@@ -15,7 +15,9 @@ const TEMPLATE: &str = ".gitlab/sqldag.yml";
 
 /// Write settings that fit the scripts found, and on request the CI job and the hook; overwrites nothing
 #[derive(Args)]
-#[command(after_help = "Examples:\n  sqldag init\n  sqldag init --ci --hook --timezone Asia/Shanghai --encoding gbk")]
+#[command(after_help = "Examples:\n  \
+    sqldag init\n  \
+    sqldag init --ci --hook --timezone Asia/Shanghai --encoding gbk")]
 pub struct Init {
     /// Also write the GitLab CI jobs
     #[arg(long)]

@@ -133,7 +133,8 @@ fn folders(purposes: &BTreeMap<String, Purpose>) -> String {
         list(if found.is_empty() { vec![format!("{usual}/**")] } else { found })
     };
     let mut text = format!(
-        "schedule:\n  start: \"00:00\"\n  daily: {{ paths: {} }}\n  weekly: {{ paths: {}, day: monday }}\n  monthly: {{ paths: {}, day: 1 }}\nschemas: {}\n",
+        "schedule:\n  start: \"00:00\"\n  daily: {{ paths: {} }}\n  weekly: {{ paths: {}, day: monday }}\n  monthly: \
+         {{ paths: {}, day: 1 }}\nschemas: {}\n",
         paths(Purpose::Daily, "daily"),
         paths(Purpose::Weekly, "weekly"),
         paths(Purpose::Monthly, "monthly"),

@@ -25,9 +25,10 @@ use state::{State, StateFile};
 
 /// Alert when a deadline is at risk or missed, once for each cause
 #[derive(Args)]
-#[command(
-    after_help = "Examples:\n  sqldag watch --airflow https://airflow.example.com\n  sqldag watch --once\n  sqldag watch --once --dry-run --now 2026-03-02T03:00"
-)]
+#[command(after_help = "Examples:\n  \
+    sqldag watch --airflow https://airflow.example.com\n  \
+    sqldag watch --once\n  \
+    sqldag watch --once --dry-run --now 2026-03-02T03:00")]
 pub struct Watch {
     /// Scan once and exit, as from cron
     #[arg(long)]

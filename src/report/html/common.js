@@ -10,11 +10,13 @@ const model = data("model");
 const { nodes, edges, night } = model;
 const sqlTexts = once(() => data("sql"));
 
-nodes.forEach((node, index) => Object.assign(node, { index, above: [], below: [], findings: [], bar: night.bars[index] }));
+nodes.forEach((node, index) =>
+  Object.assign(node, { index, above: [], below: [], findings: [], bar: night.bars[index] }),
+);
 for (const edge of edges) {
   [edge.from, edge.to] = [nodes[edge.from], nodes[edge.to]];
   if (edge.from === edge.to) edge.to.readsItself = true;
-  else edge.to.above.push(edge), edge.from.below.push(edge);
+  else (edge.to.above.push(edge), edge.from.below.push(edge));
 }
 for (const finding of model.findings) nodes[finding.node]?.findings.push(finding);
 const nodeById = new Map(nodes.toReversed().map((node) => [node.id, node]));
@@ -22,10 +24,15 @@ const nodeById = new Map(nodes.toReversed().map((node) => [node.id, node]));
 const columns = once(() => {
   const { names, flows } = data("columns");
   const all = names.map(([table, name]) => ({ table, name, id: `${table}.${name}`, above: [], below: [] }));
-  for (const [from, to] of flows) all[to].above.push(all[from]), all[from].below.push(all[to]);
+  for (const [from, to] of flows) (all[to].above.push(all[from]), all[from].below.push(all[to]));
   return { all, byTable: Map.groupBy(all, (column) => column.table) };
 });
-const writersOf = once(() => Map.groupBy(nodes.flatMap((node) => node.writes.map((table) => ({ table, node }))), (own) => own.table));
+const writersOf = once(() =>
+  Map.groupBy(
+    nodes.flatMap((node) => node.writes.map((table) => ({ table, node }))),
+    (own) => own.table,
+  ),
+);
 
 function build(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
@@ -36,15 +43,22 @@ function build(element, attributes, children) {
   return element;
 }
 const html = (tag, attributes, ...children) => build(document.createElement(tag), attributes, children);
-const svg = (tag, attributes, ...children) => build(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
-const classes = (flags) => Object.keys(flags).filter((name) => flags[name]).join(" ");
+const svg = (tag, attributes, ...children) =>
+  build(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+const classes = (flags) =>
+  Object.keys(flags)
+    .filter((name) => flags[name])
+    .join(" ");
 
 const address = (place) => "#" + new URLSearchParams(Object.entries(place).filter(([, value]) => value != null));
 const linkTo = (node) => html("a", { href: address({ task: node.id }) }, node.id);
 const separated = (items, separator) => items.flatMap((item, index) => (index ? [separator, item] : [item]));
 const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 const percent = (share) => `${Math.round(share * 100)}%`;
-const clock = (minutes) => (minutes < 0 ? `${clock(minutes + 1440)} −1d` : [minutes / 60, minutes % 60].map((part) => String(Math.floor(part)).padStart(2, "0")).join(":"));
+const clock = (minutes) =>
+  minutes < 0
+    ? `${clock(minutes + 1440)} −1d`
+    : [minutes / 60, minutes % 60].map((part) => String(Math.floor(part)).padStart(2, "0")).join(":");
 
 /** A long list, shown a part at a time. */
 function paged(items, draw, size, list = html("ul", {})) {
@@ -84,9 +98,16 @@ function fitted(text, width) {
 
 /** Round times between two, at most `most` of them. */
 function ticks(first, last, most) {
-  const step = [5, 10, 15, 30, 60, 120, 240, 480].find((step) => (last - first) / step <= most) ?? Math.ceil((last - first) / most / 1440) * 1440;
+  const step =
+    [5, 10, 15, 30, 60, 120, 240, 480].find((step) => (last - first) / step <= most) ??
+    Math.ceil((last - first) / most / 1440) * 1440;
   const start = Math.ceil(first / step) * step;
   return Array.from({ length: Math.floor((last - start) / step) + 1 }, (_, index) => start + index * step);
 }
 
-const legend = (entries) => html("div", { class: "bar legend" }, entries.map(([shape, words]) => html("span", {}, shape && svg("svg", { width: 26, height: 14 }, shape), words)));
+const legend = (entries) =>
+  html(
+    "div",
+    { class: "bar legend" },
+    entries.map(([shape, words]) => html("span", {}, shape && svg("svg", { width: 26, height: 14 }, shape), words)),
+  );

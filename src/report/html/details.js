@@ -6,19 +6,38 @@ const SQL_LINES = 2000;
 const section = (title, ...content) => [html("h3", {}, title), content];
 const listOf = (items, draw, size = LISTED) => paged(items, (item) => html("li", {}, draw(item)), size);
 const withTraits = (node) => [linkTo(node), " ", html("span", { class: "soft" }, traits(node))];
-const facts = (pairs) => html("dl", {}, pairs.filter(([, value]) => value).map(([name, value]) => [html("dt", {}, name), html("dd", {}, value)]));
+const facts = (pairs) =>
+  html(
+    "dl",
+    {},
+    pairs.filter(([, value]) => value).map(([name, value]) => [html("dt", {}, name), html("dd", {}, value)]),
+  );
 
 function summary(place) {
   const present = nodes.filter((node) => node.change !== "removed");
   const number = (test) => present.filter(test).length.toLocaleString("en");
   const due = present.filter((node) => node.deadline != null).sort((a, b) => a.deadline - b.deadline);
   const unreliable = present.filter((node) => node.unreliable);
-  const change = model.change?.map(([title, lines]) => section(title, listOf(lines, (line) => html("p", { class: "finding" }, line))));
+  const change = model.change?.map(([title, lines]) =>
+    section(
+      title,
+      listOf(lines, (line) => html("p", { class: "finding" }, line)),
+    ),
+  );
   return [
     (place.task ?? place.column) && html("p", { class: "error" }, `This report has no ${place.task ?? place.column}.`),
-    change && [html("h2", {}, "The change"), change.length ? change : html("p", {}, "No change to tasks, edges or deadlines."), html("br", {})],
+    change && [
+      html("h2", {}, "The change"),
+      change.length ? change : html("p", {}, "No change to tasks, edges or deadlines."),
+      html("br", {}),
+    ],
     html("h2", {}, model.name),
-    facts([["Tasks", number((node) => !node.source)], ["In the core set", number((node) => node.core)], ["Sources", number((node) => node.source)], ["Time zone", model.zone]]),
+    facts([
+      ["Tasks", number((node) => !node.source)],
+      ["In the core set", number((node) => node.core)],
+      ["Sources", number((node) => node.source)],
+      ["Time zone", model.zone],
+    ]),
     due.length > 0 && section("Deadlines", listOf(due, withTraits)),
     unreliable.length > 0 && section("Unreliable sources", listOf(unreliable, linkTo)),
   ];
@@ -37,15 +56,36 @@ function timingFacts({ bar, source, deadline }) {
     ["Latest start", bar.latestStart != null && clock(bar.latestStart)],
     ["Deadline", deadline != null && clock(deadline)],
     ["Forecast", forecast && `${forecast.state}, ${percent(forecast.late)} likely to be late`],
-    ["Cause", forecast?.causes.length && separated(forecast.causes.map((cause) => linkTo(nodes[cause])), ", ")],
+    [
+      "Cause",
+      forecast?.causes.length &&
+        separated(
+          forecast.causes.map((cause) => linkTo(nodes[cause])),
+          ", ",
+        ),
+    ],
   ];
 }
 
 function columnDetails(node, lit) {
-  const chip = (column) => html("a", { href: address({ task: node.id, column: column === lit?.column ? null : column.id }), "aria-current": column === lit?.column }, column.name);
-  const link = (column) => html("a", { href: address({ task: writersOf().get(column.table)?.[0].node.id ?? node.id, column: column.id }) }, column.id);
+  const chip = (column) =>
+    html(
+      "a",
+      {
+        href: address({ task: node.id, column: column === lit?.column ? null : column.id }),
+        "aria-current": column === lit?.column,
+      },
+      column.name,
+    );
+  const link = (column) =>
+    html(
+      "a",
+      { href: address({ task: writersOf().get(column.table)?.[0].node.id ?? node.id, column: column.id }) },
+      column.id,
+    );
   const known = node.writes.map((table) => [table, columns().byTable.get(table)]).filter(([, own]) => own);
-  const way = (title, found) => section(title, found.length ? listOf(found, link) : html("p", { class: "soft" }, "No other column."));
+  const way = (title, found) =>
+    section(title, found.length ? listOf(found, link) : html("p", { class: "soft" }, "No other column."));
   return [
     known.map(([table, own]) => section(`Columns of ${table}`, html("div", { class: "chips" }, own.map(chip)))),
     lit && [way(`${lit.column.name} comes from`, lit.above), way(`${lit.column.name} goes to`, lit.below)],
@@ -54,21 +94,43 @@ function columnDetails(node, lit) {
 
 function sqlOf(node) {
   const lines = sqlTexts()[node.index].trimEnd().split("\n");
-  const marked = new Set(node.findings.filter((finding) => finding.path === node.path).map((finding) => finding.line - 1));
+  const marked = new Set(
+    node.findings.filter((finding) => finding.path === node.path).map((finding) => finding.line - 1),
+  );
   const shown = lines.slice(0, SQL_LINES).map((line, index) => (marked.has(index) ? html("mark", {}, line) : line));
-  return html("pre", { tabindex: 0 }, separated(shown, "\n"), lines.length > SQL_LINES && `\n… ${count(lines.length - SQL_LINES, "more line")}`);
+  return html(
+    "pre",
+    { tabindex: 0 },
+    separated(shown, "\n"),
+    lines.length > SQL_LINES && `\n… ${count(lines.length - SQL_LINES, "more line")}`,
+  );
 }
 
 function nodeDetails(node, lit) {
   const neighbours = (title, own, end, next) => {
-    const draw = (edge) => [linkTo(edge[end]), html("span", { class: "soft" }, ` ${[edge.change, edge.days].filter(Boolean).join(", ")}`)];
-    return own.length > 0 && section(`${title} (${own.length} directly, ${(reach([node], next).length - 1).toLocaleString("en")} in all)`, listOf(own, draw));
+    const draw = (edge) => [
+      linkTo(edge[end]),
+      html("span", { class: "soft" }, ` ${[edge.change, edge.days].filter(Boolean).join(", ")}`),
+    ];
+    return (
+      own.length > 0 &&
+      section(
+        `${title} (${own.length} directly, ${(reach([node], next).length - 1).toLocaleString("en")} in all)`,
+        listOf(own, draw),
+      )
+    );
   };
   const isThere = node.change !== "removed";
   return [
     html("h2", {}, node.id),
     html("p", { class: "soft" }, traits(node)),
-    facts([["Owner", node.owner], ["Script", node.path], ["Command", node.command], ["Writes", !node.source && node.writes.join(", ")], ...(isThere ? timingFacts(node) : [])]),
+    facts([
+      ["Owner", node.owner],
+      ["Script", node.path],
+      ["Command", node.command],
+      ["Writes", !node.source && node.writes.join(", ")],
+      ...(isThere ? timingFacts(node) : []),
+    ]),
     node.bar && html("a", { href: address({ view: "night", task: node.id }) }, "Its critical path in the night"),
     columnDetails(node, lit),
     node.findings.length > 0 && section("Findings", paged(node.findings, findingItem, LISTED)),

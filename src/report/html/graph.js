@@ -20,38 +20,85 @@ const groups = once(() => {
     const last = Math.ceil(node.depth / step) * step;
     return node.source ? "sources" : step > 1 ? `depth ${last - step + 1} to ${last}` : `depth ${last}`;
   };
-  return [folder(2), folder(1)].map((key) => Map.groupBy(nodes, key)).find(({ size }) => size > 3 && size <= MOST_GROUPS) ?? Map.groupBy(nodes, depth);
+  return (
+    [folder(2), folder(1)].map((key) => Map.groupBy(nodes, key)).find(({ size }) => size > 3 && size <= MOST_GROUPS) ??
+    Map.groupBy(nodes, depth)
+  );
 });
 
 function traits(node) {
-  const marks = [node.change?.toUpperCase(), node.core && "★ core", node.unreliable ? "⚠ unreliable source" : node.source && "source"];
+  const marks = [
+    node.change?.toUpperCase(),
+    node.core && "★ core",
+    node.unreliable ? "⚠ unreliable source" : node.source && "source",
+  ];
   const due = node.deadline != null && `due ${clock(node.deadline)}`;
-  return [...marks, node.cadence !== "daily" && node.cadence, due, node.readsItself && "↺", node.findings.length && `⚑ ${node.findings.length}`].filter(Boolean).join(" · ");
+  return [
+    ...marks,
+    node.cadence !== "daily" && node.cadence,
+    due,
+    node.readsItself && "↺",
+    node.findings.length && `⚑ ${node.findings.length}`,
+  ]
+    .filter(Boolean)
+    .join(" · ");
 }
 
 function pictureOf(shown, chosen, lit) {
-  const boxes = new Map([...shown].map((node) => {
-    const carried = lit && node.writes.flatMap((table) => lit.tables.get(table) ?? []).map((column) => column.name);
-    const flags = { core: node.core, unreliable: node.unreliable, [node.change]: node.change, chosen: node === chosen, lit: carried?.length, dim: lit && !carried.length };
-    return [node, { name: node.id, short: node.id.replace(/^daily\.(?=.*\.)/, ""), note: carried?.length ? carried.join(", ") : traits(node), flags, round: node.source, href: address({ task: node.id }) }];
-  }));
+  const boxes = new Map(
+    [...shown].map((node) => {
+      const carried = lit && node.writes.flatMap((table) => lit.tables.get(table) ?? []).map((column) => column.name);
+      const flags = {
+        core: node.core,
+        unreliable: node.unreliable,
+        [node.change]: node.change,
+        chosen: node === chosen,
+        lit: carried?.length,
+        dim: lit && !carried.length,
+      };
+      return [
+        node,
+        {
+          name: node.id,
+          short: node.id.replace(/^daily\.(?=.*\.)/, ""),
+          note: carried?.length ? carried.join(", ") : traits(node),
+          flags,
+          round: node.source,
+          href: address({ task: node.id }),
+        },
+      ];
+    }),
+  );
   const arrow = (edge) => {
     const [from, to] = [boxes.get(edge.from), boxes.get(edge.to)];
     const isLit = lit && from.flags.lit && to.flags.lit;
     const flags = { earlier: edge.earlier, [edge.change]: edge.change, lit: isLit, dim: lit && !isLit };
-    return { from, to, flags, label: edge.change ?? (edge.earlier ? edge.days : ""), title: `${edge.from.id} → ${edge.to.id}\n${edge.tables} (${edge.days})` };
+    return {
+      from,
+      to,
+      flags,
+      label: edge.change ?? (edge.earlier ? edge.days : ""),
+      title: `${edge.from.id} → ${edge.to.id}\n${edge.tables} (${edge.days})`,
+    };
   };
-  return { boxes: [...boxes.values()], arrows: [...shown].flatMap((node) => node.above.filter((edge) => boxes.has(edge.from)).map(arrow)) };
+  return {
+    boxes: [...boxes.values()],
+    arrows: [...shown].flatMap((node) => node.above.filter((edge) => boxes.has(edge.from)).map(arrow)),
+  };
 }
 
 /** As many whole steps to one side as fit. A first step that does not is cut, its most important nodes kept. */
 function side(starts, next) {
   const found = new Set(starts);
-  for (let step = starts; step.length; ) {
+  for (let step = starts; step.length;) {
     const isFirst = step === starts;
     step = [...new Set(step.flatMap(next))].filter((node) => !found.has(node));
     if (step.length > BRANCHES || found.size - starts.length + step.length > NEIGHBOURS) {
-      if (isFirst) step.sort(byImportance).slice(0, BRANCHES).forEach((node) => found.add(node));
+      if (isFirst)
+        step
+          .sort(byImportance)
+          .slice(0, BRANCHES)
+          .forEach((node) => found.add(node));
       break;
     }
     step.forEach((node) => found.add(node));
@@ -59,7 +106,8 @@ function side(starts, next) {
   return [...found];
 }
 
-const importance = (node) => 8 * !!node.change + 4 * (node.deadline != null) + 2 * !!(node.core || node.unreliable) + !!node.findings.length;
+const importance = (node) =>
+  8 * !!node.change + 4 * (node.deadline != null) + 2 * !!(node.core || node.unreliable) + !!node.findings.length;
 const byImportance = (a, b) => importance(b) - importance(a) || a.index - b.index;
 
 /** The columns that a column's values come from and go to. */
@@ -70,45 +118,101 @@ function pathOf(column) {
 
 function neighbourhood(node, lit) {
   const onPath = (next) => (own) => next(own).filter((other) => other.writes.some((table) => lit.tables.has(table)));
-  const around = lit ? [inputsOf, readersOf].flatMap((next) => [...side([node], onPath(next)), ...next(node).slice(0, 4)]) : [inputsOf, readersOf].flatMap((next) => side([node], next));
+  const around = lit
+    ? [inputsOf, readersOf].flatMap((next) => [...side([node], onPath(next)), ...next(node).slice(0, 4)])
+    : [inputsOf, readersOf].flatMap((next) => side([node], next));
   const shown = new Set(around);
   const hidden = new Set([inputsOf, readersOf].flatMap((next) => reach([node], next))).size - shown.size;
   const caption = lit ? `The path of ${lit.column.id}` : `Above and below ${node.id}`;
-  return { ...pictureOf(shown, node, lit), caption: caption + (hidden > 0 && !lit ? `; ${count(hidden, "more node")} farther out` : "") };
+  return {
+    ...pictureOf(shown, node, lit),
+    caption: caption + (hidden > 0 && !lit ? `; ${count(hidden, "more node")} farther out` : ""),
+  };
 }
 
 function overview(chosen) {
   const boxOf = new Map();
   const boxes = [...groups()].map(([name, members]) => {
     const tally = (words, test) => members.some(test) && `${members.filter(test).length} ${words}`;
-    const notes = [count(members.length, members[0].source ? "table" : "task"), tally("★", (node) => node.core), tally("⚠", (node) => node.unreliable), tally("⚑", (node) => node.findings.length)];
-    const box = { name, note: notes.filter(Boolean).join(" · "), flags: { chosen: name === chosen }, round: members[0].source, href: address({ group: name }), members };
+    const notes = [
+      count(members.length, members[0].source ? "table" : "task"),
+      tally("★", (node) => node.core),
+      tally("⚠", (node) => node.unreliable),
+      tally("⚑", (node) => node.findings.length),
+    ];
+    const box = {
+      name,
+      note: notes.filter(Boolean).join(" · "),
+      flags: { chosen: name === chosen },
+      round: members[0].source,
+      href: address({ group: name }),
+      members,
+    };
     members.forEach((node) => boxOf.set(node, box));
     return box;
   });
   const arrows = boxes.flatMap((to) => {
     const inputs = Map.groupBy(to.members.flatMap(inputsOf), (node) => boxOf.get(node));
-    const strongest = [...inputs].filter(([from]) => from !== to).sort((a, b) => b[1].length - a[1].length).slice(0, 2);
-    return strongest.map(([from, all]) => ({ from, to, flags: {}, label: all.length.toLocaleString("en"), title: count(all.length, "edge") }));
+    const strongest = [...inputs]
+      .filter(([from]) => from !== to)
+      .sort((a, b) => b[1].length - a[1].length)
+      .slice(0, 2);
+    return strongest.map(([from, all]) => ({
+      from,
+      to,
+      flags: {},
+      label: all.length.toLocaleString("en"),
+      title: count(all.length, "edge"),
+    }));
   });
-  return { boxes, arrows, caption: "Each group with its two main inputs, and the number of edges. Choose a group, or search." };
+  return {
+    boxes,
+    arrows,
+    caption: "Each group with its two main inputs, and the number of edges. Choose a group, or search.",
+  };
 }
 
 function changePicture() {
   const changed = nodes.filter((node) => node.change);
   const starts = changed.slice(0, NEIGHBOURS);
-  const ends = starts.flatMap((node) => node.above.filter((edge) => edge.change).map((edge) => edge.from)).slice(0, NEIGHBOURS);
-  const picture = pictureOf(new Set([...ends, ...side(starts, readersOf), ...starts.flatMap(inputsOf).slice(0, BRANCHES)]));
-  return { ...picture, caption: `The change and what lies around it${changed.length > starts.length ? `: ${starts.length} of ${changed.length} changed nodes` : ""}` };
+  const ends = starts
+    .flatMap((node) => node.above.filter((edge) => edge.change).map((edge) => edge.from))
+    .slice(0, NEIGHBOURS);
+  const picture = pictureOf(
+    new Set([...ends, ...side(starts, readersOf), ...starts.flatMap(inputsOf).slice(0, BRANCHES)]),
+  );
+  return {
+    ...picture,
+    caption: `The change and what lies around it${changed.length > starts.length ? `: ${starts.length} of ${changed.length} changed nodes` : ""}`,
+  };
 }
 
 function draw({ boxes, arrows }) {
-  const layout = new dagre.graphlib.Graph().setGraph({ rankdir: "LR", nodesep: 14, edgesep: 10, ranksep: 36, marginx: 12, marginy: 12 });
+  const layout = new dagre.graphlib.Graph().setGraph({
+    rankdir: "LR",
+    nodesep: 14,
+    edgesep: 10,
+    ranksep: 36,
+    marginx: 12,
+    marginy: 12,
+  });
   boxes.forEach((box, index) => {
     [box.key, box.text, box.note] = [String(index), fitted(box.short ?? box.name, 280), fitted(box.note, 280)];
-    layout.setNode(box.key, Object.assign(box, { width: Math.max(widthOf(box.text), widthOf(box.note, "11px system-ui, sans-serif")) + 20, height: box.note ? 40 : 28 }));
+    layout.setNode(
+      box.key,
+      Object.assign(box, {
+        width: Math.max(widthOf(box.text), widthOf(box.note, "11px system-ui, sans-serif")) + 20,
+        height: box.note ? 40 : 28,
+      }),
+    );
   });
-  arrows.forEach((arrow) => layout.setEdge(arrow.from.key, arrow.to.key, Object.assign(arrow, arrow.label && { width: widthOf(arrow.label) * 0.8, height: 12, labelpos: "c" })));
+  arrows.forEach((arrow) =>
+    layout.setEdge(
+      arrow.from.key,
+      arrow.to.key,
+      Object.assign(arrow, arrow.label && { width: widthOf(arrow.label) * 0.8, height: 12, labelpos: "c" }),
+    ),
+  );
   dagre.layout(layout);
   // One width for a layer, so that no edge passes behind a wider neighbour.
   for (const layer of Map.groupBy(boxes, (box) => Math.round(box.x)).values()) {
@@ -117,22 +221,62 @@ function draw({ boxes, arrows }) {
   }
   const curve = ({ from, to, points }) => {
     const way = Math.sign(to.x - from.x);
-    const through = [{ x: from.x + (way * from.width) / 2, y: from.y }, ...points.slice(1, -1), { x: to.x - (way * to.width) / 2, y: to.y }];
-    const bends = through.slice(1, -1).map((point, index) => `Q${point.x},${point.y} ${(point.x + through[index + 2].x) / 2},${(point.y + through[index + 2].y) / 2}`);
+    const through = [
+      { x: from.x + (way * from.width) / 2, y: from.y },
+      ...points.slice(1, -1),
+      { x: to.x - (way * to.width) / 2, y: to.y },
+    ];
+    const bends = through
+      .slice(1, -1)
+      .map(
+        (point, index) =>
+          `Q${point.x},${point.y} ${(point.x + through[index + 2].x) / 2},${(point.y + through[index + 2].y) / 2}`,
+      );
     return `M${through[0].x},${through[0].y} ${bends.join(" ")} L${through.at(-1).x},${through.at(-1).y}`;
   };
   const drawArrow = (arrow) => [
-    svg("path", { class: `edge ${classes(arrow.flags)}`, d: curve(arrow), "marker-end": "url(#head)" }, svg("title", {}, arrow.title)),
-    arrow.label && svg("text", { class: `soft ${classes({ dim: arrow.flags.dim })}`, x: arrow.x, y: arrow.y - 4, "text-anchor": "middle", stroke: "var(--paper)", "stroke-width": 4, "paint-order": "stroke" }, arrow.label),
+    svg(
+      "path",
+      { class: `edge ${classes(arrow.flags)}`, d: curve(arrow), "marker-end": "url(#head)" },
+      svg("title", {}, arrow.title),
+    ),
+    arrow.label &&
+      svg(
+        "text",
+        {
+          class: `soft ${classes({ dim: arrow.flags.dim })}`,
+          x: arrow.x,
+          y: arrow.y - 4,
+          "text-anchor": "middle",
+          stroke: "var(--paper)",
+          "stroke-width": 4,
+          "paint-order": "stroke",
+        },
+        arrow.label,
+      ),
   ];
   const drawBox = ({ x, y, width, height, ...box }) =>
-    svg("a", { class: `node ${classes(box.flags)}`, href: box.href, "aria-label": `${box.name} ${box.note}`.trim() }, svg("title", {}, box.name),
+    svg(
+      "a",
+      { class: `node ${classes(box.flags)}`, href: box.href, "aria-label": `${box.name} ${box.note}`.trim() },
+      svg("title", {}, box.name),
       svg("rect", { x: x - width / 2, y: y - height / 2, width, height, rx: box.round ? height / 2 : 4 }),
       svg("text", { class: "name", x, y: y + (box.note ? -3 : 4), "text-anchor": "middle" }, box.text),
-      svg("text", { class: "soft", x, y: y + 12, "text-anchor": "middle" }, box.note));
-  const head = svg("marker", { id: "head", markerWidth: 8, markerHeight: 8, refX: 8, refY: 4, orient: "auto", markerUnits: "userSpaceOnUse" }, svg("path", { d: "M0,0 L8,4 L0,8 z" }));
+      svg("text", { class: "soft", x, y: y + 12, "text-anchor": "middle" }, box.note),
+    );
+  const head = svg(
+    "marker",
+    { id: "head", markerWidth: 8, markerHeight: 8, refX: 8, refY: 4, orient: "auto", markerUnits: "userSpaceOnUse" },
+    svg("path", { d: "M0,0 L8,4 L0,8 z" }),
+  );
   const { width, height } = layout.graph();
-  return svg("svg", { viewBox: `0 0 ${width} ${height}` }, head, arrows.map(drawArrow), boxes.toSorted((a, b) => a.x - b.x || a.y - b.y).map(drawBox));
+  return svg(
+    "svg",
+    { viewBox: `0 0 ${width} ${height}` },
+    head,
+    arrows.map(drawArrow),
+    boxes.toSorted((a, b) => a.x - b.x || a.y - b.y).map(drawBox),
+  );
 }
 
 function graphView(place, view) {
@@ -140,21 +284,61 @@ function graphView(place, view) {
   const node = nodeById.get(place.task) ?? (column && writersOf().get(column.table)?.[0].node);
   const lit = node && column && pathOf(column);
   const showsChange = place.view !== "graph" && !place.group && nodes.some((own) => own.change);
-  const picture = node ? neighbourhood(node, lit) : showsChange ? changePicture() : isLarge ? overview(place.group) : { ...pictureOf(nodes), caption: "The whole graph. Choose a task, or search." };
+  const picture = node
+    ? neighbourhood(node, lit)
+    : showsChange
+      ? changePicture()
+      : isLarge
+        ? overview(place.group)
+        : { ...pictureOf(nodes), caption: "The whole graph. Choose a task, or search." };
   const drawing = draw(picture);
-  const pan = (event) => event.buttons === 1 && event.pointerType === "mouse" && canvas.scrollBy(-event.movementX, -event.movementY);
+  const pan = (event) =>
+    event.buttons === 1 && event.pointerType === "mouse" && canvas.scrollBy(-event.movementX, -event.movementY);
   const canvas = html("div", { id: "canvas", onpointermove: pan }, drawing);
   const { width, height } = drawing.viewBox.baseVal;
   let scale;
   const zoom = (to) => build(drawing, { width: width * (scale = to), height: height * to }, []);
   const fit = () => Math.min(1.15, (canvas.clientWidth - 4) / width, (canvas.clientHeight - 4) / height);
   const button = (text, label, onclick) => html("button", { "aria-label": label, onclick }, text);
-  const buttons = [button("−", "Zoom out", () => zoom(scale / 1.25)), " ", button("+", "Zoom in", () => zoom(scale * 1.25)), " ", button("Fit", "Fit", () => zoom(fit()))];
+  const buttons = [
+    button("−", "Zoom out", () => zoom(scale / 1.25)),
+    " ",
+    button("+", "Zoom in", () => zoom(scale * 1.25)),
+    " ",
+    button("Fit", "Fit", () => zoom(fit())),
+  ];
   const sample = (kind) => svg("path", { class: `edge ${kind}`, d: "M0,7 H26" });
-  const key = legend([[sample(""), "same run"], [sample("earlier"), "earlier run"], [null, "★ core set"], [null, "⚠ unreliable source"], [null, "↺ reads its own earlier run"], [null, "⚑ findings"]]);
-  const back = (node || showsChange) && html("a", { href: address({ view: "graph" }) }, isLarge ? "← Overview" : "← Whole graph");
-  const panel = node ? nodeDetails(node, lit) : isLarge && groups().has(place.group) ? groupDetails(place.group) : summary(place);
-  view.append(html("div", { class: "stack" }, html("div", { class: "bar" }, back, html("span", { class: "soft" }, picture.caption), html("span", { class: "end" }, buttons)), canvas, key), html("aside", { tabindex: -1 }, panel));
+  const key = legend([
+    [sample(""), "same run"],
+    [sample("earlier"), "earlier run"],
+    [null, "★ core set"],
+    [null, "⚠ unreliable source"],
+    [null, "↺ reads its own earlier run"],
+    [null, "⚑ findings"],
+  ]);
+  const back =
+    (node || showsChange) && html("a", { href: address({ view: "graph" }) }, isLarge ? "← Overview" : "← Whole graph");
+  const panel = node
+    ? nodeDetails(node, lit)
+    : isLarge && groups().has(place.group)
+      ? groupDetails(place.group)
+      : summary(place);
+  view.append(
+    html(
+      "div",
+      { class: "stack" },
+      html(
+        "div",
+        { class: "bar" },
+        back,
+        html("span", { class: "soft" }, picture.caption),
+        html("span", { class: "end" }, buttons),
+      ),
+      canvas,
+      key,
+    ),
+    html("aside", { tabindex: -1 }, panel),
+  );
   zoom(node ? Math.max(MIN_SCALE, fit()) : Math.max(MIN_SCALE - 0.15, fit()));
   drawing.querySelector(".chosen")?.scrollIntoView({ block: "center", inline: "center" });
 }

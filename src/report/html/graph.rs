@@ -47,12 +47,26 @@ fn node(graph: &Graph, node: Node) -> Value {
     let (id, cadence, owner) = (graph.name(node), graph.cadence(node), graph.owner(node));
     match graph.source(node) {
         Some(source) => {
-            json!({ "id": id, "cadence": cadence, "owner": owner, "source": true, "unreliable": source.is_unreliable(), "depth": 0, "writes": [id] })
+            json!({
+                "id": id,
+                "cadence": cadence,
+                "owner": owner,
+                "source": true,
+                "unreliable": source.is_unreliable(),
+                "depth": 0,
+                "writes": [id],
+            })
         }
         None => {
             let task = &graph.tasks[node];
             json!({
-                "id": id, "cadence": cadence, "owner": owner, "core": task.in_core, "depth": task.depth, "path": task.path(), "command": task.settings().command,
+                "id": id,
+                "cadence": cadence,
+                "owner": owner,
+                "core": task.in_core,
+                "depth": task.depth,
+                "path": task.path(),
+                "command": task.settings().command,
                 "deadline": task.settings().deadline.map(|time| time.0), "writes": task.access.written_tables(),
             })
         }
@@ -60,7 +74,14 @@ fn node(graph: &Graph, node: Node) -> Value {
 }
 
 fn edge(edge: &Edge, from: Node, to: Node, change: Option<&str>) -> Value {
-    json!({ "from": from, "to": to, "earlier": !edge.is_same_run(), "days": edge.days().to_string(), "tables": join(edge.tables(), ", "), "change": change })
+    json!({
+        "from": from,
+        "to": to,
+        "earlier": !edge.is_same_run(),
+        "days": edge.days().to_string(),
+        "tables": join(edge.tables(), ", "),
+        "change": change,
+    })
 }
 
 /// `names` holds each column as its table and its own name; `flows` holds pairs of indices, from a value to its use.

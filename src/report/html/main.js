@@ -1,7 +1,12 @@
 // The address decides what is shown, so that any view can be pasted into a chat.
 
 const MOST_MATCHES = 12;
-const VIEWS = { graph: ["Graph", graphView], night: ["Night", nightView], deadlines: ["Deadlines", deadlinesView], findings: [`Findings (${model.findings.length})`, findingsView] };
+const VIEWS = {
+  graph: ["Graph", graphView],
+  night: ["Night", nightView],
+  deadlines: ["Deadlines", deadlinesView],
+  findings: [`Findings (${model.findings.length})`, findingsView],
+};
 const [view, tabs, search, matches] = ["view", "tabs", "search", "matches"].map((id) => document.getElementById(id));
 
 function show() {
@@ -19,9 +24,15 @@ function show() {
 function matchesOf(typed) {
   const words = typed.toLowerCase().split(/\s+/).filter(Boolean);
   const fits = (text) => words.every((word) => text.toLowerCase().includes(word));
-  const closest = (found) => found.sort((a, b) => fits(b.id) - fits(a.id) || a.id.length - b.id.length).slice(0, MOST_MATCHES);
-  const found = closest(nodes.filter((node) => fits([node.id, node.path, node.owner, ...node.writes].join(" ")))).map((node) => [node.id, traits(node), { task: node.id }]);
-  const inColumns = found.length < MOST_MATCHES ? closest(columns().all.filter((column) => fits(column.id) && writersOf().has(column.table))) : [];
+  const closest = (found) =>
+    found.sort((a, b) => fits(b.id) - fits(a.id) || a.id.length - b.id.length).slice(0, MOST_MATCHES);
+  const found = closest(nodes.filter((node) => fits([node.id, node.path, node.owner, ...node.writes].join(" ")))).map(
+    (node) => [node.id, traits(node), { task: node.id }],
+  );
+  const inColumns =
+    found.length < MOST_MATCHES
+      ? closest(columns().all.filter((column) => fits(column.id) && writersOf().has(column.table)))
+      : [];
   return [...found, ...inColumns.map((column) => [column.id, "column", { column: column.id }])].slice(0, MOST_MATCHES);
 }
 
@@ -38,7 +49,13 @@ function pick(index) {
 search.addEventListener("input", () => {
   if (!search.value.trim()) return closeMatches();
   const item = ([text, note, place], index) =>
-    html("li", { id: `match-${index}`, role: "option" }, html("a", { href: address(place), tabindex: -1, onclick: closeMatches }, text), " ", html("span", { class: "soft" }, note));
+    html(
+      "li",
+      { id: `match-${index}`, role: "option" },
+      html("a", { href: address(place), tabindex: -1, onclick: closeMatches }, text),
+      " ",
+      html("span", { class: "soft" }, note),
+    );
   const items = matchesOf(search.value).map(item);
   matches.replaceChildren(...(items.length ? items : [html("li", { class: "soft" }, "Nothing matches.")]));
   matches.hidden = false;
@@ -50,20 +67,30 @@ search.addEventListener("keydown", (event) => {
   const index = items.findIndex((item) => item.ariaSelected === "true");
   const step = { ArrowDown: 1, ArrowUp: items.length - 1 }[event.key];
   if (matches.hidden || event.isComposing) return;
-  if (step) event.preventDefault(), pick((index + step) % items.length);
+  if (step) (event.preventDefault(), pick((index + step) % items.length));
   if (event.key === "Enter") items[index].querySelector("a")?.click();
 });
 search.addEventListener("blur", closeMatches);
 matches.addEventListener("mousedown", (event) => event.preventDefault());
 addEventListener("keydown", (event) => {
-  if (event.key === "/" && event.target !== search) event.preventDefault(), search.focus(), search.select();
-  if (event.key === "Escape") event.target === search ? search.blur() : view.querySelector(".stack > .bar > a")?.click();
+  if (event.key === "/" && event.target !== search) (event.preventDefault(), search.focus(), search.select());
+  if (event.key === "Escape")
+    event.target === search ? search.blur() : view.querySelector(".stack > .bar > a")?.click();
 });
 
 let isDark = matchMedia("(prefers-color-scheme: dark)").matches;
-document.getElementById("theme").addEventListener("click", () => (document.documentElement.style.colorScheme = (isDark = !isDark) ? "dark" : "light"));
+document
+  .getElementById("theme")
+  .addEventListener(
+    "click",
+    () => (document.documentElement.style.colorScheme = (isDark = !isDark) ? "dark" : "light"),
+  );
 document.getElementById("name").textContent = model.name;
-tabs.append(...Object.entries(VIEWS).map(([name, [title]]) => html("a", { href: address({ view: name }), "data-view": name }, title)));
+tabs.append(
+  ...Object.entries(VIEWS).map(([name, [title]]) =>
+    html("a", { href: address({ view: name }), "data-view": name }, title),
+  ),
+);
 addEventListener("hashchange", show);
 addEventListener("resize", () => view.querySelector("#gantt") && show());
 show();

@@ -45,7 +45,12 @@ impl Page<'_> {
                 .sections(str::to_owned)
         });
         let model = json!({
-            "name": project.settings.name, "zone": project.calendar.zone_name(), "nodes": nodes, "edges": edges, "findings": self.findings(), "change": review,
+            "name": project.settings.name,
+            "zone": project.calendar.zone_name(),
+            "nodes": nodes,
+            "edges": edges,
+            "findings": self.findings(),
+            "change": review,
             "night": night::night(self.timing, &self.night, self.forecast), "deadlines": night::deadlines(self.timing),
         });
         let sql: Value =
@@ -65,9 +70,10 @@ impl Page<'_> {
         let digest = base64::engine::general_purpose::STANDARD
             .encode(aws_lc_rs::digest::digest(&aws_lc_rs::digest::SHA256, script.as_bytes()));
         format!(
-            "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
-             <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'; img-src data:; script-src 'sha256-{digest}'\">\n\
-             <title>{} · sqldag</title>\n<style>\n{}</style>\n{}{data}<script>{script}</script>\n</html>\n",
+            "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n<meta \
+             http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'; img-src \
+             data:; script-src 'sha256-{digest}'\">\n<title>{} · \
+             sqldag</title>\n<style>\n{}</style>\n{}{data}<script>{script}</script>\n</html>\n",
             xml(&project.settings.name),
             include_str!("page.css"),
             include_str!("page.html"),

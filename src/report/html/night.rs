@@ -18,7 +18,9 @@ pub fn night(timing: &Timing<'_>, (layout, title): &(Layout, String), forecast: 
     let bar = |node: Node| {
         night.due[node].then(|| {
             json!({
-                "start": clock(if night.arrives[node] { night.finish[node] } else { night.start(node) }), "end": clock(night.finish[node]), "gate": night.gate[node],
+                "start": clock(if night.arrives[node] { night.finish[node] } else { night.start(node) }),
+                "end": clock(night.finish[node]),
+                "gate": night.gate[node],
                 "takes": Length(usual.duration[node]).to_string(), "guess": timing.usual[node].guess,
                 "latestStart": latest[node].filter(|_| !night.arrives[node]).map(|latest| clock(latest.finish - usual.duration[node])),
             })
@@ -34,7 +36,11 @@ pub fn night(timing: &Timing<'_>, (layout, title): &(Layout, String), forecast: 
     }
     let profile = layout.profile();
     json!({
-        "title": title, "hasHistory": timing.has_history(), "bars": bars, "now": forecast.map(|forecast| clock(forecast.scene.now)), "caution": forecast.and_then(thin_history),
+        "title": title,
+        "hasHistory": timing.has_history(),
+        "bars": bars,
+        "now": forecast.map(|forecast| clock(forecast.scene.now)),
+        "caution": forecast.and_then(thin_history),
         "profile": profile.iter().map(|(minute, running)| json!([clock(*minute), running])).collect::<Value>(),
         "windows": low_windows(&profile).into_iter().map(|time| json!([clock(time.start), clock(time.end)])).collect::<Value>(),
     })
@@ -43,5 +49,14 @@ pub fn night(timing: &Timing<'_>, (layout, title): &(Layout, String), forecast: 
 pub fn deadlines(timing: &Timing<'_>) -> Value {
     let finish =
         |Finish { day, end, blame }: &Finish| json!({ "day": day, "end": timing.clock(*day, *end).0, "blame": blame });
-    timing.records().iter().map(|Record { task, finishes, .. }| json!({ "node": task, "finishes": finishes.iter().map(finish).collect::<Value>() })).collect()
+    timing
+        .records()
+        .iter()
+        .map(|Record { task, finishes, .. }| {
+            json!({
+                "node": task,
+                "finishes": finishes.iter().map(finish).collect::<Value>(),
+            })
+        })
+        .collect()
 }
