@@ -6,10 +6,12 @@
 #   GITLAB_TOKEN       A masked project access token with the scopes api and write_repository.
 #                      Without it the review posts no note, and the release cannot be pushed.
 #   SLACK_WEBHOOK_URL  Optional: where each release is announced.
+#   SQLDAG_RELEASE     Optional: false for reviews alone, until the DAGs go live.
 
 variables:
   SQLDAG_PROJECT: "."
   SQLDAG_BRANCH: deployed
+  SQLDAG_RELEASE: "true"
   SQLDAG_IMAGE: rust:1.95
   SQLDAG_REMOTE: $CI_PROJECT_URL.git
 
@@ -36,18 +38,20 @@ sqldag-review:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
   script:
     - base=${CI_MERGE_REQUEST_PIPELINE_BASE_SHA:-${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-${CI_MERGE_REQUEST_DIFF_BASE_SHA:-HEAD}}}
-    # Exit code 1 means findings, which the last command judges.
+    # Exit code 1 means findings, which the last commands judge.
     - sqldag check --format gitlab > "$CI_PROJECT_DIR/sqldag-quality.json" || [ $? = 1 ]
     - sqldag check --base "$base" --format junit > "$CI_PROJECT_DIR/sqldag-junit.xml" || [ $? = 1 ]
     - sqldag report --base "$base" --out "$CI_PROJECT_DIR/sqldag-report.html" || [ $? = 1 ]
     - sqldag diff --base "$base" --post gitlab --report-url "$CI_JOB_URL/artifacts/file/sqldag-report.html"
+    # What would stop the release stops the merge, new or not.
+    - if [ "$SQLDAG_RELEASE" = true ]; then sqldag generate --out "$(mktemp -d)"; fi
 
 sqldag-release:
   extends: .sqldag
   stage: deploy
   resource_group: sqldag-release
   rules:
-    - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
+    - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH && $SQLDAG_RELEASE == "true"
   script:
     - sqldag check --format gitlab > "$CI_PROJECT_DIR/sqldag-quality.json" || [ $? = 1 ]
     - sqldag generate --verify --out "$(mktemp -d)"
@@ -65,7 +69,7 @@ sqldag-release:
         remote fetch "refs/heads/$SQLDAG_BRANCH:refs/heads/$SQLDAG_BRANCH"
         live=$(git rev-parse "refs/heads/$SQLDAG_BRANCH")
         # A slow or retried pipeline must not put an older commit back.
-        source=$(git log -1 --format='%(trailers:key=Sqldag-Release-Of,valueonly)' "$live")
+        source=$(git log -1 --grep='^Sqldag-Release-Of:' --format='%(trailers:key=Sqldag-Release-Of,valueonly)' "$live")
         if [ -n "$source" ] && [ "$source" != "$(git rev-parse HEAD)" ] && remote fetch "$source" && git merge-base --is-ancestor HEAD "$source"; then
           echo "A later commit has been released already."
           exit 0

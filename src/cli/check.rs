@@ -7,7 +7,7 @@ use super::session::{Session, note, print, terminal, variable};
 use super::{Outcome, diff};
 use crate::graph::Analysis;
 use crate::history::History;
-use crate::model::{Finding, Result, count};
+use crate::model::{Result, count};
 use crate::repo::{Git, Snapshot, write_atomically};
 use crate::report::{self, findings};
 use crate::rules::{self, baseline};
@@ -51,10 +51,7 @@ impl Check {
         let (mut findings, hidden) = match &self.base {
             Some(base) => (diff::against(base, analysis, history, session)?.0.findings, 0),
             None if self.write_baseline => {
-                return write_baseline(
-                    &rules::check(analysis, &Timing::new(graph, project, &history))?,
-                    &project.snapshot.root,
-                );
+                return write_baseline(analysis, &Timing::new(graph, project, &history));
             }
             None => baseline::apply(rules::check(analysis, &Timing::new(graph, project, &history))?, project)?,
         };
@@ -101,8 +98,20 @@ fn staged(session: &Session) -> Result<Snapshot> {
     }
 }
 
-fn write_baseline(findings: &[Finding], root: &Path) -> Result<Outcome> {
-    write_atomically(&root.join(baseline::BASELINE_FILE), baseline::to_text(findings).as_bytes())?;
+fn write_baseline(analysis: &Analysis, timing: &Timing<'_>) -> Result<Outcome> {
+    let (findings, blockers) = (rules::check(analysis, timing)?, rules::blockers(analysis, timing));
+    write_atomically(
+        &analysis.project.snapshot.root.join(baseline::BASELINE_FILE),
+        baseline::to_text(&findings).as_bytes(),
+    )?;
     note(format!("Wrote {} to {}.", count(findings.len(), "finding"), baseline::BASELINE_FILE));
+    if let Some(first) = blockers.first() {
+        note(format!(
+            "`generate` and `release` still refuse {}, such as `{}` at {}.",
+            count(blockers.len(), "error"),
+            first.rule,
+            first.place
+        ));
+    }
     Ok(Outcome::Fine)
 }

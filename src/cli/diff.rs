@@ -98,8 +98,11 @@ impl Diff {
             Format::Markdown => review.markdown(),
         })?;
         // One service that is down must not keep the news from the other.
-        let posted: Vec<Result<()>> = self.post.iter().map(|service| self.post(*service, &review, name)).collect();
-        posted.into_iter().collect::<Result<()>>()?;
+        let mut errors: Vec<Error> =
+            self.post.iter().filter_map(|service| self.post(*service, &review, name).err()).collect();
+        let last = errors.pop();
+        errors.iter().for_each(|error| note(terminal(&std::io::stderr()).error(error).trim_end()));
+        last.map_or(Ok(()), Err)?;
         Ok(Outcome::failed_if(findings::has_error(&diff.findings)))
     }
 

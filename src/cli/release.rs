@@ -5,13 +5,13 @@ use clap::Args;
 
 use super::check::history_for_rules;
 use super::generate::{DAGS_FOLDER, vet};
-use super::session::{Session, print, terminal};
+use super::session::{Session, note, print, terminal};
 use super::{Format, Outcome};
 use crate::airflow;
 use crate::graph::Analysis;
 use crate::history::History;
-use crate::model::{HashSet, Result};
-use crate::repo::{Git, ReleasedFile, SETTINGS_FILE, is_sql};
+use crate::model::{HashSet, Result, count};
+use crate::repo::{Git, Patterns, ReleasedFile, SETTINGS_FILE, is_sql};
 use crate::report::{self, findings};
 use crate::rules::baseline::BASELINE_FILE;
 use crate::timing::Timing;
@@ -20,6 +20,7 @@ use crate::timing::Timing;
 #[derive(Args)]
 #[command(after_help = "Example:\n  sqldag release && git push origin deployed")]
 pub struct Release {
+    /// The branch that Airflow follows
     #[arg(long, default_value = "deployed")]
     branch: String,
     #[arg(long, value_enum, default_value = "human")]
@@ -63,6 +64,12 @@ impl Release {
         };
         let mut files: Vec<ReleasedFile> =
             inputs(analysis, &git.tracked()?)?.into_iter().map(input).collect::<Result<_>>()?;
+        if let uncommitted @ [first, ..] = &git.uncommitted(&files)?[..] {
+            note(format!(
+                "note: the release holds {} with uncommitted changes, such as {first}",
+                count(uncommitted.len(), "file")
+            ));
+        }
         let dags = airflow::generate(analysis, "..")?;
         files.extend(dags.map(|dag| ReleasedFile {
             path: format!("{DAGS_FOLDER}/{}", dag.name),
@@ -89,19 +96,21 @@ fn inputs<'a>(Analysis { project, scripts, .. }: &'a Analysis, tracked: &HashSet
     let texts = scripts.all.iter().map(|script| &script.source.file.text).chain([&project.document.file.text]);
     let words = texts
         .flat_map(|text| text.split(|c: char| c.is_whitespace() || "\"';,=()[]{}".contains(c)))
+        .filter(|word| word.contains(['.', '/']))
         .map(|word| word.trim_start_matches("./"));
-    let named: BTreeSet<&str> =
-        words.filter(|word| word.contains(['.', '/']) && !inputs.contains(word) && snapshot.contains(word)).collect();
+    let included = Patterns::of_paths(&project.settings.release.include.0)
+        .map_err(|error| error.at(project.document.place(&["release"])))?;
+    let named: BTreeSet<&str> = words.filter(|word| !inputs.contains(word) && snapshot.contains(word)).collect();
     let folders: BTreeSet<&str> = named.iter().filter_map(|path| Some(&path[..=path.rfind('/')?])).collect();
     let is_history = History::matcher(project)?;
     let is_beside = |path: &str| {
         !is_sql(path) && !path.starts_with(DAGS_FOLDER) && folders.iter().any(|folder| path.starts_with(folder))
     };
-    inputs.extend(
-        snapshot
-            .paths()
-            .filter(|path| (named.contains(path) || is_beside(path)) && tracked.contains(*path) && !is_history(path)),
-    );
+    inputs.extend(snapshot.paths().filter(|path| {
+        (named.contains(path) || is_beside(path) || included.is_match(path))
+            && tracked.contains(*path)
+            && !is_history(path)
+    }));
     Ok(inputs)
 }
 

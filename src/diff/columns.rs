@@ -83,6 +83,7 @@ fn recipes(analysis: &Analysis, task: Node) -> Option<BTreeMap<(TableName, Name)
         .map(|(_, query)| query)
         .chain(plan.named.iter().map(|named| &named.body))
         .for_each(|query| collect_items(query, &mut everywhere));
+    let named = |name: Name| everywhere.iter().copied().filter(move |item| item.name() == Some(name));
     let mut recipes: BTreeMap<_, Recipe> = BTreeMap::new();
     for (table, output) in
         analysis.graph.outputs(task, &analysis.scripts).iter().filter_map(|output| Some((output.table?, output)))
@@ -97,12 +98,20 @@ fn recipes(analysis: &Analysis, task: Node) -> Option<BTreeMap<(TableName, Name)
         {
             let (origins, expressions) = recipes.entry((table, *column)).or_default();
             origins.extend(sources.iter().filter(|source| source.usage == Use::Value).map(|source| source.origin));
-            let named = everywhere.iter().copied().filter(|item| item.name() == Some(*column));
-            expressions.extend(
-                named
-                    .chain(top.and_then(|items| items.get(position)).filter(|item| item.name().is_none()))
-                    .filter_map(fingerprint),
-            );
+            let mut open: Vec<&Item> = match top.and_then(|items| items.get(position)) {
+                Some(item) => vec![item],
+                None => named(*column).collect(),
+            };
+            // An item may use those of the CTEs and subqueries below it, by their names.
+            let mut seen = BTreeSet::new();
+            while let Some(item) = open.pop() {
+                expressions.extend(fingerprint(item));
+                item.expr.walk(&mut |part| {
+                    if let Expr::Column(used) = part {
+                        open.extend(used.path.iter().filter(|name| seen.insert(**name)).flat_map(|name| named(*name)));
+                    }
+                });
+            }
         }
     }
     Some(recipes)

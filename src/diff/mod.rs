@@ -8,7 +8,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::graph::{Analysis, Direction, Edge, Graph, Node};
 use crate::history::History;
-use crate::model::{Finding, Identity, Name, Result};
+use crate::model::{Finding, HashSet, Identity, Name, Result, Severity};
+use crate::repo::Role;
 use crate::rules::{self, baseline};
 use crate::timing::Timing;
 pub use columns::ColumnChange;
@@ -31,7 +32,11 @@ pub struct Diff<'a> {
     /// Before and after, where the kind, the days or the tables differ.
     pub changed_edges: Vec<(&'a Edge, &'a Edge)>,
     /// The keys of the settings that differ, besides those of single tasks.
-    pub settings: Vec<&'static str>,
+    pub settings: Vec<String>,
+    /// The paths of the files of DDL that differ.
+    pub schemas: Vec<String>,
+    /// Tasks of `before` whose deadline is gone.
+    pub dropped_deadlines: Vec<Node>,
     /// The owners of the tasks that changed, and of all below them.
     pub owners: BTreeSet<&'a str>,
 }
@@ -56,7 +61,12 @@ pub fn compare<'a>(before: &'a Analysis, after: &'a Analysis, mut history: Histo
             .iter()
             .fold(finding.identity(), |identity, (from, to)| rename(identity, &old.tasks[*from], &new.tasks[*to]))
     };
-    let (findings, mended) = baseline::subtract(findings?, known.unwrap_or_default().iter().map(renamed).collect());
+    let (findings, mut known) = (findings?, known.unwrap_or_default());
+    // A warning that has become an error is news.
+    let is_error = |finding: &&Finding| finding.severity == Severity::Error;
+    let errors: HashSet<Identity> = findings.iter().filter(is_error).map(Finding::identity).collect();
+    known.retain(|finding| is_error(&finding) || !errors.contains(&renamed(finding)));
+    let (findings, mended) = baseline::subtract(findings, known.iter().map(renamed).collect());
 
     let mut old_edges: BTreeMap<(Option<Node>, Option<Node>, usize), &Edge> = BTreeMap::new();
     for (index, edge) in old.edges.iter().enumerate() {
@@ -73,6 +83,7 @@ pub fn compare<'a>(before: &'a Analysis, after: &'a Analysis, mut history: Histo
     }
     let was_core = |task: Node| tasks.predecessor[task].is_some_and(|task| old.tasks[task].in_core);
     let is_core = |task: Node| tasks.successor[task].is_some_and(|task| new.tasks[task].in_core);
+    let has_deadline = |graph: &Graph, task: Node| graph.tasks[task].settings().deadline.is_some();
     let mut diff = Diff {
         before: old,
         after: new,
@@ -86,6 +97,12 @@ pub fn compare<'a>(before: &'a Analysis, after: &'a Analysis, mut history: Histo
         added_edges,
         changed_edges,
         settings: if old.tasks.is_empty() { Vec::new() } else { changed_settings(before, after) },
+        schemas: changed_schemas(before, after),
+        dropped_deadlines: (0..old.tasks.len())
+            .filter(|task| {
+                has_deadline(old, *task) && !tasks.successor[*task].is_some_and(|task| has_deadline(new, task))
+            })
+            .collect(),
         owners: BTreeSet::new(),
         tasks,
     };
@@ -131,19 +148,17 @@ fn rename(identity: Identity, from: &crate::graph::Task, to: &crate::graph::Task
     }
 }
 
-fn changed_settings(before: &Analysis, after: &Analysis) -> Vec<&'static str> {
-    let keys = |analysis: &Analysis| {
-        let (settings, calendar) = (&analysis.project.settings, &analysis.project.calendar);
-        [
-            ("name", settings.name.clone()),
-            ("dialect", format!("{:?}", settings.dialect)),
-            ("timezone", calendar.zone_name().to_owned()),
-            ("schedule", format!("{:?}", (calendar.start, calendar.weekday, calendar.day_of_month))),
-            ("sources", format!("{:?}", settings.sources)),
-            ("engine", format!("{:?}", settings.engine)),
-            ("airflow", format!("{:?}", settings.airflow)),
-            ("rules", format!("{:?}", settings.rules)),
-        ]
-    };
-    keys(before).into_iter().zip(keys(after)).filter(|(old, new)| old != new).map(|((key, _), _)| key).collect()
+fn changed_settings(before: &Analysis, after: &Analysis) -> Vec<String> {
+    let [old, new] = [before, after].map(|analysis| analysis.project.document.entries());
+    let keys: BTreeSet<&String> = old.keys().chain(new.keys()).filter(|key| *key != "tasks").collect();
+    keys.into_iter().filter(|key| old.get(*key) != new.get(*key)).cloned().collect()
+}
+
+fn changed_schemas(before: &Analysis, after: &Analysis) -> Vec<String> {
+    let [old, new] = [before, after].map(|analysis| {
+        let schemas = analysis.scripts.all.iter().filter(|script| script.role == Role::Schema);
+        schemas.map(|script| (script.path(), script.plan.fingerprint)).collect::<BTreeSet<_>>()
+    });
+    let paths: BTreeSet<&str> = old.symmetric_difference(&new).map(|(path, _)| *path).collect();
+    paths.into_iter().map(str::to_owned).collect()
 }

@@ -75,9 +75,25 @@ fn differences((before, old): (&Analysis, &Task), (after, new): (&Analysis, &Tas
     let is_broken = [old_plan, new_plan].iter().flatten().any(|plan| plan.error().is_some());
     let sql = old_plan.map(|plan| plan.fingerprint) != new_plan.map(|plan| plan.fingerprint)
         || is_broken && text(old) != text(new);
+    let commands = || [&new.settings().command, &new.settings().engine.command].into_iter().flatten();
+    let in_commands =
+        new.spec.variables.keys().filter(|name| commands().any(|command| command.contains(&format!("{{{name}}}"))));
+    let mut programs =
+        commands().flat_map(|command| command.split_whitespace()).map(|word| word.trim_start_matches("./"));
+    let content = |analysis: &Analysis, path: &str| analysis.project.snapshot.bytes(path).ok();
+    let program =
+        programs.any(|path| after.project.snapshot.contains(path) && content(before, path) != content(after, path));
+    let views = |analysis: &Analysis, task: &Task| {
+        let catalog = &analysis.scripts.catalog;
+        let definitions = task.access.reads.iter().flat_map(|read| catalog.views(read.table));
+        definitions
+            .map(|view| analysis.scripts.all[view.script].plan.statements[view.statement].fingerprint)
+            .collect::<BTreeSet<_>>()
+    };
     let variables = new_plan
         .iter()
         .flat_map(|plan| &plan.variables)
+        .chain(in_commands)
         .any(|name| old.spec.variables.get(name) != new.spec.variables.get(name));
     let (a, b) = (old.settings(), new.settings());
     let others = |settings: &TaskSettings| TaskSettings {
@@ -91,6 +107,8 @@ fn differences((before, old): (&Analysis, &Task), (after, new): (&Analysis, &Tas
     let parts = [
         ("SQL", sql),
         ("variables", variables),
+        ("its program", program),
+        ("a view that it reads", !sql && views(before, old) != views(after, new)),
         ("cadence", old.cadence != new.cadence),
         ("core", old.is_marked_core() != new.is_marked_core()),
         ("deadline", a.deadline != b.deadline),

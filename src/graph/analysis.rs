@@ -28,6 +28,9 @@ impl Analysis {
             return Ok(self);
         }
         let help = match self.scripts.all.iter().find(|script| script.role == crate::repo::Role::Unscheduled) {
+            _ if let Some(folder) = self.project.snapshot.sole_project_below() => {
+                format!("run it in {folder}, or give `-C {folder}`")
+            }
             Some(script) => {
                 format!("{} is in no scheduled folder: run `sqldag init`, or set `schedule.daily.paths`", script.path())
             }

@@ -6,7 +6,7 @@ use super::{Direction, Graph, Node};
 use crate::model::{Error, HashMap, HashSet, Name, Result, TableName, nearest};
 use crate::repo::{Project, Role};
 use crate::resolve::Scripts;
-use crate::resolve::columns::{Origin, Output, Source, Use};
+use crate::resolve::columns::{Origin, Output, Source, Use, is_anonymous};
 
 pub enum Subject {
     Tasks(Vec<Node>),
@@ -21,8 +21,12 @@ pub struct Impact {
     pub columns: BTreeSet<(TableName, Name)>,
 }
 
-/// For each table, the outputs that use it.
-pub(super) type Users = HashMap<TableName, Vec<(Maker, usize)>>;
+#[derive(Default)]
+pub(super) struct Users {
+    /// For each table's stem, the outputs that use it.
+    outputs: HashMap<&'static str, Vec<(Maker, usize)>>,
+    mentions: HashMap<Origin, Vec<Node>>,
+}
 
 #[derive(Clone, Copy)]
 pub(super) enum Maker {
@@ -121,44 +125,59 @@ impl Graph {
         let mut users = Users::default();
         for maker in (0..self.tasks.len()).map(Maker::Task).chain(schemas.map(Maker::Views)) {
             for (index, output) in self.outputs_of(maker, scripts).iter().enumerate() {
-                let tables: HashSet<TableName> =
-                    output.all_sources().filter_map(|source| source.origin.table()).collect();
-                tables.into_iter().for_each(|table| users.entry(table).or_default().push((maker, index)));
+                let stems: HashSet<&str> =
+                    output.all_sources().filter_map(|source| source.origin.table()).map(TableName::stem).collect();
+                stems.into_iter().for_each(|stem| users.outputs.entry(stem).or_default().push((maker, index)));
             }
+        }
+        for (node, task) in self.tasks.iter().enumerate() {
+            let mentions = task.script.iter().flat_map(|(script, _)| scripts.columns[*script].mentions.iter());
+            mentions.for_each(|source| users.mentions.entry(source.origin).or_default().push(node));
         }
         users
     }
 
-    fn users<'a>(&'a self, table: TableName, scripts: &'a Scripts) -> impl Iterator<Item = (Option<Node>, &'a Output)> {
-        let users = self.users.get_or_init(|| self.index_users(scripts)).get(&table).into_iter().flatten();
-        users.map(|&(maker, index)| {
-            (if let Maker::Task(task) = maker { Some(task) } else { None }, &self.outputs_of(maker, scripts)[index])
-        })
-    }
-
     /// `Origin::Rows` here stands for the whole table: when its rows change, so do all its columns.
     fn spread(&self, starts: Vec<Origin>, scripts: &Scripts) -> Impact {
+        let index = self.users.get_or_init(|| self.index_users(scripts));
         let (mut impact, mut seen) = (Impact::default(), HashSet::default());
         let mut queue: VecDeque<(Origin, Option<Node>)> = starts.into_iter().map(|origin| (origin, None)).collect();
         while let Some((changed, cause)) = queue.pop_front() {
             let Some(table) = changed.table() else { continue };
-            let is_scratch =
-                cause.is_some_and(|task| self.tasks[task].access.scratch.iter().any(|(own, _)| *own == table));
+            let is_scratch = cause.is_some_and(|task| self.tasks[task].access.is_scratch(table));
             if !seen.insert((changed, cause.filter(|_| is_scratch))) {
                 continue;
             }
             let uses = |source: &Source| match (changed, source.origin) {
-                _ if source.usage == Use::Repeats || source.origin.table() != Some(table) => false,
-                (Origin::Column(_, changed), Origin::Column(_, used)) => changed == used,
+                _ if source.usage == Use::Repeats
+                    || source.origin.table().map(TableName::stem) != Some(table.stem()) =>
+                {
+                    false
+                }
+                (Origin::Column(_, changed), Origin::Column(_, used)) => {
+                    let is_unlisted = || {
+                        scripts
+                            .catalog
+                            .schema(table)
+                            .is_none_or(|schema| !schema.certain && !schema.columns.contains(&used))
+                    };
+                    changed == used || is_anonymous(changed) && is_unlisted()
+                }
                 (Origin::Column(..), Origin::Rows(_)) => false,
                 _ => true,
             };
-            for (task, output) in self
-                .users(table, scripts)
-                .filter(|(task, output)| (!is_scratch || *task == cause) && output.all_sources().any(uses))
+            let users = index.outputs.get(table.stem()).into_iter().flatten().map(|&(maker, output)| {
+                (
+                    if let Maker::Task(task) = maker { Some(task) } else { None },
+                    &self.outputs_of(maker, scripts)[output],
+                )
+            });
+            for (task, output) in
+                users.filter(|(task, output)| (!is_scratch || *task == cause) && output.all_sources().any(uses))
             {
                 task.iter()
                     .for_each(|task| _ = impact.tasks.entry(*task).or_insert(cause.filter(|cause| cause != task)));
+
                 let Some(target) = output.table else { continue };
                 let decides_rows = output.rows.iter().any(uses);
                 let mut parts: Vec<Origin> = output
@@ -187,8 +206,15 @@ impl Graph {
                         None
                     }
                 }));
+                // What `writes` declares may hold anything that its task uses.
+                let declared =
+                    task.iter().flat_map(|task| &self.tasks[*task].access.writes).filter(|write| write.span.end == 0);
+                parts.extend(declared.map(|write| Origin::Rows(write.table)));
                 queue.extend(parts.into_iter().map(|part| (part, task.or(cause))));
             }
+            let naming =
+                index.mentions.get(&changed).into_iter().flatten().filter(|task| !is_scratch && Some(**task) != cause);
+            naming.for_each(|task| _ = impact.tasks.entry(*task).or_insert(cause));
             // A command may use any column of a table that it declares.
             let writers = self.tables.writers(table).iter().map(|(writer, _)| *writer).chain(self.source_node(table));
             let declared = writers

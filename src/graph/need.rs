@@ -6,6 +6,7 @@ use super::{Graph, Node, Search};
 use crate::model::{HashMap, Name, TableName};
 use crate::resolve::Scripts;
 use crate::resolve::columns::{Origin, Output, Source, Use};
+use crate::sql::plan::{Action, Plan};
 
 pub enum Need {
     /// The tasks from the source on, and the columns that lead through them.
@@ -110,6 +111,7 @@ impl Graph {
             self.name(source) == table.as_str()
                 || self.tables.writers(*table).iter().any(|(writer, _)| exposed.reached(*writer))
                 || scripts.catalog.is_view(*table)
+                || walk.used.iter().any(|user| self.tasks[*user].access.is_scratch(*table))
         };
         Need::Avoidable { splits, assumes_unique_key: walk.repeats.iter().any(leads_to_source) }
     }
@@ -124,8 +126,10 @@ impl<'a> Walk<'a> {
     fn enter(&mut self, task: Node) -> &'a [Output] {
         if self.used.insert(task) {
             let own = &self.graph.tasks[task];
-            let is_broken =
-                own.script.as_ref().is_some_and(|(script, _)| self.scripts.all[*script].plan.error().is_some());
+            let plan = own.script.as_ref().map(|(script, _)| &self.scripts.all[*script].plan);
+            let loads_its_export =
+                |plan: &Plan| own.access.exports && plan.actions().any(|action| matches!(action, Action::Load { .. }));
+            let is_broken = plan.is_some_and(|plan| plan.error().is_some() || loads_its_export(plan));
             let exposed =
                 self.graph.edges_into(task).filter(|edge| edge.is_same_run() && self.exposed.reached(edge.from));
             let declared = |link: &super::Link| link.span.end == 0 || !link.carries_data();
@@ -186,12 +190,11 @@ impl<'a> Walk<'a> {
                     hit = hit.or(Some(step));
                     continue;
                 }
-                // Under a dated name, the writer may spell the table differently.
-                let is_dated = table.contains("${");
+
                 let outputs: Vec<&Output> = self
                     .enter(edge.from)
                     .iter()
-                    .filter(|output| output.table.is_some_and(|own| own == table || is_dated && own.contains("${")))
+                    .filter(|output| output.table.is_some_and(|own| own.stem() == table.stem()))
                     .collect();
                 if outputs.is_empty() {
                     self.opaque.get_or_insert(edge.from);

@@ -3,10 +3,8 @@
 use super::{Node, Task};
 use crate::model::{DateVariable, Days, HashMap, Name, TableName};
 use crate::repo::{Sensor, SourceSettings};
-use crate::resolve::{Catalog, ColumnKey, Reach, Read, Term};
+use crate::resolve::{Catalog, ColumnKey, DAY_COLUMNS, Reach, Read, Term};
 
-/// The names that mean "the day's partition" wherever they are used. Others need the table's DDL.
-const DAY_COLUMNS: [&str; 3] = ["dt", "ds", "pt"];
 const DATE_PARTS: [(&[&str], &str); 3] =
     [(&["year", "y", "yyyy"], "%Y"), (&["month", "m", "mm"], "%m"), (&["day", "d", "dd"], "%d")];
 const DAY_FORMATS: [&str; 6] = ["%Y-%m-%d", "%Y%m%d", "%Y/%m/%d", "%Y_%m_%d", "%Y-%m", "%Y%m"];
@@ -129,18 +127,22 @@ pub(super) fn reach_into_source(
     let parts: Vec<(Name, Term)> = DATE_PARTS.into_iter().map_while(part).collect();
     let dated = |column: &&Name| DAY_COLUMNS.contains(&column.as_str());
     let named_like_date = |column: &&Name| ["date", "day", "month", "dt"].iter().any(|word| column.contains(word));
-    let day_column = columns.iter().find(dated).or(columns.iter().find(named_like_date)).or(columns.first());
-    let spellings: Vec<Vec<(Name, Term)>> = match day_column {
-        Some(column) if parts.len() < 2 => {
-            DAY_FORMATS.iter().map(|format| vec![(*column, delivered(format))]).collect()
-        }
-        _ => vec![parts],
-    };
-    let proofs = spellings.into_iter().map(|values| prove(&[values, name.iter().cloned().collect()].concat()));
+    let mut day_columns: Vec<&Name> = columns.iter().filter(dated).take(1).collect();
+    if day_columns.is_empty() {
+        day_columns.extend(columns.iter().filter(named_like_date));
+    }
     let widest = |a: Reach, b: Reach| match (a, b) {
         (Reach::Days(a), Reach::Days(b)) => Reach::Days(a.hull(b)),
         (Reach::Days(days), _) | (_, Reach::Days(days)) => Reach::Days(days.hull(Days::TONIGHT)),
         _ => a,
     };
-    proofs.filter(|reach| *reach != Reach::Days(Days::ANY)).reduce(widest).unwrap_or(Reach::Days(Days::ANY))
+    let by_spellings = |spellings: Vec<Vec<(Name, Term)>>| {
+        let proofs = spellings.into_iter().map(|values| prove(&[values, name.iter().cloned().collect()].concat()));
+        proofs.filter(|reach| *reach != Reach::Days(Days::ANY)).reduce(widest).unwrap_or(Reach::Days(Days::ANY))
+    };
+    // Any of several date columns may be the day of delivery.
+    let candidates = day_columns.iter().copied().chain(columns.first().filter(|_| day_columns.is_empty()));
+    let by_column =
+        |column: &Name| by_spellings(DAY_FORMATS.iter().map(|format| vec![(*column, delivered(format))]).collect());
+    candidates.filter(|_| parts.len() < 2).map(by_column).reduce(widest).unwrap_or_else(|| by_spellings(vec![parts]))
 }

@@ -55,6 +55,11 @@ impl TableName {
         Self(Name::from(&name.to_lowercase()))
     }
 
+    /// Up to its first date variable, after which two scripts may spell one table differently.
+    pub fn stem(self) -> &'static str {
+        self.as_str().split("${").next().unwrap_or_default()
+    }
+
     /// The name without its database.
     pub fn bare(self) -> &'static str {
         self.as_str().rsplit_once('.').map_or(self.as_str(), |(_, bare)| bare)

@@ -1,6 +1,6 @@
 //! Keeps one note on a merge request up to date.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::http::{Client, encoded};
 use crate::model::Result;
@@ -22,7 +22,16 @@ impl MergeRequest {
         let notes = format!("{api}/projects/{}/merge_requests/{}/notes", encoded(&self.project), encoded(&self.number));
         let marker = format!("<!-- sqldag:{} -->", name.replace("--", "-_"));
         let text: String = format!("{marker}\n{}", markdown.trim_end()).chars().take(MAX_NOTE_CHARACTERS).collect();
-        let user = client.send("GET", &format!("{api}/user"), None)?.json()["id"].take();
+        // A proxy or a login page may answer with HTTP 200 too.
+        let ask = |method: &str, url: &str, body: Option<&Value>| {
+            let reply = client.send(method, url, body)?;
+            let answer = reply.json();
+            let is_refusal = !answer.is_object() || ["error", "message"].iter().any(|key| answer.get(key).is_some());
+            if is_refusal { Err(client.error(&reply.text)) } else { Ok(answer) }
+        };
+        let user = ask("GET", &format!("{api}/user"), None)?["id"]
+            .as_u64()
+            .ok_or_else(|| client.error("it did not say who the token's user is"))?;
         let mut page = Some("1".to_owned());
         while let Some(number) = page {
             let reply = client.send(
@@ -37,13 +46,12 @@ impl MergeRequest {
             }) {
                 Some(note) if note["body"] == text => return Ok("left the merge request's note as it was"),
                 Some(note) => {
-                    return client
-                        .send("PUT", &format!("{notes}/{}", note["id"]), Some(&json!({ "body": text })))
+                    return ask("PUT", &format!("{notes}/{}", note["id"]), Some(&json!({ "body": text })))
                         .map(|_| "updated the merge request's note");
                 }
                 None => page = reply.next_page.filter(|next| *next != number),
             }
         }
-        client.send("POST", &notes, Some(&json!({ "body": text }))).map(|_| "posted a note on the merge request")
+        ask("POST", &notes, Some(&json!({ "body": text }))).map(|_| "posted a note on the merge request")
     }
 }

@@ -16,7 +16,11 @@ impl Slack {
             Self::Webhook(url) => {
                 let client = Client::new("Slack", url);
                 let reply = client.send("POST", url, Some(&message))?;
-                if reply.json()["ok"] == false { Err(client.error(&reply.text)) } else { Ok(()) }
+                if reply.json()["ok"] != true && !["ok", ""].contains(&reply.text.trim()) {
+                    Err(client.error(&reply.text))
+                } else {
+                    Ok(())
+                }
             }
             Self::Bot { api, token, channel } => {
                 let client = Client::new("Slack", token).authorized("Authorization", format!("Bearer {token}"));

@@ -109,16 +109,17 @@ impl Git {
             let named = [base, &format!("origin/{base}")]
                 .iter()
                 .find_map(|name| repository.revparse_single(name).ok()?.peel_to_commit().ok());
+            let named = newest_tip(repository, base).and_then(|tip| repository.find_commit(tip).ok()).or(named);
             let Some(named) = named else {
                 let help = if repository.is_shallow() {
                     shallow.to_owned()
                 } else {
-                    format!("check the name, or run `git fetch origin {base}`")
+                    format!("check the name, or run `git fetch origin {}`", base.trim_start_matches("origin/"))
                 };
                 return Ok(Err(Error::new(format!("git has no commit `{base}`")).help(help)));
             };
             let commit = match head.and_then(|head| repository.merge_base(head, named.id()).ok()) {
-                _ if is_release(repository, &named, head)? => named,
+                _ if released_source(repository, named.id(), head)?.is_some() => named,
                 Some(fork) => repository.find_commit(fork)?,
                 None if repository.is_shallow() && named.id().to_string() != base => {
                     return Ok(Err(Error::new(format!("cannot tell where this branch left `{base}`")).help(shallow)));
@@ -134,15 +135,28 @@ impl Git {
     fn snapshot(self: &Arc<Self>, entries: Vec<Entry>) -> Result<Snapshot> {
         let mut snapshot =
             Snapshot::empty(&self.top.join(self.prefix.trim_end_matches('/')).components().collect::<PathBuf>());
-        for (path, mode, blob) in entries {
+        let is_file = |mode: u32| mode & 0o170000 == 0o100000;
+        for (path, mode, blob) in &entries {
             let Some(relative) = path.strip_prefix(&self.prefix).filter(|path| !path.split('/').any(is_foreign)) else {
                 continue;
             };
-            if mode & 0o170000 == 0o100000 {
-                snapshot.files.insert(relative.to_owned(), Content::InGit(Arc::clone(self), blob));
-            } else if self.top.join(&path).exists() {
-                // Git has no content for what is behind a link or in a submodule.
-                snapshot.add_from_disk(&self.top.join(&path))?;
+            if is_file(*mode) {
+                snapshot.files.insert(relative.to_owned(), Content::InGit(Arc::clone(self), *blob));
+            } else if self.top.join(path).exists() {
+                snapshot.add_from_disk(&self.top.join(path))?;
+            }
+        }
+        // What is in a submodule, or behind a link that leaves the repository, stays with the disk.
+        for (path, content) in snapshot.files.iter_mut().filter(|(_, content)| matches!(content, Content::OnDisk)) {
+            let real = snapshot
+                .root
+                .join(path)
+                .canonicalize()
+                .ok()
+                .and_then(|real| real.strip_prefix(&self.top).ok().map(slashed));
+            let found = real.and_then(|real| entries.binary_search_by(|(own, ..)| own.cmp(&real)).ok());
+            if let Some((_, _, blob)) = found.map(|index| &entries[index]).filter(|(_, mode, _)| is_file(*mode)) {
+                *content = Content::InGit(Arc::clone(self), *blob);
             }
         }
         Ok(snapshot)
@@ -161,16 +175,29 @@ impl Git {
     }
 }
 
-fn is_release(repository: &Repository, commit: &Commit<'_>, head: Option<Oid>) -> Result<bool, git2::Error> {
+/// A local branch's commit, or origin's where the local one is only behind it.
+pub(super) fn newest_tip(repository: &Repository, branch: &str) -> Option<Oid> {
+    let local = repository.refname_to_id(&format!("refs/heads/{branch}")).ok()?;
+    let remote = repository.refname_to_id(&format!("refs/remotes/origin/{branch}")).ok();
+    remote.filter(|remote| repository.graph_descendant_of(*remote, local) == Ok(true)).or(Some(local))
+}
+
+/// What the last release at or before `commit` names as its source, leaving out the history of `head`.
+pub(super) fn released_source(
+    repository: &Repository,
+    commit: Oid,
+    head: Option<Oid>,
+) -> Result<Option<String>, git2::Error> {
     let mut own = repository.revwalk()?;
-    own.push(commit.id())?;
+    own.push(commit)?;
     head.into_iter().try_for_each(|head| own.hide(head))?;
-    let has_trailer = |id: Oid| {
-        repository
-            .find_commit(id)
-            .is_ok_and(|commit| String::from_utf8_lossy(commit.message_bytes()).contains(RELEASE_TRAILER))
+    let source = |id: Oid| {
+        let commit = repository.find_commit(id).ok()?;
+        String::from_utf8_lossy(commit.message_bytes())
+            .lines()
+            .find_map(|line| Some(line.strip_prefix(RELEASE_TRAILER)?.trim().to_owned()))
     };
-    Ok(own.flatten().take(100).any(has_trailer))
+    Ok(own.flatten().take(100).find_map(source))
 }
 
 fn entries_of(commit: &Commit<'_>) -> Result<Vec<Entry>, git2::Error> {

@@ -1,8 +1,10 @@
 //! Commits files to a branch that is not checked out.
 
-use git2::{Commit, Index, IndexEntry, IndexTime, Oid, Repository, Signature};
+use std::path::Path;
 
-use super::git::{Git, RELEASE_TRAILER, failed};
+use git2::{Commit, Index, IndexEntry, IndexTime, ObjectType, Oid, Repository, Signature, Tree};
+
+use super::git::{Git, RELEASE_TRAILER, failed, newest_tip, released_source};
 use crate::model::{Error, Result};
 
 pub struct ReleasedFile {
@@ -13,7 +15,8 @@ pub struct ReleasedFile {
 }
 
 impl Git {
-    /// Puts `files` in place of those on the branch that `is_ours` accepts by path and content, and keeps the others.
+    /// Puts `files` in place of those on the branch that `is_ours` accepts by path and content, and of those that
+    /// HEAD has deleted since the last release. It keeps the others.
     /// Gives the new commit, or `None` where nothing changed.
     pub fn release(
         &self,
@@ -26,23 +29,29 @@ impl Git {
             return Err(Error::new(format!("the branch {branch} is checked out"))
                 .help("release from another branch, or name another with `--branch`"));
         }
+        if ["main", "master"].contains(&branch) {
+            return Err(Error::new(format!("a release would delete from {branch} the files that it leaves out"))
+                .help("release to a branch of its own"));
+        }
         let commit = |repository: &Repository| {
             let local = repository.refname_to_id(&reference).ok();
             let remote = repository.refname_to_id(&format!("refs/remotes/origin/{branch}")).ok();
-            let is_behind = local
-                .zip(remote)
-                .is_some_and(|(local, remote)| repository.graph_descendant_of(remote, local) == Ok(true));
-            let parent =
-                if is_behind { remote } else { local.or(remote) }.map(|id| repository.find_commit(id)).transpose()?;
+            let parent = newest_tip(repository, branch).or(remote).map(|id| repository.find_commit(id)).transpose()?;
             let mut index = Index::new()?;
             if let Some(parent) = &parent {
                 let mut old = Index::new()?;
                 old.read_tree(&parent.tree()?)?;
+                let source = released_source(repository, parent.id(), None)?;
+                let source = source.and_then(|id| repository.find_commit(id.parse().ok()?).ok()?.tree().ok());
+                let head = repository.head().and_then(|head| head.peel_to_tree()).ok();
                 let is_replaced = |entry: &IndexEntry| {
-                    let content = || self.blob(entry.id).unwrap_or_default();
-                    String::from_utf8_lossy(&entry.path)
-                        .strip_prefix(&self.prefix)
-                        .is_some_and(|path| is_ours(path, &content))
+                    let (path, content) =
+                        (String::from_utf8_lossy(&entry.path), || self.blob(entry.id).unwrap_or_default());
+                    let holds = |tree: &Option<Tree<'_>>| {
+                        tree.as_ref().is_some_and(|tree| tree.get_path(Path::new(&*path)).is_ok())
+                    };
+                    path.strip_prefix(&self.prefix)
+                        .is_some_and(|own| is_ours(own, &content) || holds(&source) && !holds(&head))
                 };
                 old.iter().filter(|entry| !is_replaced(entry)).try_for_each(|entry| index.add(&entry))?;
             }
@@ -75,6 +84,21 @@ impl Git {
             Ok(unchanged.is_none().then(|| tip.to_string()))
         };
         self.with(commit).map_err(failed("commit the release"))
+    }
+
+    /// The paths of those files that HEAD lacks, or has with other content.
+    pub fn uncommitted<'a>(&self, files: &'a [ReleasedFile]) -> Result<Vec<&'a str>> {
+        let find = |repository: &Repository| {
+            let head = repository.head().and_then(|head| head.peel_to_tree()).ok();
+            let differs = |file: &&ReleasedFile| {
+                let committed = head
+                    .as_ref()
+                    .and_then(|tree| tree.get_path(Path::new(&format!("{}{}", self.prefix, file.path))).ok());
+                committed.map(|entry| entry.id()) != Oid::hash_object(ObjectType::Blob, &file.content).ok()
+            };
+            Ok(files.iter().filter(differs).map(|file| file.path.as_str()).collect())
+        };
+        self.with(find).map_err(failed("compare with HEAD"))
     }
 }
 

@@ -41,6 +41,7 @@ pub struct Settings {
     pub tasks: Entries<TaskSettings>,
     pub engine: Engine,
     pub airflow: Airflow,
+    pub release: Release,
     pub timing: TimingSettings,
     pub import: Import,
     pub forecast: ForecastSettings,
@@ -67,6 +68,7 @@ impl Default for Settings {
             tasks: Entries::default(),
             engine: Engine::default(),
             airflow: Airflow::default(),
+            release: Release::default(),
             timing: TimingSettings::default(),
             import: Import::default(),
             forecast: ForecastSettings::default(),
@@ -224,6 +226,13 @@ impl Default for Airflow {
     fn default() -> Self {
         Self { root: None, poke_interval: Length(60), wait_timeout: Length(24 * 3600), max_active_tasks: None }
     }
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Release {
+    /// Tracked files that the tasks need, though no script or setting names their path.
+    pub include: List,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]

@@ -94,6 +94,11 @@ impl Snapshot {
                 git.blob(*blob).map_err(|error| Error::cannot(format!("read {path} from git"), error.message()))
             }
             Some(Content::Given(bytes)) => Ok(bytes.clone()),
+            // What no listing holds, such as `../edges.csv`, can only come from the disk.
+            None if !path.split('/').any(is_foreign) && Path::new(path).is_relative() => {
+                Err(Error::new(format!("there is no file {path}"))
+                    .help("correct the name; if the file is new, `git add` it"))
+            }
             Some(Content::OnDisk) | None => {
                 std::fs::read(self.root.join(path)).map_err(|error| Error::cannot(format!("read {path}"), error))
             }
@@ -139,7 +144,7 @@ pub fn decode(
     let replaced = malformed.then(|| file.text.find(char::REPLACEMENT_CHARACTER)).flatten();
     let error = file.text.find('\0').or(replaced).map(|at| {
         Error::new(format!("the file is not {} text", actual.name()))
-            .help("save it as UTF-8, or name its encoding in sqldag.yml, as in `encoding: gbk`")
+            .help("save it as UTF-8; or, if all the scripts share one encoding, name it in sqldag.yml: `encoding: gbk`")
             .at(Place::new(&file, Span::new(at, at + 1)))
     });
     (file, actual, error)

@@ -66,6 +66,11 @@ impl Document {
         Self { file, spans: OnceLock::new() }
     }
 
+    /// The top-level keys with their values, whatever the comments and the layout.
+    pub fn entries(&self) -> HashMap<String, serde_yaml::Value> {
+        serde_yaml::from_str(&self.file.text).unwrap_or_default()
+    }
+
     /// The place of the last of `path`: a key, or an item of a list.
     pub fn find(&self, path: &[&str]) -> Option<Place> {
         let path: Vec<String> = path.iter().map(ToString::to_string).collect();

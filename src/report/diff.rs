@@ -68,7 +68,12 @@ impl Review<'_> {
             self.diff
                 .changed_edges
                 .iter()
-                .map(|(was, own)| format!("changed {} (was {}; now {})", edge(after, own), how(was), how(own)))
+                .map(|(was, own)| {
+                    let tables = |edge: &Edge| quote(&join(edge.tables(), ", "));
+                    let [then, now] =
+                        [was, own].map(|side| if was.days() == own.days() { tables(side) } else { how(side) });
+                    format!("changed {} (was {then}; now {now})", edge(after, own))
+                })
                 .collect(),
         ];
         let [old_depth, new_depth] = self.diff.depths();
@@ -76,16 +81,22 @@ impl Review<'_> {
             (old_depth != new_depth)
                 .then(|| format!("the longest chain goes from {old_depth} to {}", count(new_depth, "task"))),
             (!self.diff.settings.is_empty()).then(|| format!("settings changed: {}", self.diff.settings.join(", "))),
+            (!self.diff.schemas.is_empty())
+                .then(|| format!("DDL changed: {}", some_of(self.diff.schemas.iter().map(|path| quote(path))))),
             (self.diff.mended_findings > 0).then(|| format!("{} mended", count(self.diff.mended_findings, "finding"))),
             (!self.diff.owners.is_empty())
                 .then(|| format!("owners affected: {}", some_of(self.diff.owners.iter().map(|owner| quote(owner))))),
         ];
+        let dropped = self.diff.dropped_deadlines.iter().map(|task| format!("{}: its deadline is gone", old(task)));
         let sections = [
             (
                 format!("New findings: {}", findings::tally(&self.diff.findings)),
                 self.diff.findings.iter().map(finding).collect(),
             ),
-            ("Deadlines".into(), self.diff.deadlines.iter().map(|moved| self.deadline(moved, quote)).collect()),
+            (
+                "Deadlines".into(),
+                self.diff.deadlines.iter().map(|moved| self.deadline(moved, quote)).chain(dropped).collect(),
+            ),
             ("Core set".into(), core.collect()),
             ("Columns".into(), self.diff.columns.iter().map(|change| self.column(change, quote)).collect()),
             ("Tasks".into(), changes.concat()),

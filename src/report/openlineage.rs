@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::graph::{Analysis, Node};
 use crate::model::{Name, TableName};
-use crate::resolve::columns::{Origin, Source, Use};
+use crate::resolve::columns::{Origin, Output, Source, Sources, Use};
 
 const PRODUCER: &str = concat!("urn:sqldag:", env!("CARGO_PKG_VERSION"));
 
@@ -56,8 +56,10 @@ pub fn event(analysis: &Analysis, node: Node, namespace: &str, time: &str) -> Va
 fn column_lineage(analysis: &Analysis, task: Node, table: TableName, namespace: &str) -> Value {
     let (mut fields, mut rows) = (BTreeMap::<Name, BTreeSet<Source>>::new(), BTreeSet::new());
     for output in analysis.graph.outputs(task, &analysis.scripts).iter().filter(|output| output.table == Some(table)) {
-        output.columns.iter().for_each(|(name, sources)| fields.entry(*name).or_default().extend(sources.iter()));
-        rows.extend(output.rows.iter().copied());
+        for (name, sources) in &output.columns {
+            fields.entry(*name).or_default().extend(stored_sources(analysis, task, sources));
+        }
+        rows.extend(stored_sources(analysis, task, &output.rows));
     }
     let input = |source: &Source| {
         let Origin::Column(table, column) = source.origin else { return None };
@@ -76,4 +78,28 @@ fn column_lineage(analysis: &Analysis, task: Node, table: TableName, namespace: 
         }))).collect::<Value>(),
         "dataset": inputs(&rows),
     })
+}
+
+/// Sees through views and the task's scratch tables, which no event has as an output.
+fn stored_sources(Analysis { graph, scripts, .. }: &Analysis, task: Node, sources: &[Source]) -> BTreeSet<Source> {
+    let (mut open, mut seen, mut stored) = (sources.to_vec(), BTreeSet::new(), BTreeSet::new());
+    while let Some(source) = open.pop() {
+        let Some(table) = source.origin.table().filter(|_| seen.insert(source)) else { continue };
+        let of_views = scripts.catalog.views(table).iter().flat_map(|view| scripts.columns[view.script].outputs.iter());
+        let of_scratch = graph.outputs(task, scripts).iter().filter(|_| graph.tasks[task].access.is_scratch(table));
+        let makers = of_views.chain(of_scratch).filter(|output| output.table == Some(table));
+        let part = |output: &Output| match source.origin {
+            Origin::Column(_, column) => output.sources_of(column),
+            Origin::Rows(_) => Some(output.rows.clone()),
+            _ => None,
+        };
+        let inner: Vec<Sources> = makers.filter_map(part).collect();
+        stored.extend(inner.is_empty().then_some(source));
+        open.extend(inner.iter().flat_map(|inner| inner.iter()).map(|inner| Source {
+            usage: inner.usage.max(source.usage),
+            certain: inner.certain && source.certain,
+            ..*inner
+        }));
+    }
+    stored
 }

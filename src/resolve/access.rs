@@ -112,6 +112,10 @@ impl Access {
         self.reads.iter().map(|read| read.table).collect()
     }
 
+    pub fn is_scratch(&self, table: TableName) -> bool {
+        self.scratch.iter().any(|(own, _)| *own == table)
+    }
+
     pub fn written_tables(&self) -> BTreeSet<TableName> {
         self.writes.iter().map(|write| write.table).collect()
     }

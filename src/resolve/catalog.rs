@@ -3,14 +3,17 @@
 use std::collections::BTreeSet;
 
 use super::Script;
-use crate::model::{HashMap, Name, Place, TableName};
+use crate::model::{HashMap, HashSet, Name, Place, TableName};
 use crate::repo::Role;
 use crate::repo::cache::{Key, key_of};
 use crate::sql::plan::{Action, ColumnChange, Create, CreateKind};
 
+/// The names that mean "the day's partition" wherever they are used. Others need the table's DDL.
+pub const DAY_COLUMNS: [&str; 3] = ["dt", "ds", "pt"];
+
 #[derive(Clone, Debug)]
 pub struct Schema {
-    /// In order, partition columns last.
+    /// In the order that an INSERT fills them.
     pub columns: Vec<Name>,
     pub place: Place,
     /// The table has these columns and no others. If not, they are only the names that its writer selects.
@@ -29,12 +32,14 @@ pub struct Catalog {
     pub(super) schemas: HashMap<TableName, Option<Schema>>,
     partitions: HashMap<TableName, Vec<Name>>,
     views: HashMap<TableName, Vec<View>>,
+    /// Tables that add a column after their partition columns.
+    keep_column_order: HashSet<TableName>,
 }
 
 impl Catalog {
     pub fn declared_in(scripts: &[Script]) -> Self {
         let mut catalog = Self::default();
-        let (mut copies, mut changes) = (Vec::new(), Vec::new());
+        let (mut copies, mut changes, mut renames) = (Vec::new(), Vec::new(), Vec::new());
         for (index, script) in scripts.iter().enumerate().filter(|(_, script)| script.role != Role::Unscheduled) {
             for (statement, action) in script
                 .plan
@@ -54,13 +59,24 @@ impl Catalog {
                             catalog.declare(table, script);
                         }
                     }
+                    Action::Move { from, to, partition, .. } if partition.is_empty() => {
+                        renames.push((from.name, to.name))
+                    }
                     Action::AlterColumns { target, change } => changes.push((target.name, change)),
                     _ => {}
                 }
             }
         }
         changes.iter().for_each(|(table, change)| catalog.alter(*table, change));
+        for (from, to) in renames {
+            if let Some(definitions) = catalog.views.get(&from).cloned() {
+                catalog.views.entry(to).or_default().extend(definitions);
+            }
+        }
         for (copy, original, script) in copies {
+            if catalog.keeps_column_order(original) {
+                catalog.keep_column_order.insert(copy.name);
+            }
             if let Some(partitions) = catalog.partitions.get(&original).cloned() {
                 catalog.partitions.entry(copy.name).or_insert(partitions);
             }
@@ -78,13 +94,14 @@ impl Catalog {
         if partitions.is_empty() {
             partitions.extend(table.partitioned_by.iter().map(|column| column.name));
         }
+        self.keep_column_order.extend(table.keeps_column_order.then_some(table.target.name));
         if table.query.is_none() {
             self.define(table.target.name, Schema::declared(table, script));
         }
     }
 
     fn alter(&mut self, table: TableName, change: &ColumnChange) {
-        let partitions = self.partitions.get(&table).map_or(0, Vec::len);
+        let partitions = self.partitions.get(&table).filter(|_| !self.keeps_column_order(table)).map_or(0, Vec::len);
         let schema = self.schemas.entry(table).or_default();
         match (schema.as_mut(), change) {
             (Some(schema), ColumnChange::Add(added)) => {
@@ -132,9 +149,14 @@ impl Catalog {
                 self.schemas.get(table).map(|schema| schema.as_ref().map(|own| (&own.columns, own.certain))),
                 self.partitions.get(table),
                 self.is_view(*table),
+                self.keeps_column_order(*table),
             )
         };
         key_of(script.plan.tables.iter().map(known).collect::<Vec<_>>())
+    }
+
+    pub(super) fn keeps_column_order(&self, table: TableName) -> bool {
+        self.keep_column_order.contains(&table)
     }
 
     pub fn is_view(&self, table: TableName) -> bool {
@@ -160,7 +182,11 @@ impl Schema {
 
 pub(super) fn partitions_last(columns: impl Iterator<Item = Name>, table: &Create) -> Vec<Name> {
     let partitions = table.partitioned_by.iter().map(|column| column.name);
-    columns.filter(|name| partitions.clone().all(|partition| partition != *name)).chain(partitions.clone()).collect()
+    let stays = |name: &Name| table.keeps_column_order || partitions.clone().all(|partition| partition != *name);
+    let mut all: Vec<Name> = columns.filter(stays).collect();
+    let moved: Vec<Name> = partitions.filter(|name| !all.contains(name)).collect();
+    all.extend(moved);
+    all
 }
 
 impl View {

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use super::access::{Access, Own, Read, Write, WriteKind, equal_to};
 use super::pushdown::{Scan, Walker};
-use super::{Catalog, ColumnKey, Filter, Script, Term};
+use super::{Catalog, ColumnKey, DAY_COLUMNS, Filter, Script, Term};
 use crate::model::{HashMap, HashSet, Name, Span, TableName};
 use crate::sql::plan::{
-    Action, Change, Comparison, Create, CreateKind, Effect, Expr, Insert, PartitionValue, Plan, Statement, TableRef,
-    TextPart,
+    Action, Change, Comparison, Create, CreateKind, Effect, Expr, Insert, Item, JoinInput, JoinKind, PartitionValue,
+    Plan, Rel, Statement, TableRef, TextPart,
 };
 
 /// The reads and writes that `lineage` lists: views are not opened, and upkeep is no write.
@@ -31,9 +31,17 @@ pub(super) fn of_script(script: &Script, scripts: &[Script], catalog: &Catalog) 
     let Follower { mut access, gone, wipes, .. } = Follower::run(script.whole_plan(), scripts, catalog);
     access.scratch = gone.into_iter().collect();
     access.scratch.sort();
-    let is_scratch = |table: TableName| access.scratch.iter().any(|(scratch, _)| *scratch == table);
-    access.reads.retain(|read| !(is_scratch(read.table) && read.own != Own::No));
-    access.writes.retain(|write| !is_scratch(write.table));
+    let scratch: HashSet<TableName> = access.scratch.iter().map(|(table, _)| *table).collect();
+    // One that is made only IF NOT EXISTS, and read before the script has filled it, may hold another script's rows.
+    let is_own = |read: &Read| {
+        read.own != Own::No
+            || access
+                .writes
+                .iter()
+                .any(|write| write.table == read.table && write.fills && write.statement < read.statement)
+    };
+    access.reads.retain(|read| !(scratch.contains(&read.table) && is_own(read)));
+    access.writes.retain(|write| !scratch.contains(&write.table));
     let written = access.written_tables();
     access.writes.extend(wipes.into_iter().filter(|wipe| written.contains(&wipe.table)));
     access
@@ -47,7 +55,8 @@ struct Follower<'a> {
     statement: usize,
     own: HashMap<TableName, Own>,
     dropped: HashSet<TableName>,
-    cleared: HashSet<TableName>,
+    /// For each table, the known values of each set of rows that has been deleted or replaced.
+    cleared: HashMap<TableName, Vec<Vec<(Name, Term)>>>,
     /// Tables that the script created and has since removed.
     gone: HashMap<TableName, Span>,
     created: HashMap<TableName, Span>,
@@ -67,7 +76,7 @@ impl<'a> Follower<'a> {
             statement: 0,
             own: HashMap::default(),
             dropped: HashSet::default(),
-            cleared: HashSet::default(),
+            cleared: HashMap::default(),
             gone: HashMap::default(),
             created: HashMap::default(),
             wipes: Vec::new(),
@@ -79,7 +88,14 @@ impl<'a> Follower<'a> {
             statement.actions.iter().zip(origins).for_each(|(action, origins)| follower.apply(action, origins));
         }
         follower.read_unused_queries();
-        if follower.access.writes.is_empty() && follower.access.reads.is_empty() {
+        let is_filled_files = |create: &Create| {
+            create.external
+                && follower.gone.contains_key(&create.target.name)
+                && follower.access.written_tables().contains(&create.target.name)
+        };
+        follower.access.exports |=
+            plan.actions().any(|action| matches!(action, Action::Create(create) if is_filled_files(create)));
+        if follower.access.exports || follower.access.writes.is_empty() && follower.access.reads.is_empty() {
             follower.register();
         }
         follower
@@ -91,8 +107,8 @@ impl<'a> Follower<'a> {
             Action::Insert(insert) => self.walker.scans(Some(&insert.query), &insert.replace_where),
             Action::Create(create) => self.walker.scans(create.query.as_ref(), []),
             Action::Change(change) => self.walker.scans(change.source.as_ref(), change.expressions()),
-            Action::Move { from, partition, .. } => {
-                self.read(from, equal_to(&static_values(partition), from.span), None, false);
+            Action::Move { from, from_partition, .. } => {
+                self.read(from, equal_to(&static_values(from_partition), from.span), None, false);
                 return self.origins_of(from.name).collect();
             }
             _ => Vec::new(),
@@ -150,9 +166,7 @@ impl<'a> Follower<'a> {
             return;
         };
         let fills = origins.iter().any(|origin| *origin != Some(target.name));
-        if clears_rows(action) {
-            self.cleared.insert(target.name);
-        }
+        self.cleared.entry(target.name).or_default().extend(cleared_rows(action));
         match action {
             Action::Insert(insert) => self.insert(insert, fills),
             Action::Load { partition, overwrite, .. } => {
@@ -180,12 +194,18 @@ impl<'a> Follower<'a> {
     fn insert(&mut self, insert: &Insert, fills: bool) {
         let declared = self.catalog.partitions(insert.target.name).filter(|columns| !columns.is_empty());
         let fixed = static_values(&insert.partition);
+        let fills = fills && !self.cleans_in_place(insert, &fixed);
         let is_static =
             |name: &Name| insert.partition.iter().any(|part| part.column.name == *name && part.value.is_some());
         let listed: Vec<Name> = insert.partition.iter().map(|part| part.column.name).collect();
         let dynamic: Vec<Name> = declared.unwrap_or(&listed).iter().copied().filter(|name| !is_static(name)).collect();
+        let own_before = self.own.contains_key(&insert.target.name);
         let key = |(index, name): (usize, &Name)| match () {
             () if insert.by_name => Some(ColumnKey::bare(*name)),
+            () if insert.columns.is_empty() && self.catalog.keeps_column_order(insert.target.name) => {
+                let given = self.catalog.schema(insert.target.name)?.columns.iter().filter(|column| !is_static(column));
+                given.rev().position(|column| column == name).map(ColumnKey::FromEnd)
+            }
             () if insert.columns.is_empty() => Some(ColumnKey::FromEnd(dynamic.len() - 1 - index)),
             () => insert.columns.iter().rev().position(|column| column.name == *name).map(ColumnKey::FromEnd),
         };
@@ -215,6 +235,39 @@ impl<'a> Follower<'a> {
                 fills,
             ),
         }
+        if !own_before && self.may_be_partitioned(insert) {
+            self.own.remove(&insert.target.name);
+        }
+    }
+
+    /// It rewrites one partition from that partition's own rows.
+    fn cleans_in_place(&self, insert: &Insert, partition: &[(Name, Term)]) -> bool {
+        let table = insert.target.name;
+        let reads = self.access.reads.iter().rev().take_while(|read| read.statement == self.statement);
+        let mut atoms = reads.filter(|read| read.table == table).flat_map(|read| read.filter.atoms());
+        row_source(&insert.query, self.plan)
+            .is_some_and(|source| source.name == table && !self.origins.contains_key(&table))
+            && atoms.any(|atom| {
+                atom.comparison == Comparison::Equal
+                    && partition.iter().any(|(column, value)| {
+                        value.follows_run_day() && atom.subject.mentions(*column) && atom.bound == *value
+                    })
+            })
+    }
+
+    /// With no DDL, a query that ends in a day may fill one dynamic partition, and leave the others.
+    fn may_be_partitioned(&self, insert: &Insert) -> bool {
+        let ends_in_day = |row: &Vec<Option<Term>>| row.iter().flatten().any(Term::follows_run_day);
+        let last_name =
+            if let Rel::Select(select) = &insert.query { select.items.last().and_then(Item::name) } else { None };
+        self.catalog.partitions(insert.target.name).is_none()
+            && insert.partition.is_empty()
+            && (last_name.is_some_and(|name| DAY_COLUMNS.contains(&name.as_str()))
+                || self
+                    .walker
+                    .constants(&insert.query, vec![Some(Term::Column(ColumnKey::FromEnd(0)))])
+                    .iter()
+                    .any(ends_in_day))
     }
 
     fn store(
@@ -244,8 +297,9 @@ impl<'a> Follower<'a> {
         let target = &change.target;
         let condition = change.condition.as_ref().filter(|_| change.source.is_none());
         // A DELETE before an INSERT only makes the script safe to repeat; it needs nobody's rows.
+        let mut later = self.plan.statements[self.statement..].iter().flat_map(|statement| &statement.actions);
         let makes_room = change.only_deletes()
-            && self.plan.actions().any(|action| {
+            && later.any(|action| {
                 matches!(action, Action::Insert(_) | Action::Load { .. })
                     && action.target().is_some_and(|other| other.name == target.name)
             });
@@ -326,7 +380,13 @@ impl<'a> Follower<'a> {
         fills: bool,
     ) -> Write {
         values.extend(name_value(table));
-        let after_clearing = self.cleared.contains(&table.name);
+        let differs = |(column, value): &(Name, Term)| {
+            values.iter().any(|(own, other)| {
+                own == column && other != value && other.constant().is_some() == value.constant().is_some()
+            })
+        };
+        let after_clearing =
+            self.cleared.get(&table.name).into_iter().flatten().any(|cleared| !cleared.iter().any(differs));
         Write {
             table: table.name,
             shape: shape(table),
@@ -354,8 +414,9 @@ impl<'a> Follower<'a> {
         }
     }
 
-    /// In a script that does nothing else, pointing a table at its files reads and writes it.
+    /// In a script that does nothing else, pointing a table at its files reads and writes it. In one that writes files, it publishes those.
     fn register(&mut self) {
+        let (publishes, used) = (self.access.exports, &self.access.read_tables() | &self.access.written_tables());
         for action in self.plan.actions() {
             let (target, partition) = match action {
                 Action::Register { target, partition } => (target, partition.as_slice()),
@@ -367,26 +428,53 @@ impl<'a> Follower<'a> {
                 _ => continue,
             };
             let values = static_values(partition);
+            if used.contains(&target.name) {
+                continue;
+            }
             self.own.remove(&target.name);
-            self.read(target, equal_to(&values, target.span), None, false);
+            if !publishes {
+                self.read(target, equal_to(&values, target.span), None, false);
+            }
             self.write(
                 target,
                 WriteKind::Amend,
                 values,
                 partition.iter().map(|part| part.column.name).collect(),
-                false,
+                publishes,
             );
         }
     }
 }
 
-fn clears_rows(action: &Action) -> bool {
+/// The known values of the rows that an action deletes or replaces, unless it only prunes old ones.
+fn cleared_rows(action: &Action) -> Option<Vec<(Name, Term)>> {
     match action {
-        Action::Insert(insert) => insert.overwrite,
-        Action::Load { overwrite, .. } => *overwrite,
-        Action::Change(change) => change.clauses.iter().any(|clause| matches!(clause.effect, Effect::Delete)),
-        Action::Create(create) => !create.if_not_exists,
-        other => matches!(other, Action::Drop(_) | Action::Clear { .. } | Action::Move { .. }),
+        Action::Insert(insert) => insert.overwrite.then(|| static_values(&insert.partition)),
+        Action::Load { overwrite, partition, .. } => overwrite.then(|| static_values(partition)),
+        Action::Change(change) => {
+            let deletes = change.clauses.iter().any(|clause| matches!(clause.effect, Effect::Delete));
+            let prunes = matches!(change.condition.as_ref().map(Filter::of), Some(Filter::Atom(atom)) if atom.comparison == Comparison::Less);
+            (deletes && !prunes).then(Vec::new)
+        }
+        Action::Create(create) => (!create.if_not_exists).then(Vec::new),
+        Action::Clear { partition, .. } => {
+            let is_range = partition.iter().any(|part| matches!(part.value, Some(Expr::Constant)));
+            (!is_range).then(|| static_values(partition))
+        }
+        other => matches!(other, Action::Drop(_) | Action::Move { .. }).then(Vec::new),
+    }
+}
+
+/// The one table that a query's rows come from, where all else only filters them or adds columns.
+fn row_source<'a>(rel: &'a Rel, plan: &'a Plan) -> Option<&'a TableRef> {
+    let adds_no_rows = |input: &JoinInput| matches!(input.kind, JoinKind::Left | JoinKind::Semi | JoinKind::Anti);
+    match rel {
+        Rel::Scan(table) => Some(table),
+        Rel::Named(index) => row_source(&plan.named[*index].body, plan),
+        Rel::Alias(alias) => row_source(&alias.input, plan),
+        Rel::Select(select) => row_source(select.from.as_ref()?, plan),
+        Rel::Join(inputs) if inputs[1..].iter().all(adds_no_rows) => row_source(&inputs[0].rel, plan),
+        _ => None,
     }
 }
 

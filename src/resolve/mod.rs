@@ -12,7 +12,7 @@ mod scripts;
 mod term;
 
 pub use access::{Access, Own, Read, Write, WriteKind};
-pub use catalog::{Catalog, Schema};
+pub use catalog::{Catalog, DAY_COLUMNS, Schema};
 pub use filter::Filter;
 pub use follow::listed_tables;
 pub use reach::{Prover, Reach};

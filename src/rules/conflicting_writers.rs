@@ -43,7 +43,11 @@ pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
 
 /// Writes that differ in a constant which all of them set cannot meet, so thousands need not be compared in pairs.
 fn by_static_partition(writes: Vec<(Node, &Write)>) -> Vec<Vec<(Node, &Write)>> {
-    let constant = |write: &Write, column| write.values.iter().find(|(own, _)| *own == column)?.1.constant();
+    let constant = |write: &Write, column| {
+        let text = write.values.iter().find(|(own, _)| *own == column)?.1.constant()?;
+        // `hr = '01'` and `hr = 1` may be one partition.
+        Some(text.parse::<i64>().map_or(text, |number| number.to_string()))
+    };
     let columns = writes.first().into_iter().flat_map(|(_, write)| write.values.iter().map(|(column, _)| *column));
     let shared: Vec<_> =
         columns.filter(|column| writes.iter().all(|(_, write)| constant(write, *column).is_some())).collect();

@@ -24,5 +24,5 @@ pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
             "use `${ds}`; if the date is meant, add `-- sqldag: {allow: [fixed-date]}`",
         )
     };
-    partition_choices(context, pins_a_day).into_iter().map(finding).collect()
+    partition_choices(context, pins_a_day).into_iter().filter(|choice| !choice.moves_anyway).map(finding).collect()
 }

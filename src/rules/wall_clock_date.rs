@@ -20,6 +20,8 @@ pub(super) struct Choice<'a> {
     pub table: TableName,
     pub column: Name,
     pub span: Span,
+    /// Something else in the same read or write follows the run day.
+    pub moves_anyway: bool,
 }
 
 pub(super) fn partition_choices<'a>(
@@ -42,7 +44,13 @@ pub(super) fn partition_choices<'a>(
                     .into_iter()
                     .find(|column| atom.subject.mentions(*column))
                     .filter(|_| choices[first..].iter().all(|known| known.span != atom.span));
-                choices.extend(column.map(|column| Choice { script, table: read.table, column, span: atom.span }));
+                choices.extend(column.map(|column| Choice {
+                    script,
+                    table: read.table,
+                    column,
+                    span: atom.span,
+                    moves_anyway: read.filter.atoms().iter().any(|other| other.bound.follows_run_day()),
+                }));
             }
         }
         for write in &task.access.writes {
@@ -55,6 +63,7 @@ pub(super) fn partition_choices<'a>(
                 table: write.table,
                 column: *column,
                 span: write.span,
+                moves_anyway: write.values.iter().any(|(_, value)| value.follows_run_day()),
             }));
         }
     }

@@ -76,8 +76,15 @@ fn read_statement(
         return Ok(());
     }
     let tokens = token::tokenize(&expanded)?;
-    tokens.iter().for_each(|token| token.hash_meaning(fingerprint));
-    session.read(text, &tokens, bindings)
+    let mut own = Xxh3Default::new();
+    tokens.iter().for_each(|token| token.hash_meaning(&mut own));
+    let hints = statement.pieces.iter().filter_map(|piece| text[piece.span.range()].strip_prefix("/*+"));
+    hints.for_each(|hint| hint.to_lowercase().replace(char::is_whitespace, "").hash(&mut own));
+    // Comments after the last semicolon are no statement.
+    if tokens.len() > 1 {
+        own.digest().hash(fingerprint);
+    }
+    session.read(text, &tokens, own.digest(), bindings)
 }
 
 /// The inside of each comment of a script.

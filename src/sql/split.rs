@@ -29,9 +29,19 @@ pub struct RawStatement {
 
 pub fn pieces(text: &str) -> impl Iterator<Item = Piece> {
     let bytes = text.as_bytes();
-    let mut at = 0;
+    let (mut at, mut is_free_text) = (0, None);
     std::iter::from_fn(move || {
         let start = at;
+        let head = text[start..].trim_start();
+        if is_free_text.is_none() && head.starts_with(|c: char| c.is_ascii_alphabetic()) {
+            is_free_text = Some(free_text_command(&head[..head.floor_char_boundary(40)]).is_some());
+        }
+        // In `dfs -rm /tmp/*`, the glob opens no comment.
+        let in_free_text = is_free_text == Some(true);
+        let kind_at = |bytes: &[u8], at: usize| match kind_at(bytes, at) {
+            PieceKind::BlockComment if in_free_text && !bytes[at - 1].is_ascii_whitespace() => PieceKind::Code,
+            kind => kind,
+        };
         let kind = (start < bytes.len()).then(|| kind_at(bytes, start))?;
         let end = match kind {
             PieceKind::Code => Some((start..bytes.len()).find(|at| kind_at(bytes, *at) != kind).unwrap_or(bytes.len())),
@@ -43,6 +53,7 @@ pub fn pieces(text: &str) -> impl Iterator<Item = Piece> {
             PieceKind::RawText => end_of_literal(bytes, start + 1),
         };
         at = end.unwrap_or(bytes.len());
+        is_free_text = is_free_text.filter(|_| kind != PieceKind::Semicolon);
         Some(Piece { kind, span: Span::new(start, at), closed: end.is_some() })
     })
 }
@@ -149,6 +160,20 @@ fn first_word(text: &str) -> (&str, &str) {
 
 /// Free text runs to the next semicolon, so without its own it would swallow a whole statement in silence.
 pub fn refuse_swallowed_statement(text: &str, statement: &RawStatement) -> Result<(), Problem> {
+    let runs_on = |piece: &&Piece| {
+        let inside = &text[piece.span.range()];
+        piece.kind == PieceKind::Text
+            && inside.contains('\n')
+            && inside.lines().any(|line| line.trim_end().ends_with(';'))
+    };
+    if let Some(Piece { span, .. }) = statement.pieces.iter().find(runs_on) {
+        let help = "close the quote on its own line, or remove it";
+        return Err(Problem::syntax(
+            Span { end: span.start + 1, ..*span },
+            "this quote takes in the statements after it",
+            help,
+        ));
+    }
     let mut before = String::new();
     for piece in statement.pieces.iter().filter(|piece| piece.kind == PieceKind::Code) {
         let code = &text[piece.span.range()];
@@ -163,10 +188,13 @@ pub fn refuse_swallowed_statement(text: &str, statement: &RawStatement) -> Resul
                 (value.is_empty() && !before.contains('.')) || value.contains('(') || value.contains("select ")
             });
             let swallowed = super::grammar::starts_statement(&keyword) && !(starts_query && value_is_sql);
+            let next = first_word(&text[offset + word.len()..]).0.to_ascii_lowercase();
+            let names_its_object = !starts_query
+                && ["into", "overwrite", "table", "view", "external", "temporary"].contains(&next.as_str());
             if let Some(at) = word.find('；') {
                 return Err(super::token::stray_character('；', Span::new(offset + at, offset + at + '；'.len_utf8())));
             }
-            if swallowed && !before.is_empty() && (starts_line || keyword == "insert") {
+            if swallowed && !before.is_empty() && (starts_line || names_its_object) {
                 let message = format!("`{word}` would become part of the command before it");
                 return Err(Problem::syntax(span, message, "end the command before it with `;`"));
             }

@@ -38,7 +38,7 @@ impl Init {
         let git = (self.ci || self.hook).then(|| Git::around(&session.root)).transpose()?;
         let mut lines = Vec::new();
         if session.root.join(SETTINGS_FILE).exists() {
-            lines.push(format!("Kept {SETTINGS_FILE} as it is."));
+            lines.push(format!("Kept {SETTINGS_FILE} as it is; to start afresh, delete it first."));
         } else {
             let (text, notes) = settings::propose(session, self.encoding.0, &self.timezone)?;
             write_atomically(&session.root.join(SETTINGS_FILE), text.as_bytes())?;
@@ -68,8 +68,12 @@ fn write_pipeline(top: &Path, folder: &str) -> Result<String> {
         format!("include:\n  - local: {TEMPLATE}\n\nvariables:\n  SQLDAG_PROJECT: {}\n", serde_json::json!(folder));
     let pipeline = if write_new(&top.join(".gitlab-ci.yml"), &include)? {
         "Wrote .gitlab-ci.yml.".into()
+    } else if std::fs::read_to_string(top.join(".gitlab-ci.yml")).is_ok_and(|own| own.contains(TEMPLATE)) {
+        "Kept .gitlab-ci.yml, which includes it.".into()
     } else {
-        format!("Kept .gitlab-ci.yml, which needs these lines:\n\n{include}")
+        format!(
+            "Kept .gitlab-ci.yml. If it lists `stages`, they must hold test and deploy. It needs these lines:\n\n{include}"
+        )
     };
     Ok(format!("{template} {TEMPLATE}; its head lists the variables to set in GitLab.\n{pipeline}"))
 }

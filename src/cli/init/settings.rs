@@ -38,6 +38,11 @@ pub fn propose(session: &Session, encoding: &'static Encoding, timezone: &str) -
     let files = Snapshot::work_tree(&session.root)?;
     jiff::tz::TimeZone::get(timezone)
         .map_err(|_| Error::new(format!("`{timezone}` is not a time zone")).help("name one such as Asia/Shanghai"))?;
+    if let Some(folder) =
+        files.sole_project_below().filter(|folder| files.contains(&format!("{folder}{SETTINGS_FILE}")))
+    {
+        return Err(Error::new(format!("{folder} is a project already")).help(format!("run `sqldag -C {folder} init`")));
+    }
     let analyse =
         |settings: &str| session.analyse(files.clone().with_file(SETTINGS_FILE, settings.as_bytes().to_vec()));
     let head = |dialect: &str| {
@@ -90,10 +95,12 @@ fn stands_for_data_day(variable: &str) -> bool {
 }
 
 fn purposes(Analysis { scripts, project, .. }: &Analysis) -> BTreeMap<String, Purpose> {
-    let built_in = &project.variables;
+    let uses_date = |script: &Script| {
+        script.plan.variables.iter().any(|name| matches!(project.variables.get(name), Some(Variable::Date(_))))
+            || undefined_variables(script).any(stands_for_data_day)
+    };
     let purpose = |(script, access): (&Script, &std::sync::Arc<crate::resolve::Access>)| {
-        let uses_date = script.plan.variables.iter().any(|name| matches!(built_in.get(name), Some(Variable::Date(_))))
-            || undefined_variables(script).any(stands_for_data_day);
+        let uses_date = uses_date(script);
         let stores_nothing = access.writes.is_empty() && !access.exports && script.plan.error().is_none();
         let purpose = match purpose_of(script.path(), uses_date) {
             Purpose::OneOff if script.role != Role::Schema => Purpose::OneOff,
@@ -116,8 +123,18 @@ fn purposes(Analysis { scripts, project, .. }: &Analysis) -> BTreeMap<String, Pu
                 && !write.values.is_empty()
                 && write.values.iter().all(|(_, value)| value.fixed_year().is_none())
         };
-        if purposes[script.path()] == Purpose::OneOff && access.writes.iter().any(writes_each_day) {
-            purposes.insert(script.path().to_owned(), Purpose::Daily);
+        // A name such as old_users.sql makes no copy of a dated script whose table nothing else writes.
+        let by_folder = purpose_of(&script.path()[..script.path().rfind('/').map_or(0, |slash| slash + 1)], true);
+        let is_only_writer = |write: &crate::resolve::Write| {
+            wanted.contains(&write.table) || by_folder != Purpose::OneOff && !written.contains(&write.table)
+        };
+        let is_needed =
+            access.writes.iter().any(|write| writes_each_day(write) || uses_date(script) && is_only_writer(write));
+        if purposes[script.path()] == Purpose::OneOff && is_needed {
+            purposes.insert(
+                script.path().to_owned(),
+                if by_folder == Purpose::OneOff { Purpose::Daily } else { by_folder },
+            );
         }
     }
     purposes
@@ -246,7 +263,11 @@ fn left_out(purposes: &BTreeMap<String, Purpose>, analysis: &Analysis, encoding:
             "Cannot be scheduled, as their SQL is inside a program",
             "Move it into .sql files, or add a task with `command`, `reads` and `writes`.",
         ),
-        (unreadable.collect(), "Not in this encoding", "Set `encoding`, as in `encoding: gbk`, or save them as UTF-8."),
+        (
+            unreadable.collect(),
+            "Not in this encoding",
+            "Save them as UTF-8. If every script is in that one encoding, set `encoding: gbk` or the like instead.",
+        ),
     ];
     let note = |(paths, title, remedy): (Vec<&str>, &str, &str)| {
         let more =

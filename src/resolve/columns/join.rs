@@ -30,7 +30,8 @@ impl Binder<'_> {
         let keys: Vec<(Sources, Sources)> = shared.iter().map(|key| (side(&left, *key), side(&right, *key))).collect();
         let is_unique = matches_one_row(&right, &input.condition);
         let (left_rows, right_rows, split) = (left.rows, right.rows, left.fields.len());
-        let mut both = Relation { fields: left.fields, ..Relation::default() };
+        let mut both =
+            Relation { fields: left.fields, order: Sources::union([left.order, right.order]), ..Relation::default() };
         both.fields.extend(right.fields);
         let condition = match &input.condition {
             JoinCondition::On(condition) => self.expression(condition, &Scope::new(&both, outer)),

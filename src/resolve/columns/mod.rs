@@ -22,6 +22,8 @@ pub use relation::{Origin, Source, Sources, Use};
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct ScriptColumns {
     pub outputs: Lazy<Vec<Output>>,
+    /// The columns that it names. It fails without one, even where no result depends on it.
+    pub mentions: Lazy<Sources>,
     pub faults: Vec<Fault>,
 }
 
@@ -65,12 +67,22 @@ impl Learned {
     }
 }
 
+/// Whether it stands for a select item with no name, which the table may call anything.
+pub fn is_anonymous(column: Name) -> bool {
+    column.strip_prefix("_c").is_some_and(|number| number.parse::<usize>().is_ok())
+}
+
 impl Output {
     /// What a column of the table comes from in this statement.
     pub fn sources_of(&self, column: Name) -> Option<Sources> {
         match self.columns.iter().find(|(name, _)| *name == column) {
             Some((_, sources)) => Some(sources.clone()),
-            None => (!self.unnamed.is_empty()).then(|| self.unnamed.for_column(column)),
+            None if self.unnamed.is_empty() => None,
+            None => {
+                let anonymous =
+                    self.columns.iter().filter(|(name, _)| is_anonymous(*name)).map(|(_, sources)| sources.uncertain());
+                Some(Sources::union(anonymous.chain([self.unnamed.for_column(column)])))
+            }
         }
     }
 

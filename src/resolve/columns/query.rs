@@ -5,19 +5,39 @@ use super::relation::{Field, FieldName, Origin, Relation, Sources, Use, Visible}
 use super::scope::Scope;
 use crate::model::{HashMap, Name, Span, TableName};
 use crate::resolve::{Catalog, Schema};
-use crate::sql::plan::{Expr, Item, Pivot, Rel, Select, SetOperator, TableRef};
+use crate::sql::plan::{ColumnRef, Expr, Item, Pivot, Rel, Select, SetOperator, TableRef};
+
+/// In a grouped query any unknown function may be such a one too.
+const ORDERED_FUNCTIONS: [&str; 12] = [
+    "collect_list",
+    "collect_set",
+    "array_agg",
+    "listagg",
+    "first",
+    "last",
+    "first_value",
+    "last_value",
+    "any_value",
+    "monotonically_increasing_id",
+    "user function",
+    Expr::SCRIPT,
+];
 
 pub(super) struct Binder<'a> {
     pub catalog: &'a Catalog,
     /// The tables that the script itself has created so far.
     pub schemas: HashMap<TableName, Option<Schema>>,
     pub temporary: HashMap<TableName, Relation>,
-    pub named: Vec<Relation>,
+    /// Each with the names in it that may belong to a query around it.
+    pub named: Vec<(Relation, Vec<ColumnRef>)>,
     pub faults: Vec<Fault>,
     /// The optional side of each outer join met, with the tables it reads.
     pub joins: Vec<(Span, Vec<TableName>)>,
-    /// Set while a name may belong to a query that is out of sight.
-    pub lenient: bool,
+    /// Set while a name may belong to a query that is out of sight, and gathers those that might.
+    pub free_names: Option<Vec<ColumnRef>>,
+    /// Every column that is named, whether or not it reaches a result.
+    pub mentions: Vec<Sources>,
+    pub outside_reads: usize,
 }
 
 impl Binder<'_> {
@@ -29,8 +49,11 @@ impl Binder<'_> {
         let nothing = Relation::default();
         match rel {
             Rel::Scan(table) => self.scan(table),
-            Rel::Named(index) => self.named[*index].clone(),
-            Rel::Outside => Relation { fields: vec![Field::new(FieldName::Open, Sources::default())], ..nothing },
+            Rel::Named(index) => self.named_query(*index, outer),
+            Rel::Outside => {
+                self.outside_reads += 1;
+                Relation { fields: vec![Field::new(FieldName::Open, Sources::default())], ..nothing }
+            }
             Rel::Values(rows) => {
                 let scope = Scope::new(&nothing, outer);
                 let mut column = |index: usize| {
@@ -47,7 +70,7 @@ impl Binder<'_> {
                         .into_iter()
                         .map(|name| Field::new(name, sources.clone()))
                         .collect(),
-                    unique_by: None,
+                    ..nothing
                 }
             }
             Rel::Alias(alias) => {
@@ -69,6 +92,19 @@ impl Binder<'_> {
             Rel::Union(branches) => self.union(branches, outer),
             Rel::Pivot(pivot) => self.pivot(pivot, outer),
         }
+    }
+
+    fn named_query(&mut self, index: usize, outer: Option<&Scope<'_>>) -> Relation {
+        let (mut relation, free_names) = self.named[index].clone();
+        for column in free_names {
+            match outer.filter(|scope| scope.certainly_has(&column.path)) {
+                Some(scope) => {
+                    relation.rows = Sources::union([relation.rows, self.column(&column, scope).used_as(Use::Condition)])
+                }
+                None => self.note_free(&column),
+            }
+        }
+        relation
     }
 
     pub fn scan(&self, table: &TableRef) -> Relation {
@@ -93,7 +129,7 @@ impl Binder<'_> {
                 known.chain((!schema.certain).then_some(Field { visible: Visible::AsLastResort, ..open })).collect()
             }
         };
-        Relation { fields, rows: Sources::of(Origin::Rows(table.name), Use::Condition), unique_by: None }
+        Relation { fields, rows: Sources::of(Origin::Rows(table.name), Use::Condition), ..Relation::default() }
     }
 
     fn select(&mut self, select: &Select, outer: Option<&Scope<'_>>) -> Relation {
@@ -125,10 +161,13 @@ impl Binder<'_> {
         rows.extend(select.filter.iter().map(|filter| key(filter, &scope)));
         rows.extend(select.group_by.iter().map(|expr| key(expr, &with_aliases)));
         rows.extend(select.having.iter().flat_map(|expr| [key(expr, &aliases_first), windows.clone()]));
-        rows.extend(select.order_by.iter().map(|expr| key(expr, &aliases_first)).filter(|_| select.limited));
+        let order =
+            Sources::union(select.order_by.iter().map(|expr| key(expr, &aliases_first)).chain([input.order.clone()]));
+        rows.extend(select.limited.then(|| order.clone()));
+        rows.extend((!input.order.is_empty() && sees_order(select)).then(|| input.order.clone()));
         rows.extend(select.distinct.then(|| output.all_columns()));
         output.rows = Sources::union([input.rows.clone(), Sources::union(rows).used_as(Use::Condition)]);
-        output.unique_by = unique_by(select);
+        (output.order, output.unique_by) = (order, unique_by(select));
         output
     }
 
@@ -173,6 +212,7 @@ impl Binder<'_> {
 
     fn union(&mut self, branches: &[(SetOperator, Rel)], outer: Option<&Scope<'_>>) -> Relation {
         let first = self.relation(&branches[0].1, outer);
+        let (mut order, outside_before) = (vec![first.order.clone()], self.outside_reads);
         let mut columns: Vec<Vec<Sources>> = first.columns().map(|field| vec![field.sources.clone()]).collect();
         let (mut rows, mut compared) = (vec![first.rows.clone()], vec![first.all_columns()]);
         for (operator, branch) in &branches[1..] {
@@ -182,14 +222,26 @@ impl Binder<'_> {
                 rows.push(Sources::union(compared.drain(..)).used_as(Use::Condition));
             }
             rows.push(branch.rows.clone());
+            order.push(branch.order.clone());
             if *operator != SetOperator::Except {
                 columns.iter_mut().zip(aligned(&first, &branch)).for_each(|(column, sources)| column.push(sources));
             }
         }
+        // In a recursive CTE, any column may pass into any other.
+        if self.outside_reads > outside_before {
+            rows.push(
+                Sources::union(columns.iter().flatten().map(Sources::unnamed)).uncertain().used_as(Use::Condition),
+            );
+        }
         let fields =
             first.columns().zip(columns).map(|(field, sources)| Field::new(field.name, Sources::union(sources)));
         let unlisted = first.fields.iter().filter(|field| field.visible == Visible::AsLastResort);
-        let mut union = Relation { fields: fields.collect(), rows: Sources::union(rows), unique_by: None };
+        let mut union = Relation {
+            fields: fields.collect(),
+            rows: Sources::union(rows),
+            order: Sources::union(order),
+            unique_by: None,
+        };
         let anything = union.all_columns().uncertain();
         union.fields.extend(unlisted.map(|field| Field { sources: anything.clone(), ..field.clone() }));
         union
@@ -211,7 +263,7 @@ impl Binder<'_> {
         relation.fields.retain(|field| !matches!(field.name, FieldName::Known(name) if used.contains(&name)));
         let decides = if pivot.unpivot { keys } else { relation.all_columns().used_as(Use::Condition) };
         relation.fields.extend(outputs);
-        Relation { rows: Sources::union([relation.rows, decides]), fields: relation.fields, unique_by: None }
+        Relation { rows: Sources::union([relation.rows.clone(), decides]), unique_by: None, ..relation }
     }
 }
 
@@ -252,13 +304,29 @@ fn aligned(first: &Relation, branch: &Relation) -> Vec<Sources> {
     first.columns().enumerate().map(column).collect()
 }
 
+/// Whether the result may depend on the order in which rows arrive.
+fn sees_order(select: &Select) -> bool {
+    let mut sees = false;
+    for expr in select.expressions() {
+        expr.walk(&mut |part| {
+            sees |= match part {
+                Expr::Window(_) => true,
+                Expr::Call(name, _) => {
+                    !matches!(name.as_str(), "count" | "sum" | "min" | "max" | "avg")
+                        && (!select.group_by.is_empty() || ORDERED_FUNCTIONS.contains(&name.as_str()))
+                }
+                _ => false,
+            }
+        });
+    }
+    sees
+}
+
 fn unique_by(select: &Select) -> Option<Vec<Name>> {
-    let last = |expr: &Expr| if let Expr::Column(column) = expr { column.path.last().copied() } else { None };
+    let same = |a: &Expr, b: &Expr| matches!((a, b), (Expr::Column(a), Expr::Column(b)) if a.path.ends_with(&b.path) || b.path.ends_with(&a.path));
     if select.distinct {
         return select.items.iter().map(Item::name).collect();
     }
-    let output = |key: &Expr| {
-        select.items.iter().find(|item| last(&item.expr).is_some() && last(&item.expr) == last(key))?.name()
-    };
+    let output = |key: &Expr| select.items.iter().find(|item| same(&item.expr, key))?.name();
     select.group_by.iter().map(output).collect::<Option<Vec<_>>>().filter(|keys| !keys.is_empty() && !select.subtotals)
 }

@@ -120,13 +120,13 @@ impl Sources {
 
     /// The sources of one column of an open `*`, taken by its name.
     pub fn for_column(&self, name: Name) -> Self {
-        let only_one =
-            self.iter().filter(|source| matches!(source.origin, Origin::Namesake(_)) && source.certain).count() == 1;
+        let tables =
+            self.iter().filter(|source| matches!(source.origin, Origin::Namesake(_)) && source.certain).count();
         self.map(|source| match source.origin {
             Origin::Namesake(table) => {
-                Source { origin: Origin::Column(table, name), certain: source.certain && only_one, ..source }
+                Source { origin: Origin::Column(table, name), certain: source.certain && tables == 1, ..source }
             }
-            _ => source,
+            _ => Source { certain: source.certain && tables <= 1, ..source },
         })
     }
 
@@ -171,6 +171,8 @@ pub(super) enum Visible {
 pub(super) struct Relation {
     pub fields: Vec<Field>,
     pub rows: Sources,
+    /// What the rows were sorted by. It matters only once a limit or a function such as `collect_list` sees it.
+    pub order: Sources,
     /// Columns that no two rows agree on, where grouping proves it.
     pub unique_by: Option<Vec<Name>>,
 }
@@ -191,6 +193,7 @@ impl Field {
         match qualifier {
             [] => self.visible != Visible::WhenQualified,
             [alias] => self.alias == Some(*alias),
+            [catalog, rest @ ..] if catalog == "spark_catalog" => self.is_under(rest),
             [.., last] => self.alias == Some(*last) && self.table.is_some_and(|table| *table == join(qualifier, ".")),
         }
     }

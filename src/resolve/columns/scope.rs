@@ -7,6 +7,20 @@ use crate::model::{Name, Span, TableName};
 use crate::resolve::Schema;
 use crate::sql::plan::{ColumnRef, Expr};
 
+/// Names that the engines supply, besides those that start with `_`.
+const VIRTUAL_COLUMNS: [&str; 10] = [
+    "user",
+    "window",
+    "session_window",
+    "grouping__id",
+    "input__file__name",
+    "block__offset__inside__file",
+    "row__offset__inside__block",
+    "raw__data__size",
+    "row__id",
+    "row__is__deleted",
+];
+
 /// Where names are looked up: a relation, then the select list's aliases, then the queries around it.
 #[derive(Clone, Copy)]
 pub(super) struct Scope<'s> {
@@ -21,6 +35,12 @@ pub(super) struct Scope<'s> {
 impl<'s> Scope<'s> {
     pub fn new(relation: &'s Relation, outer: Option<&'s Scope<'s>>) -> Self {
         Self { relation, aliases: &[], aliases_first: false, parameters: &[], outer }
+    }
+
+    pub fn certainly_has(&'s self, path: &[Name]) -> bool {
+        self.chain().any(|own| {
+            own.relation.qualifier_length(path) > 0 || matches!(own.relation.lookup(&[], path[0]), Lookup::Found(_))
+        })
     }
 
     fn chain(&'s self) -> impl Iterator<Item = &'s Self> {
@@ -44,6 +64,12 @@ impl Binder<'_> {
             Expr::Call(name, arguments) if let ("exists", [Expr::Subquery(query)]) = (name.as_str(), &**arguments) => {
                 self.relation(query, Some(scope)).rows
             }
+            // An aggregate takes the input's columns, whatever the select list calls its own.
+            Expr::Call(name, arguments)
+                if scope.aliases_first && matches!(name.as_str(), "count" | "sum" | "min" | "max" | "avg") =>
+            {
+                self.expressions(arguments, &Scope { aliases_first: false, ..*scope })
+            }
             Expr::Subquery(query) => {
                 let relation = self.relation(query, Some(scope));
                 Sources::union([relation.all_columns(), relation.rows])
@@ -66,10 +92,10 @@ impl Binder<'_> {
                 )
             }
             Expr::Star(star) => {
-                let was_lenient = std::mem::replace(&mut self.lenient, true);
+                let outer_names = self.free_names.replace(Vec::new());
                 let sources =
                     self.column(&ColumnRef { path: star.qualifier.clone().into(), span: Span::default() }, scope);
-                self.lenient = was_lenient;
+                self.free_names = outer_names;
                 sources
             }
             other => self.expressions(other.children(), scope),
@@ -77,6 +103,20 @@ impl Binder<'_> {
     }
 
     pub fn column(&mut self, column: &ColumnRef, scope: &Scope<'_>) -> Sources {
+        let sources = self.look_up(column, scope);
+        self.mentions.push(sources.clone());
+        sources
+    }
+
+    pub fn note_free(&mut self, column: &ColumnRef) {
+        if let Some(names) =
+            self.free_names.as_mut().filter(|names| names.iter().all(|known| known.path != column.path))
+        {
+            names.push(column.clone());
+        }
+    }
+
+    fn look_up(&mut self, column: &ColumnRef, scope: &Scope<'_>) -> Sources {
         let path = &*column.path;
         if scope.chain().any(|scope| scope.parameters.contains(&path[0])) {
             return Sources::default();
@@ -85,6 +125,8 @@ impl Binder<'_> {
             scope.chain().map(|scope| (scope, scope.relation.qualifier_length(path))).find(|(_, length)| *length > 0)
         {
             return match (owner.relation.lookup(&path[..length], path[length]), owner.relation.lookup(&[], path[0])) {
+                // A column of an unknown schema, or else a field of the struct that has the table's name.
+                (Lookup::Possible(own), Lookup::Found(of_struct)) => Sources::union([own, of_struct]).uncertain(),
                 (Lookup::Found(sources) | Lookup::Possible(sources), _) | (_, Lookup::Found(sources)) => sources,
                 _ => self.missing(
                     path[length],
@@ -119,20 +161,24 @@ impl Binder<'_> {
             };
             return possible.map_or(found.clone(), |inner| Sources::union([inner, found]).uncertain());
         }
+        self.note_free(column);
         possible
             .unwrap_or_else(|| self.missing(name, column.span, scope.chain().flat_map(|scope| &scope.relation.fields)))
     }
 
     /// Records a column that none of `fields` is. For all that is known, it could come from any of them.
     fn missing<'f>(&mut self, name: Name, span: Span, fields: impl Iterator<Item = &'f Field>) -> Sources {
+        if name == "default" {
+            return Sources::default();
+        }
         let fields: Vec<&Field> = fields.collect();
         let mut tables: Vec<TableName> = fields.iter().filter_map(|field| field.table).collect();
         tables.sort();
         tables.dedup();
         let schemas: Vec<(TableName, Schema)> =
             tables.iter().filter_map(|table| Some((*table, self.schema(*table)?.clone()))).collect();
-        let is_virtual = name.starts_with('_') || name.contains("__") || name == "user";
-        if !self.lenient
+        let is_virtual = name.starts_with('_') || VIRTUAL_COLUMNS.contains(&name.as_str());
+        if self.free_names.is_none()
             && !is_virtual
             && !schemas.is_empty()
             && schemas.iter().all(|(_, schema)| !schema.columns.contains(&name))

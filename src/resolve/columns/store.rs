@@ -18,20 +18,21 @@ pub(super) fn trace_script(script: &Script, catalog: &Catalog) -> (ScriptColumns
         named: Vec::new(),
         faults: Vec::new(),
         joins: Vec::new(),
-        lenient: false,
+        free_names: None,
+        mentions: Vec::new(),
+        outside_reads: 0,
     };
     let mut tracer = Tracer { script, binder, outputs: Vec::new(), used_joins: HashSet::default() };
     let mut named = script.whole_plan().named.iter().peekable();
     for (index, statement) in script.whole_plan().statements.iter().enumerate() {
         while let Some(query) = named.next_if(|query| query.statement <= index) {
-            tracer.binder.lenient = query.nested;
+            tracer.binder.free_names = query.nested.then(Vec::new);
             let relation = tracer.binder.relation(&query.body, None);
-            tracer.binder.named.push(relation);
+            tracer.binder.named.push((relation, tracer.binder.free_names.take().unwrap_or_default()));
         }
-        tracer.binder.lenient = false;
         statement.actions.iter().for_each(|action| tracer.action(action));
     }
-    let Tracer { binder: Binder { mut faults, joins, schemas, .. }, outputs, used_joins, .. } = tracer;
+    let Tracer { binder: Binder { mut faults, joins, schemas, mentions, .. }, outputs, used_joins, .. } = tracer;
     // A multi-insert meets the same join once for each of its targets.
     let used: HashSet<Span> = used_joins.iter().map(|join| joins[*join].0).collect();
     faults.extend(
@@ -43,7 +44,9 @@ pub(super) fn trace_script(script: &Script, catalog: &Catalog) -> (ScriptColumns
     let learned = schemas.into_iter().map(|(table, schema)| {
         (table, schema.map(|own| Learned { columns: own.columns, span: own.place.span, certain: own.certain }))
     });
-    (ScriptColumns { outputs: outputs.into(), faults }, learned.collect())
+    let is_column = |source: &&super::Source| source.usage == Use::Value && matches!(source.origin, Origin::Column(..));
+    let mentions: Sources = mentions.iter().flat_map(|sources| sources.iter()).filter(is_column).copied().collect();
+    (ScriptColumns { outputs: outputs.into(), mentions: mentions.into(), faults }, learned.collect())
 }
 
 struct Tracer<'a> {
@@ -66,7 +69,7 @@ impl Tracer<'_> {
             Action::Insert(insert) => self.insert(insert),
             Action::Create(create) => self.create(create),
             Action::Change(change) => self.change(change),
-            Action::Move { from, to, partition } => {
+            Action::Move { from, to, partition, .. } => {
                 let relation = self.binder.scan(from);
                 if partition.is_empty() {
                     let schema = self.copied_schema(from, to);
@@ -92,7 +95,9 @@ impl Tracer<'_> {
             let last = |field: &Field| {
                 create.partitioned_by.iter().position(|column| field.name == FieldName::Known(column.name))
             };
-            relation.fields.sort_by_key(last);
+            if !create.keeps_column_order {
+                relation.fields.sort_by_key(last);
+            }
             let certain = relation.fields.iter().all(|field| matches!(field.name, FieldName::Known(_)));
             schema = self
                 .schema_of(&relation, target, certain)
@@ -144,6 +149,11 @@ impl Tracer<'_> {
             self.check_positions(insert, &query, &wanted, schema.as_ref().filter(|_| insert.columns.is_empty()));
             query.renamed(&wanted)
         };
+        if let Some(replaced) = &insert.replace_where {
+            let own = self.binder.scan(target);
+            let condition = self.binder.expression(replaced, &Scope::new(&own, None));
+            relation.rows = Sources::union([relation.rows, condition.used_as(Use::Condition)]);
+        }
         let fixed = partitions(true).map(|name| Field::new(FieldName::Known(name), Sources::default()));
         let at = relation.fields.len().saturating_sub(partitions(false).count());
         relation.fields.splice(at..at, fixed);
@@ -236,10 +246,15 @@ impl Tracer<'_> {
                 (Effect::CopyAll, None) => fields.extend(source.columns().cloned()),
             }
         }
-        self.emit(
-            Some(&change.target),
-            Relation { fields, rows: Sources::union(rows).used_as(Use::Condition), unique_by: None },
-        );
+        let mut rows = Sources::union(rows).used_as(Use::Condition);
+        // Where no row comes or goes, the conditions only pick the values that change.
+        if change.clauses.iter().all(|clause| !clause.inserts && !matches!(clause.effect, Effect::Delete)) {
+            let picked_by = std::mem::take(&mut rows);
+            fields
+                .iter_mut()
+                .for_each(|field| field.sources = Sources::union([field.sources.clone(), picked_by.clone()]));
+        }
+        self.emit(Some(&change.target), Relation { fields, rows, ..Relation::default() });
     }
 
     fn emit(&mut self, target: Option<&TableRef>, mut relation: Relation) {
@@ -269,6 +284,8 @@ impl Tracer<'_> {
                 sources.iter().copied().filter(is_table).collect()
             }
         };
+        // A join that only sorts the result is still in use.
+        stored(&relation.order);
         let (mut columns, mut unnamed) = (Vec::<(Name, Sources)>::new(), Vec::new());
         for (index, field) in relation.columns().enumerate() {
             let (name, sources) = (column_name(field, index), stored(&field.sources));

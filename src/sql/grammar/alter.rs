@@ -3,11 +3,14 @@
 use super::create::blank;
 use super::{Dialect, Parsed, Parser};
 use crate::model::Name;
-use crate::sql::plan::{Action, ColumnChange, Create, CreateKind, PartitionValue, TableRef};
+use crate::sql::plan::{Action, ColumnChange, Create, CreateKind, PartitionValue, Rel, TableRef};
 
 impl Parser<'_, '_> {
     pub fn alter(&mut self) -> Parsed<Vec<Action>> {
         self.advance();
+        if self.sees("materialized view") && self.tokens.iter().any(|token| token.key == "rebuild") {
+            return self.rebuild();
+        }
         if !self.eat_any(&["table", "view"]) {
             self.expect_any(&["table", "view", "database", "schema", "namespace", "index", "materialized view"])?;
             return self.skip_rest().map(|()| Vec::new());
@@ -23,20 +26,24 @@ impl Parser<'_, '_> {
             if is_temporary_view {
                 let index = self.named_query(view_key, typed.span, Self::query)?;
                 self.session.scope.temporary_views.insert(view_key, index);
-                return Ok(Vec::new());
+                return Ok(self.read_by_older_views(view_key, index));
             }
             let query = Some(self.query()?);
             vec![Action::Create(Box::new(Create { replace: true, query, ..blank(target, CreateKind::AlteredView) }))]
         } else if self.sees("rename to partition (") && self.eat("rename to") {
-            let partition = self.partition_clause()?;
-            vec![Action::Register { target, partition }]
+            vec![Action::Move {
+                from: target.clone(),
+                from_partition: partition,
+                to: target,
+                partition: self.partition_clause()?,
+            }]
         } else if self.eat("rename to") {
             self.rename(target, view_key)?
         } else if self.eat("exchange") {
             self.only_in(Dialect::Hive, "EXCHANGE PARTITION", start);
             let partition = self.partition_clause()?;
             self.expect("with table")?;
-            vec![Action::Move { from: self.table()?, to: target, partition }]
+            vec![Action::Move { from: self.table()?, from_partition: partition.clone(), to: target, partition }]
         } else if self.eat("recover partitions") || self.after("set location", Self::text_literal)?.is_some() {
             vec![Action::Register { target, partition }]
         } else if self.eat("add columns") || self.eat("add column") {
@@ -59,6 +66,15 @@ impl Parser<'_, '_> {
         Ok(actions)
     }
 
+    /// A materialized view is filled from what it stands for.
+    pub fn rebuild(&mut self) -> Parsed<Vec<Action>> {
+        self.expect("materialized view")?;
+        let target = self.table()?;
+        self.skip_rest()?;
+        let query = Some(Rel::Scan(target.clone()));
+        Ok(vec![Action::Create(Box::new(Create { replace: true, query, ..blank(target, CreateKind::Table) }))])
+    }
+
     fn rename(&mut self, from: TableRef, view_key: Name) -> Parsed<Vec<Action>> {
         let typed = self.typed_name()?;
         if let Some(index) = self.session.scope.temporary_views.remove(&view_key) {
@@ -75,7 +91,7 @@ impl Parser<'_, '_> {
             to.temporary = true;
             self.session.scope.temporary_tables.insert(to.name);
         }
-        Ok(vec![Action::Move { from, to, partition: Vec::new() }])
+        Ok(vec![Action::Move { from, from_partition: Vec::new(), to, partition: Vec::new() }])
     }
 
     fn add_columns(&mut self, target: TableRef) -> Parsed<Vec<Action>> {

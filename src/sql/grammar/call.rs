@@ -3,7 +3,7 @@
 use super::expression::time_unit;
 use super::{Parsed, Parser};
 use crate::model::{Name, Span};
-use crate::sql::plan::{Expr, Problem, Window};
+use crate::sql::plan::{ColumnRef, Expr, Problem, Window};
 
 impl Parser<'_, '_> {
     pub fn call(&mut self, path: &[Name], start: Span) -> Parsed<Expr> {
@@ -30,7 +30,13 @@ impl Parser<'_, '_> {
                 Ok(Expr::call(&format!("cast {to}"), [value]))
             });
         }
+        // Unlike `count(*)`, it looks at every column.
+        let name = if name == "count" && self.sees("( distinct *") { "count distinct" } else { name };
         let mut arguments = self.parenthesised(|parser| parser.arguments(name))?;
+        if let ("identifier", [Expr::Text(column)]) = (name, &arguments[..]) {
+            let path = column.replace('`', "").to_lowercase().split('.').map(Name::from).collect();
+            return Ok(Expr::Column(ColumnRef { path, span: self.since(start) }));
+        }
         if self.eat("within group") {
             arguments.extend(self.parenthesised(|parser| parser.expect("order by").and_then(|()| parser.sort_keys()))?);
         }

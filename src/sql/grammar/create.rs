@@ -23,15 +23,14 @@ impl Parser<'_, '_> {
         if self.eat("table") {
             return Ok(vec![self.create_table(replace, temporary, external)?]);
         }
-        let materialized = self.eat("materialized view");
-        if materialized || self.eat("view") {
+        if self.eat_any(&["materialized view", "view"]) {
             if temporary {
                 self.only_in(Dialect::Spark, "a temporary view", start);
-                return self.temporary_view(global).map(|()| Vec::new());
+                return self.temporary_view(global);
             }
             let if_not_exists = self.eat("if not exists");
-            let kind = if materialized { CreateKind::Table } else { CreateKind::View };
-            let mut view = Create { replace, if_not_exists, ..blank(self.table()?, kind) };
+
+            let mut view = Create { replace, if_not_exists, ..blank(self.table()?, CreateKind::View) };
             view.columns = self.view_columns()?;
             self.table_clauses(&mut view)?;
             self.expect("as")?;
@@ -83,7 +82,7 @@ impl Parser<'_, '_> {
         })
     }
 
-    fn temporary_view(&mut self, global: bool) -> Parsed<()> {
+    fn temporary_view(&mut self, global: bool) -> Parsed<Vec<Action>> {
         self.eat("if not exists");
         let mut typed = self.typed_name()?;
         let columns = self.view_columns()?.iter().map(|column| column.name).collect();
@@ -93,19 +92,34 @@ impl Parser<'_, '_> {
         if global {
             typed.text.insert_str(0, "global_temp.");
         }
-        self.define_temporary(&typed, |parser| {
+        let index = self.define_temporary(&typed, |parser| {
             if over_files {
                 return Ok(Rel::Outside);
             }
             parser.expect("as")?;
             Ok(parser.query()?.aliased(None, columns))
-        })
-        .map(drop)
+        })?;
+        Ok(self.read_by_older_views(Name::from(&typed.text), index))
+    }
+
+    /// Spark looks a view's names up at each use, so a view over an older definition now reads this one, under filters that cannot be followed.
+    pub fn read_by_older_views(&self, name: Name, index: usize) -> Vec<Action> {
+        let is_used =
+            self.session.scope.named_in_views.get(&name).is_some_and(|user| *user < self.session.plan.statements.len());
+        is_used.then_some(Action::Query(Rel::Named(index))).into_iter().collect()
     }
 
     fn define_temporary(&mut self, typed: &TypedName, body: impl FnOnce(&mut Self) -> Parsed<Rel>) -> Parsed<usize> {
         let shown = Name::from(&self.bindings.display(&typed.text));
+        let first = self.at;
         let index = self.named_query(shown, typed.span, body);
+        let (scope, statement) = (&mut self.session.scope, self.session.plan.statements.len());
+        for token in self.tokens[first..]
+            .iter()
+            .filter(|token| token.is_name() && scope.temporary_views.contains_key(&token.name))
+        {
+            scope.named_in_views.entry(token.name).or_insert(statement);
+        }
         // A view that cannot be read is still no table to the statements after it.
         let defined = index.clone().or_else(|_| self.named_query(shown, typed.span, |_| Ok(Rel::Outside)))?;
         self.session.scope.temporary_views.insert(Name::from(&typed.text), defined);
@@ -129,6 +143,8 @@ impl Parser<'_, '_> {
     fn table_clauses(&mut self, table: &mut Create) -> Parsed<()> {
         loop {
             let start = self.peek().span;
+            table.keeps_column_order |=
+                self.key() == "using" && matches!(self.ahead(1).key, "iceberg" | "delta" | "paimon");
             if let Some(storage) = self.storage_clause()? {
                 table.external |= matches!(storage, Storage::External);
             } else if self.eat_any(&["partitioned by spec", "partitioned by", "partitioned on"]) {
@@ -264,6 +280,7 @@ pub fn blank(target: TableRef, kind: CreateKind) -> Create {
         external: false,
         columns: Vec::new(),
         partitioned_by: Vec::new(),
+        keeps_column_order: false,
         like: None,
         query: None,
     }

@@ -125,15 +125,14 @@ impl Parser<'_, '_> {
         };
         let sampled = self.table_sample()?;
         let rel = self.with_alias(rel)?;
-        if !(sampled || self.table_sample()?) {
-            return Ok(rel);
-        }
+        let Some(order_by) = sampled.or(self.table_sample()?) else { return Ok(rel) };
         let name = match &rel {
             Rel::Alias(alias) => alias.name,
             Rel::Scan(table) => Some(Name::from(table.name.bare())),
             _ => None,
         };
-        Ok(Rel::Select(Box::new(Select { limited: true, ..Select::all(rel, start) })).aliased(name, Vec::new()))
+        Ok(Rel::Select(Box::new(Select { limited: true, order_by, ..Select::all(rel, start) }))
+            .aliased(name, Vec::new()))
     }
 
     fn table_or_function(&mut self) -> Parsed<Rel> {
@@ -166,16 +165,24 @@ impl Parser<'_, '_> {
         self.relation_named(&typed)
     }
 
-    fn table_sample(&mut self) -> Parsed<bool> {
+    /// The keys that pick the sample, if one is taken.
+    fn table_sample(&mut self) -> Parsed<Option<Vec<Expr>>> {
         if !self.sees("tablesample (") {
-            return Ok(false);
+            return Ok(None);
         }
         self.advance();
-        self.skip_parenthesised()?;
+        let keys = if self.sees("( bucket") && self.ahead(6).key == "on" {
+            self.parenthesised(|parser| {
+                parser.at += "bucket 1 out of 2 on".split(' ').count();
+                parser.list(Self::plain_expression)
+            })?
+        } else {
+            self.skip_parenthesised().map(|_| Vec::new())?
+        };
         if self.sees("repeatable (") && self.eat("repeatable") {
             self.parenthesised(Self::number)?;
         }
-        Ok(true)
+        Ok(Some(keys))
     }
 
     fn with_alias(&mut self, rel: Rel) -> Parsed<Rel> {

@@ -40,6 +40,8 @@ pub struct Session {
 struct Scope {
     database: Option<Name>,
     temporary_views: HashMap<Name, usize>,
+    /// The temporary views that another one names, each with the first statement that does.
+    named_in_views: HashMap<Name, usize>,
     temporary_tables: HashSet<TableName>,
 }
 
@@ -70,7 +72,13 @@ impl Session {
         }
     }
 
-    pub fn read(&mut self, text: &str, tokens: &[Token<'_>], bindings: &mut Bindings<'_>) -> Parsed<()> {
+    pub fn read(
+        &mut self,
+        text: &str,
+        tokens: &[Token<'_>],
+        fingerprint: u64,
+        bindings: &mut Bindings<'_>,
+    ) -> Parsed<()> {
         if tokens[0].kind == Kind::End {
             return Ok(());
         }
@@ -90,7 +98,7 @@ impl Session {
         let actions = parser.statement().and_then(|actions| parser.end_of_statement().map(|()| actions));
         // Even a failed statement takes its index, which the CTEs read before the slip refer to.
         let (actions, outcome) = actions.map_or_else(|problem| (Vec::new(), Err(problem)), |actions| (actions, Ok(())));
-        self.plan.statements.push(Statement { actions });
+        self.plan.statements.push(Statement { actions, fingerprint });
         outcome
     }
 

@@ -45,6 +45,10 @@ impl Parser<'_, '_> {
             "msck" | "repair" => return Ok(vec![self.repair()?]),
             "set" | "declare" => return self.session_variable(),
             "import" | "export" => return self.import_or_export(),
+            "refresh" if self.ahead(1).key == "materialized" => {
+                self.advance();
+                return self.rebuild();
+            }
             "use" => self.use_database()?,
             "explain" => self.explain()?,
             "desc" | "describe" => {

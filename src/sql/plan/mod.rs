@@ -74,6 +74,8 @@ impl Problem {
 /// All of a statement's reads come before any of its writes.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Statement {
+    /// As that of the whole plan.
+    pub fingerprint: u64,
     pub actions: Vec<Action>,
 }
 
@@ -110,9 +112,10 @@ pub enum Action {
         target: TableRef,
         partition: Vec<PartitionValue>,
     },
-    /// RENAME TO, or EXCHANGE PARTITION when `partition` is not empty.
+    /// RENAME TO; with a `partition`, EXCHANGE PARTITION or RENAME TO PARTITION.
     Move {
         from: TableRef,
+        from_partition: Vec<PartitionValue>,
         to: TableRef,
         partition: Vec<PartitionValue>,
     },
@@ -156,7 +159,7 @@ pub struct Insert {
     pub query: Rel,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct PartitionValue {
     pub column: ColumnName,
     /// `None` for a dynamic partition.
@@ -208,6 +211,8 @@ pub struct Create {
     pub external: bool,
     pub columns: Vec<ColumnName>,
     pub partitioned_by: Vec<ColumnName>,
+    /// Iceberg, Delta and Paimon leave partition columns where they are declared; the others move them last.
+    pub keeps_column_order: bool,
     pub like: Option<TableRef>,
     #[serde(serialize_with = "outline")]
     pub query: Option<Rel>,
