@@ -64,12 +64,19 @@ pub fn dag_id(project: &Project, core: bool) -> String {
 pub fn valid_id(name: &str) -> String {
     let valid: String = name
         .chars()
-        .map(|c| if c.is_alphanumeric() || "_.-".contains(c) { c } else { '_' })
+        .map(|c| if is_word_character(c) || "_.-".contains(c) { c } else { '_' })
         .take(MAX_ID_LENGTH)
         .collect();
     let valid = valid.replace("..", "._");
     let valid = valid.strip_prefix(WAIT).map_or(valid.clone(), |rest| format!("wait_{rest}"));
     if valid == name { valid } else { format!("{valid}-{:08x}", xxhash_rust::xxh3::xxh3_64(name.as_bytes()) as u32) }
+}
+
+/// Rust also counts vowel signs and the like, which Python does not. These scripts have none: Latin, Greek, Cyrillic,
+/// and those of China, Japan and Korea.
+fn is_word_character(character: char) -> bool {
+    character.is_alphanumeric()
+        && matches!(character, ..'\u{300}' | '\u{370}'..'\u{530}' | '\u{3040}'..'\u{a000}' | '\u{ac00}'..'\u{d7a4}')
 }
 
 /// The id in Airflow of a task, or of the sensor for a source's partition of tonight.

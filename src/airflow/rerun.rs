@@ -7,36 +7,47 @@ use super::{WAIT, dag_id, sensor_id, task_id};
 use crate::graph::{Analysis, Graph, Node, Repeat};
 use crate::model::join;
 
-/// A shell script that clears the runs. A task waits for the earlier runs that it reads only once those are
-/// cleared, so the DAGs stay paused until all are.
+/// For each major, a shell function that prints the state of the run of the DAG `$1` at `$2`.
+const STATE_IN_2: &str = r#"state() { airflow dags state "$1" "$2" | tail -n 1; }"#;
+const STATE_IN_3: &str = concat!(
+    r#"api() { path=$1; shift; curl -fsS -H "Authorization: Bearer $AIRFLOW_TOKEN" "$AIRFLOW_URL/api/v2/dags/$path" "$@"; }; "#,
+    r#"state() { api "$1/dagRuns" -G --data-urlencode "logical_date_gte=$2" --data-urlencode "logical_date_lte=$2" "#,
+    r#"| grep -o '"state": *"[a-z]*"' || echo unknown; }"#,
+);
+const FINISH: &str = concat!(
+    r#"finish() { while :; do case $(state "$@") in *queued*|*running*) sleep 10;; *success*|None) return;; "#,
+    r#"*) echo "$1 has not succeeded at $2: stopping" >&2; return 1;; esac; done; }"#,
+);
+
+/// A shell script that clears the runs one day at a time, since nothing in the DAGs keeps days in order.
 pub fn clear_commands(analysis: &Analysis, repeats: &[Repeat], major: u8) -> Vec<String> {
     let Analysis { project, graph, .. } = analysis;
-    let dags: BTreeSet<String> =
-        repeats.iter().map(|repeat| dag_id(project, graph.tasks[repeat.task].in_core)).collect();
-    let mut commands: Vec<String> = dags.iter().map(|dag| format!("airflow dags pause {dag}")).collect();
+    let mut commands = ["set -e", if major == 2 { STATE_IN_2 } else { STATE_IN_3 }, FINISH].map(str::to_owned).to_vec();
     for day in repeats.chunk_by(|a, b| a.day == b.day) {
         let slot = project.calendar.rfc3339(project.calendar.instant(day[0].day, project.calendar.start));
-        for core in [true, false] {
-            let ids = ids_to_clear(graph, day.iter().map(|repeat| repeat.task), core);
-            let dag = dag_id(project, core);
-            commands.extend((!ids.is_empty()).then(|| match major {
-                2 => format!("airflow tasks clear {dag} --yes -s {slot} -e {slot} -t '^({})$'", join(&ids, "|").replace('.', "\\.")),
-                // Airflow 3's command line picks tasks by substring, which would clear too many.
-                _ => {
-                    let body = serde_json::json!({
-                        "dry_run": false,
-                        "only_failed": false,
-                        "start_date": slot,
-                        "end_date": slot,
-                        "task_ids": ids,
-                    });
-                    format!("curl -fsS -o /dev/null -H \"Authorization: Bearer $AIRFLOW_TOKEN\" --json '{body}' \"$AIRFLOW_URL/api/v2/dags/{dag}/clearTaskInstances\"")
-                }
-            }));
-        }
+        let of_dag =
+            |core: bool| (dag_id(project, core), ids_to_clear(graph, day.iter().map(|repeat| repeat.task), core));
+        let dags: Vec<_> = [true, false].map(of_dag).into_iter().filter(|(_, ids)| !ids.is_empty()).collect();
+        commands.extend(dags.iter().map(|(dag, ids)| clear_command(dag, &slot, ids, major)));
+        commands.extend(dags.iter().map(|(dag, _)| format!("finish {dag} {slot}")));
     }
-    commands.extend(dags.iter().rev().map(|dag| format!("airflow dags unpause {dag}")));
     commands
+}
+
+fn clear_command(dag: &str, slot: &str, ids: &BTreeSet<String>, major: u8) -> String {
+    if major == 2 {
+        let pattern = join(ids, "|").replace('.', "\\.");
+        return format!("airflow tasks clear {dag} --yes -s {slot} -e {slot} -t '^({pattern})$'");
+    }
+    // Airflow 3's command line picks tasks by substring, which would clear too many.
+    let body = serde_json::json!({
+        "dry_run": false,
+        "only_failed": false,
+        "start_date": slot,
+        "end_date": slot,
+        "task_ids": ids,
+    });
+    format!("api {dag}/clearTaskInstances -o /dev/null --json '{body}'")
 }
 
 /// What to clear in one of the DAGs so that some tasks run again.

@@ -45,7 +45,8 @@ else:
 
 DAY = timedelta(days=1)
 FAILED = ["failed", "upstream_failed"]
-DONE = ["success", "skipped"]
+# Marking a run as failed skips what is left of it. Only a task that is not due is skipped for any other reason.
+NOT_DONE = [*FAILED, "skipped"]
 # What a macro returns is not rendered again, so no text of the user's is ever read as Jinja.
 TEXT = "{{ sqldag_text(task.task_id, dag_run) }}"
 CORE_PRIORITY = 10_000
@@ -122,6 +123,8 @@ class Source:
     dag: str = ""
     task: str = ""
     offset: int = 0
+    # Those of its readers that are part of its name.
+    variables: Mapping[str, str | Day] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -138,6 +141,7 @@ class Project:
     variables: Mapping[str, str | Day]
     # The latest time of day that anything in the core DAG is held back to.
     core_held_until: int = 0
+    periodic_in_core: Sequence[str] = ()
     max_active_tasks: int | None = None
 
     @property
@@ -178,8 +182,21 @@ def fill(template: str, values: Mapping[str, str], quote: Callable[[str, str], s
 
 def outside_quotes(words: str, before: str) -> str:
     """Shell words that keep their meaning where the command has opened a quote before them."""
-    unclosed = re.sub(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*"|[^'"\\]+|(['"]).*""", r"\1", before, flags=re.DOTALL)
-    return words if shlex.quote(words) == words else unclosed + words + unclosed
+    opened, in_comment = [""], False
+    for token in re.findall(r"\\?'|\\.|\$\(|(?<!\S)#|.", before, flags=re.DOTALL):
+        if in_comment:
+            in_comment = token != "\n"
+        elif opened[-1] == "'":
+            opened[-1] = "" if token.endswith("'") else "'"
+        elif token == "$(" or (token == "(" and not opened[-1]):
+            opened.append("")
+        elif opened[-1]:
+            opened[-1] = "" if token == '"' else '"'
+        elif token == ")" and len(opened) > 1:
+            opened.pop()
+        else:
+            opened[-1], in_comment = token if token in ("'", '"') else "", token == "#"
+    return words if shlex.quote(words) == words else opened[-1] + words + opened[-1]
 
 
 def quoted(values: Mapping[str, str]) -> dict[str, str]:
@@ -208,7 +225,8 @@ def task_command(project: Project, task: Task, day: date) -> str:
 
 def source_text(project: Project, source: Source, back: int, run_day: date) -> str:
     values = project.values(project.last_due(source.cadence, run_day - back * DAY) - source.lag * DAY, {})
-    values["table"] = fill(source.table, values)
+    # A date in the name is the reader's own, and so already the right day.
+    values["table"] = fill(source.table, project.values(run_day, source.variables))
     if source.command:
         return in_folder(project, fill(source.command, quoted(values), outside_quotes))
     return fill(source.sql or "{table}/" + source.partition, values)
@@ -235,13 +253,13 @@ def earlier_runs_done(project: Project, task: Task, ti: Any, dag_run: Any) -> bo
         within = [today - back * DAY for back in range(nearest, farthest + 1)]
         days = {project.last_due(cadence, within[0]), *(day for day in within if project.is_due(cadence, day))}
         days.discard(today)
-        if not days or states(project, ti, writer, sorted(days)) <= {*DONE, "removed"}:
+        if not days or states(project, ti, writer, sorted(days)) <= {"success", "removed"}:
             continue
         for day in sorted(days):
             found = states(project, ti, writer, [day]) - {"removed"}
-            if found and found <= set(FAILED):
+            if found and found <= set(NOT_DONE):
                 raise AirflowFailException(f"{writer} stands failed on {day}: repair that run, then clear this task")
-            done = done and (not found or bool(found & set(DONE)))
+            done = done and (not found or "success" in found)
     return done
 
 
@@ -372,6 +390,7 @@ class Builder:
             if "Timeout" in type(context.get("exception")).__name__:
                 alert(self.project, "failed", f"gave up waiting for the core task {upstream}", "", context)
 
+        is_periodic = upstream in self.project.periodic_in_core
         return self.sensor(
             ExternalTaskSensor,
             task_id,
@@ -379,8 +398,8 @@ class Builder:
             external_dag_id=f"{self.project.name}_core",
             external_task_id=upstream,
             execution_date_fn=lambda _, **context: self.slot(context["dag_run"]),
-            allowed_states=DONE,
-            failed_states=FAILED,
+            allowed_states=["success", "skipped"] if is_periodic else ["success"],
+            failed_states=FAILED if is_periodic else NOT_DONE,
             on_failure_callback=alert_at_timeout,
         )
 
@@ -398,9 +417,10 @@ class Builder:
             on_failure_callback=partial(alert, self.project, "failed", message, task.owner),
         )
 
-    def clock_sensor(self, minutes: int, task_id: str) -> Any:
+    def clock_sensor(self, minutes: int, task_id: str, cadence: str = "daily") -> Any:
         def has_come(dag_run: Any) -> bool:
-            return bool(datetime.now(timezone.utc) >= self.project.at(self.project.run_day(dag_run), minutes))
+            day = self.project.last_due(cadence, self.project.run_day(dag_run))
+            return bool(datetime.now(timezone.utc) >= self.project.at(day, minutes))
 
         return self.sensor(PythonSensor, task_id, minutes, python_callable=has_come)
 
@@ -428,7 +448,7 @@ class Builder:
                 self.slot(context["dag_run"], source.cadence, back) - offset
             )
         else:
-            return self.clock_sensor(source.ready_by or 0, task_id)
+            return self.clock_sensor(source.ready_by or 0, task_id, source.cadence)
         message = f"the source {source.table} did not arrive"
         options["on_failure_callback"] = partial(alert, self.project, "failed", message, source.owner)
         options["timeout"] = source.timeout or self.project.wait_timeout

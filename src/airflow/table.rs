@@ -1,6 +1,6 @@
 //! The table under the runtime: one line for each source and task, so that a new script is a small diff.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use encoding_rs::Encoding;
 
@@ -22,6 +22,13 @@ pub fn of(analysis: &Analysis, core: bool, root: &str) -> String {
         tasks.iter().flat_map(|(_, waits)| waits.sources.iter().map(|(source, _)| *source)).collect();
     let (leads_to, shared) = (earliest_deadlines(graph), &analysis.project.variables);
     let lines = |calls: Vec<Call>| join(calls.iter().map(|call| format!("    {},\n", call.on_one_line())), "");
+    let source_line = |node: &Node| {
+        let own = graph.source(*node)?;
+        let of_readers = graph.edges_from(*node).flat_map(|edge| graph.tasks[edge.to].spec.variables.iter());
+        let in_name = of_readers
+            .filter(|(name, value)| own.table.contains(&format!("${{{name}}}")) && shared.get(*name) != Some(*value));
+        Some(source(own).code("variables", Some(variables(in_name.collect::<BTreeMap<_, _>>().into_iter()))))
+    };
     let task_line = |(node, waits): &(Node, Waits)| {
         let own = graph.tasks[*node].spec.variables.iter().filter(|(name, value)| shared.get(*name) != Some(*value));
         task(analysis, *node, waits)
@@ -31,7 +38,7 @@ pub fn of(analysis: &Analysis, core: bool, root: &str) -> String {
     format!(
         "PROJECT = {}\nSOURCES = [\n{}]\nTASKS = [\n{}]\ndag = build(PROJECT, {}, SOURCES, TASKS)\n",
         project(analysis, root).on_many_lines(),
-        lines(sources.iter().filter_map(|node| graph.source(*node)).map(source).collect()),
+        lines(sources.iter().filter_map(source_line).collect()),
         lines(tasks.iter().map(task_line).collect()),
         if core { "True" } else { "False" },
     )
@@ -44,6 +51,7 @@ fn project(Analysis { project, graph, .. }: &Analysis, root: &str) -> Call {
         .flat_map(|task| graph.edges_into(task))
         .filter_map(|edge| graph.source(edge.from)?.declared.as_ref()?.ready_by);
     let held_until = core().filter_map(|task| graph.tasks[task].settings().not_before).chain(promised).max();
+    let periodic = core().filter(|task| graph.cadence(*task).skips_days());
     Call::new("Project", &project.settings.name)
         .text("root", airflow.root.as_deref().or(Some(root)))
         .text("timezone", Some(calendar.zone_name()))
@@ -55,6 +63,7 @@ fn project(Analysis { project, graph, .. }: &Analysis, root: &str) -> Call {
         .code("engine", Some(engine(project, &Engine::default())))
         .code("variables", Some(variables(project.variables.iter())))
         .code("core_held_until", held_until.map(|time| time.0))
+        .code("periodic_in_core", Some(list(periodic.map(|task| text(&valid_id(graph.name(task)))))))
         .code("max_active_tasks", airflow.max_active_tasks)
 }
 

@@ -8,7 +8,7 @@ use crate::report::{self, impact};
 
 /// All that depends on a task, a table or a column
 #[derive(Args)]
-#[command(after_help = "Examples:\n  sqldag impact daily/dwd/orders.sql\n  sqldag impact ods.orders.amount")]
+#[command(after_help = "Examples:\n  sqldag impact daily/dwd/orders.sql\n  sqldag impact ods.payments.amount")]
 pub struct Impact {
     /// A task's id or path, a table, or db.table.column
     #[arg(value_name = "X")]

@@ -74,7 +74,7 @@ pub fn replay(
             forecast.scene.progress[own.task].end().is_none() && own.late_after - now >= MIN_LEAD_SECONDS
         });
         let case = |outlook: &super::Outlook| {
-            let has_failed = || timing.attempts(history, outlook.task, day).last()?.end.map(|_| true);
+            let has_failed = || timing.stopped_by(outlook.task, day).map(|_| true);
             let was_late =
                 timing.past_run(outlook.task, day).map(|run| run.end > outlook.late_after).or_else(has_failed)?;
             Some(Case {

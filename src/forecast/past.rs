@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use super::load::{self, Series};
 use super::{Progress, Scene};
-use crate::graph::Node;
+use crate::graph::{Node, Task};
 use crate::history::{History, Instant, State};
 use crate::model::{Cadence, ClockTime, add_days};
 use crate::timing::statistics::{mean_and_deviation, median};
@@ -75,7 +75,7 @@ impl<'a> Past<'a> {
             {
                 for (index, pair) in attempts.windows(2).enumerate().filter(|(_, pair)| pair[0].state == State::Failed)
                 {
-                    let by_hand = past.needs_a_person(task, index as u32 + 1);
+                    let by_hand = needs_a_person(&graph.tasks[task], index as u32 + 1);
                     past.gaps[usize::from(by_hand)].extend(pair[0].end.map(|end| (pair[1].start - end).max(0)));
                 }
             }
@@ -83,15 +83,9 @@ impl<'a> Past<'a> {
         past
     }
 
-    /// The retries of another scheduler's job are not known.
-    fn needs_a_person(&self, task: Node, attempts: u32) -> bool {
-        let task = &self.timing.graph.tasks[task];
-        task.settings().retries.or(task.listed_at.is_none().then_some(0)).is_some_and(|retries| attempts > retries)
-    }
-
     /// How long a task that has failed so many times may stand before its next attempt.
     pub fn gaps(&self, task: Node, attempts: u32) -> Vec<i64> {
-        let by_hand = self.needs_a_person(task, attempts);
+        let by_hand = needs_a_person(&self.timing.graph.tasks[task], attempts);
         match (self.timing.graph.tasks[task].settings().retry_delay, &self.gaps[usize::from(by_hand)]) {
             (Some(delay), _) if !by_hand => vec![delay.0],
             (_, seen) if !seen.is_empty() => seen.clone(),
@@ -139,4 +133,9 @@ impl<'a> Past<'a> {
         }
         finish
     }
+}
+
+/// Whether a task has used up its retries. Those of another scheduler's job are not known.
+pub fn needs_a_person(task: &Task, attempts: u32) -> bool {
+    task.settings().retries.or(task.listed_at.is_none().then_some(0)).is_some_and(|retries| attempts > retries)
 }

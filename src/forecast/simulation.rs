@@ -15,6 +15,7 @@ const HALF_LIFE: f32 = 120.0;
 const MIN_NEIGHBOURS: usize = 20;
 /// The least chance that a time is taken from the same night as the others of its draw.
 const MIN_LOYALTY: f32 = 0.3;
+const OVERRUN_SHARE: f32 = 0.5;
 
 /// For each node, its finish in each draw, in seconds after the run's start.
 pub struct Draws {
@@ -216,10 +217,13 @@ impl Simulation<'_> {
             } else {
                 floor.max(0.0)
             };
+            // The further past its record it is, the less its usual spread says of what is left.
+            let longest = series.values.iter().copied().fold(logarithm(usual), f32::max);
+            let tail = series.deviation.max(OVERRUN_SHARE * (start - longest));
             for value in values.iter_mut().filter(|value| value.is_nan() || **value < floor) {
                 let pool = if !alike.is_empty() && random.f32() < series.relevance { &alike } else { &longer };
                 *value = if random.f32() < record {
-                    start - series.deviation * (1.0 - random.f32()).ln()
+                    start - tail * (1.0 - random.f32()).ln()
                 } else {
                     pool[random.usize(..pool.len())]
                 };

@@ -5,9 +5,11 @@ use std::collections::BTreeSet;
 use jiff::ToSpan;
 use jiff::civil::Date;
 
-use super::{Graph, Link, Node};
-use crate::model::{Calendar, HashMap, TableName, add_days};
+use super::{Edge, Graph, Link, Node};
+use crate::model::{Calendar, HashMap, Name, TableName, add_days};
 use crate::resolve::{Own, Write, WriteKind};
+
+const DATE_WORDS: [&str; 9] = ["dt", "ds", "pt", "date", "day", "week", "month", "year", "time"];
 
 pub struct Rerun {
     /// By run day, and within a day in the order of the graph.
@@ -23,15 +25,23 @@ pub struct Repeat {
     pub restores_latest: bool,
 }
 
-impl Write {
-    /// Each run replaces what the run before it left.
-    fn is_undated_overwrite(&self) -> bool {
-        let dynamic = self.partitioned_by.iter().any(|column| self.values.iter().all(|(known, _)| known != column));
-        self.kind == WriteKind::Overwrite && !dynamic && !self.values.iter().any(|(_, value)| value.follows_run_day())
-    }
-}
-
 impl super::Task {
+    /// Each run replaces the rows that the run before it left in the table.
+    fn replaces(&self, table: TableName) -> bool {
+        let is_dated = |write: &Write| {
+            let is_dynamic = |column: &&Name| write.values.iter().all(|(known, _)| known != *column);
+            let may_be_a_day = |column: &Name| DATE_WORDS.iter().any(|word| column.contains(word));
+            write.values.iter().any(|(_, value)| value.follows_run_day())
+                || write.partitioned_by.iter().filter(is_dynamic).any(may_be_a_day)
+        };
+        let writes = || self.access.writes.iter().filter(|write| write.table == table);
+        let overwrites = |write: &Write| {
+            write.kind == WriteKind::Overwrite || write.kind == WriteKind::Append && write.after_clearing
+        };
+        let is_wiped = writes().any(|write| write.kind == WriteKind::Wipe && !is_dated(write));
+        is_wiped || writes().any(overwrites) && !writes().any(is_dated)
+    }
+
     /// The first INSERT INTO that nothing before it makes room for.
     pub fn unguarded_append(&self) -> Option<&Write> {
         self.access.writes.iter().find(|write| write.kind == WriteKind::Append && !write.after_clearing)
@@ -40,7 +50,7 @@ impl super::Task {
     /// The table that a second run for the same day would leave with some rows counted twice.
     pub fn unsafe_to_repeat(&self) -> Option<TableName> {
         let feeds_itself = |write: &&Write| {
-            write.is_undated_overwrite()
+            self.replaces(write.table)
                 && self
                     .access
                     .reads
@@ -74,9 +84,14 @@ impl Graph {
             }
         }
         runs.retain(|(_, node)| *node < self.tasks.len());
+        let mut open: Vec<(Date, Node)> = runs.iter().copied().filter(|(day, _)| *day < latest).collect();
+        while let Some((day, reader)) = open.pop() {
+            let staged = self.edges_into(reader).filter(|edge| self.stages_a_day(edge) && due(edge.from, day));
+            open.extend(staged.map(|edge| (day, edge.from)).filter(|run| runs.insert(*run)));
+        }
         let tasks: BTreeSet<Node> = runs.iter().map(|(_, task)| *task).collect();
-        let undated =
-            tasks.iter().filter(|task| self.tasks[**task].access.writes.iter().any(Write::is_undated_overwrite));
+        let replaces_any = |task: &super::Task| task.access.writes.iter().any(|write| task.replaces(write.table));
+        let undated = tasks.iter().filter(|task| replaces_any(&self.tasks[**task]));
         let last_runs = undated.filter_map(|task| Some((latest.series(-1.day()).find(|day| due(*task, *day))?, *task)));
         let mut repeats: Vec<Repeat> = last_runs
             .filter(|run| !runs.contains(run))
@@ -94,14 +109,21 @@ impl Graph {
         }
     }
 
+    /// The edge's table holds only the day of its writer's last run, so an older day must be put back before it is
+    /// read.
+    fn stages_a_day(&self, edge: &Edge) -> bool {
+        let Some(writer) = self.tasks.get(edge.from).filter(|_| edge.is_same_run()) else { return false };
+        let mut atoms = writer.access.reads.iter().flat_map(|read| read.filter.atoms());
+        edge.tables().into_iter().any(|table| writer.replaces(table))
+            && atoms.any(|atom| atom.bound.follows_run_day())
+            && writer.unsafe_to_repeat().is_none()
+    }
+
     /// The first and last run day on which a link takes in what the writer made on `day`.
     fn days_that_read(&self, writer: Node, link: &Link, day: Date, latest: Date, calendar: &Calendar) -> (Date, Date) {
         let later = |day: Date, days: u32| add_days(day, days as i32);
         let until_next_run = add_days(calendar.next_due(self.cadence(writer), add_days(day, 1)), -1);
-        let writes = self.tasks.get(writer).into_iter().flat_map(|task| &task.access.writes);
-        let is_replaced = writes
-            .filter(|write| Some(write.table) == link.table)
-            .any(|write| write.is_undated_overwrite() || write.kind == WriteKind::Wipe);
+        let is_replaced = self.tasks.get(writer).zip(link.table).is_some_and(|(task, table)| task.replaces(table));
         let last = match link.days.farthest {
             _ if link.table.is_none() || is_replaced => later(until_next_run, link.days.nearest),
             Some(farthest) => later(day, farthest),

@@ -14,6 +14,11 @@ use crate::repo::table::Table;
 /// How many rows were no attempt, such as skipped tasks, by their state as typed.
 pub type Skipped = BTreeMap<String, usize>;
 
+const DAY_SECONDS: i64 = 86_400;
+/// Beyond these, a time is a slip or a placeholder such as 9999-12-31.
+const MAX_DAYS_AHEAD: i64 = 31;
+const MAX_RUN_DAYS: i64 = 31;
+
 const TASK: &[&str] = &["task", "task_id"];
 const START: &[&str] = &["start", "start_date", "start_time"];
 const END: &[&str] = &["end", "end_date", "end_time"];
@@ -164,6 +169,17 @@ fn add_run(
         }
         None => calendar.run_day(Timestamp::from_second(start).map_err(|error| misspelt(error.to_string()))?),
     };
+    let days_ahead = (calendar.instant(day, calendar.start).as_second() - start) / DAY_SECONDS;
+    if days_ahead > MAX_DAYS_AHEAD || end.is_some_and(|end| (end - start) / DAY_SECONDS > MAX_RUN_DAYS) {
+        let what = if days_ahead > MAX_DAYS_AHEAD {
+            format!("starts {days_ahead} days before its run day, {day}")
+        } else {
+            format!("takes over {MAX_RUN_DAYS} days")
+        };
+        return Err(
+            Error::new(format!("this run {what}")).help("correct the row; leave a time that is not known empty")
+        );
+    }
     let task = given(cells.task).ok_or_else(|| lacks("task"))?;
     let renamed =
         import.prefixes.0.iter().find_map(|(theirs, ours)| Some(format!("{ours}{}", task.strip_prefix(theirs)?)));

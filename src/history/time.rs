@@ -29,6 +29,9 @@ pub fn instants(text: &str, zone: &TimeZone) -> Result<(Instant, Instant), Strin
     };
     let out_of_range = |_| format!("`{text}` is out of range");
     if let Some(offset) = offset {
+        // `GMT+8` has an hour of one digit.
+        let is_short = offset.split(':').next().is_some_and(|hours| hours.len() == 2);
+        let offset = if is_short { format!("{}0{}", &offset[..1], &offset[1..]) } else { offset.to_owned() };
         return exact(format!("{wall}{offset}").parse().map_err(out_of_range)?);
     }
     let time = zone.to_ambiguous_timestamp(wall);
@@ -69,7 +72,7 @@ fn wall_clock(text: &str) -> Result<(Date, Option<Time>), String> {
     let named_month = words.iter().find_map(|word| MONTHS.iter().position(|month| word.starts_with(month)));
     let is_known = |word: &&str| {
         ["t", "am", "pm", "st", "nd", "rd", "th"].contains(word)
-            || !word.is_ascii()
+            || word.chars().all(|c| "年月日时時分秒点上下午晚星期周一二三四五六天".contains(c))
             || MONTHS
                 .iter()
                 .chain(&["mon", "tue", "wed", "thu", "fri", "sat", "sun"])
@@ -84,6 +87,14 @@ fn wall_clock(text: &str) -> Result<(Date, Option<Time>), String> {
             0..1,
             std::iter::once(&packed[..4]).chain((4..packed.len()).step_by(2).map(|at| &packed[at..at + 2])),
         );
+    }
+    match fields[..] {
+        [year, month, day, time] if time.len() == 6 => {
+            fields = vec![year, month, day, &time[..2], &time[2..4], &time[4..]]
+        }
+        // As `date` prints it, with the year last.
+        [_, _, _, _, year] if named_month.is_some() && year.len() == 4 => fields.rotate_right(1),
+        _ => {}
     }
     let number = |index: usize| fields.get(index).and_then(|field| field.parse::<i16>().ok()).ok_or_else(unreadable);
     let is_year = |index: usize| fields.get(index).is_some_and(|field| field.len() == 4);
@@ -110,7 +121,9 @@ fn wall_clock(text: &str) -> Result<(Date, Option<Time>), String> {
         return Ok((day, None));
     }
     let hour = match number(clock)? {
-        hour @ 1..=12 if words.contains(&"pm") || lower.contains("下午") => hour % 12 + 12,
+        hour @ 1..=12 if words.contains(&"pm") || lower.contains("下午") || lower.contains("晚上") => {
+            hour % 12 + 12
+        }
         12 if words.contains(&"am") || lower.contains("上午") => 0,
         hour => hour,
     };

@@ -8,6 +8,7 @@ use encoding_rs::{Encoding, UTF_8};
 use super::cache::Cache;
 use super::header::{self, Header};
 use super::settings::Settings;
+use super::snapshot::is_foreign;
 use super::yaml::{self, Document};
 use super::{EdgeList, Patterns, Snapshot, SourceSettings, TaskSettings, decode};
 use crate::model::{
@@ -109,7 +110,18 @@ impl Project {
         );
         let edge_list = match &settings.edges {
             Some(path) => {
-                let bytes = snapshot.bytes(path.trim_start_matches("./")).map_err(at("edges"))?;
+                let relative = path.trim_start_matches("./");
+                // What no snapshot lists, such as `../edges.csv`, comes from the disk.
+                if !snapshot.contains(relative)
+                    && Path::new(relative).is_relative()
+                    && !relative.split('/').any(is_foreign)
+                {
+                    return Err(at("edges")(
+                        Error::new(format!("there is no file {path}"))
+                            .help("correct the name; if the file is new, `git add` it"),
+                    ));
+                }
+                let bytes = snapshot.bytes(relative).map_err(at("edges"))?;
                 let (file, _, error) = decode(path, &bytes, settings.encoding.0);
                 EdgeList::read(&error.map_or(Ok(file), Err)?)?
             }

@@ -94,11 +94,6 @@ impl Snapshot {
                 git.blob(*blob).map_err(|error| Error::cannot(format!("read {path} from git"), error.message()))
             }
             Some(Content::Given(bytes)) => Ok(bytes.clone()),
-            // What no listing holds, such as `../edges.csv`, can only come from the disk.
-            None if !path.split('/').any(is_foreign) && Path::new(path).is_relative() => {
-                Err(Error::new(format!("there is no file {path}"))
-                    .help("correct the name; if the file is new, `git add` it"))
-            }
             Some(Content::OnDisk) | None => {
                 std::fs::read(self.root.join(path)).map_err(|error| Error::cannot(format!("read {path}"), error))
             }

@@ -37,12 +37,18 @@ pub fn message(alert: &Alert<'_>, forecast: &Forecast<'_>) -> Message {
         None => String::new(),
     };
     let node = alert.cause.as_deref().and_then(|cause| graph.node(cause));
-    let slow =
-        || format!("No single task is the cause; tonight's have taken {:.2} times their usual time.", forecast.pace);
+    let slow = || match forecast.pace {
+        pace @ 1.1.. => format!("No single task is the cause; tonight's have taken {pace:.2} times their usual time."),
+        _ => "No single task is the cause.".to_owned(),
+    };
     let why = (!alert.is_recovery).then(|| node.map_or_else(slow, |node| state_of_cause(node, forecast)));
+    let own_cause = |stake: &Stake<'_>| {
+        let own = stake.cause().filter(|own| !alert.is_recovery && stake.stopped_by.is_none() && Some(*own) != node);
+        own.map_or(String::new(), |own| format!("; delayed by {}", graph.name(own)))
+    };
     let lines: Vec<String> = why
         .into_iter()
-        .chain(alert.stakes.iter().map(|stake| line(stake, forecast)))
+        .chain(alert.stakes.iter().map(|stake| line(stake, forecast) + &own_cause(stake)))
         .chain(thin_history(forecast))
         .collect();
     Message { subject: format!("{name}, run of {}: {news}{cause}", forecast.scene.usual.day), text: lines.join("\n") }
@@ -80,6 +86,10 @@ fn line(stake: &Stake<'_>, forecast: &Forecast<'_>) -> String {
     let state = match (forecast.scene.progress[outlook.task].end(), stake.level) {
         (Some(end), None) => format!("finished in time, at {}", clock(end)),
         (Some(end), Some(_)) => format!("finished {} late", Length(end - outlook.late_after)),
+        (None, level) if let Some(failed) = stake.stopped_by => {
+            let missed = if level == Some(Level::Missed) { "missed, and " } else { "" };
+            format!("{missed}cannot finish until {} is repaired", forecast.timing.graph.name(failed))
+        }
         (None, Some(Level::Missed)) => format!("missed, now expected at {}", clock(outlook.expected)),
         (None, _) => {
             format!("expected at {}, {} likely to be late", clock(outlook.expected), percent(outlook.chances.blend))

@@ -155,7 +155,7 @@ pub fn rerun(graph: &Graph, rerun: &Rerun, commands: &[Vec<String>; 2]) -> Strin
         day.iter()
             .for_each(|repeat| text += &format!("  {}{}\n", graph.name(repeat.task), note(repeat.restores_latest)));
     }
-    let titles = ["On Airflow 2:", "On Airflow 3, with AIRFLOW_URL and AIRFLOW_TOKEN set:"];
+    let titles = ["As a script for Airflow 2:", "As a script for Airflow 3, with AIRFLOW_URL and AIRFLOW_TOKEN set:"];
     titles
         .iter()
         .zip(commands)

@@ -14,7 +14,10 @@ use crate::sql::plan::{
 /// The reads and writes that `lineage` lists: views are not opened, and upkeep is no write.
 pub fn listed_tables(plan: &Plan) -> (BTreeSet<TableName>, BTreeSet<TableName>) {
     let catalog = Catalog::default();
-    let alters_view = |statement: &Statement| matches!(&statement.actions[..], [Action::Create(view)] if view.kind == CreateKind::AlteredView);
+    let alters_view = |statement: &Statement| match &statement.actions[..] {
+        [Action::Create(view)] => view.kind == CreateKind::AlteredView,
+        _ => false,
+    };
     let is_listed = |read: &Read| read.in_query && !plan.statements.get(read.statement).is_some_and(alters_view);
     let reads = Follower::run(plan, &[], &catalog).access.reads.into_iter().filter(is_listed).map(|read| read.table);
     let writes = plan.actions().filter(|action| match action {
@@ -414,7 +417,8 @@ impl<'a> Follower<'a> {
         }
     }
 
-    /// In a script that does nothing else, pointing a table at its files reads and writes it. In one that writes files, it publishes those.
+    /// In a script that does nothing else, pointing a table at its files reads and writes it. In one that writes files,
+    /// it publishes those.
     fn register(&mut self) {
         let (publishes, used) = (self.access.exports, &self.access.read_tables() | &self.access.written_tables());
         for action in self.plan.actions() {

@@ -1,4 +1,4 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Context, RULES};
 use crate::graph::Task;
@@ -6,11 +6,27 @@ use crate::model::{Finding, HashSet, Severity, nearest};
 use crate::repo::Patterns;
 
 pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
-    [stale_tasks(context), stale_sources(context), stale_items(context)].concat()
+    [stale_tasks(context), stale_sources(context), stale_items(context), stale_owners(context)].concat()
 }
 
 fn suggestion(near: Option<&str>) -> String {
     near.map_or("correct it, or remove it".into(), |near| format!("did you mean `{near}`?"))
+}
+
+fn stale_owners(&Context { graph, project, .. }: &Context<'_>) -> Vec<Finding> {
+    let owners: BTreeSet<&str> = (0..graph.node_count()).filter_map(|node| graph.owner(node)).collect();
+    let mut findings = Vec::new();
+    for (name, channel) in &project.settings.watch.channels.0 {
+        for owner in channel.owners.iter().flat_map(|list| &list.0).filter(|owner| !owners.contains(owner.as_str())) {
+            let place = project.document.place(&["watch", "channels", name, "owners", owner]);
+            findings.push(Finding::new(
+                place,
+                format!("`{owner}` owns no task or source"),
+                suggestion(nearest(owner, owners.iter().copied())),
+            ));
+        }
+    }
+    findings
 }
 
 fn stale_tasks(&Context { graph, project, scripts, .. }: &Context<'_>) -> Vec<Finding> {

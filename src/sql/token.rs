@@ -119,7 +119,9 @@ pub fn tokenize(statement: &Expanded) -> Result<Vec<Token<'_>>, Problem> {
                 tokens.push(plain(Kind::Text, &typed[1..typed.len() - 1]))
             }
             _ => {
-                let mut at = start;
+                // sqlparser takes `!<` and `!>` for two tokens.
+                let follows_bang = text[..start].ends_with('!') && tokens.last().is_some_and(|last| last.key == "!");
+                let mut at = start - usize::from(follows_bang && tokens.pop().is_some());
                 while at < end {
                     let Some(symbol) = SYMBOLS.iter().find(|symbol| text[at..end].starts_with(**symbol)) else {
                         return Err(unknown_symbol(&text[at..], |length| statement.typed_span(at, at + length)));

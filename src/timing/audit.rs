@@ -179,8 +179,12 @@ fn keeps_growing(timing: &Timing<'_>, task: Node, _: &Night) -> Option<(Option<N
 
 fn timeout_too_short(timing: &Timing<'_>, task: Node, _: &Night) -> Option<(Option<Node>, String, String)> {
     let usual = timing.usual[task];
-    let timeout =
-        timing.graph.tasks[task].settings().timeout.filter(|timeout| !usual.guess && timeout.0 < usual.duration)?;
+    let timeout = timing.graph.tasks[task].settings().timeout?;
+    if usual.timed_out > 1 {
+        let evidence = format!("{} of its last attempts failed at its timeout of {timeout}", usual.timed_out);
+        return Some((None, evidence, format!("raise `timeout` to {} or more", Length(timeout.0 * 2))));
+    }
+    (!usual.guess && timeout.0 < usual.duration).then_some(())?;
     let evidence = format!("its timeout of {timeout} is below its usual {}", Length(usual.duration));
     Some((None, evidence, format!("raise `timeout` to {} or more", Length(usual.duration * 2))))
 }

@@ -9,7 +9,7 @@ pub mod statistics;
 use jiff::civil::Date;
 use rayon::prelude::*;
 
-use crate::graph::{Graph, Node};
+use crate::graph::{Direction, Graph, Node};
 use crate::history::{History, Instant, Run, State};
 use crate::model::{Cadence, ClockTime, HashMap, Name, add_days};
 use crate::repo::Project;
@@ -18,6 +18,9 @@ use statistics::{median, quantile};
 
 /// Finishes are judged over this many days before the newest row, and idle jobs are left out after as many.
 const LOOK_BACK_DAYS: i32 = 92;
+
+/// A run that starts this long after its day's tells nothing of when nights end.
+const BACKFILL_SECONDS: i64 = 48 * 3600;
 
 pub const ORDINARY_DAY: &str = "an ordinary day";
 
@@ -28,6 +31,8 @@ pub struct Timing<'a> {
     pub usual: Vec<Usual>,
     /// For each node, its finished run days in order.
     pub past: Vec<Vec<PastRun>>,
+    /// For each node, the run days on which it still stands failed.
+    failed_days: Vec<Vec<Date>>,
     pub newest_day: Option<Date>,
     /// Names in the history that are no task or source.
     pub unmatched: Vec<Name>,
@@ -47,6 +52,8 @@ pub struct Usual {
     pub guess: bool,
     /// A job of the edge list that no longer runs.
     pub idle: bool,
+    /// How many of its last attempts failed at its timeout.
+    pub timed_out: usize,
 }
 
 /// A run day that ended in success.
@@ -87,6 +94,7 @@ impl<'a> Timing<'a> {
             project,
             usual: Vec::new(),
             past: Vec::new(),
+            failed_days: runs.par_iter().map(|runs| failed_days(runs)).collect(),
             newest_day: history.newest_day(),
             unmatched,
             names: known_as,
@@ -150,7 +158,10 @@ impl<'a> Timing<'a> {
                 duration: run.end? - run.start,
             })
         };
-        runs.chunk_by(|a, b| a.day == b.day).filter_map(one_day).collect()
+        runs.chunk_by(|a, b| a.day == b.day)
+            .filter_map(one_day)
+            .filter(|run| run.start - run.origin < BACKFILL_SECONDS)
+            .collect()
     }
 
     fn summarise(&self, node: Node, runs: &[Run]) -> Usual {
@@ -164,6 +175,11 @@ impl<'a> Timing<'a> {
         let duration = median(successes.filter_map(|run| Some(run.end? - run.start)).take(window));
         let recent = self.past[node].iter().rev().take(window.min(7));
         let task = self.graph.tasks.get(node);
+        let timeout = task.and_then(|task| task.settings().timeout);
+        let hit_timeout = |run: &&Run| {
+            run.state == State::Failed
+                && run.end.zip(timeout).is_some_and(|(end, timeout)| (end - run.start - timeout.0).abs() <= 60)
+        };
         let stopped = |newest: Date| runs.last().is_none_or(|run| run.day < add_days(newest, -LOOK_BACK_DAYS));
         Usual {
             duration: duration.unwrap_or(self.project.settings.timing.default_duration.0),
@@ -174,6 +190,7 @@ impl<'a> Timing<'a> {
                 .unwrap_or(0),
             arrival: median(recent.map(PastRun::finish)).filter(|_| task.is_none() || cadence == Cadence::Hourly),
             guess: duration.is_none(),
+            timed_out: runs.iter().rev().take(window).filter(hit_timeout).count(),
             idle: task.is_some_and(|task| task.listed_at.is_some() && task.settings().command.is_none())
                 && self.newest_day.is_some_and(stopped),
         }
@@ -181,6 +198,14 @@ impl<'a> Timing<'a> {
 
     pub fn past_run(&self, node: Node, day: Date) -> Option<&PastRun> {
         self.past[node].binary_search_by_key(&day, |run| run.day).ok().map(|index| &self.past[node][index])
+    }
+
+    /// For a task that never succeeded on a day: itself, or the task or source above it, whose failure is to blame.
+    pub fn stopped_by(&self, task: Node, day: Date) -> Option<Node> {
+        let above = self
+            .graph
+            .search([task], Direction::Up, |edge| edge.is_same_run() && self.past_run(edge.from, day).is_none());
+        above.found.into_iter().find(|node| self.failed_days[*node].contains(&day))
     }
 
     /// The past runs within the look-back.
@@ -249,6 +274,13 @@ impl<'a> Timing<'a> {
         };
         kinds.filter_map(find).collect()
     }
+}
+
+fn failed_days(runs: &[Run]) -> Vec<Date> {
+    let days = runs.chunk_by(|a, b| a.day == b.day);
+    days.filter(|attempts| attempts.iter().all(|run| run.state == State::Failed))
+        .map(|attempts| attempts[0].day)
+        .collect()
 }
 
 pub fn timestamp(instant: Instant) -> jiff::Timestamp {

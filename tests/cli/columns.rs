@@ -17,6 +17,16 @@ fn verdicts() {
         (optional, "SELECT x FROM d.copy", "avoidable"),
         (optional, "SELECT y FROM d.copy", "needed"),
         (optional, "SELECT * FROM d.copy", "needed"),
+        (optional, "SELECT x FROM (SELECT * FROM d.copy ORDER BY y) t", "avoidable"),
+        (optional, "SELECT x FROM (SELECT * FROM d.copy ORDER BY y) t LIMIT 1", "needed"),
+        (optional, "SELECT collect_list(x) FROM (SELECT * FROM d.copy SORT BY y) t", "needed"),
+        (optional, "SELECT count(DISTINCT *) FROM d.copy", "needed"),
+        (
+            optional,
+            "SELECT x FROM d.copy m WHERE EXISTS (WITH c AS (SELECT 1 FROM s.a WHERE id = m.y) TABLE c)",
+            "needed",
+        ),
+        ("SELECT o.*, nvl(f.y, 0) FROM s.other o LEFT JOIN v.f ON f.id = o.id", "SELECT risk FROM d.mid", "unknown"),
         (optional, "SELECT x FROM d.copy WHERE y > 0", "needed"),
         (optional, "SELECT sum(x) FROM d.copy GROUP BY y", "needed"),
         (optional, "SELECT b.x FROM d.copy c LEFT JOIN s.a b ON b.id = c.y", "needed"),
@@ -61,4 +71,22 @@ fn impact_follows_a_column_and_no_further() {
         .passes()
         .says("└─ daily.ads.revenue  [core, due 06:00, owner finance]\n   └─ monthly.finance_close");
     project.run("impact dwd.orders.regoin").exits(2).says("did you mean `region`");
+}
+
+#[test]
+fn impact_lists_a_script_that_only_names_the_column() {
+    let project = Project::new("-- file: daily/a.sql\nINSERT INTO a SELECT id FROM (SELECT id, y FROM s.t) t");
+    assert_eq!(project.json("impact s.t.y")["tasks"], json!(["daily.a"]));
+}
+
+#[test]
+fn columns_that_the_engine_supplies_are_not_missing() {
+    let project = Project::new(
+        "-- file: ddl/t.sql
+        CREATE TABLE s.t (id INT, ts TIMESTAMP)
+        -- file: daily/a.sql
+        INSERT INTO a SELECT window.start, count(*) FROM s.t GROUP BY window(ts, '1 hour');
+        INSERT INTO b SELECT spark_catalog.s.t.id, DEFAULT, input__file__name FROM s.t",
+    );
+    assert_eq!(project.findings("check"), [""; 0]);
 }

@@ -94,3 +94,20 @@ fn the_hook_judges_what_is_being_committed() {
     project.write("linked/warehouse/daily/b.sql", BROKEN);
     project.shell("cd linked && git commit -am linked").exits(1).says("syntax");
 }
+
+#[test]
+fn a_change_behind_a_view_or_a_cte_is_told() {
+    let project = Project::new(
+        "-- file: ddl/v.sql
+        CREATE VIEW v AS SELECT x FROM s; CREATE VIEW other AS SELECT 1
+        -- file: daily/a.sql
+        CREATE TABLE a AS WITH c AS (SELECT x, x * 2 AS t FROM v) SELECT x, t AS total FROM c
+        -- file: daily/b.sql
+        CREATE TABLE b AS SELECT * FROM other",
+    )
+    .committed();
+    project.replace("ddl/v.sql", "FROM s", "FROM s WHERE x > 0");
+    project.run("diff --base main").passes().says("changed daily.a (a view that it reads)").never_says("daily.b");
+    project.replace("daily/a.sql", "* 2", "* 3");
+    project.run("diff --base main").says("default.a.total is changed").never_says("default.a.x");
+}

@@ -205,3 +205,82 @@ fn the_core_set_follows_both_kinds_of_edge() {
     project.run("graph --select d.r+ --format mermaid").passes().says("daily.z").never_says("daily.w");
     project.run("why d.z daily/w.sql").passes().says("daily/r.sql:2:31  d.t, 1 or more days back: on every run day");
 }
+
+#[test]
+fn free_text_hides_no_statement() {
+    let insert = "INSERT OVERWRITE TABLE d.r SELECT /*+ MAPJOIN(t) */ id FROM d.t;";
+    for command in ["dfs -rm -r /tmp/export/*;", "ADD JAR hdfs:///udf/*.jar;", "SET job.name=daily insert job;"] {
+        check_edges(&format!("{WRITER}-- file: daily/r.sql\n{command}\n{insert}"), &["w -> r [0,null]"]);
+    }
+    for script in [format!("SET a=Tom's;\n{insert}\nSET a=Tom's;"), "SET a=1 CREATE TABLE r AS SELECT 1".into()] {
+        Project::new(&format!("-- file: daily/r.sql\n{script}")).run("graph").exits(1).says("error[syntax]");
+    }
+}
+
+#[test]
+fn iceberg_keeps_its_partition_column_in_place() {
+    let writer = "-- file: ddl/t.sql
+        CREATE TABLE d.t (dt STRING, id INT, loaded STRING) USING iceberg PARTITIONED BY (dt)
+        -- file: daily/w.sql
+        INSERT OVERWRITE d.t SELECT";
+    let yesterday = "SELECT id FROM d.t WHERE dt !> date_sub('${ds}', 1)";
+    check_reads(&format!("{writer} day, 1, '${{ds}}' FROM s.x"), &[(yesterday, "[0,null]")]);
+    check_reads(&format!("{writer} '${{ds}}', 1, day FROM s.x"), &[(yesterday, "[1,null]")]);
+}
+
+#[test]
+fn every_way_to_publish_rows_is_a_write() {
+    for writer in [
+        "INSERT OVERWRITE TABLE d.t PARTITION (v = 'new') SELECT 1;
+         ALTER TABLE d.t PARTITION (v = 'new') RENAME TO PARTITION (v = 'live')",
+        "INSERT OVERWRITE DIRECTORY '/t' SELECT 1; ALTER TABLE d.t ADD PARTITION (v = 'live') LOCATION '/t'",
+    ] {
+        let edges = Project::new(&format!(
+            "-- file: daily/w.sql\n{writer}\n-- file: daily/r.sql\nINSERT INTO d.r SELECT 1 FROM d.t WHERE v = 'live'"
+        ))
+        .edges();
+        assert!(edges.contains(&"w -> r [0,null]".into()), "{edges:?}");
+    }
+}
+
+#[test]
+fn views_that_are_renamed_rebuilt_or_redefined_keep_their_edges() {
+    let reads = |ddl: &str, script: &str| {
+        let files = format!("{WRITER}-- file: ddl/v.sql\n{ddl}\n-- file: daily/r.sql\n{script}");
+        let edges = Project::new(&files).edges();
+        assert!(edges.contains(&"w -> r [0,null]".into()), "{script}: {edges:?}");
+    };
+    reads("CREATE VIEW d.n AS SELECT * FROM d.t; ALTER VIEW d.n RENAME TO d.v", "INSERT INTO d.r SELECT * FROM d.v");
+    reads("CREATE MATERIALIZED VIEW d.v AS SELECT * FROM d.t", "ALTER MATERIALIZED VIEW d.v REBUILD");
+    reads(
+        "",
+        "CREATE TEMP VIEW v AS SELECT 1; CREATE TEMP VIEW u AS SELECT * FROM v;
+         CREATE OR REPLACE TEMP VIEW v AS SELECT * FROM d.t;
+         INSERT INTO d.y SELECT * FROM v WHERE dt < '${ds}'; INSERT INTO d.r SELECT * FROM u",
+    );
+}
+
+#[test]
+fn cleaning_a_partition_leaves_the_table_a_source() {
+    check_edges(
+        "-- file: daily/c.sql
+         INSERT OVERWRITE TABLE s.a PARTITION (dt = '${ds}')
+         SELECT a.id FROM s.a a LEFT JOIN s.bad b ON a.id = b.id WHERE a.dt = '${ds}' AND b.id IS NULL",
+        &["c ~> c [1,1]", "s.a -> c [0,0]", "s.bad -> c [0,null]"],
+    );
+}
+
+#[test]
+fn a_delete_after_an_insert_waits_for_other_writers() {
+    let script = "INSERT INTO d.t PARTITION (dt = '${ds}') SELECT 2; DELETE FROM d.t WHERE id < 0";
+    check_edges(&format!("{WRITER}-- file: daily/r.sql\n{script}"), &["r ~> r [1,null]", "w -> r [0,null]"]);
+}
+
+#[test]
+fn a_scratch_table_made_if_not_exists_is_no_source() {
+    check_edges(
+        "-- file: daily/a.sql
+         CREATE TABLE IF NOT EXISTS tmp.x AS SELECT * FROM s.a; INSERT INTO d.a SELECT * FROM tmp.x; DROP TABLE tmp.x",
+        &["s.a -> a [0,null]"],
+    );
+}

@@ -49,6 +49,8 @@ fn what_is_ambiguous_or_impossible_is_refused_at_its_line() {
         "daily.a,2026-02-30,2026-03-02 01:00,2026-03-02 02:00,success",
         "daily.a,2026-03-02,2026-03-02 01:00,2026-03-02 02:00,splendid",
         "daily.a,2026-03-02,2026-03-02 01:00,,success",
+        "daily.a,2026-03-02,2026-03-02 01:00,9999-01-01 00:00,success",
+        "daily.a,2062-03-02,2026-03-02 01:00,2026-03-02 02:00,success",
     ] {
         let project = project("");
         project.write("export.csv", format!("task,date,start,end,state\n{ROW}\n{row}\n"));
@@ -68,4 +70,15 @@ fn imports_at_the_same_time_lose_nothing() {
     let imports: Vec<_> = (10..22).map(start).collect();
     assert!(imports.into_iter().all(|mut import| import.wait().unwrap().success()));
     assert_eq!(project.read("history/runs.csv").lines().count(), 13);
+}
+
+#[test]
+fn spellings_of_one_time() {
+    for start in ["2026-03-02 08:00 GMT+8", "20260302T010000", "Mon Mar  2 01:00:00 2026", "2026年3月2日 上午1:00"]
+    {
+        let project = project("");
+        project.write("export.csv", format!("task,start,end,state\ndaily.a,{start},2026-03-02 01:30,success"));
+        project.run("history import export.csv").passes();
+        assert!(project.read("history/runs.csv").contains(ROW), "{start}");
+    }
 }

@@ -50,3 +50,15 @@ fn a_rerun_follows_the_days_of_each_edge() {
     assert_eq!(runs[3..], ["05 daily.three", "06 daily.three", "09 weekly.log", "20 daily.latest"]);
     assert!(plan["warnings"].to_string().contains("weekly.log"));
 }
+
+#[test]
+fn a_rerun_puts_the_day_back_into_a_staging_table_and_restores_it() {
+    let project = Project::new(
+        "-- file: daily/stage.sql
+        TRUNCATE TABLE d.stage; INSERT INTO d.stage SELECT x FROM s.feed WHERE dt = '${ds}'
+        -- file: daily/out.sql
+        INSERT OVERWRITE TABLE d.out PARTITION (dt = '${ds}') SELECT x FROM d.stage",
+    );
+    let days = "Run day 2026-03-04\n  daily.stage\n  daily.out\nRun day 2026-03-20\n  daily.stage ";
+    project.run("rerun daily.out --date 2026-03-04 --until 2026-03-20").passes().says(days);
+}

@@ -126,3 +126,29 @@ def test_sensors_alerts_and_awkward_text(project, airflow):
         "daily.core finished after its deadline of 03:00 (owner: &lt;!channel&gt;)",
         "the source s.down did not arrive (owner: vendor)",
     ]
+
+
+def test_commands_and_dated_sources_get_the_right_text(project):
+    project.add("""
+        -- file: sqldag.yml
+        vars: {who: "a  b $HOME"}
+        sources: {"s.*": {sensor: {command: "echo {table}"}}}
+        tasks:
+          job:
+            command: |
+              # don't remove
+              printf '[%s]' {who} "$(echo {who})" "<{who}>" '({who})'
+        -- file: daily/बिक्री.sql
+        -- sqldag: {vars: {older: {days: -2, format: "%Y%m%d"}}}
+        INSERT OVERWRITE TABLE d.a SELECT 1 FROM s.log_${older}
+    """)
+    airflow = AirflowHome(project, 2)
+    project.shell("sqldag generate --verify")
+    code = """if True:
+        import datetime, runpy, subprocess, types
+        dag = runpy.run_path("dags/warehouse.py")["dag"]
+        run = types.SimpleNamespace(logical_date=datetime.datetime(2026, 3, 10, tzinfo=datetime.UTC))
+        for task in sorted(task for task in dag.task_ids if not task.startswith("daily")):
+            subprocess.run(["bash", "-c", dag.user_defined_macros["sqldag_text"](task, run)])"""
+    expected = "[a  b $HOME][a  b $HOME][<a  b $HOME>][(a  b $HOME)]s.log_20260308"
+    assert expected in project.run(airflow.python, "-c", code).stdout

@@ -107,7 +107,8 @@ def test_a_night_fails_is_rescheduled_and_is_imported(project, major):
         login.add_header("Content-Type", "application/json")
         token = json.load(urllib.request.urlopen(login))["access_token"] if major == 3 else ""
         plan = project.json(f"rerun daily.b --date {rows[1][1]}")
-        project.shell(
-            "\n".join(plan["commands"][f"airflow{major}"]), AIRFLOW_TOKEN=token, AIRFLOW_URL=f"http://127.0.0.1:{port}"
-        )
-        eventually(lambda: [len(airflow.calls(f"daily.{name}")) for name in "abc"] == [3, 2, 2])
+        login = {"AIRFLOW_TOKEN": token, "AIRFLOW_URL": f"http://127.0.0.1:{port}"}
+        # The script waits for both runs, and daily.appends still stands failed in the second.
+        stopped = project.shell("\n".join(plan["commands"][f"airflow{major}"]), code=1, **login)
+        assert "warehouse has not succeeded" in stopped.stderr
+        assert [len(airflow.calls(f"daily.{name}")) for name in "abc"] == [3, 2, 2]

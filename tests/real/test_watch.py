@@ -3,10 +3,11 @@ import email
 import email.policy
 import hmac
 import json
+import shutil
 
 import pytest
 from aiosmtpd.controller import Controller
-from conftest import free_port
+from conftest import free_port, shared
 from servers import Server, Slack
 
 SETTINGS = """
@@ -65,7 +66,7 @@ def test_a_history_that_stops_is_an_alert(project, scan):
     assert scan("01:45") == []
     assert scan("02:00") == ["the run history is updating again"]
     project.write("history/broken.csv", "task,date,start,end,state\nload,never,,,success")
-    assert scan("02:05", code=2) == ["the run history has stopped updating"]
+    assert scan("02:05", code=2) == ["the night cannot be watched"]
 
 
 def test_channels_are_routed_by_owner_signed_and_tried_again(project, scan):
@@ -98,7 +99,7 @@ def test_channels_are_routed_by_owner_signed_and_tried_again(project, scan):
         "FORM": form,
     }
     project.env |= {name: f"{server.url}/hook?key=secret-key" for name, server in servers.items()}
-    assert "SMTP_URL is not set" in project.shell("sqldag watch --once", code=2).stderr
+    assert "SMTP_URL is not set" in project.shell("sqldag watch", code=2).stderr
     project.env |= {"SMTP_URL": f"smtp://127.0.0.1:{port}", "SECRET": "s3"}
 
     dingtalk.refusals.append((200, {"errcode": 310000, "errmsg": "bad key secret-key"}, {}))
@@ -124,3 +125,18 @@ def test_channels_are_routed_by_owner_signed_and_tried_again(project, scan):
 
     assert dingtalk.queries[0]["sign"] == signed("s3", f"{dingtalk.queries[0]['timestamp']}\ns3")
     assert feishu.received[0]["sign"] == signed(f"{feishu.received[0]['timestamp']}\ns3", "")
+
+
+def test_a_failure_with_no_retry_left_is_told_at_once(project, scan):
+    write_history(project.add(SETTINGS + "      load: {retries: 0}\n    watch: {stale_after: 9h}"), (0, 0))
+    rows = (project.folder / "history/runs.csv").read_text().splitlines()[:-3]
+    project.write("history/runs.csv", "\n".join([*rows, "load,2026-03-31,2026-03-31T00:00Z,2026-03-31T00:05Z,failed"]))
+    assert scan("00:06") == ["2 deadlines at risk because of load"]
+    assert scan("00:40") == scan("01:30") == []
+
+
+def test_a_bad_night_of_hundreds_of_deadlines_is_a_few_messages(project):
+    shutil.copytree(shared("history/simulated"), project.folder, dirs_exist_ok=True)
+    times = [f"2026-06-21T{minutes // 60:02}:{minutes % 60:02}" for minutes in range(30, 570, 10)]
+    sent = [project.shell(f"sqldag watch --once --format json --now {time}").stdout for time in times]
+    assert 2 < len("".join(sent).splitlines()) < 20

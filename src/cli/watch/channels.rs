@@ -26,11 +26,13 @@ enum Sender {
     Slack(Slack),
     Mail(Box<Mail>),
     Webhook(Box<Webhook>),
+    /// It lacks something, which must not keep the news from the others.
+    Unusable(Error),
 }
 
 impl Channels {
     /// With none in the settings, Slack hears everything where the environment names it.
-    pub fn of(project: &Project, is_dry_run: bool) -> Result<Self> {
+    pub fn of(project: &Project, is_dry_run: bool) -> Self {
         let mut all = vec![(OUTPUT.to_owned(), Channel::default(), Sender::Output)];
         let configured = &project.settings.watch.channels.0;
         for (name, channel) in configured.iter().filter(|_| !is_dry_run) {
@@ -45,14 +47,21 @@ impl Channels {
                 _ => vec![(name.clone(), channel.clone())],
             };
             for (part, channel) in parts {
-                let sender =
-                    sender(&channel).map_err(|error| error.at(project.document.place(&["watch", "channels", name])))?;
+                let sender = sender(&channel).unwrap_or_else(|error| {
+                    Sender::Unusable(error.at(project.document.place(&["watch", "channels", name])))
+                });
                 all.push((part, channel, sender));
             }
         }
         let by_default = (configured.is_empty() && !is_dry_run).then(|| sender(&Channel::default()).ok()).flatten();
         all.extend(by_default.map(|sender| ("slack".to_owned(), Channel::default(), sender)));
-        Ok(Self(all))
+        Self(all)
+    }
+
+    pub fn all_usable(&self) -> Result<()> {
+        self.0.iter().try_for_each(
+            |(_, _, sender)| if let Sender::Unusable(error) = sender { Err(error.clone()) } else { Ok(()) },
+        )
     }
 
     pub fn listeners(&self) -> impl Iterator<Item = (&str, &Channel)> {
@@ -120,6 +129,7 @@ impl Sender {
             Self::Slack(slack) => slack.post(
                 json!({ "text": markup::shortened(&markup::slack(&message.whole()), SLACK_BYTES), "mrkdwn": false }),
             ),
+            Self::Unusable(error) => Err(error.clone()),
             Self::Mail(mail) => mail.send(message),
             Self::Webhook(webhook) => webhook.send(message, Timestamp::now()),
         }

@@ -65,7 +65,7 @@ impl Watch {
             return self.scan(&project, session).map(|()| Outcome::Fine);
         }
         // A watcher with nowhere to send to should stop now, while someone is looking.
-        Channels::of(&project, false)?;
+        Channels::of(&project, false).all_usable()?;
         loop {
             self.scan(&project, session).unwrap_or_else(|error| report(&error));
             let interval = self.interval.unwrap_or(project.settings.watch.interval);
@@ -77,7 +77,7 @@ impl Watch {
 
     /// Alerts are stored before they are sent, and struck off after, so that a crash loses none.
     fn scan(&self, project: &Project, session: &Session) -> Result<()> {
-        let (now, channels) = (moment(self.now.as_deref(), &project.calendar)?, Channels::of(project, self.dry_run)?);
+        let (now, channels) = (moment(self.now.as_deref(), &project.calendar)?, Channels::of(project, self.dry_run));
         let path = self
             .state
             .as_deref()
@@ -89,10 +89,10 @@ impl Watch {
         let blindness = looked.clone().unwrap_or_else(|error| Some(format!("The night cannot be read: {error}.")));
         if blindness.is_some() != state.is_blind {
             state.is_blind = blindness.is_some();
-            let news = if state.is_blind {
-                "the run history has stopped updating"
-            } else {
-                "the run history is updating again"
+            let news = match &looked {
+                Err(_) => "the night cannot be watched",
+                Ok(Some(_)) => "the run history has stopped updating",
+                Ok(None) => "the run history is updating again",
             };
             channels.queue(
                 &Message { subject: format!("{}: {news}", project.settings.name), text: blindness.unwrap_or_default() },
@@ -101,7 +101,8 @@ impl Watch {
             );
         }
         file.save(&state)?;
-        channels.deliver(&mut state, &file, self.format).and(looked.map(drop))
+        let delivered = channels.deliver(&mut state, &file, self.format);
+        channels.all_usable().and(delivered).and(looked.map(drop))
     }
 
     /// Queues the alerts of the nights under way. Says why the history seems to have stopped, if it does.
@@ -126,7 +127,7 @@ impl Watch {
         let is_under_way = |day: &Date| {
             *day == today
                 || reaches_today
-                || state.nights.get(day).is_some_and(|night| night.heard.values().any(alerts::is_open))
+                || state.nights.get(day).is_some_and(|night| night.heard.values().any(alerts::Heard::is_open))
         };
         let mut silence = None;
         for day in [yesterday, today].into_iter().filter(is_under_way).collect::<Vec<_>>() {
@@ -147,16 +148,11 @@ impl Watch {
             }
             for (name, channel) in channels.listeners() {
                 let cares = |stake: &&alerts::Stake<'_>| {
-                    [stake.outlook.task]
-                        .iter()
-                        .chain(stake.outlook.causes.first())
-                        .any(|node| channel.hears(graph.owner(*node)))
+                    [stake.outlook.task].iter().chain(&stake.cause()).any(|node| channel.hears(graph.owner(*node)))
                 };
                 let heard = state.nights.entry(day).or_default().heard.entry(name.to_owned()).or_default();
-                let own: Vec<_> = stakes
-                    .iter()
-                    .filter(|stake| cares(stake) || heard.contains_key(graph.name(stake.outlook.task)))
-                    .collect();
+                let own: Vec<_> =
+                    stakes.iter().filter(|stake| cares(stake) || heard.knows(graph.name(stake.outlook.task))).collect();
                 for alert in forecast.alerts(own.into_iter(), heard) {
                     state.outbox.push((name.to_owned(), message(&alert, &forecast)));
                 }

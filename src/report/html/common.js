@@ -34,6 +34,12 @@ const writersOf = once(() =>
   ),
 );
 
+/** The node that writes a column; for a view's, the nearest one above it. */
+const homeOf = (column) =>
+  reach([column], (own) => own.above)
+    .map((own) => writersOf().get(own.table)?.[0].node)
+    .find(Boolean);
+
 function build(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);

@@ -1,13 +1,17 @@
 // Each deadline's last finishes against its line.
 
 function finishesChart(deadline, finishes) {
-  const ends = finishes.map((finish) => finish.end);
+  const ends = finishes.map((finish) => finish.end ?? Infinity);
   // One finish a day late must not flatten all the others.
   const [low, high] = [Math.min(deadline, ...ends) - 10, Math.min(Math.max(deadline, ...ends), deadline + 360) + 10];
-  const y = (time) => 130 - ((Math.min(time, high) - low) / (high - low)) * 124;
+  const y = (time) => 130 - ((Math.min(time ?? high, high) - low) / (high - low)) * 124;
   const x = (index) => 52 + ((index + 0.5) / finishes.length) * 400;
   const mark = ({ day, end, blame }, index) => {
-    const title = svg("title", {}, `${day}: ${clock(end)}${blame == null ? "" : `, because of ${nodes[blame].id}`}`);
+    const title = svg(
+      "title",
+      {},
+      `${day}: ${end == null ? "never finished" : clock(end)}${blame == null ? "" : `, because of ${nodes[blame].id}`}`,
+    );
     return blame == null
       ? svg("circle", { class: "met", cx: x(index), cy: y(end), r: 2.6 }, title)
       : svg("path", { class: "missed", d: `M${x(index) - 3},${y(end) - 3} l6,6 m0,-6 l-6,6` }, title);

@@ -37,6 +37,7 @@ function summary(place) {
       ["In the core set", number((node) => node.core)],
       ["Sources", number((node) => node.source)],
       ["Time zone", model.zone],
+      ["Forecast", night.now != null && html("a", { href: address({ view: "night" }) }, `as of ${clock(night.now)}`)],
     ]),
     due.length > 0 && section("Deadlines", listOf(due, withTraits)),
     unreliable.length > 0 && section("Unreliable sources", listOf(unreliable, linkTo)),
@@ -52,7 +53,10 @@ function timingFacts({ bar, source, deadline }) {
   const { forecast } = bar;
   return [
     ["Usually takes", !source && bar.takes + (bar.guess ? " (a guess)" : "")],
-    [source ? "Arrives" : "Runs", source ? clock(bar.end) : `${clock(bar.start)} to ${clock(bar.end)}`],
+    [
+      source ? (night.now != null && bar.end > night.now ? "Not here yet; expected" : "Arrives") : "Runs",
+      source ? clock(bar.end) : `${clock(bar.start)} to ${clock(bar.end)}`,
+    ],
     ["Latest start", bar.latestStart != null && clock(bar.latestStart)],
     ["Deadline", deadline != null && clock(deadline)],
     ["Forecast", forecast && `${forecast.state}, ${percent(forecast.late)} likely to be late`],

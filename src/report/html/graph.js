@@ -5,7 +5,7 @@ const WHOLE_EDGES = 160;
 const NEIGHBOURS = 18;
 const BRANCHES = 9;
 const MOST_GROUPS = 30;
-const MIN_SCALE = 0.66;
+const MIN_SCALE = 0.75;
 
 const isLarge = nodes.length > WHOLE_NODES || edges.length > WHOLE_EDGES;
 
@@ -27,8 +27,12 @@ const groups = once(() => {
 });
 
 function traits(node) {
+  const forecast = node.bar?.forecast;
+  const isOpen = forecast && forecast.state !== "success";
   const marks = [
     node.change?.toUpperCase(),
+    forecast?.state === "failed" && "✕ FAILED",
+    isOpen && node.deadline != null && `${percent(forecast.late)} late`,
     node.core && "★ core",
     node.unreliable ? "⚠ unreliable source" : node.source && "source",
   ];
@@ -50,6 +54,7 @@ function pictureOf(shown, chosen, lit) {
       const carried = lit && node.writes.flatMap((table) => lit.tables.get(table) ?? []).map((column) => column.name);
       const flags = {
         core: node.core,
+        endangered: node.deadline != null && node.bar?.forecast?.late > 0.5,
         unreliable: node.unreliable,
         [node.change]: node.change,
         chosen: node === chosen,
@@ -118,15 +123,18 @@ function pathOf(column) {
 
 function neighbourhood(node, lit) {
   const onPath = (next) => (own) => next(own).filter((other) => other.writes.some((table) => lit.tables.has(table)));
+  const ways = [inputsOf, readersOf];
   const around = lit
-    ? [inputsOf, readersOf].flatMap((next) => [...side([node], onPath(next)), ...next(node).slice(0, 4)])
-    : [inputsOf, readersOf].flatMap((next) => side([node], next));
-  const shown = new Set(around);
-  const hidden = new Set([inputsOf, readersOf].flatMap((next) => reach([node], next))).size - shown.size;
+    ? ways.flatMap((next) => [...reach([node], onPath(next)).slice(0, NEIGHBOURS), ...next(node).slice(0, 4)])
+    : ways.flatMap((next) => side([node], next));
+  const chains = lit ? [] : node.findings.flatMap((finding) => finding.chain ?? []).slice(0, NEIGHBOURS);
+  const shown = new Set([...around, ...chains.map((id) => nodeById.get(id)).filter(Boolean)]);
+  const all = new Set(ways.flatMap((next) => reach([node], lit ? onPath(next) : next)));
+  const hidden = [...all].filter((own) => !shown.has(own)).length;
   const caption = lit ? `The path of ${lit.column.id}` : `Above and below ${node.id}`;
   return {
     ...pictureOf(shown, node, lit),
-    caption: caption + (hidden > 0 && !lit ? `; ${count(hidden, "more node")} farther out` : ""),
+    caption: caption + (hidden > 0 ? `; ${count(hidden, "more node")} farther out` : ""),
   };
 }
 
@@ -192,7 +200,7 @@ function draw({ boxes, arrows }) {
     rankdir: "LR",
     nodesep: 14,
     edgesep: 10,
-    ranksep: 36,
+    ranksep: 64,
     marginx: 12,
     marginy: 12,
   });
@@ -214,25 +222,34 @@ function draw({ boxes, arrows }) {
     ),
   );
   dagre.layout(layout);
+  const widths = new Map();
   // One width for a layer, so that no edge passes behind a wider neighbour.
   for (const layer of Map.groupBy(boxes, (box) => Math.round(box.x)).values()) {
     const width = Math.max(...layer.map((box) => box.width));
     layer.forEach((box) => (box.width = width));
+    widths.set(Math.round(layer[0].x), width);
   }
+  // Level at both ends of each stretch, and level all along a layer that the edge passes.
   const curve = ({ from, to, points }) => {
     const way = Math.sign(to.x - from.x);
+    const passed = points.slice(1, -1).flatMap(({ x, y }) => {
+      const half = (way * (widths.get(Math.round(x)) ?? 0)) / 2;
+      return half
+        ? [
+            { x: x - half, y },
+            { x: x + half, y },
+          ]
+        : [];
+    });
+    const spread = (box, toward) => box.y + Math.max(-1, Math.min(1, (toward.y - box.y) / 150)) * (box.height / 2 - 9);
     const through = [
-      { x: from.x + (way * from.width) / 2, y: from.y },
-      ...points.slice(1, -1),
-      { x: to.x - (way * to.width) / 2, y: to.y },
+      { x: from.x + (way * from.width) / 2, y: spread(from, passed[0] ?? to) },
+      ...passed,
+      { x: to.x - way * (to.width / 2 + 7), y: spread(to, passed.at(-1) ?? from) },
     ];
-    const bends = through
-      .slice(1, -1)
-      .map(
-        (point, index) =>
-          `Q${point.x},${point.y} ${(point.x + through[index + 2].x) / 2},${(point.y + through[index + 2].y) / 2}`,
-      );
-    return `M${through[0].x},${through[0].y} ${bends.join(" ")} L${through.at(-1).x},${through.at(-1).y}`;
+    const stretch = ({ x, y }, index) =>
+      `C${(through[index].x + x) / 2},${through[index].y} ${(through[index].x + x) / 2},${y} ${x},${y}`;
+    return `M${through[0].x},${through[0].y} ${through.slice(1).map(stretch).join(" ")} h${way * 7}`;
   };
   const drawArrow = (arrow) => [
     svg(
@@ -281,9 +298,9 @@ function draw({ boxes, arrows }) {
 
 function graphView(place, view) {
   const column = place.column && columns().all.find((own) => own.id === place.column);
-  const node = nodeById.get(place.task) ?? (column && writersOf().get(column.table)?.[0].node);
+  const node = nodeById.get(place.task) ?? (column && homeOf(column));
   const lit = node && column && pathOf(column);
-  const showsChange = place.view !== "graph" && !place.group && nodes.some((own) => own.change);
+  const showsChange = !place.whole && !place.group && nodes.some((own) => own.change);
   const picture = node
     ? neighbourhood(node, lit)
     : showsChange
@@ -317,7 +334,7 @@ function graphView(place, view) {
     [null, "⚑ findings"],
   ]);
   const back =
-    (node || showsChange) && html("a", { href: address({ view: "graph" }) }, isLarge ? "← Overview" : "← Whole graph");
+    (node || showsChange) && html("a", { href: address({ whole: 1 }) }, isLarge ? "← Overview" : "← Whole graph");
   const panel = node
     ? nodeDetails(node, lit)
     : isLarge && groups().has(place.group)

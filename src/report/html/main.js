@@ -30,9 +30,7 @@ function matchesOf(typed) {
     (node) => [node.id, traits(node), { task: node.id }],
   );
   const inColumns =
-    found.length < MOST_MATCHES
-      ? closest(columns().all.filter((column) => fits(column.id) && writersOf().has(column.table)))
-      : [];
+    found.length < MOST_MATCHES ? closest(columns().all.filter((column) => fits(column.id) && homeOf(column))) : [];
   return [...found, ...inColumns.map((column) => [column.id, "column", { column: column.id }])].slice(0, MOST_MATCHES);
 }
 
@@ -57,7 +55,8 @@ search.addEventListener("input", () => {
       html("span", { class: "soft" }, note),
     );
   const items = matchesOf(search.value).map(item);
-  matches.replaceChildren(...(items.length ? items : [html("li", { class: "soft" }, "Nothing matches.")]));
+  const hint = { 0: "Nothing matches.", [MOST_MATCHES]: "Type more to narrow these." }[items.length];
+  matches.replaceChildren(...items, ...(hint ? [html("li", { class: "soft" }, hint)] : []));
   matches.hidden = false;
   search.setAttribute("aria-expanded", true);
   pick(0);

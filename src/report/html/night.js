@@ -21,14 +21,21 @@ function nightView(place, view) {
     ...targets.slice(0, 40),
     ...(due.length > MOST_ROWS ? longest.slice(0, 20) : longest),
   ]);
-  const inOrder = (a, b) => critical.has(b) - critical.has(a) || a.bar.start - b.bar.start || a.bar.end - b.bar.end;
+  const inOrder = (a, b) =>
+    critical.has(b) - critical.has(a) ||
+    (b.deadline != null) - (a.deadline != null) ||
+    a.bar.start - b.bar.start ||
+    a.bar.end - b.bar.end;
   const rows = [...wanted].slice(0, MOST_ROWS).sort(inOrder);
 
   const times = rows
     .flatMap(({ bar, deadline }) => [bar.start, bar.end, deadline, bar.forecast?.range[1]])
     .concat(night.now, night.profile[0]?.[0], night.profile.at(-1)?.[0])
     .filter((time) => time != null);
-  const [first, end] = [Math.min(...times) - 10, Math.max(...times) + 10];
+  // A task that waits for repair could end at any time, and must not squeeze the rest.
+  const horizon =
+    night.now == null ? Infinity : Math.max(night.now, ...rows.map((node) => node.deadline ?? 0)) + 8 * 60;
+  const [first, end] = [Math.min(...times) - 10, Math.min(Math.max(...times), horizon) + 10];
   const width = view.clientWidth - 18;
   const right = width - (night.now == null ? 20 : 270);
   const x = (time) =>
@@ -52,7 +59,12 @@ function nightView(place, view) {
     const isOpen = forecast ? forecast.state !== "success" : night.now != null && end > night.now;
     const title = `${node.id}\n${node.source ? `arrives at ${clock(end)}` : `${clock(start)} to ${clock(end)}`}${latestStart == null ? "" : `\nlatest start ${clock(latestStart)}`}`;
     const cause = forecast?.causes.length ? ` · ${fitted(nodes[forecast.causes[0]].id, 170)}` : "";
-    const outcome = isOpen ? `${percent(forecast?.late)} late${cause}` : `ended late${cause}`;
+    const outcome =
+      forecast?.state === "failed"
+        ? "✕ failed"
+        : isOpen
+          ? `${percent(forecast?.late)} late${cause}`
+          : `ended late${cause}`;
     return svg(
       "g",
       {
@@ -118,6 +130,7 @@ function nightView(place, view) {
   const notes = [
     !night.hasHistory && "There is no run history, so every length is a guess.",
     night.caution,
+    place.task && target.id !== place.task && `${place.task} is not due on this night.`,
     rows.length < longest.length &&
       `Showing the path, the tightest deadlines and the longest of ${count(longest.length, "task")}.`,
   ];

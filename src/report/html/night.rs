@@ -16,13 +16,14 @@ pub fn night(timing: &Timing<'_>, (layout, title): &(Layout, String), forecast: 
     let clock = |instant: Instant| timing.clock(night.day, instant).0;
     let latest = timing.work_back(&usual, &timing.deadlines(&usual));
     let bar = |node: Node| {
+        let latest = latest[node].filter(|_| !night.arrives[node]);
         night.due[node].then(|| {
             json!({
                 "start": clock(if night.arrives[node] { night.finish[node] } else { night.start(node) }),
                 "end": clock(night.finish[node]),
                 "gate": night.gate[node],
                 "takes": Length(usual.duration[node]).to_string(), "guess": timing.usual[node].guess,
-                "latestStart": latest[node].filter(|_| !night.arrives[node]).map(|latest| clock(latest.finish - usual.duration[node])),
+                "latestStart": latest.map(|latest| clock(latest.finish - usual.duration[node])),
             })
         })
     };
@@ -35,6 +36,7 @@ pub fn night(timing: &Timing<'_>, (layout, title): &(Layout, String), forecast: 
         });
     }
     let profile = layout.profile();
+    let windows = low_windows(&profile).into_iter().map(|time| json!([clock(time.start), clock(time.end)]));
     json!({
         "title": title,
         "hasHistory": timing.has_history(),
@@ -42,13 +44,15 @@ pub fn night(timing: &Timing<'_>, (layout, title): &(Layout, String), forecast: 
         "now": forecast.map(|forecast| clock(forecast.scene.now)),
         "caution": forecast.and_then(thin_history),
         "profile": profile.iter().map(|(minute, running)| json!([clock(*minute), running])).collect::<Value>(),
-        "windows": low_windows(&profile).into_iter().map(|time| json!([clock(time.start), clock(time.end)])).collect::<Value>(),
+        "windows": windows.collect::<Value>(),
     })
 }
 
 pub fn deadlines(timing: &Timing<'_>) -> Value {
-    let finish =
-        |Finish { day, end, blame }: &Finish| json!({ "day": day, "end": timing.clock(*day, *end).0, "blame": blame });
+    let finish = |Finish { day, end, blame }: &Finish| {
+        let end = end.map(|end| timing.clock(*day, end).0);
+        json!({ "day": day, "end": end, "blame": blame })
+    };
     timing
         .records()
         .iter()

@@ -102,7 +102,8 @@ impl Parser<'_, '_> {
         Ok(self.read_by_older_views(Name::from(&typed.text), index))
     }
 
-    /// Spark looks a view's names up at each use, so a view over an older definition now reads this one, under filters that cannot be followed.
+    /// Spark looks a view's names up at each use, so a view over an older definition now reads this one, under filters
+    /// that cannot be followed.
     pub fn read_by_older_views(&self, name: Name, index: usize) -> Vec<Action> {
         let is_used =
             self.session.scope.named_in_views.get(&name).is_some_and(|user| *user < self.session.plan.statements.len());

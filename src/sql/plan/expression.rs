@@ -95,7 +95,8 @@ impl Expr {
     /// What a generator with no aliases calls its columns, unless that takes a column's type to tell.
     pub fn generated_names(&self) -> Option<&'static [&'static str]> {
         let Self::Call(name, arguments) = self else { return None };
-        let of_array = matches!(arguments.first()?, Self::Call(inner, _) if matches!(inner.as_str(), "array" | "split" | "sequence"));
+        let makes_array = |function: &str| matches!(function, "array" | "split" | "sequence");
+        let of_array = matches!(arguments.first()?, Self::Call(inner, _) if makes_array(inner));
         match name.trim_end_matches("_outer") {
             "range" => Some(&["id"]),
             "explode" if of_array => Some(&["col"]),
