@@ -6,7 +6,7 @@ packages_of() {
     tools) echo pytest==9.2.0 playwright==1.66.1 ruff==0.17.8 mypy==2.5.0 pre-commit==4.7.0 check-jsonschema==0.40.0 \
       aiosmtpd==1.4.6 maturin==1.17.0 pyyaml ;;
     airflow2) echo apache-airflow==2.11.2 ;;
-    airflow3) echo apache-airflow==3.3.2 ;;
+    airflow3) echo apache-airflow==3.3.2 apache-airflow-providers-sqlite ;;
     spark) echo pyspark==3.5.10 ;;
     peers) echo 'sqlglot[c]==30.30.0' openlineage-sql==1.56.0 ;;
   esac

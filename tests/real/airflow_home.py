@@ -34,7 +34,8 @@ class AirflowHome:
     def play(self, *steps):
         """Runs each `(dag id, instant, failing task ids)` in turn, and gives each run's states by task id."""
         driver, result = Path(__file__).with_name("airflow_driver.py"), self.project.scratch / "states.json"
-        self.project.run(self.python, driver, result, stdin=json.dumps(steps))
+        ran = self.project.run(self.python, driver, result, stdin=json.dumps(steps))
+        (self.project.scratch / "airflow.log").write_text(ran.said)
         return json.loads(result.read_text())
 
     def calls(self, task):

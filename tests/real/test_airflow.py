@@ -113,7 +113,8 @@ def test_sensors_alerts_and_awkward_text(project, airflow):
     (project.folder / f"daily/{text}.sql").write_text(script, encoding="utf-16")
     with sqlite3.connect(project.scratch / "loads.db") as loads:
         loads.execute("CREATE TABLE loads AS SELECT '2026-03-08' AS day")
-    project.env |= {"SLACK_WEBHOOK_URL": slack.url, "AIRFLOW_CONN_LOADS": f"sqlite:///{project.scratch}/loads.db"}
+    connection = json.dumps({"conn_type": "sqlite", "host": f"{project.scratch}/loads.db"})
+    project.env |= {"SLACK_WEBHOOK_URL": slack.url, "AIRFLOW_CONN_LOADS": connection}
     airflow.deploy()
     dags = ["theirs", "warehouse_core", "warehouse"]
     _, core, main = airflow.play(*[(dag, "2026-03-09T00:00+08:00", []) for dag in dags])

@@ -27,4 +27,5 @@ def test_events_and_facets_follow_the_specification(project):
         for value, schema in [(event, event["schemaURL"]), *facets]:
             Draft202012Validator({"$ref": schema}, registry=registry, format_checker=FormatChecker()).validate(value)
     [revenue] = [event["outputs"][0] for event in events if event["job"]["name"] == "daily.ads.revenue"]
-    assert [field["field"] for field in revenue["facets"]["columnLineage"]["fields"]["net"]["inputFields"]] == ["net"]
+    inputs = revenue["facets"]["columnLineage"]["fields"]["net"]["inputFields"]
+    assert [field["field"] for field in inputs] == ["paid", "refunded"], "a view is seen through"

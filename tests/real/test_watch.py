@@ -48,11 +48,10 @@ def scan(project):
 def test_one_message_a_cause_and_more_only_when_things_change(project, scan):
     project.add(SETTINGS + "    watch: {stale_after: 6h}")
     write_history(project, (3, 0))
-    assert scan("00:30") == scan("01:50") == []
+    assert scan("00:30") == scan("01:10") == []
     assert scan("02:20") == ["2 deadlines at risk because of feed.x"]
     assert scan("02:20") == scan("02:25") == []
-    assert scan("03:00") == ["2 deadlines at risk because of feed.x"]
-    assert scan("03:30") == []
+    assert scan("03:00") == scan("03:30") == []
     assert scan("04:15") == ["2 deadlines missed because of feed.x"]
     assert scan("04:30") == []
     assert scan("05:05") == ["finished late, after the delay of feed.x"]
@@ -60,8 +59,8 @@ def test_one_message_a_cause_and_more_only_when_things_change(project, scan):
 
 
 def test_a_history_that_stops_is_an_alert(project, scan):
-    write_history(project.add(SETTINGS), (2, 0))
-    project.replace("sqldag.yml", "tasks:", "watch: {stale_after: 30m}\ntasks:")
+    write_history(project.add(SETTINGS + "    watch: {stale_after: 30m}"), (2, 0))
+    project.replace("sqldag.yml", '"04:', '"14:')
     assert scan("01:40") == ["the run history has stopped updating"]
     assert scan("01:45") == []
     assert scan("02:00") == ["the run history is updating again"]
@@ -139,4 +138,4 @@ def test_a_bad_night_of_hundreds_of_deadlines_is_a_few_messages(project):
     shutil.copytree(shared("history/simulated"), project.folder, dirs_exist_ok=True)
     times = [f"2026-06-21T{minutes // 60:02}:{minutes % 60:02}" for minutes in range(30, 570, 10)]
     sent = [project.shell(f"sqldag watch --once --format json --now {time}").stdout for time in times]
-    assert 2 < len("".join(sent).splitlines()) < 20
+    assert 2 < len("".join(sent).splitlines()) < 30

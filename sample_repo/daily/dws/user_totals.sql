@@ -1,4 +1,6 @@
 -- 用户累计: the totals of the day before, plus the day's orders.
+-- Spark's own Parquet writer refuses to overwrite a table that it reads.
+SET spark.sql.hive.convertInsertingPartitionedTable = false;
 INSERT OVERWRITE TABLE dws.user_totals PARTITION (dt = '${ds}')
 SELECT user_id, sum(orders) AS orders, sum(paid) AS paid
 FROM (

@@ -21,9 +21,10 @@ function nightView(place, view) {
     ...targets.slice(0, 40),
     ...(due.length > MOST_ROWS ? longest.slice(0, 20) : longest),
   ]);
+  const isOtherTarget = (node) => node.deadline != null && !critical.has(node);
   const inOrder = (a, b) =>
     critical.has(b) - critical.has(a) ||
-    (b.deadline != null) - (a.deadline != null) ||
+    isOtherTarget(b) - isOtherTarget(a) ||
     a.bar.start - b.bar.start ||
     a.bar.end - b.bar.end;
   const rows = [...wanted].slice(0, MOST_ROWS).sort(inOrder);
