@@ -65,7 +65,12 @@ def running(airflow, port):
             yield
         finally:
             for process in processes:
-                os.killpg(process.pid, signal.SIGKILL)
+                # Airflow 2's file processor has a process group of its own, and only its scheduler can stop it.
+                process.terminate()
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    process.wait(15)
+                with contextlib.suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)
                 process.wait()
 
 

@@ -5,7 +5,7 @@ const WHOLE_EDGES = 160;
 const NEIGHBOURS = 18;
 const BRANCHES = 9;
 const MOST_GROUPS = 30;
-const MIN_SCALE = 0.75;
+const MIN_SCALE = 0.66;
 
 const isLarge = nodes.length > WHOLE_NODES || edges.length > WHOLE_EDGES;
 

@@ -1,169 +1,19 @@
-//! Follows a script statement by statement, to learn what it takes from other scripts and leaves for them.
+//! What each statement does to its target.
 
 use std::collections::BTreeSet;
 
-use super::access::{Access, Own, Read, Write, WriteKind, equal_to};
-use super::pushdown::{Scan, Walker};
-use super::{Catalog, ColumnKey, DAY_COLUMNS, Filter, Script, Term};
-use crate::model::{HashMap, HashSet, Name, Span, TableName};
+use super::Follower;
+use super::values::{cleared_rows, name_value, pinned_by, shape, static_values};
+use crate::model::{Name, TableName};
+use crate::resolve::access::{Own, Write, WriteKind, equal_to};
+use crate::resolve::{ColumnKey, DAY_COLUMNS, Filter, Term};
 use crate::sql::plan::{
-    Action, Change, Comparison, Create, CreateKind, Effect, Expr, Insert, Item, JoinInput, JoinKind, PartitionValue,
-    Plan, Rel, Statement, TableRef, TextPart,
+    Action, Change, Comparison, Create, CreateKind, Effect, Insert, Item, JoinInput, JoinKind, PartitionValue, Plan,
+    Rel, TableRef,
 };
 
-/// The reads and writes that `lineage` lists: views are not opened, and upkeep is no write.
-pub fn listed_tables(plan: &Plan) -> (BTreeSet<TableName>, BTreeSet<TableName>) {
-    let catalog = Catalog::default();
-    let alters_view = |statement: &Statement| match &statement.actions[..] {
-        [Action::Create(view)] => view.kind == CreateKind::AlteredView,
-        _ => false,
-    };
-    let is_listed = |read: &Read| read.in_query && !plan.statements.get(read.statement).is_some_and(alters_view);
-    let reads = Follower::run(plan, &[], &catalog).access.reads.into_iter().filter(is_listed).map(|read| read.table);
-    let writes = plan.actions().filter(|action| match action {
-        Action::Create(create) => create.query.is_some() && create.kind != CreateKind::AlteredView,
-        other => matches!(other, Action::Insert(_) | Action::Load { .. } | Action::Change(_)),
-    });
-    (
-        reads.collect(),
-        writes.filter_map(Action::target).filter(|table| !table.temporary).map(|table| table.name).collect(),
-    )
-}
-
-pub(super) fn of_script(script: &Script, scripts: &[Script], catalog: &Catalog) -> Access {
-    let Follower { mut access, gone, wipes, .. } = Follower::run(script.whole_plan(), scripts, catalog);
-    access.scratch = gone.into_iter().collect();
-    access.scratch.sort();
-    let scratch: HashSet<TableName> = access.scratch.iter().map(|(table, _)| *table).collect();
-    // One that is made only IF NOT EXISTS, and read before the script has filled it, may hold another script's rows.
-    let is_own = |read: &Read| {
-        read.own != Own::No
-            || access
-                .writes
-                .iter()
-                .any(|write| write.table == read.table && write.fills && write.statement < read.statement)
-    };
-    access.reads.retain(|read| !(scratch.contains(&read.table) && is_own(read)));
-    access.writes.retain(|write| !scratch.contains(&write.table));
-    let written = access.written_tables();
-    access.writes.extend(wipes.into_iter().filter(|wipe| written.contains(&wipe.table)));
-    access
-}
-
-struct Follower<'a> {
-    plan: &'a Plan,
-    catalog: &'a Catalog,
-    walker: Walker<'a>,
-    access: Access,
-    statement: usize,
-    own: HashMap<TableName, Own>,
-    dropped: HashSet<TableName>,
-    /// For each table, the known values of each set of rows that has been deleted or replaced.
-    cleared: HashMap<TableName, Vec<Vec<(Name, Term)>>>,
-    /// Tables that the script created and has since removed.
-    gone: HashMap<TableName, Span>,
-    created: HashMap<TableName, Span>,
-    wipes: Vec<Write>,
-    /// For each table written so far, the outside tables that its rows come from; `None` stands for files and
-    /// constants.
-    origins: HashMap<TableName, BTreeSet<Option<TableName>>>,
-}
-
-impl<'a> Follower<'a> {
-    fn run(plan: &'a Plan, scripts: &'a [Script], catalog: &'a Catalog) -> Self {
-        let mut follower = Self {
-            plan,
-            catalog,
-            walker: Walker::new(plan, scripts, catalog),
-            access: Access::default(),
-            statement: 0,
-            own: HashMap::default(),
-            dropped: HashSet::default(),
-            cleared: HashMap::default(),
-            gone: HashMap::default(),
-            created: HashMap::default(),
-            wipes: Vec::new(),
-            origins: HashMap::default(),
-        };
-        for (index, statement) in plan.statements.iter().enumerate() {
-            follower.statement = index;
-            let origins: Vec<_> = statement.actions.iter().map(|action| follower.read_for(action)).collect();
-            statement.actions.iter().zip(origins).for_each(|(action, origins)| follower.apply(action, origins));
-        }
-        follower.read_unused_queries();
-        let is_filled_files = |create: &Create| {
-            create.external
-                && follower.gone.contains_key(&create.target.name)
-                && follower.access.written_tables().contains(&create.target.name)
-        };
-        follower.access.exports |=
-            plan.actions().any(|action| matches!(action, Action::Create(create) if is_filled_files(create)));
-        if follower.access.exports || follower.access.writes.is_empty() && follower.access.reads.is_empty() {
-            follower.register();
-        }
-        follower
-    }
-
-    fn read_for(&mut self, action: &'a Action) -> BTreeSet<Option<TableName>> {
-        let scans = match action {
-            Action::Query(query) | Action::Export(query) => self.walker.scans(Some(query), []),
-            Action::Insert(insert) => self.walker.scans(Some(&insert.query), &insert.replace_where),
-            Action::Create(create) => self.walker.scans(create.query.as_ref(), []),
-            Action::Change(change) => self.walker.scans(change.source.as_ref(), change.expressions()),
-            Action::Move { from, from_partition, .. } => {
-                self.read(from, equal_to(&static_values(from_partition), from.span), None, false);
-                return self.origins_of(from.name).collect();
-            }
-            _ => Vec::new(),
-        };
-        let givers = scans.iter().filter(|scan| scan.gives_rows && !self.catalog.is_view(scan.table.name));
-        let mut origins: BTreeSet<_> = givers.flat_map(|scan| self.origins_of(scan.table.name)).collect();
-        if origins.is_empty() {
-            origins.insert(None);
-        }
-        scans.into_iter().for_each(|Scan { table, filter, via, .. }| self.read(table, filter, via, true));
-        origins
-    }
-
-    fn origins_of(&self, table: TableName) -> impl Iterator<Item = Option<TableName>> {
-        let itself = (!self.own.contains_key(&table)).then_some(Some(table));
-        self.origins.get(&table).into_iter().flatten().copied().chain(itself)
-    }
-
-    fn read(&mut self, table: &TableRef, filter: Filter, via: Option<(TableName, Span)>, in_query: bool) {
-        if table.temporary {
-            return;
-        }
-        // The date in a name that a view holds may be another day's.
-        let by_name =
-            equal_to(&name_value(table).filter(|_| via.is_none()).into_iter().collect::<Vec<_>>(), table.span);
-        self.access.reads.push(Read {
-            table: table.name,
-            shape: shape(table),
-            span: via.map_or(table.span, |(_, span)| span),
-            statement: self.statement,
-            filter: Filter::all([by_name, filter]),
-            via: via.map(|(view, _)| view),
-            own: self.own.get(&table.name).copied().unwrap_or(Own::No),
-            in_query,
-        });
-    }
-
-    /// A CTE that nothing uses still counts as read: nothing says that the engine skips it.
-    fn read_unused_queries(&mut self) {
-        self.own.retain(|table, _| self.gone.contains_key(table));
-        self.own.extend(self.gone.keys().map(|table| (*table, Own::Created)));
-        for (index, named) in self.plan.named.iter().enumerate().rev() {
-            if !self.walker.used[index] {
-                self.statement = named.statement;
-                let scans = self.walker.scans(Some(&named.body), []);
-                self.access.unused.push((index, scans.iter().map(|scan| scan.table.name).collect()));
-                scans.into_iter().for_each(|Scan { table, filter, via, .. }| self.read(table, filter, via, true));
-            }
-        }
-    }
-
-    fn apply(&mut self, action: &Action, origins: BTreeSet<Option<TableName>>) {
+impl Follower<'_> {
+    pub(super) fn apply(&mut self, action: &Action, origins: BTreeSet<Option<TableName>>) {
         let Some(target) = action.target() else {
             self.access.exports |= matches!(action, Action::Export(_));
             return;
@@ -419,7 +269,7 @@ impl<'a> Follower<'a> {
 
     /// In a script that does nothing else, pointing a table at its files reads and writes it. In one that writes files,
     /// it publishes those.
-    fn register(&mut self) {
+    pub(super) fn register(&mut self) {
         let (publishes, used) = (self.access.exports, &self.access.read_tables() | &self.access.written_tables());
         for action in self.plan.actions() {
             let (target, partition) = match action {
@@ -450,25 +300,6 @@ impl<'a> Follower<'a> {
     }
 }
 
-/// The known values of the rows that an action deletes or replaces, unless it only prunes old ones.
-fn cleared_rows(action: &Action) -> Option<Vec<(Name, Term)>> {
-    match action {
-        Action::Insert(insert) => insert.overwrite.then(|| static_values(&insert.partition)),
-        Action::Load { overwrite, partition, .. } => overwrite.then(|| static_values(partition)),
-        Action::Change(change) => {
-            let deletes = change.clauses.iter().any(|clause| matches!(clause.effect, Effect::Delete));
-            let prunes = matches!(change.condition.as_ref().map(Filter::of), Some(Filter::Atom(atom)) if atom.comparison == Comparison::Less);
-            (deletes && !prunes).then(Vec::new)
-        }
-        Action::Create(create) => (!create.if_not_exists).then(Vec::new),
-        Action::Clear { partition, .. } => {
-            let is_range = partition.iter().any(|part| matches!(part.value, Some(Expr::Constant)));
-            (!is_range).then(|| static_values(partition))
-        }
-        other => matches!(other, Action::Drop(_) | Action::Move { .. }).then(Vec::new),
-    }
-}
-
 /// The one table that a query's rows come from, where all else only filters them or adds columns.
 fn row_source<'a>(rel: &'a Rel, plan: &'a Plan) -> Option<&'a TableRef> {
     let adds_no_rows = |input: &JoinInput| matches!(input.kind, JoinKind::Left | JoinKind::Semi | JoinKind::Anti);
@@ -480,35 +311,4 @@ fn row_source<'a>(rel: &'a Rel, plan: &'a Plan) -> Option<&'a TableRef> {
         Rel::Join(inputs) if inputs[1..].iter().all(adds_no_rows) => row_source(&inputs[0].rel, plan),
         _ => None,
     }
-}
-
-fn static_values(partition: &[PartitionValue]) -> Vec<(Name, Term)> {
-    partition
-        .iter()
-        .filter_map(|part| Some((part.column.name, Term::of(part.value.as_ref()?).filter(|term| !term.has_column())?)))
-        .collect()
-}
-
-/// The columns that a condition holds to one value, less those that the statement changes.
-fn pinned_by(condition: Option<&Expr>, changed: &[Name]) -> Vec<(Name, Term)> {
-    let pinned = |conjunct: &Expr| match Filter::of(conjunct) {
-        Filter::Atom(atom) if atom.comparison == Comparison::Equal => match atom.subject {
-            Term::Column(ColumnKey::Named { name, .. }) if !changed.contains(&name) => Some((name, atom.bound)),
-            _ => None,
-        },
-        _ => None,
-    };
-    condition.into_iter().flat_map(Expr::conjuncts).filter_map(pinned).collect()
-}
-
-fn name_value(table: &TableRef) -> Option<(Name, Term)> {
-    table.dated.as_ref().map(|parts| (ColumnKey::table_name(), Term::of_text(parts)))
-}
-
-fn shape(table: &TableRef) -> Option<Name> {
-    let part = |part: &TextPart| match part {
-        TextPart::Text(text) => text.to_string(),
-        TextPart::Date(date) => date.shape().to_lowercase(),
-    };
-    table.dated.as_ref().map(|parts| Name::from(&parts.iter().map(part).collect::<String>()))
 }
