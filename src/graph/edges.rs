@@ -1,6 +1,8 @@
 //! Decides every edge. One is weakened or dropped only on proof, or on the user's word.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
+
+use rayon::prelude::*;
 
 use super::partitions::reach_into_source;
 use super::{Edge, Graph, Link, Node, Reason, Source, Task};
@@ -14,14 +16,17 @@ enum Upstream {
     Source(TableName),
 }
 
+/// The task that waits, and what it waits for.
+type Ends = (Node, Upstream);
+
 struct Linker<'a> {
     graph: &'a Graph,
     project: &'a Project,
     catalog: &'a Catalog,
     prover: Prover<'a>,
-    depends_on: Vec<Vec<Node>>,
+    depends_on: &'a [Vec<Node>],
     declared: HashMap<TableName, Option<SourceSettings>>,
-    links: BTreeMap<(Node, Upstream), Vec<Link>>,
+    links: Vec<(Ends, Link)>,
     future_reads: Vec<(Node, TableName, Span)>,
 }
 
@@ -37,44 +42,58 @@ pub(super) fn connect(graph: &mut Graph, project: &Project, catalog: &Catalog) {
         };
         task.settings().list("depends_on").iter().flat_map(upstream).collect()
     };
-    let depends_on = graph.tasks.iter().enumerate().map(named).collect();
-    let prover = Prover::new(&project.calendar);
-    let mut linker = Linker {
+    let depends_on: Vec<Vec<Node>> = graph.tasks.iter().enumerate().map(named).collect();
+    let linker = || Linker {
         graph,
         project,
         catalog,
-        prover,
-        depends_on,
+        prover: Prover::new(&project.calendar),
+        depends_on: &depends_on,
         declared: HashMap::default(),
-        links: BTreeMap::new(),
+        links: Vec::new(),
         future_reads: Vec::new(),
     };
-    (0..graph.tasks.len()).for_each(|task| linker.link_task(task));
-    linker.link_edge_list();
-    let Linker { links, future_reads, .. } = linker;
-
-    let tables: std::collections::BTreeSet<TableName> = links
-        .keys()
-        .filter_map(|(_, from)| if let Upstream::Source(table) = from { Some(*table) } else { None })
-        .collect();
-    graph.sources = tables.into_iter().map(|table| Source { table, declared: project.source(&table) }).collect();
-    let node = |from: Upstream| match from {
-        Upstream::Task(node) => Some(node),
-        Upstream::Source(table) => graph.source_node(table),
+    let link_share = |share: &[Node]| {
+        let mut linker = linker();
+        share.iter().for_each(|task| linker.link_task(*task));
+        (linker.links, linker.future_reads)
     };
-    graph.edges =
-        links.into_iter().filter_map(|((to, from), links)| Some(Edge { from: node(from)?, to, links })).collect();
-    graph.future_reads = future_reads;
+    // Few shares, since each has to find the same proofs again.
+    let share = graph.tasks.len().div_ceil(rayon::current_num_threads()).max(1);
+    let (links, future_reads): (Vec<_>, Vec<_>) =
+        Vec::from_iter(0..graph.tasks.len()).par_chunks(share).map(link_share).unzip();
+    let mut listed = linker();
+    listed.link_edge_list();
+    let mut links: Vec<(Ends, Link)> = links.into_iter().flatten().chain(listed.links).collect();
+    links.par_sort_by_key(|(ends, _)| *ends);
+
+    let source = |((_, from), _): &(Ends, Link)| if let Upstream::Source(table) = from { Some(*table) } else { None };
+    let tables: BTreeSet<TableName> = links.iter().filter_map(source).collect::<HashSet<_>>().into_iter().collect();
+    graph.sources = tables.into_iter().map(|table| Source { table, declared: project.source(&table) }).collect();
+    let edge = |found: &[(Ends, Link)]| {
+        let (to, from) = found[0].0;
+        let from = match from {
+            Upstream::Task(node) => node,
+            Upstream::Source(table) => graph.source_node(table)?,
+        };
+        let mut links = Vec::with_capacity(found.len());
+        found.iter().for_each(|(_, link)| push_new(&mut links, link.clone()));
+        Some(Edge { from, to, links })
+    };
+    graph.edges = links.par_chunk_by(|a, b| a.0 == b.0).filter_map(edge).collect();
+    graph.future_reads = future_reads.concat();
+}
+
+/// Repeats come close together, from the several writes of one script.
+fn push_new<T: PartialEq>(known: &mut Vec<T>, item: T) {
+    if !known.iter().rev().take(8).any(|other| *other == item) {
+        known.push(item);
+    }
 }
 
 impl Linker<'_> {
     fn add(&mut self, from: Upstream, to: Node, link: Link) {
-        let links = self.links.entry((to, from)).or_default();
-        if !links.iter().rev().take(8).any(|known| {
-            (known.table, known.days, known.span, known.reason) == (link.table, link.days, link.span, link.reason)
-        }) {
-            links.push(link);
-        }
+        push_new(&mut self.links, ((to, from), link));
     }
 
     fn link_task(&mut self, reader: Node) {
@@ -98,10 +117,7 @@ impl Linker<'_> {
         }
         let order =
             |table| Link { table, via: None, days: Days::TONIGHT, reason: Reason::DependsOn, span: Span::default() };
-        self.depends_on[reader]
-            .clone()
-            .into_iter()
-            .for_each(|upstream| self.add(Upstream::Task(upstream), reader, order(None)));
+        self.depends_on[reader].iter().for_each(|upstream| self.add(Upstream::Task(*upstream), reader, order(None)));
         for table in settings
             .list("depends_on")
             .iter()

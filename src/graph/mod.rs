@@ -75,7 +75,7 @@ pub struct Edge {
 }
 
 /// One reason for an edge.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Link {
     pub table: Option<TableName>,
     pub via: Option<TableName>,
@@ -208,10 +208,10 @@ impl Source {
 
 impl Graph {
     pub fn build(project: &Project, scripts: &Scripts) -> Result<Self> {
-        let (tasks, duplicates) = tasks::collect(project, scripts)?;
+        let tasks::Collected { tasks, duplicates, names } = tasks::collect(project, scripts)?;
         let mut graph = Self {
             tables: Tables::of(&tasks),
-            names: tasks::names(&tasks),
+            names,
             tasks,
             duplicates,
             sources: Vec::new(),

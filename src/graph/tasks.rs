@@ -7,8 +7,15 @@ use crate::model::{Cadence, Error, HashMap, HashSet, Place, Result, TableName, T
 use crate::repo::{Patterns, Project, Role, TaskSpec};
 use crate::resolve::{Read, Scripts, Write, WriteKind};
 
-/// The tasks in the order of their ids, and those whose id is taken.
-pub(super) fn collect(project: &Project, scripts: &Scripts) -> Result<(Vec<Task>, Vec<Task>)> {
+pub(super) struct Collected {
+    /// In the order of their ids.
+    pub tasks: Vec<Task>,
+    /// Those whose id is taken.
+    pub duplicates: Vec<Task>,
+    pub names: HashMap<String, Vec<Node>>,
+}
+
+pub(super) fn collect(project: &Project, scripts: &Scripts) -> Result<Collected> {
     let mut tasks = Vec::new();
     for (index, (script, access)) in scripts.all.iter().zip(&scripts.access).enumerate() {
         let (Some(spec), Role::Scheduled(cadence)) = (&script.task, script.role) else { continue };
@@ -45,7 +52,7 @@ pub(super) fn collect(project: &Project, scripts: &Scripts) -> Result<(Vec<Task>
             }
         }
     }
-    tasks.sort_by_key(|task| task.id);
+    tasks.sort_by_cached_key(|task| task.id);
     let (mut unique, mut duplicates) = (Vec::<Task>::new(), Vec::new());
     for mut task in tasks {
         declare_tables(&mut task, project, scripts)?;
@@ -65,7 +72,7 @@ pub(super) fn collect(project: &Project, scripts: &Scripts) -> Result<(Vec<Task>
                 .push(Write { fills: false, ..Write::whole(project.table(downstream), WriteKind::Amend) });
         }
     }
-    Ok((unique, duplicates))
+    Ok(Collected { tasks: unique, duplicates, names })
 }
 
 fn add_job(
@@ -117,7 +124,7 @@ fn declare_tables(task: &mut Task, project: &Project, scripts: &Scripts) -> Resu
 }
 
 /// The tasks that go by each id and path. A script's id stands for all of its instances.
-pub(super) fn names(tasks: &[Task]) -> HashMap<String, Vec<Node>> {
+fn names(tasks: &[Task]) -> HashMap<String, Vec<Node>> {
     let mut names: HashMap<String, Vec<Node>> = HashMap::default();
     for (node, task) in tasks.iter().enumerate() {
         let base = (task.spec.base != task.id).then_some(task.spec.base.as_str());

@@ -58,6 +58,7 @@ pub fn pieces(text: &str) -> impl Iterator<Item = Piece> {
     })
 }
 
+#[inline(always)]
 fn kind_at(bytes: &[u8], at: usize) -> PieceKind {
     let starts_word = || at == 0 || !(bytes[at - 1].is_ascii_alphanumeric() || matches!(bytes[at - 1], b'_' | 0x80..));
     match (bytes[at], bytes.get(at + 1)) {

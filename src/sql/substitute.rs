@@ -29,10 +29,13 @@ pub struct Expanded {
 
 impl Expanded {
     fn push(&mut self, text: &str, typed: Span, copied: bool) {
-        if !text.is_empty() {
+        let continues_copy = |(from, span, was_copied): &(usize, Span, bool)| {
+            copied && *was_copied && span.start as usize + self.text.len() == typed.start as usize + from
+        };
+        if !text.is_empty() && !self.stretches.last().is_some_and(continues_copy) {
             self.stretches.push((self.text.len(), typed, copied));
-            self.text.push_str(text);
         }
+        self.text.push_str(text);
     }
 
     /// The typed text that became `start..end`.
