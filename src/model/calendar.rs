@@ -125,6 +125,14 @@ impl Display for ClockTime {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Length(pub i64);
 
+impl Length {
+    /// From one instant to another, such that it agrees with their clock times, which drop the seconds.
+    pub fn between(from: i64, to: i64) -> Self {
+        let minutes = to.div_euclid(60) - from.div_euclid(60);
+        Self(if minutes == 0 { to - from } else { minutes * 60 })
+    }
+}
+
 impl FromStr for Length {
     type Err = String;
 

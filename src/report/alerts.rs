@@ -65,7 +65,7 @@ fn state_of_cause(node: Node, forecast: &Forecast<'_>) -> String {
     let state = match scene.progress[node] {
         Progress::Running { start, .. } => format!(
             "has been running for {}, and usually takes {}",
-            Length(scene.now - start),
+            Length::between(start, scene.now),
             Length(usual.duration[node])
         ),
         Progress::Failed { since, attempts, .. } => format!("failed at {}, on attempt {attempts}", clock(since)),
@@ -85,7 +85,7 @@ fn line(stake: &Stake<'_>, forecast: &Forecast<'_>) -> String {
     let (outlook, clock) = (stake.outlook, |instant| forecast.timing.clock(forecast.scene.usual.day, instant));
     let state = match (forecast.scene.progress[outlook.task].end(), stake.level) {
         (Some(end), None) => format!("finished in time, at {}", clock(end)),
-        (Some(end), Some(_)) => format!("finished {} late", Length(end - outlook.late_after)),
+        (Some(end), Some(_)) => format!("finished {} late", Length::between(outlook.late_after, end)),
         (None, level) if let Some(failed) = stake.stopped_by => {
             let missed = if level == Some(Level::Missed) { "missed, and " } else { "" };
             format!("{missed}cannot finish until {} is repaired", forecast.timing.graph.name(failed))

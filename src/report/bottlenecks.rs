@@ -60,7 +60,7 @@ impl Bottlenecks<'_> {
                 "  {} to {} ({}): {}\n",
                 self.clock(time.start),
                 self.clock(time.end),
-                Length(time.end - time.start),
+                Length::between(time.start, time.end),
                 chain(&graph.names(own))
             )
         };

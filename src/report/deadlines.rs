@@ -98,7 +98,8 @@ impl<'a> Deadlines<'a> {
         let row = |&(task, deadline): &(Node, Instant)| {
             let (finish, path) = (self.night.finish[task], self.night.critical_path(task));
             let is_guess = path.iter().any(|node| !self.night.arrives[*node] && self.timing.usual[*node].guess);
-            let slack = format!("{}{}", Length(deadline - finish), if finish > deadline { " (late)" } else { "" });
+            let slack =
+                format!("{}{}", Length::between(finish, deadline), if finish > deadline { " (late)" } else { "" });
             let expected = format!("{}{}", self.clock(finish), if is_guess { " (a guess)" } else { "" });
             vec![
                 self.timing.graph.name(task).to_owned(),
@@ -132,7 +133,7 @@ impl<'a> Deadlines<'a> {
                 latest.map(|latest| self.clock(latest.finish - duration)),
                 latest.map(|latest| self.clock(latest.finish)),
                 Some(self.clock(finish)),
-                latest.map(|latest| Length(latest.finish - finish).to_string()),
+                latest.map(|latest| Length::between(finish, latest.finish).to_string()),
                 timing.suggested_deadline(*task, day).map(|time| self.clock(time)),
                 latest.map(|latest| graph.name(latest.driven_by).to_owned()),
             ];

@@ -117,9 +117,9 @@ impl Review<'_> {
             if old == moved.deadline { String::new() } else { format!(" (was {})", clock(old)) }
         });
         let slack = if moved.after > moved.deadline {
-            format!("LATE by {}", Length(moved.after - moved.deadline))
+            format!("LATE by {}", Length::between(moved.deadline, moved.after))
         } else {
-            format!("{} to spare", Length(moved.deadline - moved.after))
+            format!("{} to spare", Length::between(moved.after, moved.deadline))
         };
         let day = if moved.kind_of_day == crate::timing::ORDINARY_DAY {
             String::new()

@@ -21,7 +21,7 @@ pub(super) fn check(&Context { graph, project, timing, .. }: &Context<'_>) -> Ve
             let message = format!(
                 "on {kind}, {} is expected at {finish}, {} after its deadline of {due}",
                 graph.name(task),
-                Length(night.finish[task] - deadline)
+                Length::between(deadline, night.finish[task])
             );
             let caveat = if guessed.is_empty() {
                 String::new()

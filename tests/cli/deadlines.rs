@@ -25,6 +25,18 @@ fn the_earliest_demand_wins() {
 }
 
 #[test]
+fn a_gap_agrees_with_the_clock_times_beside_it() {
+    let project = Project::new(
+        "-- file: daily/d.sql
+        -- sqldag: {deadline: '00:15'}
+        INSERT OVERWRITE TABLE d SELECT 1",
+    );
+    let run = "daily.d,2026-04-01,2026-04-01T00:00:00,2026-04-01T00:20:40,success";
+    project.write("history/runs.csv", format!("task,date,start,end,state\n{run}\n"));
+    project.run("check").says("expected at 00:20, 5m after its deadline of 00:15");
+}
+
+#[test]
 fn a_monthly_task_weighs_only_when_it_is_due() {
     let project = Project::new(
         "-- file: monthly/m.sql
