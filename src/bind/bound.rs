@@ -430,9 +430,14 @@ impl Expr {
 
     /// The parts of a chain of ANDs.
     pub fn conjuncts(&self) -> Vec<&Expr> {
-        match &self.kind {
-            ExprKind::Apply(Operation::And, parts) => parts.iter().flat_map(Self::conjuncts).collect(),
-            _ => vec![self],
+        let ExprKind::Apply(Operation::And, parts) = &self.kind else { return vec![self] };
+        let mut conjuncts = Vec::with_capacity(parts.len());
+        for part in parts {
+            match part.kind {
+                ExprKind::Apply(Operation::And, _) => conjuncts.extend(part.conjuncts()),
+                _ => conjuncts.push(part),
+            }
         }
+        conjuncts
     }
 }

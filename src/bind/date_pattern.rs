@@ -2,7 +2,7 @@
 
 use super::bound::Expr;
 use super::{Binder, Fault, FaultKind};
-use crate::model::Name;
+use crate::model::join;
 
 /// Their second argument is a pattern.
 const FUNCTIONS: [&str; 7] = [
@@ -22,8 +22,15 @@ fn fields(pattern: &str) -> Vec<String> {
     runs.map(String::from_iter).collect()
 }
 
-/// The first wrong field, with what it means and the letter that was meant.
-fn mistake(fields: &[String]) -> Option<(&str, &'static str, &'static str)> {
+struct Mistake {
+    field: String,
+    meaning: &'static str,
+    /// The letter that was meant.
+    meant: &'static str,
+}
+
+fn mistakes(pattern: &str) -> Vec<Mistake> {
+    let (fields, mut found) = (fields(pattern), Vec::new());
     let has = |letters: &str| fields.iter().any(|field| field.contains(|letter| letters.contains(letter)));
     for (at, field) in fields.iter().enumerate() {
         let is_one_of = |other: Option<&String>, letters: &str| other.is_some_and(|it| letters.contains(&it[..1]));
@@ -42,25 +49,44 @@ fn mistake(fields: &[String]) -> Option<(&str, &'static str, &'static str)> {
             "S" if field.len() == 2 && follows("m") => ("a fraction of a second", "s"),
             _ => continue,
         };
-        return Some((field, meaning, meant));
+        found.push(Mistake { field: field.clone(), meaning, meant });
     }
-    None
+    found
+}
+
+/// A pattern in the letters of another database, which neither engine reads.
+fn foreign_spelling(pattern: &str) -> Option<&'static str> {
+    if ["%Y", "%m", "%d", "%H"].iter().any(|field| pattern.contains(field)) {
+        return Some("MySQL");
+    }
+    let lower = pattern.to_lowercase();
+    (lower.contains("hh24") || lower.contains(":mi")).then_some("Oracle")
 }
 
 impl Binder<'_> {
     pub(super) fn check_date_pattern(&mut self, function: &str, operands: &[Expr]) {
         let Some(argument) = operands.get(1).filter(|_| FUNCTIONS.contains(&function)) else { return };
         let Some(pattern) = argument.as_text() else { return };
-        if let Some((field, meaning, meant)) = mistake(&fields(&pattern)) {
-            // A month that is read as a minute and printed as one comes out right.
-            let reading = operands[0].operands().get(1).filter(|_| operands[0].function() == Some("unix_timestamp"));
-            let takes_minutes = |text: Name| mistake(&fields(&text)).is_some_and(|(_, _, meant)| meant == "M");
-            if let Some(reading) = reading.filter(|it| meant == "M" && it.as_text().is_some_and(takes_minutes)) {
-                self.bound.faults.pop_if(|fault| fault.span == reading.span);
-                return;
-            }
+        if let Some(database) = foreign_spelling(&pattern) {
+            let message = format!("'{pattern}' is spelt for {database}, and this engine reads other letters");
+            let help = "write it with Java's letters, as in 'yyyy-MM-dd HH:mm:ss'";
+            return self.report(Fault::new(FaultKind::DatePattern, argument.span, message, help));
+        }
+        let mut found = mistakes(&pattern);
+        // A month that is read as a minute and printed as one comes out right.
+        let takes_minutes = |found: &[Mistake]| matches!(found, [only] if only.meant == "M");
+        let reading = operands[0].operands().get(1).filter(|_| operands[0].function() == Some("unix_timestamp"));
+        if let Some(reading) = reading
+            && takes_minutes(&found)
+            && reading.as_text().is_some_and(|text| takes_minutes(&mistakes(&text)))
+        {
+            self.bound.faults.pop_if(|fault| fault.span == reading.span);
+            found.clear();
+        }
+        if let Some(Mistake { field, meaning, .. }) = found.first() {
             let message = format!("in '{pattern}', `{field}` is {meaning}");
-            let help = format!("write `{}`", meant.repeat(field.len()));
+            let remedy = |it: &Mistake| format!("`{}` for `{}`", it.meant.repeat(it.field.len()), it.field);
+            let help = format!("write {}", join(found.iter().map(remedy), ", "));
             self.report(Fault::new(FaultKind::DatePattern, argument.span, message, help));
         }
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::Name;
+use crate::model::{Key, Name};
 
 /// A table with more keys than this keeps its shortest.
 const MAX_KEYS: usize = 4;
@@ -21,6 +21,9 @@ pub struct Facts {
 pub struct TableFacts {
     pub believed: Facts,
     pub proved: Facts,
+    /// A proof is about tonight's rows, since earlier partitions may come from an earlier script. These are the
+    /// partition columns that pick those rows, each with a hash of its value.
+    pub proved_within: Vec<(Name, Key)>,
     /// The key that the settings or the DDL declare, without the partition columns.
     pub declared_key: Vec<Name>,
 }
@@ -69,12 +72,15 @@ impl Facts {
 impl TableFacts {
     pub fn shared_with(&self, other: &Self) -> Self {
         let (believed, proved) = (self.believed.shared_with(&other.believed), self.proved.shared_with(&other.proved));
-        Self { believed, proved, declared_key: Vec::new() }
+        let mut proved_within = self.proved_within.clone();
+        proved_within.extend(other.proved_within.iter().filter(|value| !self.proved_within.contains(value)));
+        Self { believed, proved, proved_within, declared_key: Vec::new() }
     }
 
     pub fn extend(&mut self, more: &Self) {
         self.believed.extend(&more.believed);
         self.proved.extend(&more.proved);
+        self.proved_within.extend(&more.proved_within);
         if !more.declared_key.is_empty() {
             self.declared_key.clone_from(&more.declared_key);
         }
@@ -86,6 +92,6 @@ impl TableFacts {
         if !key.is_empty() {
             believed.add_key(key.iter().chain(partitions).copied());
         }
-        Self { believed, proved: Facts::default(), declared_key: key }
+        Self { believed, declared_key: key, ..Self::default() }
     }
 }

@@ -2,7 +2,7 @@
 //! so the catalog learns them once the last writer is bound.
 
 use super::Script;
-use crate::bind::{Catalog, TableFacts};
+use crate::bind::{Catalog, Facts, TableFacts};
 use crate::lineage::keys::Stored;
 use crate::model::{HashMap, HashSet, Place, TableName};
 use crate::settings::{Project, Role};
@@ -54,7 +54,11 @@ impl<'a> Learner<'a> {
         for &table in script.outline.filled_tables() {
             let stored = by_table.get(&table).filter(|_| script.error().is_none());
             let is_seen = !self.filled_unseen.contains(&table) && self.project.source_keys.naming(&table).is_empty();
-            let facts = stored.filter(|_| is_seen).map(|stored| stored.facts.clone()).unwrap_or_default();
+            let mut facts = stored.filter(|_| is_seen).map(|stored| stored.facts.clone()).unwrap_or_default();
+            // A program, or a write to a folder, may add rows in a way that no SQL shows.
+            if script.source.form.is_program() || script.access().exports {
+                facts.proved = Facts::default();
+            }
             match self.inferred.get_mut(&table) {
                 Some(known) => known.facts = known.facts.shared_with(&facts),
                 None => {

@@ -287,15 +287,16 @@ fn compiled(unit: &Unit, plan: Option<Plan>, catalog: &Catalog, cache: &Cache, p
                 catalog.entry(table)
             };
             let mut bound = bind::bind(&plan, unit, &look_up);
-            let (stored, faults) = keys::infer(&bound, &look_up, unit.context.dialect, purpose == Purpose::WithProofs);
+            let (access, wants_proofs) = (Access::of(&bound), purpose == Purpose::WithProofs);
+            let (stored, faults) = keys::infer(&bound, &access, &look_up, unit.context.dialect, wants_proofs);
             bound.faults.extend(faults);
-            (looked_up.take().into_iter().collect(), Compiled::of(bound, stored))
+            (looked_up.take().into_iter().collect(), Compiled::of(bound, access, stored))
         },
     )
 }
 
 impl Compiled {
-    fn of(bound: Bound, stored: Vec<Stored>) -> Self {
+    fn of(bound: Bound, access: Access, stored: Vec<Stored>) -> Self {
         let (columns, idle_joins) = columns::trace(&bound);
         let sources = columns
             .outputs
@@ -306,10 +307,9 @@ impl Compiled {
             .filter(|source| source.usage != Use::Repeats)
             .filter_map(|source| source.origin.table())
             .collect::<HashSet<_>>();
-        let access = Arc::new(Access::of(&bound));
         let Bound { faults, problems, schemas, .. } = bound;
         Self {
-            access,
+            access: Arc::new(access),
             source_tables: source_tables.into_iter().collect(),
             columns: columns.into(),
             idle_joins,

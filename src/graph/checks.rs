@@ -8,8 +8,13 @@ pub(super) fn link_readers(graph: &mut Graph) {
     let mut checks: HashMap<(Node, TableName), Vec<Node>> = HashMap::default();
     for edge in graph.edges.iter().filter(|edge| graph.tasks[edge.to].check.is_some()) {
         for table in edge.links.iter().filter(|link| link.kind() == Kind::SameRun).filter_map(|link| link.table) {
-            let known = checks.entry((edge.from, table)).or_default();
-            known.extend((known.last() != Some(&edge.to)).then_some(edge.to));
+            // A writer that reads the table again passes its rows on to all else that it writes.
+            let writer =
+                graph.tasks.get(edge.from).filter(|writer| writer.access.reads.iter().any(|it| it.table == table));
+            for table in writer.iter().flat_map(|writer| writer.access.written_tables()).chain([table]) {
+                let known = checks.entry((edge.from, table)).or_default();
+                known.extend((known.last() != Some(&edge.to)).then_some(edge.to));
+            }
         }
     }
     if checks.is_empty() {

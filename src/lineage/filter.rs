@@ -6,7 +6,7 @@ use super::conditional::Branch;
 use super::term::BoundColumn;
 use super::{StoredColumn, Term};
 use crate::bind::bound::{Expr, ExprKind};
-use crate::model::Span;
+use crate::model::{Name, Span};
 use crate::sql::plan::{Comparison, Literal, Operation};
 
 /// In one comparison. Each multiplies the alternatives of its filter.
@@ -33,6 +33,19 @@ pub struct Atom<C = StoredColumn> {
     pub comparison: Comparison,
     pub bound: Term,
     pub span: Span,
+}
+
+impl Filter {
+    /// The value that a column has in every row that passes.
+    pub fn pinned_value(&self, column: Name) -> Option<&Term> {
+        match self {
+            Self::All(parts) => parts.iter().find_map(|part| part.pinned_value(column)),
+            Self::Atom(atom) if atom.comparison == Comparison::Equal => {
+                matches!(atom.subject, Term::Column(subject) if subject.name == column).then_some(&atom.bound)
+            }
+            _ => None,
+        }
+    }
 }
 
 impl Filter<BoundColumn> {

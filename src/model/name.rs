@@ -20,7 +20,7 @@ const RECENT_NAMES: usize = 1 << 11;
 
 thread_local! {
     /// The interner takes a lock, and a warehouse repeats the same few short words millions of times.
-    static RECENT: [Cell<Option<(u128, Name)>>; RECENT_NAMES] = const { [const { Cell::new(None) }; RECENT_NAMES] };
+    static RECENT: [Cell<Option<([u64; 2], Name)>>; RECENT_NAMES] = const { [const { Cell::new(None) }; RECENT_NAMES] };
 }
 
 impl Name {
@@ -32,9 +32,11 @@ impl Name {
         if text.len() >= 16 {
             return Self(Ustr::from(text));
         }
-        let packed = text.bytes().fold(text.len() as u128, |packed, byte| packed << 8 | u128::from(byte));
+        let (start, end) = text.as_bytes().split_at(text.len().min(8));
+        let pack = |first: u64, bytes: &[u8]| bytes.iter().fold(first, |packed, byte| packed << 8 | u64::from(*byte));
+        let packed = [pack(0, start), pack(text.len() as u64, end)];
         RECENT.with(|recent| {
-            let slot = &recent[FxBuildHasher.hash_one(packed) as usize % RECENT_NAMES];
+            let slot = &recent[FxBuildHasher.hash_one((packed[0], packed[1])) as usize % RECENT_NAMES];
             let known = slot.get().filter(|(known, _)| *known == packed);
             known.map(|(_, name)| name).unwrap_or_else(|| {
                 let name = Self(Ustr::from(text));

@@ -4,6 +4,7 @@ use crate::graph::Task;
 use crate::model::Finding;
 use crate::script::{Form, ScriptFile};
 use crate::settings::Project;
+use crate::sql;
 
 pub(super) fn check(&Context { project, scripts, graph, .. }: &Context<'_>) -> Vec<Finding> {
     let mut findings = Vec::new();
@@ -32,14 +33,7 @@ pub(super) fn check(&Context { project, scripts, graph, .. }: &Context<'_>) -> V
             {
                 (format!("{} is a check, and only plain SQL can be one", task.id), "take it out of `checks`")
             }
-            Some(script) if script.check.is_some() && script.error().is_none() && !is_fit_for_a_check(script) => (
-                format!("{} is a check, so it must have a query and store nothing", task.id),
-                "let it select the rows that are wrong, or take it out of `checks`",
-            ),
-            Some(script) if script.check.is_some() && always_gives_a_row(script) => (
-                format!("{} is a check that always fails: a total is one row, even of no rows", task.id),
-                "select the wrong rows themselves, or add a HAVING, as in `HAVING count(*) > 0`",
-            ),
+            Some(script) if let Some((flaw, help)) = flaw_of_check(script) => (format!("{} {flaw}", task.id), help),
             Some(script) if script.outside.defines_dags && !has_own_command => (
                 format!("{} is a DAG file of Airflow's, and running it would run none of its tasks", script.path()),
                 "take it out of the scheduled paths, and list it under `compare`",
@@ -57,15 +51,25 @@ pub(super) fn check(&Context { project, scripts, graph, .. }: &Context<'_>) -> V
     findings
 }
 
-fn always_gives_a_row(script: &Script) -> bool {
-    let mut queries =
-        crate::sql::outlined(&script.source.file.text).into_iter().filter_map(|statement| statement.query);
-    queries.any(|query| crate::sql::is_one_total(query) && !crate::sql::asserts(query))
-}
-
-fn is_fit_for_a_check(script: &Script) -> bool {
-    let has_query = crate::sql::outlined(&script.source.file.text).iter().any(|statement| statement.query.is_some());
-    has_query && script.access().writes.is_empty() && !script.access().exports
+/// What keeps a check from doing its job, with the remedy.
+fn flaw_of_check(script: &Script) -> Option<(&'static str, &'static str)> {
+    if script.check.is_none() || script.error().is_some() {
+        return None;
+    }
+    let queries: Vec<&str> = sql::outlined(&script.source.file.text).into_iter().filter_map(|it| it.query).collect();
+    if queries.is_empty() || !script.access().writes.is_empty() || script.access().exports {
+        return Some((
+            "is a check, so it must have a query and store nothing",
+            "let it select the rows that are wrong, or take it out of `checks`",
+        ));
+    }
+    if queries.iter().any(|query| sql::is_one_total(query) && !sql::asserts(query)) {
+        return Some((
+            "is a check that always fails: a total is one row, even of no rows",
+            "select the wrong rows themselves, or add a HAVING, as in `HAVING count(*) > 0`",
+        ));
+    }
+    None
 }
 
 fn command_always_fails(task: &Task, project: &Project) -> bool {

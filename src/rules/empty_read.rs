@@ -3,6 +3,7 @@ use std::collections::BTreeSet;
 use super::Context;
 use crate::graph::{Edge, Graph, Link, Miss, Reason};
 use crate::model::{Finding, Name, TableName, join, nearest};
+use crate::sql::ProblemKind;
 
 const MAX_PARTITIONS_SHOWN: usize = 6;
 
@@ -34,7 +35,10 @@ pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
             .task(task.id)
     });
     let links = graph.edges.iter().flat_map(|edge| edge.links.iter().map(move |link| (edge, link)));
-    filtered_out.chain(links.filter_map(|(edge, link)| emptied_before(graph, edge, link))).collect()
+    let mut findings = super::syntax::problems(context, &[ProblemKind::UnquotedDate]);
+    findings.extend(filtered_out);
+    findings.extend(links.filter_map(|(edge, link)| emptied_before(graph, edge, link)));
+    findings
 }
 
 fn written_constants(graph: &Graph, table: TableName) -> BTreeSet<(Name, String)> {

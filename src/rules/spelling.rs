@@ -43,16 +43,19 @@ fn mismatch(
         .iter()
         .map(|&(task, at)| (&graph.tasks[task], &graph.tasks[task].access.writes[at]));
     let mut writes = writes.filter(|(_, write)| write.fills).peekable();
-    let value_of =
-        |write: &Write| write.values.iter().find(|(name, _)| *name == column).map(|(_, value)| value.clone());
+    let value_of = |writer: &Task, write: &Write| {
+        let stored = writer.script(scripts).into_iter().flat_map(|script| &script.compiled.stored);
+        let pinned = stored.filter(|stored| stored.table == write.table).flat_map(|stored| &stored.pinned);
+        write.values.iter().chain(pinned).find(|(name, _)| *name == column).map(|(_, value)| value.clone())
+    };
     let (writer, write) = *writes.peek()?;
-    let written = value_of(write).filter(|written| written != asked)?;
+    let written = value_of(writer, write).filter(|written| written != asked)?;
     let ((wanted, wants_a_number), (stored, _)) = (asked.sample()?, written.sample()?);
     let layout = scripts.catalog.entry(read.table).and_then(|entry| entry.layout.as_ref());
     let ty = layout.and_then(|layout| layout.partitions.iter().find(|(name, _)| *name == column)).map(|(_, ty)| ty);
     let is_text = matches!(ty, Some(Type::String(_)));
     let spells_days_otherwise = |other: &Term| {
-        let Some((text, _)) = other.sample().filter(|_| other.follows_run_day() && asked.follows_run_day()) else {
+        let Some((text, _)) = other.sample().filter(|_| other.follows_run_day()) else {
             return false;
         };
         let (ours, theirs) = (DateVariable::shape_of(&wanted), DateVariable::shape_of(&text));
@@ -71,7 +74,7 @@ fn mismatch(
             && wanted.starts_with('0')
             && is_same
     };
-    let values: Vec<Term> = writes.map(|(_, write)| value_of(write)).collect::<Option<_>>()?;
+    let values: Vec<Term> = writes.map(|(writer, write)| value_of(writer, write)).collect::<Option<_>>()?;
     let (message, help) = if !ty.is_some_and(Type::is_datetime) && values.iter().all(spells_days_otherwise) {
         let message = format!("this spells {}.{column} like {wanted}, and its writer like {stored}", read.table);
         (message, "spell the day as the writer does")

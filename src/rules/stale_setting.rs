@@ -6,8 +6,20 @@ use crate::model::{Finding, HashSet, Severity, TaskId, nearest};
 use crate::settings::{List, Located, Patterns, Role};
 
 pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
-    [stale_tasks(context), stale_sources(context), stale_tables(context), stale_items(context), stale_owners(context)]
-        .concat()
+    let kinds = [stale_tasks, stale_sources, stale_tables, stale_items, stale_owners, checks_that_cannot_fail];
+    kinds.iter().flat_map(|find| find(context)).collect()
+}
+
+fn checks_that_cannot_fail(context: &Context<'_>) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for script in &context.scripts.all {
+        if let Some(table) = script.check.as_ref().and_then(|check| check.counts_all_days_of) {
+            let message = format!("`not_empty` counts every day of {table}, since tonight's partition cannot be told");
+            let help = "name the day in the writer's PARTITION clause, or write this check yourself under `checks`";
+            findings.push(Finding::new(script.place(None), message, help));
+        }
+    }
+    findings
 }
 
 fn suggestion(near: Option<&str>) -> String {

@@ -9,8 +9,14 @@ use crate::model::{Client, Dialect, Variables};
 
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\$?\{([^{}\s]+)\}").expect("it is constant"));
 
-static DATABASE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#"(?:--database[ =]+['"]?|jdbc:hive2://[^/\s]*/)(\w+)"#).expect("it is constant"));
+/// The database that some options enter, with `--database` or in a JDBC URL.
+fn named_database(options: &str) -> Option<&str> {
+    let rest = match options.split_once("--database") {
+        Some((_, rest)) => rest.trim_start_matches([' ', '=', '\'', '"']),
+        None => options.split_once("jdbc:hive2://")?.1.split(char::is_whitespace).next()?.split_once('/')?.1,
+    };
+    rest.split(|it: char| !it.is_ascii_alphanumeric() && it != '_').next().filter(|name| !name.is_empty())
+}
 
 #[derive(PartialEq)]
 pub struct Launch {
@@ -60,7 +66,7 @@ impl Project {
         options.extend(init.iter().flat_map(|path| ["-i".to_owned(), path.clone()]));
         let is_named = run.contains("--database") || options.iter().any(|option| option.starts_with("--database"));
         // The URL that all tasks share says where the server is. A task's own also says which database it means.
-        let is_own_url = task.engine.options.iter().flat_map(List::iter).any(|option| DATABASE.is_match(option));
+        let is_own_url = task.engine.options.iter().flat_map(List::iter).any(|option| named_database(option).is_some());
         let mut database =
             Some(settings.default_database.clone()).filter(|name| name != "default" && !is_named && !is_own_url);
         if client != Client::Beeline && run.contains("{options}") {
@@ -92,12 +98,7 @@ impl Launch {
 
     /// The database that its options enter, with `--database` or in a JDBC URL.
     pub fn database_in_options(&self) -> Option<String> {
-        let line = format!("{} {}", self.command, self.options.join(" "));
-        // This is asked for each script, and few lines name a database.
-        if !line.contains("--database") && !line.contains("jdbc:") {
-            return None;
-        }
-        Some(DATABASE.captures(&line)?[1].to_owned())
+        named_database(&format!("{} {}", self.command, self.options.join(" "))).map(str::to_owned)
     }
 
     /// The command with its options and arguments, in which the variables still stand as `{name}`.

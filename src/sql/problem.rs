@@ -27,6 +27,8 @@ pub enum ProblemKind {
     UndefinedInString,
     /// Text that may be a placeholder, or may be meant as it stands.
     PossiblePlaceholder,
+    /// A date variable outside quotes, which the engine takes for a subtraction or a division.
+    UnquotedDate,
 }
 
 impl Problem {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::{Purpose, Script, Scripts, compiled, outlined};
 use crate::cache::Cache;
-use crate::model::{Cadence, HashMap, Name, Place, TableName, TaskId, Variables, join};
+use crate::model::{Cadence, DateName, HashMap, Name, Place, TableName, TaskId, Variables, join};
 use crate::script::{Form, ScriptFile};
 use crate::settings::{Project, Role, ScriptKeys, TableSettings, TaskEntry, TaskSpec};
 use tonight::Tonight;
@@ -19,6 +19,8 @@ pub struct Check {
     pub entry: Option<Place>,
     /// For such a one: what the rows of each of its queries are.
     pub meanings: Vec<String>,
+    /// A partitioned table whose `not_empty` counts all its rows, since tonight's cannot be told.
+    pub counts_all_days_of: Option<TableName>,
 }
 
 /// Something that the settings ask of a table, and that its writers' SQL already makes sure of.
@@ -100,11 +102,15 @@ impl Scripts {
             add(format!("rows of {table} with NULL in {}", join(&open, " or ")), query);
         }
         if settings.not_empty {
-            let query = format!(
-                "SELECT row_count FROM (SELECT count(*) AS row_count {}) counted WHERE row_count = 0",
-                rows(None)
-            );
-            add(format!("empty deliveries of {table}"), query);
+            let mut parts: Vec<String> = tonight.each_partition.iter().map(|it| format!("{from} WHERE {it}")).collect();
+            if parts.is_empty() {
+                parts.push(rows(None));
+            }
+            for part in parts {
+                let query =
+                    format!("SELECT row_count FROM (SELECT count(*) AS row_count {part}) counted WHERE row_count = 0");
+                add(format!("empty deliveries of {table}"), query);
+            }
         }
         tests.proved.extend((!settings.key.is_empty() && is_unique).then(|| format!("key ({key_words})")));
         tests.proved.extend((!filled.is_empty()).then(|| format!("not_null ({})", join(&filled, ", "))));
@@ -120,6 +126,8 @@ impl Scripts {
         (project, cache): (&Project, &Cache),
     ) -> Script {
         let id = TaskId::new(&format!("check.{table}"));
+        let has_days = tonight.partitions.iter().any(|column| DateName::of(column).is_some());
+        let counts_all_days_of = (settings.not_empty && has_days && tonight.filter.is_none()).then_some(table);
         let mut source = ScriptFile::embedded(id.to_string(), tests.sql, Form::Sql);
         source.role = Role::Scheduled(Cadence::Daily);
         let headers = [TaskEntry::with_cadence(tonight.cadence)];
@@ -133,7 +141,8 @@ impl Scripts {
         (task.command, task.run) = (None, None);
         let (mut script, plan) = outlined(project, &Arc::new(source), spec, &Variables::new(), cache);
         script.compiled = compiled(&script.unit, plan, &self.catalog, cache, Purpose::Plain);
-        script.check = Some(Arc::new(Check { entry: Some(settings.place), meanings: tests.meanings }));
+        script.check =
+            Some(Arc::new(Check { entry: Some(settings.place), meanings: tests.meanings, counts_all_days_of }));
         script
     }
 }

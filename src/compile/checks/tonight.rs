@@ -12,6 +12,8 @@ use crate::settings::{Project, Sensor, SourceSettings};
 pub struct Tonight {
     /// A condition in SQL.
     pub filter: Option<String>,
+    /// One for each partition that is written. None of them may be empty.
+    pub each_partition: Vec<String>,
     pub partitions: Vec<Name>,
     /// Those of the writer, and the dates in the filter.
     pub variables: Variables,
@@ -38,22 +40,24 @@ impl Tonight {
             .iter()
             .all(|it| it.cadence() == first.cadence() && it.spec.settings.cron == first.spec.settings.cron);
         let (mut alternatives, mut partitions) = (Vec::new(), declared.unwrap_or_default());
+        let mut written: Vec<Values> = Vec::new();
         for script in &writers {
             let pinned = script.compiled.stored.iter().filter(|stored| stored.table == table).flat_map(|it| &it.pinned);
             for write in script.access().results().filter(|write| write.table == table) {
                 let is_dated =
                     |(column, value): &&(Name, Term)| value.follows_run_day() && *column != StoredColumn::table_name();
                 let has_same_runs = script.cadence().is_hourly() == first.cadence().is_hourly();
-                alternatives.push(
-                    write
-                        .values
-                        .iter()
-                        .chain(pinned.clone())
-                        .filter(is_dated)
-                        .filter(|_| has_same_runs)
-                        .cloned()
-                        .collect(),
-                );
+                let dated: Values = write
+                    .values
+                    .iter()
+                    .chain(pinned.clone())
+                    .filter(is_dated)
+                    .filter(|_| has_same_runs)
+                    .cloned()
+                    .collect();
+                let constants = write.values.iter().filter(|(_, value)| value.constant().is_some());
+                written.push(dated.iter().chain(constants).cloned().collect());
+                alternatives.push(dated);
                 partitions.extend(
                     write.partitioned_by.iter().filter(|it| !partitions.contains(it)).copied().collect::<Vec<_>>(),
                 );
@@ -62,6 +66,7 @@ impl Tonight {
         let settings = &first.spec.settings;
         let mut tonight = Self {
             filter: None,
+            each_partition: Vec::new(),
             partitions,
             variables: Variables::clone(&first.spec.variables),
             cadence: if is_due_alike { first.cadence() } else { first.cadence().min(Cadence::Daily) },
@@ -69,6 +74,12 @@ impl Tonight {
             owner: settings.owner.clone(),
         };
         tonight.filter = tonight.any_of(&alternatives);
+        // A writer that is not due tonight leaves its partition empty.
+        if tonight.filter.is_some() && is_due_alike {
+            tonight.each_partition = written.chunks(1).filter_map(|values| tonight.any_of(values)).collect();
+            tonight.each_partition.sort();
+            tonight.each_partition.dedup();
+        }
         tonight
     }
 
@@ -82,6 +93,7 @@ impl Tonight {
         };
         let mut tonight = Self {
             filter: None,
+            each_partition: Vec::new(),
             partitions: partitions.iter().map(|(name, _)| *name).collect(),
             variables: Variables::clone(shared),
             cadence: source.cadence,
@@ -160,8 +172,16 @@ fn usual_partitions(table: TableName, readers: &[&Script], source: &SourceSettin
     let is_usual = |name: &Name| {
         DateName::of(name) == Some(DateName::Partition) || source.cadence.is_hourly() && DateName::is_hour(name)
     };
-    let mut names: Vec<Name> =
-        compared_dates(table, readers).into_iter().map(|(name, _)| name).filter(is_usual).collect();
+    let mut names: Vec<Name> = compared_dates(table, readers).into_iter().map(|(name, _)| name).collect();
+    if names.iter().any(is_usual) {
+        names.retain(is_usual);
+    } else {
+        // A column such as `biz_date` is taken for the day where every reader asks for one value of it.
+        let reads = || readers.iter().flat_map(|script| &script.access().reads).filter(|read| read.table == table);
+        names.retain(|name| {
+            DateName::is_plainly_a_date(name) && reads().all(|read| read.filter.pinned_value(*name).is_some())
+        });
+    }
     names.sort_unstable();
     names.dedup();
     names
@@ -183,14 +203,15 @@ fn deliveries(
             || DateName::is_plainly_a_date(name) && compared.iter().any(|it| it.0 == *name)
     };
     let Some((day, _)) = partitions.iter().find(|(name, _)| is_day(name)) else { return Vec::new() };
-    let hour = partitions.iter().find(|(name, _)| is_hourly == 1 && DateName::is_hour(name));
+    let asked: Vec<&Term> = compared.iter().filter(|it| it.0 == *day).map(|it| &it.1).collect();
     // A weekly or monthly delivery is named after some day of its period, and only its readers can tell which.
-    let mut asked = compared.iter().filter(|it| it.0 == *day);
-    if let Some(first) = asked.next().filter(|first| source.cadence > Cadence::Daily && asked.all(|it| it == *first)) {
-        return vec![vec![first.clone()]];
+    // Where they disagree, the whole table is checked.
+    if source.cadence > Cadence::Daily {
+        let agreed = asked.first().filter(|first| asked.iter().all(|other| other == *first));
+        return Vec::from_iter(agreed.map(|value| vec![(*day, Term::clone(value))]));
     }
-    let samples: Vec<String> =
-        compared.iter().filter(|it| it.0 == *day).filter_map(|it| Some(it.1.sample()?.0)).collect();
+    let hour = partitions.iter().find(|(name, _)| is_hourly == 1 && DateName::is_hour(name));
+    let samples: Vec<String> = asked.iter().filter_map(|value| Some(value.sample()?.0)).collect();
     let is_used = |format: &&str| {
         samples.iter().any(|sample| DateVariable::shape_of(sample) == DateVariable::new(0, format).shape())
     };

@@ -63,16 +63,16 @@ pub fn is_anonymous(column: Name) -> bool {
 impl Columns {
     /// The sources with every shared set opened, as far as they are used no more weakly than `weakest`.
     pub fn expand<'a>(&self, sources: impl IntoIterator<Item = &'a Source>, weakest: Use) -> Sources {
-        self.expand_new(sources, weakest, &mut HashSet::default())
+        self.expand_new(sources, weakest, &mut HashSet::default()).into()
     }
 
-    /// As `expand`, less the shared sets that are in `opened` already.
+    /// As `expand`, less the shared sets that are in `opened` already. A source may be listed several times.
     pub fn expand_new<'a>(
         &self,
         sources: impl IntoIterator<Item = &'a Source>,
         weakest: Use,
         opened: &mut HashSet<Source>,
-    ) -> Sources {
+    ) -> Vec<Source> {
         let (mut open, mut found): (Vec<Source>, _) = (sources.into_iter().copied().collect(), Vec::new());
         while let Some(source) = open.pop() {
             match source.origin {
@@ -84,7 +84,7 @@ impl Columns {
                 _ => found.push(source),
             }
         }
-        found.into()
+        found
     }
 
     /// Everything that any output takes in.

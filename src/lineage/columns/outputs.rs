@@ -23,7 +23,7 @@ pub(super) struct Tracer<'a> {
     fingerprints: Fingerprints<'a>,
     /// Those yet to be traced, last first.
     mentions: Vec<ColumnId>,
-    mentioned: Vec<Source>,
+    mentioned: HashSet<Source>,
 }
 
 pub fn trace(bound: &Bound) -> (Columns, Vec<IdleJoin>) {
@@ -41,13 +41,13 @@ pub fn trace(bound: &Bound) -> (Columns, Vec<IdleJoin>) {
         also_used: Vec::new(),
         fingerprints: Fingerprints::new(bound),
         mentions,
-        mentioned: Vec::new(),
+        mentioned: HashSet::with_capacity_and_hasher(32, Default::default()),
     };
     bound.statements.iter().flatten().for_each(|action| tracer.action(action));
     tracer.trace_mentions(ColumnId::at(bound.columns.len()));
-    let is_column = |source: &&Source| matches!(source.origin, Origin::Column(..));
-    tracer.result.mentions =
-        tracer.result.expand(&tracer.mentioned, Use::Value).iter().filter(is_column).copied().collect();
+    let mut mentioned = tracer.result.expand_new(&tracer.mentioned, Use::Value, &mut HashSet::default());
+    mentioned.retain(|source| matches!(source.origin, Origin::Column(..)));
+    tracer.result.mentions = mentioned.into();
     let idle_joins = tracer.idle_joins();
     (tracer.result, idle_joins)
 }
@@ -57,7 +57,7 @@ impl Tracer<'_> {
     fn trace_mentions(&mut self, until: ColumnId) {
         while let Some(column) = self.mentions.pop_if(|column| *column <= until) {
             let sources = self.column(column, &[]);
-            self.mentioned.extend_from_slice(&sources);
+            self.mentioned.extend(sources.iter().filter(|source| source.usage == Use::Value));
             self.fingerprints.column(column);
         }
     }

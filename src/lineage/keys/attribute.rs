@@ -76,6 +76,9 @@ impl<'a> Attributes<'a> {
 
     /// For a message: the name of the first stored column that it is made of.
     pub fn name(&self, column: ColumnId) -> Name {
+        if let Definition::Stored { name: Some(name), .. } = self.bound[column].definition {
+            return name;
+        }
         let mut found = None;
         walk(self.bound, vec![column], |column| match self.bound[column].definition {
             Definition::Stored { name, .. } => {

@@ -31,7 +31,7 @@ impl Side {
         let mut keys = Vec::new();
         for (ours, theirs) in self.rows.keys.iter().flat_map(|ours| other.rows.keys.iter().map(move |it| (ours, it))) {
             let free = theirs.parts.iter().filter(|(attribute, _)| !other.pinned.contains(attribute));
-            keys.push(Key { parts: ours.parts.iter().chain(free).copied().collect(), origin: KeyOrigin::Join });
+            keys.push(Key { parts: ours.parts.iter().chain(free).copied().collect(), origin: KeyOrigin::Derived });
         }
         keys
     }
@@ -82,7 +82,10 @@ impl<'a> Fold<'a> {
                 }
             }
         }
-        let pinned = rows.determined_by(joined.iter().copied().chain(fixed));
+        let pinned = match on {
+            None if rows.keys.is_empty() => HashSet::default(),
+            _ => rows.determined_by(joined.iter().copied().chain(fixed)),
+        };
         Side { rows, rels: rels.clone(), joined, pinned }
     }
 

@@ -36,8 +36,8 @@ pub enum KeyOrigin {
     Table(TableName),
     /// With words for it, and its place.
     Clause(&'static str, Option<Span>),
-    /// It joins a key of each side of a join.
-    Join,
+    /// No fan-out is blamed on it. It joins a key of each side of a join, or a filter has picked among its days.
+    Derived,
 }
 
 impl Key {
@@ -48,7 +48,7 @@ impl Key {
 
 impl Knowledge {
     pub fn of_one_row() -> Self {
-        Self { keys: vec![Key { parts: Vec::new(), origin: KeyOrigin::Join }], ..Self::default() }
+        Self { keys: vec![Key { parts: Vec::new(), origin: KeyOrigin::Derived }], ..Self::default() }
     }
 
     /// These attributes, and all that rows which agree on them agree on too.

@@ -23,10 +23,10 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
-use super::Term;
+use super::{Access, Term};
 use crate::bind::bound::{Bound, Branch, ColumnId, Definition, Rel, RelId, Scan};
 use crate::bind::{Facts, Fault, Lookup, TableFacts};
-use crate::model::{Dialect, HashMap, HashSet, Name, Span, TableName};
+use crate::model::{Dialect, HashMap, HashSet, Name, Span, TableName, key_of};
 use crate::sql::plan::SetOperator;
 use attribute::Attributes;
 use knowledge::{Key, KeyOrigin, Knowledge};
@@ -53,6 +53,7 @@ enum Standard {
 
 struct Fold<'a> {
     bound: &'a Bound,
+    access: &'a Access,
     catalog: Lookup<'a>,
     dialect: Dialect,
     standard: Standard,
@@ -69,15 +70,17 @@ struct Fold<'a> {
 /// Proofs cost a second pass, so they are made only on request.
 pub fn infer<'a>(
     bound: &'a Bound,
+    access: &'a Access,
     catalog: Lookup<'a>,
     dialect: Dialect,
     wants_proofs: bool,
 ) -> (Vec<Stored>, Vec<Fault>) {
-    let (mut stored, mut faults) = Fold::new(bound, catalog, dialect, Standard::Belief).run();
+    let (mut stored, mut faults) = Fold::new(bound, access, catalog, dialect, Standard::Belief).run();
     if wants_proofs {
-        let (proved, _) = Fold::new(bound, catalog, dialect, Standard::Proof).run();
+        let (proved, _) = Fold::new(bound, access, catalog, dialect, Standard::Proof).run();
         for (table, proof) in stored.iter_mut().zip(proved) {
             table.facts.proved = proof.facts.believed;
+            table.facts.proved_within = tonights_partition(table, access);
         }
     }
     let mut seen = HashSet::default();
@@ -85,8 +88,22 @@ pub fn infer<'a>(
     (stored, faults)
 }
 
+/// As in `TableFacts::proved_within`. A column whose value is not known gets a hash that no read has.
+fn tonights_partition(stored: &Stored, access: &Access) -> Vec<(Name, crate::model::Key)> {
+    let mut within = Vec::new();
+    for write in access.writes.iter().filter(|write| write.table == stored.table && write.fills) {
+        let values = || write.values.iter().chain(&stored.pinned);
+        let dated: Vec<_> = values().filter(|(_, value)| value.follows_run_day()).collect();
+        within.extend(dated.iter().map(|(column, value)| (*column, key_of(value))));
+        if dated.is_empty() {
+            within.extend(write.partitioned_by.iter().map(|column| (*column, 0)));
+        }
+    }
+    within
+}
+
 impl<'a> Fold<'a> {
-    fn new(bound: &'a Bound, catalog: Lookup<'a>, dialect: Dialect, standard: Standard) -> Self {
+    fn new(bound: &'a Bound, access: &'a Access, catalog: Lookup<'a>, dialect: Dialect, standard: Standard) -> Self {
         let mut merged: HashMap<RelId, Vec<ColumnId>> = HashMap::default();
         for (index, column) in bound.columns.iter().enumerate() {
             if let Definition::Merged { rel, .. } = column.definition {
@@ -95,6 +112,7 @@ impl<'a> Fold<'a> {
         }
         Self {
             bound,
+            access,
             catalog,
             dialect,
             standard,
@@ -173,9 +191,23 @@ impl<'a> Fold<'a> {
         match ((self.catalog)(table), self.standard) {
             (Some(entry), Standard::Belief) => entry.facts.believed.clone(),
             // A check runs after the script has ended, so it says nothing of what the script has written meanwhile.
-            (Some(entry), Standard::Proof) if !self.written.contains_key(&table) => entry.facts.proved.clone(),
+            (Some(entry), Standard::Proof)
+                if !self.written.contains_key(&table) && self.reads_only_what_is_proved(table, &entry.facts) =>
+            {
+                entry.facts.proved.clone()
+            }
             _ => Facts::default(),
         }
+    }
+
+    fn reads_only_what_is_proved(&self, table: TableName, facts: &TableFacts) -> bool {
+        let mut reads = self.access.reads.iter().filter(|read| read.table == table);
+        reads.all(|read| {
+            facts
+                .proved_within
+                .iter()
+                .all(|(column, value)| read.filter.pinned_value(*column).map(key_of) == Some(*value))
+        })
     }
 
     fn set_operation(&mut self, rel: RelId, branches: &[Branch]) -> Knowledge {

@@ -15,10 +15,10 @@ const NEVER_NULL: [&str; 7] = ["collect_list", "collect_set", "count", "count_if
 const AS_THEIR_ARGUMENTS: [&str; 12] =
     ["abs", "concat", "length", "lower", "ltrim", "md5", "replace", "rtrim", "substr", "substring", "trim", "upper"];
 
-/// The columns of which a NULL makes the whole value NULL.
-fn propagated(value: &Expr) -> Vec<ColumnId> {
+/// Adds the columns of which a NULL makes the whole value NULL.
+fn add_propagated(value: &Expr, columns: &mut Vec<ColumnId>) {
     let propagates = match (&value.kind, value.function()) {
-        (ExprKind::Column(column), _) => return vec![*column],
+        (ExprKind::Column(column), _) => return columns.push(*column),
         (_, Some(name)) => name != "concat_ws" && dates::folds(name) || AS_THEIR_ARGUMENTS.contains(&name),
         (ExprKind::Apply(operation, _), None) => matches!(
             operation,
@@ -30,32 +30,49 @@ fn propagated(value: &Expr) -> Vec<ColumnId> {
         ),
         _ => false,
     };
-    if propagates { value.operands().iter().flat_map(propagated).collect() } else { Vec::new() }
+    if propagates {
+        for operand in value.operands() {
+            add_propagated(operand, columns);
+        }
+    }
 }
 
 /// The columns that are not NULL in any row that passes a condition.
 pub fn rejected(condition: &Expr) -> Vec<ColumnId> {
-    rejected_if(condition, true)
+    let mut columns = Vec::new();
+    add_rejected(condition, true, &mut columns);
+    columns
 }
 
-fn rejected_if(condition: &Expr, truth: bool) -> Vec<ColumnId> {
-    let ExprKind::Apply(operation, operands) = &condition.kind else { return propagated(condition) };
-    let of_parts = || operands.iter().map(|part| rejected_if(part, truth));
+/// Adds the columns that are not NULL wherever a condition comes to `truth`.
+fn add_rejected(condition: &Expr, truth: bool, columns: &mut Vec<ColumnId>) {
+    let ExprKind::Apply(operation, operands) = &condition.kind else { return add_propagated(condition, columns) };
     match operation {
-        Operation::And | Operation::Or if (*operation == Operation::And) == truth => of_parts().flatten().collect(),
+        Operation::And | Operation::Or if (*operation == Operation::And) == truth => {
+            for part in operands {
+                add_rejected(part, truth, columns);
+            }
+        }
         Operation::And | Operation::Or => {
-            let in_both =
-                |known: Vec<ColumnId>, more: Vec<ColumnId>| known.into_iter().filter(|it| more.contains(it)).collect();
-            of_parts().reduce(in_both).unwrap_or_default()
+            let (mut in_all, mut in_next) = (Vec::new(), Vec::new());
+            add_rejected(&operands[0], truth, &mut in_all);
+            for part in &operands[1..] {
+                in_next.clear();
+                add_rejected(part, truth, &mut in_next);
+                in_all.retain(|column| in_next.contains(column));
+            }
+            columns.extend(in_all);
         }
-        Operation::Not => rejected_if(&operands[0], !truth),
-        Operation::Is(None) if !truth => propagated(&operands[0]),
+        Operation::Not => add_rejected(&operands[0], !truth, columns),
+        Operation::Is(None) if !truth => add_propagated(&operands[0], columns),
         Operation::Call { name, .. } if name.as_str() == if truth { "isnotnull" } else { "isnull" } => {
-            operands.iter().flat_map(propagated).collect()
+            for operand in operands {
+                add_propagated(operand, columns);
+            }
         }
-        Operation::Between | Operation::In | Operation::Like(..) => propagated(&operands[0]),
-        Operation::Quantified(_, Quantifier::Any) if truth => propagated(&operands[0]),
-        _ => propagated(condition),
+        Operation::Between | Operation::In | Operation::Like(..) => add_propagated(&operands[0], columns),
+        Operation::Quantified(_, Quantifier::Any) if truth => add_propagated(&operands[0], columns),
+        _ => add_propagated(condition, columns),
     }
 }
 
@@ -124,7 +141,9 @@ impl Fold<'_> {
             };
             let Some(rows) = known.get(inner) else { continue };
             let may_be_null = |column: &&ColumnId| {
-                !self.bound[**column].is_open && !rows.not_null.contains(&self.attributes.of(**column))
+                !self.bound[**column].is_open
+                    && !rows.not_null.contains(&self.attributes.of(**column))
+                    && !self.is_key_or_partition(**column)
             };
             if let Some(column) = columns.iter().find(may_be_null) {
                 let (cause, place) = self.cause_of_null(*column);
@@ -134,6 +153,15 @@ impl Fold<'_> {
                 self.report(rel, Fault { labels, ..Fault::new(FaultKind::NotInNull, expr.span, message, help) });
             }
         }
+    }
+
+    /// Nobody expects a NULL in such a column, and a warning about one would only be noise.
+    fn is_key_or_partition(&self, column: ColumnId) -> bool {
+        let Definition::Stored { scan, name: Some(name), .. } = self.bound[column].definition else { return false };
+        let Rel::Scan(scan) = &self.bound[scan].rel else { return false };
+        let Some(entry) = (self.catalog)(scan.table.name) else { return false };
+        let mut partitions = entry.layout.iter().flat_map(|layout| &layout.partitions);
+        entry.facts.declared_key.contains(&name) || partitions.any(|(partition, _)| *partition == name)
     }
 
     fn cause_of_null(&self, column: ColumnId) -> (String, Option<Span>) {
@@ -170,14 +198,14 @@ impl Fold<'_> {
         for part in filter.conjuncts() {
             // To ask for a partner outright shows that the author knows what becomes of the other rows.
             let asks_for_partner = part.any(&speaks_of_null);
-            if !asks_for_partner && self.compares_the_sides(inputs, part) {
-                continue;
+            let mut tested = rejected(part);
+            if asks_for_partner && !tested.is_empty() {
+                tested = columns_in(part);
             }
-            let tested = if asks_for_partner && !rejected(part).is_empty() { columns_in(part) } else { rejected(part) };
             for join in tested.into_iter().filter_map(|column| self.join_that_pads(inputs, column)) {
                 if asks_for_partner {
                     meant.push(join);
-                } else if undone.iter().all(|(known, _)| *known != join) {
+                } else if undone.iter().all(|(known, _)| *known != join) && !self.compares_the_sides(inputs, part) {
                     undone.push((join, part));
                 }
             }
@@ -185,7 +213,7 @@ impl Fold<'_> {
         for (join, part) in undone.into_iter().filter(|(join, _)| !meant.contains(join)) {
             let message = "this filter drops every row that the outer join keeps without a partner";
             let help =
-                "move it into the join's ON, or into a subquery of that side; if those rows should go, write JOIN";
+                "move it into a subquery of that side, or into a LEFT JOIN's ON; if those rows should go, write JOIN";
             let labels = vec![(join, "this join fills that side with NULL".to_owned())];
             self.report(select, Fault { labels, ..Fault::new(FaultKind::UndoneOuterJoin, part.span, message, help) });
         }

@@ -57,10 +57,16 @@ impl Fold<'_> {
         let (through_join, constant) =
             (many.rows.determined_by(many.joined.iter().copied()), many.rows.determined_by([]));
         let is_joined = |attribute: &Attribute| through_join.contains(attribute) && !constant.contains(attribute);
-        let mut keys = many.rows.keys.iter().filter(|key| key.origin != KeyOrigin::Join);
+        let mut keys = many.rows.keys.iter().filter(|key| key.origin != KeyOrigin::Derived);
         let key = keys.find(|key| key.parts.iter().any(|(attribute, _)| is_joined(attribute)))?;
-        let is_label =
-            |name: &Name| name.rsplit('_').next().is_some_and(|end| LABELS.contains(&end)) || name.ends_with("name");
+        let is_declared = |name: &Name| match key.origin {
+            KeyOrigin::Table(table) => (self.catalog)(table).is_some_and(|it| it.facts.declared_key.contains(name)),
+            _ => false,
+        };
+        let is_label = |name: &Name| {
+            let ends_like_one = name.rsplit('_').next().is_some_and(|end| LABELS.contains(&end));
+            (ends_like_one || name.ends_with("name")) && !is_declared(name)
+        };
         let open = key.parts.iter().filter(|(attribute, name)| !many.pinned.contains(attribute) && !is_label(name));
         let varies = |attribute: &Attribute| is_joined(attribute) || !many.pinned.contains(attribute);
         let repeat = Repeat {
@@ -79,13 +85,18 @@ impl Fold<'_> {
 
     /// The columns of which a condition may pick one value. `dt <= '${ds}'` still takes every day so far.
     fn narrowed_by(&self, condition: &Expr) -> Vec<ColumnId> {
-        let takes_every_day = |part: &&Expr| match &part.kind {
-            ExprKind::Apply(Operation::Compare(Comparison::Less | Comparison::LessOrEqual), sides) => {
-                let name = sides[0].as_column().map(|column| self.attributes.name(column));
-                name.is_some_and(|it| DateName::of(&it) == Some(DateName::Partition))
-                    && columns_in(&sides[1]).is_empty()
-            }
-            _ => false,
+        let takes_every_day = |part: &&Expr| {
+            let (day, limit) = match &part.kind {
+                ExprKind::Apply(Operation::Compare(Comparison::Less | Comparison::LessOrEqual), sides) => {
+                    (&sides[0], &sides[1])
+                }
+                ExprKind::Apply(Operation::Compare(Comparison::Greater | Comparison::GreaterOrEqual), sides) => {
+                    (&sides[1], &sides[0])
+                }
+                _ => return false,
+            };
+            let name = day.as_column().map(|column| self.attributes.name(column));
+            name.is_some_and(|it| DateName::of(&it) == Some(DateName::Partition)) && columns_in(limit).is_empty()
         };
         condition.conjuncts().into_iter().filter(|part| !takes_every_day(part)).flat_map(columns_in).collect()
     }
@@ -104,6 +115,24 @@ impl Fold<'_> {
         })
     }
 
+    /// A filter before a join shows that the author knows of a side's days just as one after it does.
+    pub(super) fn excuse_keys_whose_days_are_picked(&mut self, rows: &mut Knowledge, condition: &Expr) {
+        for key in &mut rows.keys {
+            let is_open_day = |(attribute, name): &&(Attribute, Name)| {
+                !rows.constants.contains(attribute) && DateName::of(name) == Some(DateName::Partition)
+            };
+            let Some(&(day, _)) = key.parts.iter().find(is_open_day) else { continue };
+            let picks_a_day = walk(self.bound, self.narrowed_by(condition), |column| {
+                if self.attributes.of(column) == day { Visit::Found } else { Visit::Deeper }
+            });
+            // A join on the day picks none.
+            let is_joined_on = rows.links.iter().any(|(_, second)| *second == day);
+            if picks_a_day && !is_joined_on {
+                key.origin = KeyOrigin::Derived;
+            }
+        }
+    }
+
     pub(super) fn forget_repeats_that_are_filtered(&mut self, rows: &mut Knowledge, condition: &Expr) {
         if rows.repeats.is_empty() {
             return;
@@ -119,6 +148,8 @@ impl Fold<'_> {
         let is_null_test = |part: &&Expr| matches!(part.kind, ExprKind::Apply(Operation::Is(None), _));
         let absent: Vec<ColumnId> =
             condition.conjuncts().into_iter().filter(is_null_test).flat_map(columns_in).collect();
+        let absent: Vec<ColumnId> =
+            absent.into_iter().filter(|it| matches!(self.bound[*it].definition, Definition::Optional { .. })).collect();
         rows.repeats.retain(|repeat| {
             !ranks && !self.names_missing(repeat, narrowed.clone()) && !self.draws_on(absent.clone(), &repeat.many)
         });
@@ -138,7 +169,8 @@ impl Fold<'_> {
                         open.extend(operands[0].operands().iter().map(|it| (it, groups)))
                     }
                     // Its filter may pick one of the repeated rows.
-                    ExprKind::Apply(Operation::Filtered, _) => {}
+                    ExprKind::Apply(Operation::Filtered, operands)
+                        if self.draws_on(operands[1..].iter().flat_map(columns_in).collect(), &repeat.many) => {}
                     ExprKind::Apply(Operation::Call { name, is_distinct: false }, _)
                         if matches!(name.as_str(), "sum" | "count" | "avg") =>
                     {
@@ -156,9 +188,18 @@ impl Fold<'_> {
     fn is_inflated(&mut self, repeat: &Repeat, total: &Expr, groups: &[Expr]) -> bool {
         let groups: Vec<ColumnId> = groups.iter().flat_map(columns_in).collect();
         // Of two missing parts, one often determines the other.
-        let is_kept_apart = self.names_missing(repeat, groups);
-        // A value of the side with many rows is meant once for each of those.
-        if is_kept_apart || self.draws_on(columns_in(total), &repeat.many) {
+        if self.names_missing(repeat, [groups.clone(), columns_in(total)].concat()) {
+            return false;
+        }
+        let repeats_days = repeat.missing.iter().all(|(_, name)| DateName::of(name) == Some(DateName::Partition));
+        // A value of the side with many rows is meant once for each of those. So is a row that they pick or group,
+        // unless they are only one row's copies from several days.
+        let mut meant = amounts_in(total);
+        if !repeats_days {
+            meant.extend(columns_in(total));
+            meant.extend(groups.into_iter().filter(|_| total.function() == Some("count")));
+        }
+        if self.draws_on(meant, &repeat.many) {
             return false;
         }
         let adds_an_amount = total.function() != Some("count") && self.draws_on(amounts_in(total), &repeat.repeated);
@@ -183,7 +224,7 @@ impl Fold<'_> {
                 labels.extend(span.map(|span| (span, "the key comes from here".to_owned())));
                 (format!("one side, by {words},"), None)
             }
-            KeyOrigin::Join => return,
+            KeyOrigin::Derived => return,
         };
         let message =
             format!("this join repeats rows: {owner} has a row for each ({key}), and it leaves out {missing}");

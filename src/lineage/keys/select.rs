@@ -6,7 +6,7 @@ use super::{Fold, Standard, nulls};
 use crate::bind::bound::{ColumnId, Definition, Expr, ExprKind, Rel, RelId, Select};
 use crate::bind::{FunctionKind, function_kind};
 use crate::lineage::Term;
-use crate::model::{Name, Type};
+use crate::model::{Name, Span, Type};
 use crate::sql::plan::{Comparison, Literal, Operation};
 
 /// These give another value in each row, whatever their arguments.
@@ -33,6 +33,19 @@ fn is_same(first: &Expr, second: &Expr) -> bool {
     has_same_head && ours.len() == theirs.len() && ours.iter().zip(theirs).all(|(a, b)| is_same(a, b))
 }
 
+/// Whether a condition says that this very expression `IS NOT NULL`.
+fn requires_a_value(condition: &Expr, value: &Expr) -> bool {
+    match &condition.kind {
+        ExprKind::Apply(Operation::And, parts) => parts.iter().any(|part| requires_a_value(part, value)),
+        ExprKind::Apply(Operation::Not, inner) => {
+            let is_volatile = |part: &Expr| part.function().is_some_and(|name| VOLATILE.contains(&name));
+            matches!(&inner[0].kind, ExprKind::Apply(Operation::Is(None), tested) if is_same(&tested[0], value))
+                && !value.any(&is_volatile)
+        }
+        _ => false,
+    }
+}
+
 /// The partition keys of a call of `row_number`.
 fn numbered_within(expr: &Expr) -> Option<&[Expr]> {
     let ExprKind::Over { operands, partition_keys, .. } = &expr.kind else { return None };
@@ -55,7 +68,7 @@ fn kept_if_first(condition: &Expr) -> Option<&Expr> {
 pub fn is_lossless(from: &Type, to: &Type) -> bool {
     match (from.integer_bits(), to.integer_bits()) {
         (Some(from), Some(to)) => from <= to,
-        _ => *to == Type::STRING && *from != Type::Binary || from == to && *from != Type::Unknown,
+        _ => *to == Type::STRING && *from != Type::Binary && !from.is_complex() || from == to && *from != Type::Unknown,
     }
 }
 
@@ -84,7 +97,11 @@ impl<'a> Fold<'a> {
         if is_one_group {
             rows = Knowledge::of_one_row();
         } else if !select.group_by.is_empty() {
-            let key = self.key_of(&select.group_by, &computed, "its GROUP BY");
+            // GROUP BY ALL lists the aggregates too.
+            let is_total =
+                |expr: &Expr| computed.iter().any(|it| Some(it.0) == expr.as_column() && self.aggregates(it.1));
+            let groups: Vec<&Expr> = select.group_by.iter().filter(|expr| !is_total(expr)).collect();
+            let key = self.key_of(groups, &computed, "its GROUP BY");
             let known = rows.determined_by(key.parts.iter().map(|(attribute, _)| *attribute));
             rows.keys.retain(|key| key.is_among(&known));
             rows.add_keys([key]);
@@ -92,6 +109,9 @@ impl<'a> Fold<'a> {
         }
         for (column, expr) in &computed {
             self.compute(&mut rows, *column, expr, &computed);
+            if !is_one_group && select.filter.as_ref().is_some_and(|filter| requires_a_value(filter, expr)) {
+                rows.not_null.insert(self.attributes.of(*column));
+            }
         }
         for condition in &select.having {
             self.filter(&mut rows, condition);
@@ -206,6 +226,7 @@ impl<'a> Fold<'a> {
                 rows.constants.push(self.attributes.of(column));
             }
         }
+        self.excuse_keys_whose_days_are_picked(rows, condition);
     }
 
     fn is_row_number(&self, column: ColumnId) -> bool {
@@ -233,21 +254,23 @@ impl<'a> Fold<'a> {
     }
 
     /// The key made of some expressions. One that is not a column may stand in the select list too.
-    fn key_of(&mut self, exprs: &[Expr], computed: &[(ColumnId, &Expr)], words: &'static str) -> Key {
+    fn key_of<'e>(
+        &mut self,
+        exprs: impl IntoIterator<Item = &'e Expr>,
+        computed: &[(ColumnId, &Expr)],
+        words: &'static str,
+    ) -> Key {
         let mut parts: Vec<(Attribute, Name)> = Vec::new();
+        let mut span: Option<Span> = None;
         for expr in exprs {
+            span = Some(span.unwrap_or(expr.span).to(expr.span));
             let selected = || computed.iter().find(|(_, item)| is_same(item, expr) && self.is_steady(item));
             match expr.as_column().or_else(|| selected().map(|(column, _)| *column)) {
-                // GROUP BY ALL lists the aggregates too.
-                Some(column)
-                    if words == "its GROUP BY" && computed.iter().any(|it| it.0 == column && self.aggregates(it.1)) => {
-                }
                 Some(column) => parts.push((self.attributes.of(column), self.attributes.name(column))),
                 None if self.is_constant(expr) => {}
                 None => parts.push((self.attributes.fresh(), Name::from("an expression"))),
             }
         }
-        let span = exprs.first().zip(exprs.last()).map(|(first, last)| first.span.to(last.span));
         Key { parts, origin: KeyOrigin::Clause(words, span.filter(|span| span.start < span.end)) }
     }
 }

@@ -7,7 +7,7 @@ use super::{Fold, Standard, Stored};
 use crate::bind::bound::{Action, ColumnId, Insert, PartitionValue, Rows, Target};
 use crate::bind::{Facts, TableFacts};
 use crate::model::{DateName, HashMap, Name, Span, TableName, Type};
-use crate::sql::plan::{CreateKind, TableRef};
+use crate::sql::plan::{CreateKind, Format, TableRef};
 
 /// A table that the script has acted on so far.
 #[derive(Default)]
@@ -108,8 +108,11 @@ impl Fold<'_> {
     }
 
     fn note(&mut self, table: &TableRef, mut stored: Stored, replaces: Replaces, is_certain: bool) {
+        // Between a TRUNCATE and its INSERT, another task may fill the same table, so that is no proof.
+        let may_meet_others = self.standard == Standard::Proof && !table.temporary;
         let written = self.changed(table);
-        if replaces == Replaces::Nothing && !(written.is_whole && written.stored.is_none() && is_certain) {
+        let is_empty = written.is_whole && written.stored.is_none() && is_certain && !may_meet_others;
+        if replaces == Replaces::Nothing && !is_empty {
             stored.facts.believed.keys.clear();
         }
         if replaces == Replaces::Table && is_certain {
@@ -131,13 +134,24 @@ impl Fold<'_> {
             Standard::Proof => target.columns.iter().flat_map(|all| all.iter()).map(|(name, ty)| (*name, ty)).collect(),
             Standard::Belief => HashMap::default(),
         };
-        let has_null_text = target.storage.is_some_and(|storage| storage.has_null_text);
+        // A file of text cuts a value at a delimiter, and may read one back as NULL.
+        let changes_text = target
+            .storage
+            .is_some_and(|storage| storage.has_null_text || storage.format == Format::Hive && !storage.is_columnar);
         let survives =
-            |from: &Type, to: &Type| is_lossless(from, to) && !(has_null_text && matches!(to, Type::String(_)));
+            |from: &Type, to: &Type| is_lossless(from, to) && !(changes_text && matches!(to, Type::String(_)));
+        let constant = knowledge.determined_by([]);
         let mut kept: Vec<(Name, Attribute)> = Vec::with_capacity(named.len());
         for &(name, column) in &named {
-            if types.get(&name).is_none_or(|ty| survives(&self.bound[column].ty, ty)) {
-                kept.push((name, self.attributes.of(column)));
+            let (attribute, ty) = (self.attributes.of(column), &self.bound[column].ty);
+            // NULL and the empty text go into one partition.
+            let may_merge = self.standard == Standard::Proof
+                && partitions.contains(&name)
+                && !constant.contains(&attribute)
+                && !ty.is_numeric()
+                && !ty.is_datetime();
+            if !may_merge && types.get(&name).is_none_or(|stored| survives(ty, stored)) {
+                kept.push((name, attribute));
             }
         }
         // An empty text in a partition column is read back as NULL.
@@ -164,7 +178,6 @@ impl Fold<'_> {
         };
         let within: Vec<Name> =
             partitions.iter().copied().chain(named.iter().map(|it| it.0).filter(may_be_partition)).collect();
-        let constant = knowledge.determined_by([]);
         for key in &knowledge.keys {
             let open = key.parts.iter().filter(|(attribute, _)| !constant.contains(attribute));
             let names: Option<Vec<Name>> =

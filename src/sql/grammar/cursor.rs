@@ -96,8 +96,8 @@ impl<'a> Parser<'a, '_> {
         self.peek().kind == Kind::End
     }
 
-    /// Whether the next tokens are the words of `phrase`.
-    #[inline]
+    /// Whether the next tokens are the words of `phrase`. Inlined, most calls come down to comparing one byte.
+    #[inline(always)]
     pub fn sees(&self, phrase: &str) -> bool {
         self.key().as_bytes().first() == phrase.as_bytes().first() && self.sees_all_of(phrase)
     }
@@ -109,7 +109,7 @@ impl<'a> Parser<'a, '_> {
                 || phrase.split(' ').enumerate().all(|(offset, word)| self.ahead(offset).key == word))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn eat(&mut self, phrase: &str) -> bool {
         let seen = self.sees(phrase);
         if seen {
@@ -118,6 +118,7 @@ impl<'a> Parser<'a, '_> {
         seen
     }
 
+    #[inline]
     pub fn eat_any(&mut self, phrases: &[&str]) -> bool {
         phrases.iter().any(|phrase| self.eat(phrase))
     }

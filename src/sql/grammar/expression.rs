@@ -28,6 +28,7 @@ impl Parser<'_, '_> {
         Expr::apply(operation, operands, self.since(start))
     }
 
+    #[inline(always)]
     fn chain(&mut self, word: &str, operation: Operation, operand: impl Fn(&mut Self) -> Parsed<Expr>) -> Parsed<Expr> {
         let (start, first) = (self.peek().span, operand(self)?);
         if self.key() != word {
@@ -42,14 +43,18 @@ impl Parser<'_, '_> {
 
     fn negation(&mut self) -> Parsed<Expr> {
         let (start, depth) = (self.peek().span, self.depth);
-        if self.eat_any(&["not", "!"]) {
+        if matches!(self.key(), "not" | "!") {
+            self.advance();
             let operand = self.nested(Self::negation)?;
             return Ok(self.applied(Operation::Not, [operand], start));
         }
         let mut left = self.value()?;
         loop {
-            let negatable = matches!(self.ahead(1).key, "between" | "in" | "like" | "ilike" | "rlike" | "regexp");
-            let mut negated = negatable && self.eat_any(&["not", "!"]);
+            let mut negated = matches!(self.key(), "not" | "!")
+                && matches!(self.ahead(1).key, "between" | "in" | "like" | "ilike" | "rlike" | "regexp");
+            if negated {
+                self.advance();
+            }
             let operation = match self.key() {
                 "<=>" => Operation::NullSafeEqual,
                 "between" => Operation::Between,

@@ -6,6 +6,7 @@ use crate::sql::placeholder::{Placeholder, Position};
 use crate::sql::plan::{Expr, ExprKind, Literal, Operation, TextPart};
 use crate::sql::substitute::is_marker;
 use crate::sql::token::Kind;
+use crate::sql::{Problem, ProblemKind};
 
 const TIME_UNITS: &[&str] = &[
     "year",
@@ -92,16 +93,22 @@ impl Parser<'_, '_> {
     /// `dt = ${ds_nodash}` is a number. Without quotes `${ds}` is a subtraction, which proves nothing.
     fn unquoted_variable(&mut self) -> Expr {
         let token = self.advance();
+        let parts = self.bindings.parts(token.key);
         let all_digits = |part: &TextPart| !matches!(part, TextPart::Date(date) if date.shape().contains(|c| c != '#'));
-        match self.bindings.parts(token.key).filter(|parts| parts.iter().all(all_digits)) {
-            Some(parts) => {
-                let digits = Expr::literal(Literal::Dated(parts), token.span);
-                Expr::apply(Operation::Cast { to: Type::Int, is_try: false }, [digits], token.span)
-            }
-            None => {
-                Expr::literal(Literal::Other(Name::from(&self.bindings.display(token.key)), Type::Unknown), token.span)
-            }
+        if let Some(parts) = parts.clone().filter(|parts| parts.iter().all(all_digits)) {
+            let digits = Expr::literal(Literal::Dated(parts), token.span);
+            return Expr::apply(Operation::Cast { to: Type::Int, is_try: false }, [digits], token.span);
         }
+        let typed = self.bindings.display(token.key);
+        if let Some([TextPart::Date(date)]) = parts.as_deref()
+            && ["####-##-##", "####/##/##", "####-##"].contains(&&*date.shape())
+            && self.placeholders.insert(token.span.start)
+        {
+            let message = format!("without quotes, `{typed}` is arithmetic and no date: 2026-03-01 comes to 2022");
+            let help = format!("write `'{typed}'`");
+            self.bindings.problems.push(Problem::new(ProblemKind::UnquotedDate, token.span, message, help));
+        }
+        Expr::literal(Literal::Other(Name::from(&typed), Type::Unknown), token.span)
     }
 
     /// Hive's `d + 30 days`, unless the unit could as well be the alias of a select item.

@@ -155,3 +155,72 @@ a_frame_with_other_columns_is_not_judged:
     daily/q.py: "spark.sql('SELECT b, a FROM s.x')@@"
   variants: [".select('a', 'b').write.insertInto('d.t')", ".toDF('a', 'b').write.insertInto('d.t')", ".write.saveAsTable('d.t')"]
   expect: { no_findings: [insert-order] }
+
+a_date_without_quotes_is_a_subtraction:
+  files:
+    daily/r.sql: INSERT OVERWRITE TABLE d.u SELECT id FROM s.x WHERE @@
+  variants:
+    - dt = ${ds}
+    - dt BETWEEN ${ds} AND '2030-01-01'
+    - dt IN (${ds})
+  expect: { findings: [empty-read], says: { check: ["write `'${ds}'`"] } }
+
+a_date_of_digits_alone_needs_no_quotes:
+  files:
+    daily/r.sql: INSERT OVERWRITE TABLE d.u SELECT id FROM s.x WHERE dt = ${ds_nodash}
+  expect: { no_findings: [empty-read] }
+
+more_spellings_of_a_join_to_every_day:
+  files:
+    sqldag.yml: "tables: {s.users: {key: [user_id]}, s.tags: {key: [user_id, tag_name]}}"
+    ddl/s.sql: |
+      CREATE TABLE s.users (user_id INT, status STRING) PARTITIONED BY (dt STRING);
+      CREATE TABLE s.tags (user_id INT, tag_name STRING);
+      CREATE TABLE s.orders (user_id INT, amount INT)
+    daily/r.sql: INSERT OVERWRITE TABLE d.u SELECT @@
+  variants:
+    - sum(CASE WHEN u.status = 'vip' THEN o.amount ELSE 0 END) FROM s.orders o JOIN s.users u ON o.user_id = u.user_id
+    - sum(o.amount) FROM s.orders o JOIN s.users u ON o.user_id = u.user_id WHERE '${ds}' >= u.dt
+    - sum(o.amount) FROM s.orders o JOIN s.users u ON o.user_id = u.user_id WHERE u.status IS NULL
+    - sum(o.amount) FILTER (WHERE o.amount > 0) FROM s.orders o JOIN s.users u ON o.user_id = u.user_id
+    - sum(o.amount) FROM s.orders o JOIN s.tags t ON o.user_id = t.user_id
+  expect: { findings: [join-fan-out] }
+
+a_day_picked_before_the_join_and_a_count_of_children_are_meant:
+  files:
+    sqldag.yml: "tables: {s.users: {key: [user_id]}, s.items: {key: [order_id, line]}}"
+    ddl/s.sql: |
+      CREATE TABLE s.users (user_id INT) PARTITIONED BY (dt STRING);
+      CREATE TABLE s.items (order_id INT, line INT, sku STRING);
+      CREATE TABLE s.orders (order_id INT, user_id INT, amount INT)
+    daily/r.sql: INSERT OVERWRITE TABLE d.u SELECT @@
+  variants:
+    - i.sku, count(*) FROM s.orders o JOIN s.items i ON o.order_id = i.order_id GROUP BY i.sku
+    - sum(amount) FROM s.orders o JOIN (SELECT * FROM s.users WHERE dt IN ('${ds}')) u ON o.user_id = u.user_id
+    - sum(amount) FROM s.orders o JOIN (SELECT * FROM s.users WHERE to_date(dt) = '${ds}') u ON o.user_id = u.user_id
+  expect: { no_findings: [join-fan-out] }
+
+not_in_over_what_has_no_null:
+  files:
+    sqldag.yml: "tables: {s.users: {key: [user_id]}}"
+    ddl/s.sql: CREATE TABLE s.users (user_id INT, seen STRING) PARTITIONED BY (dt STRING)
+    daily/r.sql: INSERT OVERWRITE TABLE d.u SELECT id FROM s.x WHERE id NOT IN (SELECT @@)
+  variants:
+    - to_date(seen) FROM s.users WHERE to_date(seen) IS NOT NULL
+    - dt FROM s.users
+    - user_id FROM s.users
+  expect: { no_findings: [not-in-null] }
+
+patterns_of_other_databases_and_several_mistakes:
+  files:
+    daily/r.sql: |
+      INSERT OVERWRITE TABLE d.u SELECT date_format(a, '%Y-%m-%d'), date_format(a, 'HH24:mi'),
+        from_unixtime(unix_timestamp(b, 'yyyymmdd'), 'yyyy-mm-dd hh:mm:ss') FROM s.x
+  expect: { says: { check: [spelt for MySQL, spelt for Oracle, "write `MM` for `mm`, `HH` for `hh`"] } }
+
+a_day_is_spelt_otherwise_than_a_dynamic_writer_does:
+  files:
+    daily/w.sql: INSERT OVERWRITE TABLE d.t PARTITION (dt) SELECT id, dt FROM s.x WHERE dt = '${ds}'
+    daily/r.sql: INSERT OVERWRITE TABLE d.u SELECT id FROM d.t WHERE @@
+  variants: ["dt = '${ds_nodash}'", "dt >= '20240101'"]
+  expect: { findings: [empty-read] }

@@ -41,6 +41,7 @@ what_is_only_declared_or_converted_proves_nothing:
     - INSERT OVERWRITE TABLE d.t SELECT id FROM s.x
     - INSERT OVERWRITE TABLE d.t SELECT CAST(code AS INT) FROM s.x GROUP BY code
     - INSERT INTO d.t SELECT DISTINCT id FROM s.x
+    - TRUNCATE TABLE d.t; INSERT INTO d.t SELECT DISTINCT id FROM s.x
   expect: { edges: [[daily.w, check.d.t]] }
 
 a_text_that_is_read_back_as_null_proves_nothing:
@@ -100,3 +101,60 @@ a_check_must_not_store:
     sqldag.yml: "checks: [checks/**]"
     checks/a.sql: INSERT OVERWRITE TABLE d.t SELECT id FROM s.x
   expect: { findings: [cannot-run] }
+
+a_proof_needs_plain_sql_and_tonights_rows:
+  files:
+    sqldag.yml: "{tables: {d.u: {not_null: [v]}}}"
+    daily/w.sql: INSERT OVERWRITE TABLE d.t PARTITION (dt = '${ds}') SELECT coalesce(v, '?') AS v FROM s.x
+    daily/r.sql: "@@"
+  variants:
+    - INSERT OVERWRITE TABLE d.u SELECT v FROM d.t WHERE dt >= date_sub('${ds}', 365)
+    - INSERT OVERWRITE TABLE d.u SELECT v FROM d.t WHERE dt = '${ds}' OR v = 'a'
+    - INSERT OVERWRITE TABLE d.u SELECT 'a' AS v; INSERT OVERWRITE DIRECTORY '/u' SELECT v FROM s.x
+  expect: { edges: [[daily.r, check.d.u]] }
+
+a_program_proves_nothing:
+  files:
+    sqldag.yml: "{schedule: {files: [sh]}, tables: {d.t: {key: [id]}}}"
+    daily/w.sh: spark-sql -e "INSERT OVERWRITE TABLE d.t SELECT DISTINCT id FROM s.x"
+  expect: { edges: [[daily.w, check.d.t]] }
+
+storing_may_merge_the_values_of_a_key:
+  files:
+    sqldag.yml: "tables: {d.t: {key: [id]}}"
+    daily/w.sql: "CREATE TABLE IF NOT EXISTS s.x (id STRING, v STRING, tags ARRAY<STRING>); @@"
+  variants:
+    - >-
+      CREATE TABLE IF NOT EXISTS d.t (id STRING) PARTITIONED BY (v STRING) STORED AS ORC;
+      INSERT OVERWRITE TABLE d.t PARTITION (v) SELECT id, v FROM s.x GROUP BY id, v
+    - CREATE TABLE IF NOT EXISTS d.t (id STRING) STORED AS TEXTFILE; INSERT OVERWRITE TABLE d.t SELECT DISTINCT id FROM s.x
+    - >-
+      CREATE TABLE IF NOT EXISTS d.t (id STRING) STORED AS ORC;
+      INSERT OVERWRITE TABLE d.t SELECT CAST(tags AS STRING) FROM s.x GROUP BY tags
+  expect: { edges: [[daily.w, check.d.t]] }
+
+what_the_writer_makes_of_a_checked_table_waits_too:
+  files:
+    sqldag.yml: "tables: {d.t: {key: [id]}}"
+    daily/w.sql: INSERT OVERWRITE TABLE d.t SELECT id FROM s.x; INSERT OVERWRITE TABLE d.n SELECT count(*) AS n FROM d.t
+    daily/r.sql: INSERT OVERWRITE TABLE d.u SELECT n FROM d.n
+  expect: { edges: [[check.d.t, daily.r]] }
+
+each_written_partition_must_have_rows:
+  files:
+    sqldag.yml: "tables: {d.t: {not_empty: true}}"
+    daily/a.sql: INSERT OVERWRITE TABLE d.t PARTITION (dt = '${ds}', channel = 'app') SELECT id FROM s.x
+    daily/b.sql: INSERT OVERWRITE TABLE d.t PARTITION (dt = '${ds}', channel = 'web') SELECT id FROM s.y
+  expect: { says: { render check.d.t: ["`channel` = 'app') counted", "`channel` = 'web') counted"] } }
+
+not_empty_over_all_days_is_reported:
+  files:
+    sqldag.yml: "tables: {d.t: {not_empty: true}}"
+    daily/w.sql: INSERT OVERWRITE TABLE d.t PARTITION (dt) SELECT id, dt FROM s.x WHERE dt >= date_sub('${ds}', 3)
+  expect: { says: { check: ["`not_empty` counts every day of d.t"] } }
+
+a_source_with_no_ddl_is_checked_on_the_day_that_all_readers_ask_for:
+  files:
+    sqldag.yml: "tables: {s.x: {key: [id]}}"
+    daily/r.sql: INSERT OVERWRITE TABLE d.u SELECT id FROM s.x WHERE biz_date = '${ds}'
+  expect: { says: { render check.s.x --date 2026-03-02: ["`biz_date` = '2026-03-01'"] } }
