@@ -3,10 +3,10 @@
 use std::cell::Cell;
 use std::cmp::Ordering;
 use std::fmt::{self, Display};
-use std::hash::BuildHasher;
+use std::hash::Hasher;
 use std::ops::Deref;
 
-use rustc_hash::FxBuildHasher;
+use rustc_hash::FxHasher;
 use serde::de::Visitor;
 use serde::{Deserialize, Deserializer, Serialize};
 use ustr::Ustr;
@@ -36,7 +36,10 @@ impl Name {
         let pack = |first: u64, bytes: &[u8]| bytes.iter().fold(first, |packed, byte| packed << 8 | u64::from(*byte));
         let packed = [pack(0, start), pack(text.len() as u64, end)];
         RECENT.with(|recent| {
-            let slot = &recent[FxBuildHasher.hash_one((packed[0], packed[1])) as usize % RECENT_NAMES];
+            let mut hasher = FxHasher::default();
+            hasher.write_u64(packed[0]);
+            hasher.write_u64(packed[1]);
+            let slot = &recent[hasher.finish() as usize % RECENT_NAMES];
             let known = slot.get().filter(|(known, _)| *known == packed);
             known.map(|(_, name)| name).unwrap_or_else(|| {
                 let name = Self(Ustr::from(text));

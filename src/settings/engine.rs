@@ -11,9 +11,15 @@ static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\$?\{([^{}\s
 
 /// The database that some options enter, with `--database` or in a JDBC URL.
 fn named_database(options: &str) -> Option<&str> {
-    let rest = match options.split_once("--database") {
-        Some((_, rest)) => rest.trim_start_matches([' ', '=', '\'', '"']),
-        None => options.split_once("jdbc:hive2://")?.1.split(char::is_whitespace).next()?.split_once('/')?.1,
+    let mut words = options.split(|it: char| it.is_whitespace() || "='\"".contains(it)).filter(|it| !it.is_empty());
+    let rest = loop {
+        let word = words.next()?;
+        if word == "--database" {
+            break words.next()?;
+        }
+        if let Some((_, path)) = word.strip_prefix("jdbc:hive2://").and_then(|url| url.split_once('/')) {
+            break path;
+        }
     };
     rest.split(|it: char| !it.is_ascii_alphanumeric() && it != '_').next().filter(|name| !name.is_empty())
 }

@@ -87,10 +87,11 @@ pub(super) fn uses(tokens: &[Token<'_>], target: Option<TableName>, bindings: &B
     };
     let is_path_option = |at: usize| {
         let name = if at > 0 && tokens[at].key == "=" { at - 1 } else { at };
-        matches!(tokens[name].text.trim_matches(['\'', '"', '`']).to_lowercase().as_str(), "path" | "paths")
+        let option = tokens[name].text.trim_matches(['\'', '"', '`']);
+        (option.eq_ignore_ascii_case("path") || option.eq_ignore_ascii_case("paths"))
             && tokens[..name].iter().any(|token| token.key == "options")
     };
-    let found = |(at, pair): (usize, &[Token<'_>])| {
+    let found = |at: usize, pair: &[Token<'_>]| {
         let role = match (pair[0].key, pair[1].kind) {
             ("inpath", Kind::Text) => FolderRole::Read,
             ("directory", Kind::Text) if !is_local(at) => FolderRole::Write,
@@ -113,5 +114,11 @@ pub(super) fn uses(tokens: &[Token<'_>], target: Option<TableName>, bindings: &B
         let folders = paths.into_iter().filter_map(|path| Folder::of(&path));
         Some(folders.map(|folder| FolderUse { role, folder, span: pair[1].span }).collect::<Vec<_>>())
     };
-    tokens.windows(2).enumerate().filter_map(found).flatten().collect()
+    let mut uses = Vec::new();
+    for (at, pair) in tokens.windows(2).enumerate() {
+        if matches!(pair[1].kind, Kind::Text | Kind::QuotedName) {
+            uses.extend(found(at, pair).unwrap_or_default());
+        }
+    }
+    uses
 }

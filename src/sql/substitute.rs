@@ -327,7 +327,8 @@ fn without_namespace(reference: &str) -> &str {
 /// The next `${…}` at or after `from`. One with white space inside is plain text to the engines.
 fn next_reference(text: &str, mut from: usize) -> Option<(usize, usize)> {
     loop {
-        let start = from + text[from..].find("${")?;
+        let mut dollars = memchr::memchr_iter(b'$', &text.as_bytes()[from..]).map(|offset| from + offset);
+        let start = dollars.find(|dollar| text[dollar + 1..].starts_with('{'))?;
         let mut depth = 0;
         from = text.len();
         for (offset, character) in text[start..].char_indices() {

@@ -1,8 +1,8 @@
 //! Cuts a statement into tokens, which carry their place in the file as typed.
 
-use std::hash::BuildHasher;
+use std::hash::{Hash, Hasher};
 
-use rustc_hash::FxBuildHasher;
+use rustc_hash::FxHasher;
 
 use super::Problem;
 use super::placeholder::JINJA_HELP;
@@ -33,12 +33,14 @@ pub struct Token<'a> {
 
 impl Token<'_> {
     pub fn meaning(&self) -> u64 {
-        let kind = self.kind as u8;
+        let mut hasher = FxHasher::default();
+        hasher.write_u8(self.kind as u8);
         if self.is_name() {
-            FxBuildHasher.hash_one((kind, self.name))
+            self.name.hash(&mut hasher);
         } else {
-            FxBuildHasher.hash_one((kind, self.text))
+            hasher.write(self.text.as_bytes());
         }
+        hasher.finish()
     }
 
     pub fn is_name(&self) -> bool {

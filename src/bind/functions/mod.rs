@@ -4,7 +4,7 @@ mod signature;
 
 use std::sync::{LazyLock, OnceLock};
 
-use crate::model::{Dialect, HashMap, Version};
+use crate::model::{Dialect, HashMap, Name, Version};
 pub use signature::{Accepts, Formula, Parameter, Signature};
 
 #[derive(Clone)]
@@ -26,7 +26,7 @@ pub enum Kind {
     Generator,
 }
 
-type Catalogue = HashMap<&'static str, Function>;
+type Catalogue = HashMap<Name, Function>;
 
 static SPARK: LazyLock<Catalogue> = LazyLock::new(|| read(include_str!("spark.txt")));
 static HIVE: LazyLock<Catalogue> = LazyLock::new(|| read(include_str!("hive.txt")));
@@ -37,7 +37,7 @@ pub fn catalogue(dialect: Dialect) -> &'static Catalogue {
 
 /// `None` for a function that is not built in.
 pub fn kind_of(dialect: Dialect, name: &str) -> Option<Kind> {
-    catalogue(dialect).get(name).map(|function| function.kind)
+    catalogue(dialect).get(&Name::from(name)).map(|function| function.kind)
 }
 
 impl Function {
@@ -66,10 +66,10 @@ fn read(text: &'static str) -> Catalogue {
             }
         };
         let new = || Function { name, kind, since, typed: Vec::new(), signatures: OnceLock::new() };
-        functions.entry(name).or_insert_with(new).typed.push((since, line));
+        functions.entry(Name::from(name)).or_insert_with(new).typed.push((since, line));
     }
     for (alias, since, name) in aliases {
-        functions.insert(alias, Function { since, ..functions[name].clone() });
+        functions.insert(Name::from(alias), Function { since, ..functions[&Name::from(name)].clone() });
     }
     functions
 }

@@ -12,7 +12,7 @@ impl Binder<'_> {
     /// `None` too for a name that the script or the settings give to a function of the user's.
     pub(in crate::bind) fn built_in(&self, name: Name) -> Option<&'static Function> {
         let is_replaced = self.state.names.functions.contains_key(&name) || self.unit.context.functions.contains(&name);
-        functions::catalogue(self.dialect).get(name.as_str()).filter(|_| !is_replaced)
+        functions::catalogue(self.dialect).get(&name).filter(|_| !is_replaced)
     }
 
     /// Says once in a script that a function is neither built in nor declared.
@@ -21,7 +21,7 @@ impl Binder<'_> {
             return;
         }
         let declare = format!("if the cluster adds it, write `functions: [{name}]` in sqldag.yml");
-        let help = match nearest(&name, functions::catalogue(self.dialect).keys().copied()) {
+        let help = match nearest(&name, functions::catalogue(self.dialect).keys().map(|known| known.as_str())) {
             Some(near) => format!("did you mean `{near}`? Or, {declare}"),
             None => declare,
         };

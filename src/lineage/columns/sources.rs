@@ -80,16 +80,15 @@ impl Deref for Sources {
 
 impl FromIterator<Source> for Sources {
     fn from_iter<I: IntoIterator<Item = Source>>(sources: I) -> Self {
-        let mut sources: Vec<Source> = sources.into_iter().collect();
-        sources.sort_unstable_by_key(|source| (source.origin.key(), source.usage, !source.certain));
-        sources.dedup_by_key(|source| (source.origin, source.usage));
-        Self((!sources.is_empty()).then(|| sources.into()))
+        Vec::from_iter(sources).into()
     }
 }
 
 impl From<Vec<Source>> for Sources {
-    fn from(sources: Vec<Source>) -> Self {
-        sources.into_iter().collect()
+    fn from(mut sources: Vec<Source>) -> Self {
+        sources.sort_unstable_by_key(|source| (source.origin.key(), source.usage, !source.certain));
+        sources.dedup_by_key(|source| (source.origin, source.usage));
+        Self((!sources.is_empty()).then(|| sources.into()))
     }
 }
 
@@ -108,9 +107,11 @@ impl Sources {
         let mut parts = parts.into_iter().filter(|part| !part.is_empty());
         let first = parts.next().unwrap_or_default();
         let Some(second) = parts.next() else { return first };
-        let mut all = [&*first, &*second].concat();
+        let mut all = Vec::with_capacity(2 * (first.len() + second.len()));
+        all.extend_from_slice(&first);
+        all.extend_from_slice(&second);
         parts.for_each(|part| all.extend_from_slice(&part));
-        all.into_iter().collect()
+        all.into()
     }
 
     fn map(&self, change: impl Fn(Source) -> Source) -> Self {

@@ -84,6 +84,7 @@ impl<'a> Fold<'a> {
         let computed: Vec<(ColumnId, &Expr)> =
             select.columns.iter().filter_map(|column| Some((*column, self.computed_by(rel, *column)?))).collect();
         self.check_subqueries(rel, select.filter.iter().chain(&select.having).chain(computed.iter().map(|it| it.1)));
+        rows.not_null.reserve(computed.len() + 4);
         if let Some(filter) = &select.filter {
             self.check_outer_joins(rel, select.from, filter);
             self.filter(&mut rows, filter);
