@@ -15,6 +15,7 @@ mod graph;
 mod history;
 mod init;
 mod lineage;
+mod migrate;
 mod model;
 mod net;
 mod repo;

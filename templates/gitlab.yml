@@ -7,6 +7,9 @@
 #                      Without it the review posts no note, and the release cannot be pushed.
 #   SLACK_WEBHOOK_URL  Optional: where each release is announced.
 #   SQLDAG_RELEASE     Optional: false for reviews alone, until the DAGs go live.
+#
+# A release that changes a table stops, and prints statements and a code. Run the statements, and then run the job again
+# with SQLDAG_CONFIRM set to that code.
 
 # A merge waits for the merge request's pipeline. Without this, that pipeline would hold none of your own jobs.
 workflow:
@@ -94,7 +97,7 @@ sqldag-release:
           exit 0
         fi
       fi
-      sqldag release --branch "$SQLDAG_BRANCH"
+      sqldag release --branch "$SQLDAG_BRANCH" ${SQLDAG_CONFIRM:+--confirm "$SQLDAG_CONFIRM"}
       released=$(git rev-parse "refs/heads/$SQLDAG_BRANCH")
       if [ "$released" != "$live" ]; then
         remote push "refs/heads/$SQLDAG_BRANCH"

@@ -5,14 +5,16 @@ mod python;
 pub mod release;
 mod rerun;
 mod runtime;
+mod schema;
 pub mod secrets;
 mod table;
 pub mod verify;
 mod waits;
 
 use crate::graph::{Analysis, Graph, Node, Task};
+use crate::migrate::{Duties, Duty};
 use crate::model::{Error, Result, key_of};
-use crate::settings::Project;
+use crate::settings::{Project, SchemaChanges};
 pub use rerun::{clear_commands, ids_to_clear};
 
 /// The first line of every generated file, by which it is told from a user's.
@@ -54,9 +56,11 @@ pub fn generate(analysis: &Analysis, root: &str) -> Result<Vec<DagFile>> {
     let head =
         format!("{}{:016x}\n{}", first_lines(project), key_of(moved.collect::<Vec<_>>()) as u64, runtime::joined());
     let secrets = secrets::in_settings(analysis);
+    let applies = project.settings.schema_changes == SchemaChanges::Apply;
+    let duties = if applies { Duty::of_tasks(analysis) } else { Duties::default() };
     let file = |dag: Dag| DagFile {
         name: dag.file_name(project),
-        text: format!("{head}\n\n{}", table::of(analysis, dag, root, &secrets)),
+        text: format!("{head}\n\n{}", table::of(analysis, dag, root, &secrets, &duties)),
         tasks: graph.tasks.iter().filter(|task| Dag::of(task) == dag).count(),
     };
     Ok(Dag::of_project(graph).map(file).collect())

@@ -5,12 +5,13 @@ use std::collections::BTreeSet;
 use crate::model::join;
 
 /// Each after those that it imports.
-const MODULES: [&str; 14] = [
+const MODULES: [&str; 15] = [
     include_str!("runtime/template.py"),
     include_str!("runtime/script.py"),
     include_str!("runtime/versions.py"),
     include_str!("runtime/periods.py"),
     include_str!("runtime/model.py"),
+    include_str!("runtime/schemas.py"),
     include_str!("runtime/alerts.py"),
     include_str!("runtime/commands.py"),
     include_str!("runtime/runs.py"),

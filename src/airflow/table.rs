@@ -8,12 +8,13 @@ use super::python::{Call, list, text, texts, truth};
 use super::waits::{Delivery, Runs, Waits};
 use super::{Dag, valid_id};
 use crate::graph::{Analysis, Edge, Graph, Node, Reason, Source, Staging};
+use crate::migrate::Duties;
 use crate::model::{Cadence, ClockTime, Due, Name, Variable, join};
 use crate::script::Form;
 use crate::secret::{holds_secret, masked_command};
 use crate::settings::{Launch, Sensor, TaskSettings};
 
-pub fn of(analysis: &Analysis, dag: Dag, root: &str, secrets: &BTreeSet<String>) -> String {
+pub fn of(analysis: &Analysis, dag: Dag, root: &str, secrets: &BTreeSet<String>, duties: &Duties) -> String {
     let graph = &analysis.graph;
     let staging = Staging::of(graph);
     let tasks: Vec<(Node, Waits)> = (0..graph.tasks.len())
@@ -38,6 +39,7 @@ pub fn of(analysis: &Analysis, dag: Dag, root: &str, secrets: &BTreeSet<String>)
             graph.tasks[*node].spec.variables.iter().filter(|(name, value)| shared.get(*name) != Some(*value));
         with_order_of_runs(task(analysis, *node, waits), graph, &staging, *node)
             .code("variables", Some(variables(overridden)))
+            .code("schemas", duties.get(node).map(super::schema::of))
             .code("leads_to", leads_to[*node].map(|time| time.0))
     };
     format!(

@@ -59,6 +59,22 @@ pub struct Bound {
     pub schemas: Vec<(TableName, Option<Schema>)>,
 }
 
+impl Bound {
+    /// Each name in the script's own text that stands for a table or a permanent view, in order.
+    pub fn table_references(&self) -> Vec<&TableRef> {
+        let mut references: Vec<&TableRef> = Vec::new();
+        for node in self.nodes.iter().filter(|node| !node.is_repeat) {
+            if let Rel::Scan(scan) = &node.rel {
+                references.push(&scan.table);
+            }
+        }
+        references.extend(self.statements.iter().flatten().filter_map(Action::target));
+        references.sort_by_key(|table| table.span);
+        references.dedup_by_key(|table| table.span);
+        references
+    }
+}
+
 /// A CTE, a temporary view or a temporary function.
 pub struct Named {
     pub name: Name,

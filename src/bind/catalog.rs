@@ -6,12 +6,14 @@ use std::sync::{Arc, OnceLock};
 use serde::{Deserialize, Serialize};
 
 use super::TableFacts;
+use super::difference::{Difference, differences};
+use super::history::{Definition, History, Shape};
 use super::metastore::{self, Drift, Metastore};
 use super::outline::{Declaration, Outline, TableDefinition};
 use crate::model::{Cadence, HashMap, HashSet, Key, Name, Place, Span, TableName, Type, key_of};
 use crate::settings::Role;
 use crate::sql::Unit;
-use crate::sql::plan::{Alteration, Format, Storage};
+use crate::sql::plan::{Alteration, ColumnDefinition, Format, Storage};
 
 #[derive(Default)]
 pub struct Catalog {
@@ -20,11 +22,12 @@ pub struct Catalog {
     places: HashMap<TableName, Place>,
     /// Where each table's key is declared or made.
     key_places: HashMap<TableName, Place>,
+    pub history: History,
+    pub metastore: Metastore,
     pub drift: Vec<Drift>,
 }
 
-/// All that binding may learn of one name. A name has one if a script defines it, stores rows under it, or names it
-/// and a branch of it.
+/// All that binding may learn of one name.
 #[derive(Clone, Default)]
 pub struct Entry {
     /// `None` where definitions disagree, or an ALTER leaves the columns in doubt.
@@ -100,91 +103,145 @@ pub(super) fn function_key(name: TableName) -> TableName {
 }
 
 impl Catalog {
-    pub fn declared_in<'a>(scripts: impl Iterator<Item = Declarer<'a>>, metastore: &Metastore) -> Self {
-        let mut catalog = Self::default();
-        let (mut base_names, mut named) = (HashSet::default(), Vec::new());
-        let (mut copies, mut alterations, mut renames) = (Vec::new(), Vec::new(), Vec::new());
-        let mut changed_by_tasks = HashSet::default();
-        for Declarer { index, unit, outline, role } in scripts {
-            base_names.extend(outline.suffixed.iter().copied());
-            named.push(&outline.tables);
-            changed_by_tasks.extend(outline.reshaped.iter().filter(|_| role != Role::Schema));
-            outline.outputs.iter().for_each(|table| _ = catalog.entries.entry(*table).or_default());
-            for (table, declaration) in &outline.declarations {
-                let entry = catalog.entries.entry(*table).or_default();
-                match declaration {
-                    Declaration::Table(definition) => {
-                        entry.lay_out(Layout::of(definition));
-                        catalog.learn(*table, &definition.facts(), || Place::new(&unit.file, definition.span));
-                        if !definition.has_query {
-                            catalog.define(*table, Schema::declared(definition), unit);
-                        }
-                    }
-                    Declaration::Query { statement, fingerprint } => entry.queries.push(Query {
-                        unit: Arc::clone(unit),
-                        statement: *statement,
-                        fingerprint: *fingerprint,
-                        is_remade_daily: role == Role::Scheduled(Cadence::Daily),
-                        script: index,
-                    }),
-                    Declaration::Like { original, span } => copies.push((*table, *original, *span, unit)),
-                    Declaration::Alter(alteration) => alterations.push((*table, alteration)),
-                    Declaration::RenamedFrom(from) => renames.push((*from, *table)),
-                    Declaration::Insert => {}
+    /// `at_export` gives the history as it was when the metastore was exported. It is asked for only if that matters.
+    pub fn declared_in(
+        scripts: &[Declarer<'_>],
+        metastore: Metastore,
+        at_export: impl FnOnce(&History) -> Option<History>,
+    ) -> Self {
+        let (history, mut catalog) = (History::of(scripts), Self::default());
+        catalog.add_names(scripts);
+        for (table, definitions) in history.defined() {
+            for definition in definitions {
+                catalog.add_definition(table, definition, &history);
+            }
+        }
+        for table in history.altered() {
+            catalog.alter_unlisted(table, &history);
+        }
+        catalog.follow_renames(scripts);
+        let is_exported = |table: TableName| metastore.has(table) && !is_changed_by_a_task(table, &history);
+        let mut exported: Vec<TableName> = metastore.tables.keys().copied().filter(|it| is_exported(*it)).collect();
+        exported.retain(|table| !catalog.is_view(*table));
+        let may_lag = |table: &TableName| match catalog.schema(*table) {
+            Some(declared) => metastore::differences(declared, &metastore.tables[table].schema()).is_some(),
+            None => !history.alterations(*table).is_empty(),
+        };
+        let earlier = exported.iter().any(may_lag).then(|| at_export(&history)).flatten();
+        for table in exported {
+            let pending = earlier.as_ref().map_or(Some(Vec::new()), |earlier| pending(table, earlier, &history));
+            if let Some(pending) = pending {
+                catalog.take_export(table, &metastore.tables[&table], &pending);
+            }
+        }
+        catalog.add_copies(&history, is_exported);
+        Self { history, metastore, ..catalog }
+    }
+
+    /// A name has an entry if a script defines it, stores rows under it, or names it and a branch of it.
+    fn add_names(&mut self, scripts: &[Declarer<'_>]) {
+        let base_names: HashSet<TableName> = scripts.iter().flat_map(|it| &it.outline.suffixed).copied().collect();
+        for Declarer { outline, .. } in scripts {
+            let plainly_named = outline.tables.iter().copied().filter(|table| base_names.contains(table));
+            let defined = outline.defined_tables().map(|(table, _)| table).chain(outline.altered_tables());
+            for table in outline.outputs.iter().copied().chain(defined).chain(plainly_named) {
+                self.entries.entry(table).or_default();
+            }
+        }
+    }
+
+    fn add_definition(&mut self, table: TableName, definition: &Definition, history: &History) {
+        let (entry, source) = (self.entries.entry(table).or_default(), &definition.source);
+        match &definition.shape {
+            Shape::Table(listed) => {
+                entry.lay_out(Layout::of(listed));
+                self.learn(table, &listed.facts(), || source.place());
+                if !listed.has_query {
+                    let schema = history.table_of(definition).and_then(Schema::declared);
+                    // Where a new column goes depends on the format.
+                    let is_in_doubt = definition.is_altered
+                        && listed.storage.format == Format::Unknown
+                        && !listed.partitions.is_empty();
+                    let schema = schema.map(|schema| Schema { ordered: schema.ordered && !is_in_doubt, ..schema });
+                    self.define(table, schema, &source.unit);
+                }
+            }
+            Shape::Query { .. } => entry.queries.push(Query {
+                unit: Arc::clone(&source.unit),
+                statement: source.statement,
+                fingerprint: source.fingerprint,
+                is_remade_daily: source.role == Role::Scheduled(Cadence::Daily),
+                script: source.script,
+            }),
+            Shape::Like(_) => {}
+        }
+    }
+
+    /// Alters a table whose columns no DDL lists. They may be known only once a query is bound, which is too late.
+    fn alter_unlisted(&mut self, table: TableName, history: &History) {
+        let lists_columns = |definition: &Definition| matches!(&definition.shape, Shape::Table(it) if !it.has_query);
+        if !history.definitions(table).iter().any(lists_columns) {
+            for altered in history.alterations(table).iter().filter(|it| it.alteration.changes_columns()) {
+                self.entries.entry(table).or_default().alter(&altered.alteration);
+            }
+        }
+    }
+
+    fn add_copies(&mut self, history: &History, is_exported: impl Fn(TableName) -> bool) {
+        let mut copies = Vec::new();
+        for (copy, definitions) in history.defined() {
+            for definition in definitions {
+                if let Shape::Like(original) = definition.shape {
+                    copies.push((copy, original, definition));
                 }
             }
         }
-        alterations.iter().for_each(|(table, alteration)| catalog.entries.entry(*table).or_default().alter(alteration));
-        catalog.follow_renames(&renames);
-        let is_plainly_named = |table: &&TableName| base_names.contains(*table);
-        named
-            .into_iter()
-            .flatten()
-            .filter(is_plainly_named)
-            .for_each(|table| _ = catalog.entries.entry(*table).or_default());
-        catalog.take_from(metastore, &changed_by_tasks);
-        let altered: HashSet<TableName> = alterations.iter().map(|(table, _)| *table).collect();
-        for (copy, original, span, unit) in copies {
-            let Some(original) = catalog.entry(original).cloned() else { continue };
-            let is_exported = metastore.tables.contains_key(&copy) && !changed_by_tasks.contains(&copy);
-            original.layout.into_iter().for_each(|layout| catalog.entries.entry(copy).or_default().lay_out(layout));
-            if let Some(schema) = original.schema.filter(|_| !altered.contains(&copy) && !is_exported) {
-                catalog.define(copy, Some(Schema { span, ..schema }), unit);
+        copies.sort_by_key(|(_, _, definition)| (definition.source.script, definition.source.statement));
+        for (copy, original, Definition { source, is_altered, .. }) in copies {
+            let Some(original) = self.entry(original).cloned() else { continue };
+            if let Some(layout) = original.layout {
+                self.entries.entry(copy).or_default().lay_out(layout);
+            }
+            if let Some(schema) = original.schema.filter(|_| !is_altered && !is_exported(copy)) {
+                self.define(copy, Some(Schema { span: source.span, ..schema }), &source.unit);
             }
         }
-        catalog
     }
 
-    /// An export shows last night's table, so it says nothing of one that a task makes anew or alters.
-    fn take_from(&mut self, metastore: &Metastore, changed_by_tasks: &HashSet<TableName>) {
-        for (table, stored) in metastore.tables.iter().filter(|(table, _)| !changed_by_tasks.contains(*table)) {
-            let entry = self.entries.entry(*table).or_default();
-            if !entry.queries.is_empty() {
-                continue;
-            }
-            let (mut schema, partitions) = (stored.schema(), stored.partitions());
-            let ddl = self.places.insert(*table, stored.place.clone());
-            if let Some((declared, ddl)) = entry.schema.as_ref().zip(ddl) {
-                schema.has_defaults = declared.has_defaults;
-                let differences = metastore::differences(declared, &schema).filter(|_| !entry.evolves);
-                self.drift.extend(differences.map(|differences| Drift {
-                    table: *table,
-                    ddl,
-                    export: stored.place.clone(),
-                    differences,
-                }));
-            }
-            // A lakehouse table keeps its partitions to itself, so an export with none does not prove that there are none.
-            if !partitions.is_empty() {
-                let storage = entry.layout.as_ref().map(|layout| layout.storage).unwrap_or_default();
-                entry.layout = Some(Layout { partitions, storage });
-            }
-            (entry.schema, entry.is_defined) = (Some(Schema { certain: !entry.evolves, ..schema }), true);
+    /// The table is as the export has it, once the `pending` alterations have been made.
+    fn take_export(&mut self, table: TableName, stored: &metastore::StoredTable, pending: &[Alteration]) {
+        let entry = self.entries.entry(table).or_default();
+        let declared = entry.schema.take();
+        // A lakehouse table keeps its partitions to itself, so an export with none does not prove that there are none.
+        let partitions = stored.partitions();
+        if !partitions.is_empty() {
+            let storage = entry.layout.as_ref().map(|layout| layout.storage).unwrap_or_default();
+            let format =
+                if storage.format == Format::Unknown && !pending.is_empty() { Format::Hive } else { storage.format };
+            entry.layout = Some(Layout { partitions, storage: Storage { format, ..storage } });
+        }
+        let has_defaults = declared.as_ref().is_some_and(|declared| declared.has_defaults);
+        entry.schema = Some(Schema { certain: !entry.evolves, has_defaults, ..stored.schema() });
+        entry.is_defined = true;
+        for alteration in pending {
+            entry.alter(alteration);
+        }
+        let ddl = self.places.insert(table, stored.place.clone());
+        if let (Some(declared), Some(expected), Some(ddl)) = (declared, &entry.schema, ddl)
+            && let Some(differences) = metastore::differences(&declared, expected).filter(|_| !entry.evolves)
+        {
+            self.drift.push(Drift { table, ddl, export: stored.place.clone(), differences });
         }
     }
 
     /// A renamed view stands for its old query, through any number of renames in any order.
-    fn follow_renames(&mut self, renames: &[(TableName, TableName)]) {
+    fn follow_renames(&mut self, scripts: &[Declarer<'_>]) {
+        let mut renames: Vec<(TableName, TableName)> = Vec::new();
+        for declared in scripts.iter().flat_map(|script| &script.outline.declarations) {
+            if let Declaration::RenamedFrom(from) = declared.declaration {
+                renames.push((from, declared.table));
+            }
+        }
         let mut new_names: HashMap<TableName, Vec<TableName>> = HashMap::default();
         renames.iter().for_each(|(from, to)| new_names.entry(*from).or_default().push(*to));
         let views: Vec<_> = renames.iter().map(|(from, _)| (*from, self.queries(*from).to_vec())).collect();
@@ -278,6 +335,28 @@ impl Catalog {
     }
 }
 
+/// An export shows last night's table, so it says nothing of one that a task makes anew or alters.
+fn is_changed_by_a_task(table: TableName, history: &History) -> bool {
+    let mut by_tasks = history.alterations(table).iter().filter(|altered| altered.source.role != Role::Schema);
+    let reshapes = |alteration: &Alteration| alteration.changes_columns() && !matches!(alteration, Alteration::Evolve);
+    history.is_remade_by_a_task(table) || by_tasks.any(|altered| reshapes(&altered.alteration))
+}
+
+/// What the DDL has done to a table since `earlier`. `None` where the table has to be made anew from its DDL.
+fn pending(table: TableName, earlier: &History, history: &History) -> Option<Vec<Alteration>> {
+    let old = earlier.definitions(table).first().and_then(|definition| earlier.table_of(definition));
+    if let Some(definition) = history.definitions(table).first()
+        && let Some((old, new)) = old.zip(history.table_of(definition))
+    {
+        let found = differences(old, new, definition);
+        let is_remade = found.iter().any(|difference| matches!(difference, Difference::Repartitioned));
+        return (!is_remade).then(|| found.iter().filter_map(Difference::alteration).collect());
+    }
+    let made: HashSet<u64> = earlier.alterations(table).iter().map(|altered| altered.source.fingerprint).collect();
+    let new = history.alterations(table).iter().filter(|altered| !made.contains(&altered.source.fingerprint));
+    Some(new.map(|altered| altered.alteration.clone()).collect())
+}
+
 impl Entry {
     fn lay_out(&mut self, layout: Layout) {
         self.evolves |= layout.storage.evolves;
@@ -292,52 +371,36 @@ impl Entry {
     }
 
     pub(super) fn alter(&mut self, alteration: &Alteration) {
-        let layout = self.layout.as_mut();
-        match (alteration, &mut self.schema) {
-            (Alteration::Evolve, schema) => {
+        match alteration {
+            Alteration::Evolve => {
                 self.evolves = true;
-                return schema.iter_mut().for_each(|schema| schema.certain = false);
+                if let Some(schema) = &mut self.schema {
+                    schema.certain = false;
+                }
             }
-            (Alteration::Repartition, _) => {
+            Alteration::Repartition => {
                 let storage = Storage { format: Format::Lakehouse, has_hidden_partitions: true, ..Storage::default() };
-                return self.layout = Some(Layout { partitions: Vec::new(), storage });
+                self.layout = Some(Layout { partitions: Vec::new(), storage });
             }
-            (Alteration::Retype(name), schema) => {
-                let columns = schema.iter_mut().flat_map(|schema| Arc::make_mut(&mut schema.columns));
-                return columns.filter(|(column, _)| column == name).for_each(|(_, ty)| *ty = Type::Unknown);
-            }
-            (Alteration::AddColumns(added), Some(schema)) => {
-                let format = layout.as_ref().map_or(Format::Unknown, |layout| layout.storage.format);
-                let partitions = layout.map_or(0, |layout| layout.partitions.len());
-                let new: Vec<_> = added
-                    .iter()
-                    .filter(|column| !schema.has(column.name))
-                    .map(|column| (column.name, column.ty.clone()))
-                    .collect();
-                schema.ordered &= format != Format::Unknown || partitions == 0 || new.is_empty();
-                schema.has_defaults |= added.iter().any(|column| column.options.is_optional);
-                let at = schema.columns.len().saturating_sub(if format == Format::Lakehouse { 0 } else { partitions });
-                Arc::make_mut(&mut schema.columns).splice(at..at, new);
-            }
-            (_, schema) => {
-                *schema = None;
+            Alteration::Comment(_) | Alteration::Other => {}
+            _ => {
                 // A partition column can be moved only where it need not come last.
-                if let (Alteration::Reshape { moves: Some(name) }, Some(layout)) = (alteration, layout)
-                    && layout.partitions.iter().any(|(partition, _)| partition == name)
+                if let (Alteration::Change(change), Some(layout)) = (alteration, &mut self.layout)
+                    && change.position.is_some()
+                    && layout.partitions.iter().any(|(partition, _)| *partition == change.column)
                 {
                     layout.storage.format = Format::Lakehouse;
                 }
+                self.schema = self.schema.take().and_then(|schema| schema.altered(alteration, self.layout.as_ref()));
+                self.is_defined = true;
             }
         }
-        self.is_defined = true;
     }
 }
 
 impl Layout {
     pub(super) fn of(table: &TableDefinition) -> Self {
-        let declared = |name: Name| table.columns.iter().find(|column| column.name == name);
-        let partitions =
-            table.partitions.iter().map(|column| (column.name, declared(column.name).unwrap_or(column).ty.clone()));
+        let partitions = table.partition_columns().into_iter().map(|column| (column.name, column.ty.clone()));
         Self { partitions: partitions.collect(), storage: table.storage }
     }
 
@@ -371,6 +434,20 @@ impl Schema {
             has_defaults,
             span: table.span,
         })
+    }
+
+    /// `None` where the alteration leaves the columns in doubt.
+    fn altered(self, alteration: &Alteration, layout: Option<&Layout>) -> Option<Self> {
+        let format = layout.map_or(Format::Unknown, |layout| layout.storage.format);
+        let trailing = layout.filter(|_| format != Format::Lakehouse).map_or(0, |layout| layout.partitions.len());
+        let (data, partitions) = self.columns.split_at(self.columns.len().saturating_sub(trailing));
+        let mut columns = data.iter().map(|(name, ty)| ColumnDefinition::plain(*name, ty.clone())).collect();
+        alteration.apply(&mut columns).ok()?;
+        let has_defaults = self.has_defaults || columns.iter().any(|column| column.options.is_optional);
+        let ordered =
+            self.ordered && (format != Format::Unknown || partitions.is_empty() || columns.len() <= data.len());
+        let columns = columns.into_iter().map(|column| (column.name, column.ty)).chain(partitions.iter().cloned());
+        Some(Self { columns: Arc::new(columns.collect()), has_defaults, ordered, ..self })
     }
 
     pub fn names(&self) -> impl Iterator<Item = Name> + Clone {

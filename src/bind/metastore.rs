@@ -38,6 +38,23 @@ pub struct Drift {
 }
 
 impl Metastore {
+    pub fn has(&self, table: TableName) -> bool {
+        self.tables.contains_key(&table)
+    }
+
+    pub fn table_names(&self) -> impl Iterator<Item = TableName> {
+        self.tables.keys().copied()
+    }
+
+    pub fn partitions(&self, table: TableName) -> Vec<Name> {
+        self.tables.get(&table).into_iter().flat_map(StoredTable::partitions).map(|(name, _)| name).collect()
+    }
+
+    /// A table's columns just as they were exported.
+    pub fn schema(&self, table: TableName) -> Option<Schema> {
+        self.tables.get(&table).map(StoredTable::schema)
+    }
+
     /// Says whether the file is an export at all, since other CSV files may lie among the DDL.
     pub fn add(&mut self, file: &Arc<SourceFile>, namespace: Namespace) -> Result<bool> {
         let with_catalog = Table::find(file, &[COLUMNS[0], COLUMNS[1], COLUMNS[2], COLUMNS[3], COLUMNS[4], CATALOG]);

@@ -1,5 +1,7 @@
 //! What a script declares and names. It needs no catalog, and the catalog is made from it.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use super::TableFacts;
@@ -28,35 +30,60 @@ pub struct Outline {
     pub dropped_databases: Vec<DroppedDatabase>,
     /// Where all that it does is to create empty tables: those that it drops first.
     pub only_declares: Option<Vec<(TableName, Span)>>,
-    pub(super) declarations: Vec<(TableName, Declaration)>,
-    /// The tables whose columns may be others once it has run.
-    pub(super) reshaped: Vec<TableName>,
+    pub(super) declarations: Vec<Declared>,
+    /// The tables and views that it drops, or makes anew.
+    pub(super) remade: Vec<TableName>,
+}
+
+/// What one statement says of one name.
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct Declared {
+    pub table: TableName,
+    /// Of the name.
+    pub span: Span,
+    pub statement: usize,
+    pub fingerprint: u64,
+    /// The statement runs on every path through the script.
+    pub is_certain: bool,
+    pub declaration: Declaration,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) enum Declaration {
-    Table(TableDefinition),
-    Like {
-        original: TableName,
-        span: Span,
-    },
+    Table(Arc<TableDefinition>),
+    Like(TableName),
     /// A view or a function.
     Query {
-        statement: usize,
-        fingerprint: u64,
+        if_not_exists: bool,
     },
     Alter(Alteration),
     RenamedFrom(TableName),
-    Insert,
+    Drop,
+    Insert {
+        /// It is a call that stores a DataFrame, and may create the table.
+        is_of_frame: bool,
+    },
 }
 
-#[derive(Debug, Serialize, Deserialize)]
-pub(super) struct TableDefinition {
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TableDefinition {
     pub span: Span,
+    /// Spark's way to write it lists the partition columns here too.
     pub columns: Vec<ColumnDefinition>,
     pub partitions: Vec<ColumnDefinition>,
+    pub comment: Option<Arc<str>>,
     pub storage: Storage,
+    pub storage_fingerprint: u64,
     pub has_query: bool,
+}
+
+/// An ALTER in a task, which the engine refuses from the second night on.
+pub struct RepeatedAlter {
+    pub table: TableName,
+    pub span: Span,
+    /// What it does to the column: `adds`, `renames` or `drops`.
+    pub verb: &'static str,
+    pub column: Name,
 }
 
 impl TableDefinition {
@@ -69,12 +96,14 @@ impl TableDefinition {
         TableFacts::declared(having(|column| column.options.is_in_key), not_null, &partitions)
     }
 
-    pub fn of(create: &Create) -> Self {
+    pub(super) fn of(create: &Create) -> Self {
         Self {
             span: create.target.span,
             columns: create.columns.clone(),
             partitions: create.partitioned_by.clone(),
+            comment: create.comment.clone(),
             storage: create.storage,
+            storage_fingerprint: create.storage_fingerprint,
             has_query: create.query.is_some(),
         }
     }
@@ -84,36 +113,31 @@ impl Outline {
     pub fn of(plan: &Plan) -> Self {
         let mut declarations = Vec::new();
         for (index, statement) in plan.statements.iter().enumerate() {
-            let query = || Declaration::Query { statement: index, fingerprint: statement.fingerprint };
+            let mut declare = |table: TableName, span: Span, declaration: Declaration| {
+                let (fingerprint, is_certain) = (statement.fingerprint, statement.arm == 0);
+                declarations.push(Declared { table, span, statement: index, fingerprint, is_certain, declaration });
+            };
             for action in &statement.actions {
                 if let Action::Function(function) = action
                     && !function.name.temporary
                 {
-                    declarations.push((function_key(function.name.name), query()));
+                    let query = Declaration::Query { if_not_exists: false };
+                    declare(function_key(function.name.name), function.name.span, query);
                 }
                 let Some(target) = action.target().filter(|target| !target.temporary).map(whole_table) else {
                     continue;
                 };
-                let evolves = |asked: bool| {
-                    (asked || statement.session.merges_schemas).then_some(Declaration::Alter(Alteration::Evolve))
+                if let Some(declaration) = declaration_of(action) {
+                    declare(target.name, target.span, declaration);
+                }
+                let evolves = match action {
+                    Action::Insert(insert) => insert.evolves || statement.session.merges_schemas,
+                    Action::Change(change) => change.evolves || statement.session.merges_schemas,
+                    _ => false,
                 };
-                let found = match action {
-                    Action::Create(view) if view.kind != CreateKind::Table => [Some(query()), None],
-                    Action::Create(table) => match &table.like {
-                        Some(original) => {
-                            [Some(Declaration::Like { original: original.name, span: target.span }), None]
-                        }
-                        None => [Some(Declaration::Table(TableDefinition::of(table))), None],
-                    },
-                    Action::Move { from, partition, .. } if partition.is_empty() => {
-                        [Some(Declaration::RenamedFrom(from.name)), None]
-                    }
-                    Action::Alter { alteration, .. } => [Some(Declaration::Alter(alteration.clone())), None],
-                    Action::Insert(insert) => [Some(Declaration::Insert), evolves(insert.evolves)],
-                    Action::Change(change) => [evolves(change.evolves), None],
-                    _ => [None, None],
-                };
-                declarations.extend(found.into_iter().flatten().map(|declaration| (target.name, declaration)));
+                if evolves {
+                    declare(target.name, target.span, Declaration::Alter(Alteration::Evolve));
+                }
             }
         }
         Self {
@@ -128,7 +152,7 @@ impl Outline {
             dropped_databases: plan.dropped_databases.clone(),
             only_declares: only_declares(plan),
             declarations,
-            reshaped: reshaped(plan),
+            remade: remade(plan),
         }
     }
 
@@ -143,17 +167,63 @@ impl Outline {
     }
 
     pub fn altered_tables(&self) -> impl Iterator<Item = TableName> {
-        let altered = self.declarations.iter().filter(|(_, declaration)| matches!(declaration, Declaration::Alter(_)));
-        altered.map(|(table, _)| *table)
+        let alters = |it: &&Declared| matches!(&it.declaration, Declaration::Alter(how) if how.changes_columns());
+        self.declarations.iter().filter(alters).map(|declared| declared.table)
     }
 
     /// The tables whose columns it may be the one to give, each with whether it creates the table or only fills it.
     pub fn defined_tables(&self) -> impl Iterator<Item = (TableName, bool)> {
-        self.declarations.iter().filter_map(|(table, declaration)| match declaration {
-            Declaration::Alter(_) => None,
-            other => Some((*table, !matches!(other, Declaration::Insert))),
+        self.declarations.iter().filter_map(|declared| match declared.declaration {
+            Declaration::Alter(_) | Declaration::Drop => None,
+            Declaration::Insert { .. } => Some((declared.table, false)),
+            _ => Some((declared.table, true)),
         })
     }
+
+    /// The tables that an INSERT fills, each with the place of its name. Such a statement needs its table to exist.
+    pub fn inserted_tables(&self) -> impl Iterator<Item = (TableName, Span)> {
+        let inserts = |it: &&Declared| matches!(it.declaration, Declaration::Insert { is_of_frame: false });
+        self.declarations.iter().filter(inserts).map(|declared| (declared.table, declared.span))
+    }
+
+    /// Those that no condition guards.
+    pub fn repeated_alters(&self) -> Vec<RepeatedAlter> {
+        let mut found: Vec<RepeatedAlter> = Vec::new();
+        for (index, declared) in self.declarations.iter().enumerate().filter(|(_, it)| it.is_certain) {
+            let Declaration::Alter(alteration) = &declared.declaration else { continue };
+            let Some((verb, column)) = alteration.works_only_once() else { continue };
+            // The script may undo it, as where it adds a column for a while and then drops it.
+            let undoes = |(other_index, other): (usize, &Declared)| match &other.declaration {
+                _ if other.table != declared.table || other_index == index => false,
+                Declaration::Alter(Alteration::Replace(_)) => true,
+                Declaration::Alter(Alteration::Change(change)) if change.new_name == Some(column) => true,
+                Declaration::Alter(other) => other.works_only_once().is_some_and(|it| it.1 == column && it.0 != verb),
+                _ => false,
+            };
+            let is_told = found.last().is_some_and(|last| last.span == declared.span);
+            if !is_told && !self.declarations.iter().enumerate().any(undoes) {
+                found.push(RepeatedAlter { table: declared.table, span: declared.span, verb, column });
+            }
+        }
+        found
+    }
+}
+
+fn declaration_of(action: &Action) -> Option<Declaration> {
+    Some(match action {
+        Action::Create(view) if view.kind != CreateKind::Table => {
+            Declaration::Query { if_not_exists: view.if_not_exists }
+        }
+        Action::Create(table) => match &table.like {
+            Some(original) => Declaration::Like(original.name),
+            None => Declaration::Table(Arc::new(TableDefinition::of(table))),
+        },
+        Action::Move { from, partition, .. } if partition.is_empty() => Declaration::RenamedFrom(from.name),
+        Action::Alter { alteration, .. } => Declaration::Alter(alteration.clone()),
+        Action::Drop(_) => Declaration::Drop,
+        Action::Insert(insert) => Declaration::Insert { is_of_frame: insert.is_of_frame },
+        _ => return None,
+    })
 }
 
 /// The table itself, where the name is certainly that of its branch.
@@ -204,14 +274,14 @@ fn filled(plan: &Plan) -> Vec<TableName> {
     tables
 }
 
-fn reshaped(plan: &Plan) -> Vec<TableName> {
-    let changes_columns = |action: &&Action| match action {
+fn remade(plan: &Plan) -> Vec<TableName> {
+    let remakes = |action: &&Action| match action {
         Action::Create(create) => !create.if_not_exists,
         Action::Move { partition, .. } => partition.is_empty(),
-        other => matches!(other, Action::Drop(_) | Action::Alter { .. }),
+        other => matches!(other, Action::Drop(_)),
     };
     actions(plan)
-        .filter(changes_columns)
+        .filter(remakes)
         .filter_map(Action::target)
         .filter(|table| !table.temporary)
         .map(|table| table.name)
@@ -231,6 +301,7 @@ fn only_declares(plan: &Plan) -> Option<Vec<(TableName, Span)>> {
     let created: HashSet<TableName> = actions(plan).filter_map(empty_table).collect();
     let declares = |action: &Action| match action {
         Action::Create(table) => table.query.is_none(),
+        Action::Alter { alteration, .. } if !alteration.changes_columns() => true,
         Action::Drop(table) | Action::Alter { target: table, .. } | Action::Maintain(table) => {
             created.contains(&table.name)
         }

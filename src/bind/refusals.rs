@@ -20,7 +20,7 @@ impl Binder<'_> {
         let is_certain = match storage.format {
             Format::Files if !has_dynamic_partition => true,
             Format::Files if mode != Some(OverwriteMode::Dynamic) => mode.is_some(),
-            Format::Hive if storage.is_columnar && !has_dynamic_partition && !settings.uses_hive_writer => false,
+            Format::Hive if storage.is_columnar() && !has_dynamic_partition && !settings.uses_hive_writer => false,
             _ => return,
         };
         let Some(read) = self.first_read(query, table) else { return };
@@ -59,7 +59,7 @@ impl Binder<'_> {
                 storage.is_none_or(|it| it.format != Format::Lakehouse) && version.is_none_or(|it| it < Version(4, 0))
             }
             (Dialect::Spark, Some(storage)) => {
-                storage.format == Format::Hive && (!storage.is_columnar || settings.uses_hive_writer)
+                storage.format == Format::Hive && (!storage.is_columnar() || settings.uses_hive_writer)
             }
             (Dialect::Spark, None) => false,
         };

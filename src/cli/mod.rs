@@ -14,6 +14,7 @@ mod history;
 mod impact;
 mod init;
 mod lineage;
+mod migrate;
 mod release;
 mod render;
 mod report;
@@ -70,6 +71,7 @@ enum Command {
     Render(render::Render),
     Generate(generate::Generate),
     Diff(diff::Diff),
+    Migrate(migrate::Migrate),
     Release(release::Release),
     Impact(impact::Impact),
     Why(why::Why),
@@ -151,6 +153,7 @@ impl Command {
             Self::Generate(command) => command.run(session),
             Self::Render(command) => command.run(session),
             Self::Diff(command) => command.run(session),
+            Self::Migrate(command) => command.run(session),
             Self::Release(command) => command.run(session),
             Self::Impact(command) => command.run(session),
             Self::Why(command) => command.run(session),

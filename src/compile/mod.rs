@@ -2,8 +2,10 @@
 //! none of them knows of it.
 
 mod checks;
+mod concrete;
 mod dags;
 mod doubt;
+mod export;
 mod facts;
 mod order;
 mod parts;
@@ -16,14 +18,14 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::bind::bound::Bound;
-use crate::bind::{self, Catalog, Declarer, Fault, Metastore, Outline, Schema};
+use crate::bind::{self, Catalog, Declarer, Fault, History, Outline, Schema};
 use crate::cache::{Cache, Lazy};
 use crate::lineage::Access;
 use crate::lineage::columns::{self, Columns, IdleJoin, Use};
 use crate::lineage::keys::{self, Stored};
 use crate::model::{
-    Cadence, Dialect, Error, Finding, HashMap, HashSet, Name, Place, Result, SourceFile, Span, TableName, Variable,
-    Variables, key_of,
+    Cadence, Dialect, Finding, HashMap, HashSet, Name, Place, Result, SourceFile, Span, TableName, Variable, Variables,
+    key_of,
 };
 use crate::script::{Followed, Form, Outside, ScriptFile, folder_of};
 use crate::secret::without_secrets;
@@ -32,6 +34,7 @@ use crate::sql::ProblemKind;
 use crate::sql::plan::Plan;
 use crate::sql::{Problem, Unit};
 pub use checks::{Check, Proved};
+pub use concrete::Concrete;
 pub use dags::{DagFile, possible_dag_files};
 pub use doubt::Doubt;
 pub use parts::Part;
@@ -145,11 +148,8 @@ impl Scripts {
         lists.extend(files.into_iter().flatten());
         let (mut all, mut plans) = lists;
         parts::set_aside(&mut all, project, cache);
-        let declarers =
-            all.iter().enumerate().filter(|(_, script)| script.role != Role::Unscheduled).map(|(index, script)| {
-                Declarer { index, unit: &script.unit, outline: &script.outline, role: script.role }
-            });
-        let mut catalog = Catalog::declared_in(declarers, &metastore(project)?);
+        let at_export = |history: &History| export::history_at_export(project, history, cache);
+        let mut catalog = Catalog::declared_in(&declarers(&all), export::metastore(project)?, at_export);
         let order = order::Order::of(&all, &catalog);
         let mut learner = facts::Learner::new(project, &all, &mut catalog);
         let purpose = if project.settings.tables.0.is_empty() { Purpose::Plain } else { Purpose::WithProofs };
@@ -195,17 +195,9 @@ fn outline_files(
     paths.par_iter().map(outline).collect::<Vec<_>>().into_iter().collect()
 }
 
-fn metastore(project: &Project) -> Result<Metastore> {
-    let mut metastore = Metastore::default();
-    for path in project.metastore_paths() {
-        let file = project.snapshot.text(path, project.settings.encoding.0)?;
-        let is_named = || project.settings.schemas.typed.iter().any(|glob| glob.to_lowercase().ends_with(".csv"));
-        if !metastore.add(&file, project.namespace)? && is_named() {
-            let help = "start it with the line `table,column,type,position,partition`";
-            return Err(Error::new("this export of the metastore has no header").help(help).at(Place::whole(&file)));
-        }
-    }
-    Ok(metastore)
+fn declarers(scripts: &[Script]) -> Vec<Declarer<'_>> {
+    let in_use = scripts.iter().enumerate().filter(|(_, script)| script.role != Role::Unscheduled);
+    in_use.map(|(index, it)| Declarer { index, unit: &it.unit, outline: &it.outline, role: it.role }).collect()
 }
 
 /// A key of `tasks` may name a table, and only the outline tells which tables a script writes.

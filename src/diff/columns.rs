@@ -1,4 +1,4 @@
-//! The columns that a change drops, computes differently or gives another type, and who reads them.
+//! The columns that a change adds, drops, computes differently or gives another type, and who reads them.
 
 use std::collections::BTreeMap;
 
@@ -12,24 +12,37 @@ const MAX_FOLLOWED: usize = 50;
 pub struct ColumnChange {
     pub table: TableName,
     pub column: Name,
-    pub dropped: bool,
+    pub kind: ColumnChangeKind,
     /// Before and after, where they differ.
     pub types: Option<[Type; 2]>,
     /// The tasks that use it, directly or through other tables.
     pub readers: Vec<Node>,
 }
 
+/// The gravest first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ColumnChangeKind {
+    Dropped,
+    Changed,
+    Added,
+}
+
 pub(super) fn changed(before: &Analysis, after: &Analysis, tasks: &TaskChanges) -> Vec<ColumnChange> {
-    let mut changes: BTreeMap<(TableName, Name), bool> = BTreeMap::new();
+    let mut changes: BTreeMap<(TableName, Name), ColumnChangeKind> = BTreeMap::new();
     for (task, was) in tasks.changed.iter().filter_map(|(task, _)| Some((*task, tasks.predecessor[*task]?))) {
         let (Some(old), Some(new)) = (fingerprints(before, was), fingerprints(after, task)) else { continue };
         let written: HashSet<TableName> = new.keys().map(|(table, _)| *table).collect();
         changes.extend(old.iter().filter(|((table, _), _)| written.contains(table)).filter_map(|(column, then)| {
             match new.get(column) {
-                Some(now) => (now != then).then_some((*column, false)),
-                None => Some((*column, true)),
+                Some(now) => (now != then).then_some((*column, ColumnChangeKind::Changed)),
+                None => Some((*column, ColumnChangeKind::Dropped)),
             }
         }));
+        let written_before: HashSet<TableName> = old.keys().map(|(table, _)| *table).collect();
+        for column in new.keys().filter(|column| written_before.contains(&column.0) && !old.contains_key(column)) {
+            let was_declared = before.scripts.catalog.schema(column.0).is_some_and(|schema| schema.has(column.1));
+            changes.insert(*column, if was_declared { ColumnChangeKind::Changed } else { ColumnChangeKind::Added });
+        }
     }
     let mut types = HashMap::default();
     for (table, old) in before.scripts.catalog.schemas().filter(|(_, schema)| schema.certain) {
@@ -39,11 +52,15 @@ pub(super) fn changed(before: &Analysis, after: &Analysis, tasks: &TaskChanges) 
             continue;
         };
         let kept: HashMap<Name, &Type> = new.columns.iter().map(|(name, ty)| (*name, ty)).collect();
+        let known: HashSet<Name> = old.names().collect();
+        for column in new.names().filter(|column| !known.contains(column)) {
+            changes.insert((table, column), ColumnChangeKind::Added);
+        }
         for (column, then) in old.columns.iter() {
             match kept.get(column) {
-                None => _ = changes.insert((table, *column), true),
+                None => _ = changes.insert((table, *column), ColumnChangeKind::Dropped),
                 Some(now) if now.differs_from(then) => {
-                    changes.entry((table, *column)).or_default();
+                    changes.entry((table, *column)).or_insert(ColumnChangeKind::Changed);
                     types.insert((table, *column), [then.clone(), Type::clone(now)]);
                 }
                 Some(_) => {}
@@ -51,13 +68,13 @@ pub(super) fn changed(before: &Analysis, after: &Analysis, tasks: &TaskChanges) 
         }
     }
     let mut changes: Vec<_> = changes.into_iter().collect();
-    changes.sort_by_key(|(column, dropped)| (!dropped, !types.contains_key(column)));
-    let change = |(index, ((table, column), dropped)): (usize, ((TableName, Name), bool))| {
+    changes.sort_by_key(|(column, kind)| (*kind, !types.contains_key(column)));
+    let change = |(index, ((table, column), kind)): (usize, ((TableName, Name), ColumnChangeKind))| {
         let impact = (index < MAX_FOLLOWED).then(|| after.graph.column_impact(&[(table, column)], &after.scripts));
         ColumnChange {
             table,
             column,
-            dropped,
+            kind,
             types: types.remove(&(table, column)),
             readers: impact.into_iter().flat_map(|impact| impact.tasks.into_keys()).collect(),
         }

@@ -10,11 +10,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::compile::Scripts;
 use crate::graph::{Analysis, Direction, Edge, Graph, Node};
 use crate::history::History;
+use crate::migrate::Migration;
 use crate::model::{Finding, HashSet, Identity, Name, Result, Severity};
 use crate::rules::{self, baseline};
 use crate::settings::Role;
 use crate::timing::Timing;
-pub use columns::ColumnChange;
+pub use columns::{ColumnChange, ColumnChangeKind};
 pub use deadlines::{Blame, MovedDeadline};
 pub use rows::RowChange;
 use tasks::TaskChanges;
@@ -31,6 +32,7 @@ pub struct Diff<'a> {
     pub left_core: Vec<Node>,
     pub columns: Vec<ColumnChange>,
     pub rows: Vec<RowChange>,
+    pub migration: Migration,
     pub tasks: TaskChanges,
     pub added_edges: Vec<&'a Edge>,
     pub removed_edges: Vec<&'a Edge>,
@@ -65,7 +67,8 @@ pub fn compare<'a>(before: &'a Analysis, after: &'a Analysis, mut history: Histo
     // The history ran under the old edges. Measured against the new ones, a removed wait would pass for a queue.
     tasks.kept().for_each(|(from, to)| now.usual[to].wait = then.usual[from].wait);
 
-    let base = rules::Base { analysis: before, predecessor: &tasks.predecessor };
+    let migration = Migration::between(before, after);
+    let base = rules::Base { analysis: before, predecessor: &tasks.predecessor, migration: &migration };
     let (known, findings) =
         rayon::join(|| rules::check(before, &then), || rules::check_against(Some(base), after, &now));
     let renamed = |finding: &Finding| {
@@ -107,6 +110,12 @@ pub fn compare<'a>(before: &'a Analysis, after: &'a Analysis, mut history: Histo
         left_core: (0..old.tasks.len()).filter(|task| old.tasks[*task].in_core && !is_core(*task)).collect(),
         columns: columns::changed(before, after, &tasks),
         rows: rows::changed(before, after, &tasks),
+        // A plan with a part missing must not pass for the whole.
+        migration: if migration.faults.iter().all(|fault| fault.is_doubtful) {
+            migration
+        } else {
+            Migration::default()
+        },
         removed_edges: old_edges.into_values().collect(),
         added_edges,
         changed_edges,

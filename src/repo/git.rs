@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use git2::{ErrorCode, Index, IndexEntry, IndexEntryExtendedFlag, Oid, Repository, RepositoryOpenFlags};
+use git2::{Commit, ErrorCode, Index, IndexEntry, IndexEntryExtendedFlag, Oid, Repository, RepositoryOpenFlags};
 
 use super::Snapshot;
 use super::snapshot::slashed;
@@ -194,7 +194,37 @@ impl Git {
         };
         let commit = self.with(find).map_err(failed("read the base commit"))??;
         let entries = commit.map(|commit| self.entries_of(commit)).transpose()?;
-        Ok((tree::snapshot(self, entries.unwrap_or_default())?, commit.map(|commit| commit.to_string())))
+        let snapshot = Snapshot { commit, ..tree::snapshot(self, entries.unwrap_or_default())? };
+        Ok((snapshot, commit.map(|commit| commit.to_string())))
+    }
+
+    /// The files of the oldest commit from which on `paths` have been as they are in `snapshot`. `None` if they
+    /// have changed since the last commit.
+    pub fn since_unchanged(self: &Arc<Self>, snapshot: &Snapshot, paths: &[&str]) -> Result<Option<Snapshot>> {
+        let find = |repository: &Repository| {
+            let blobs = |commit: &Commit<'_>| -> Option<Vec<Oid>> {
+                let tree = commit.tree().ok()?;
+                let blob = |path: &&str| Some(tree.get_path(Path::new(&format!("{}{path}", self.prefix))).ok()?.id());
+                paths.iter().map(blob).collect()
+            };
+            let mut commit = match snapshot.commit {
+                Some(commit) => repository.find_commit(commit)?,
+                None => repository.head()?.peel_to_commit()?,
+            };
+            let wanted = blobs(&commit);
+            while let Some(parent) = commit.parents().find(|parent| wanted.is_some() && blobs(parent) == wanted) {
+                commit = parent;
+            }
+            Ok(commit.id())
+        };
+        // A repository with no commit has no history to look through.
+        let Ok(commit) = self.with(find) else { return Ok(None) };
+        let earlier = Snapshot { commit: Some(commit), ..tree::snapshot(self, self.entries_of(commit)?)? };
+        let text = |snapshot: &Snapshot, path: &str| {
+            let bytes = snapshot.bytes(path).ok().filter(|_| snapshot.contains(path))?;
+            Some(bytes.into_iter().filter(|byte| *byte != b'\r').collect::<Vec<u8>>())
+        };
+        Ok(paths.iter().all(|path| text(snapshot, path) == text(&earlier, path)).then_some(earlier))
     }
 
     pub fn hooks_folder(&self) -> Result<PathBuf> {

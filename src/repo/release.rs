@@ -16,6 +16,12 @@ pub struct ReleasedFile {
 }
 
 impl Git {
+    /// Whether the branch is there, locally or at origin.
+    pub fn has_branch(&self, branch: &str) -> bool {
+        let names = [format!("refs/heads/{branch}"), format!("refs/remotes/origin/{branch}")];
+        self.with(|repository| Ok(names.iter().any(|name| repository.refname_to_id(name).is_ok()))) == Ok(true)
+    }
+
     /// Puts `files` in place of those on the branch that `is_ours` accepts by path and content, and of those that
     /// HEAD has deleted since the last release. It keeps the others.
     /// Gives the new commit, or `None` where nothing changed.

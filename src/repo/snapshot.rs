@@ -18,6 +18,8 @@ use crate::model::{Error, Key, Place, Result, SourceFile, Span, key_of};
 pub struct Snapshot {
     pub root: PathBuf,
     pub(super) files: BTreeMap<String, Content>,
+    /// The commit that it was read from. The work tree and the index have none, and follow HEAD.
+    pub(super) commit: Option<git2::Oid>,
     /// Of a snapshot from git.
     pub absent: Vec<Absent>,
     /// The files on the disk that git ignores. They are not among `files`, unless they have been admitted.
@@ -45,7 +47,13 @@ fn is_blob(bytes: &[u8], id: git2::Oid) -> bool {
 
 impl Snapshot {
     pub fn empty(root: &Path) -> Self {
-        Self { root: root.to_owned(), files: BTreeMap::new(), absent: Vec::new(), ignored: BTreeSet::new() }
+        Self {
+            root: root.to_owned(),
+            files: BTreeMap::new(),
+            commit: None,
+            absent: Vec::new(),
+            ignored: BTreeSet::new(),
+        }
     }
 
     /// The files below `root`, links followed, less hidden ones, installed packages and those that git ignores.

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use super::graph::mermaid_node;
-use super::{findings, markup};
-use crate::diff::{Blame, ColumnChange, Diff, MovedDeadline, RowChange};
+use super::{findings, markup, migration};
+use crate::diff::{Blame, ColumnChange, ColumnChangeKind, Diff, MovedDeadline, RowChange};
 use crate::graph::{Edge, Graph, Kind, Node};
 use crate::model::{Calendar, Finding, Length, count, join};
 
@@ -17,6 +17,11 @@ const MARKDOWN_LINES: usize = 40;
 const MAX_LINE_CHARACTERS: usize = 400;
 /// Slack takes 3,000 characters a section, and refuses a message near 13,000 in all.
 const SLACK_SECTION_BYTES: usize = 1300;
+
+/// A note on GitLab may be much longer, but nobody would read it.
+const MARKDOWN_STATEMENT_BYTES: usize = 20_000;
+const SLACK_STATEMENT_BYTES: usize = 2500;
+const STATEMENTS_TITLE: &str = "Statements for the tables";
 
 /// Marks up a name or other text of the user's.
 pub type Quote = fn(&str) -> String;
@@ -175,15 +180,24 @@ impl Review<'_> {
         format!(
             "{} is {}{readers}",
             quote(&format!("{}.{}", change.table, change.column)),
-            match &change.types {
-                Some([then, now]) => format!("now {}, not {}", quote(&now.to_string()), quote(&then.to_string())),
-                None => if change.dropped { "dropped" } else { "changed" }.to_owned(),
+            match (&change.types, change.kind) {
+                (Some([then, now]), _) => format!("now {}, not {}", quote(&now.to_string()), quote(&then.to_string())),
+                (None, ColumnChangeKind::Added) => "added".to_owned(),
+                (None, ColumnChangeKind::Changed) => "changed".to_owned(),
+                (None, ColumnChangeKind::Dropped) => "dropped".to_owned(),
             }
         )
     }
 
     pub fn is_empty(&self) -> bool {
-        self.sections(str::to_owned).is_empty()
+        self.sections(str::to_owned).is_empty() && self.diff.migration.steps.is_empty()
+    }
+
+    /// What `migrate` prints, marked up by `escape` and cut to about that size. `None` where there is no step.
+    fn statements(&self, bytes: usize, escape: Quote) -> Option<String> {
+        let script = escape(&migration::script(&self.diff.migration));
+        let rest = if script.len() > bytes { "\n-- `sqldag migrate` prints the rest." } else { "" };
+        (!script.is_empty()).then(|| format!("{}{rest}", markup::shortened(&script, bytes).trim_end()))
     }
 
     pub fn human(&self, terminal: super::terminal::Terminal) -> String {
@@ -197,7 +211,11 @@ impl Review<'_> {
         if self.is_empty() {
             "No change.\n".into()
         } else {
-            join(self.sections(str::to_owned).iter().enumerate().map(section), "\n")
+            let mut sections = self.sections(str::to_owned);
+            let statements = self.statements(usize::MAX, str::to_owned);
+            sections
+                .extend(statements.map(|sql| (STATEMENTS_TITLE.to_owned(), sql.lines().map(str::to_owned).collect())));
+            join(sections.iter().enumerate().map(section), "\n")
         }
     }
 
@@ -205,6 +223,9 @@ impl Review<'_> {
         let mut text = format!("### sqldag: {}\n", markup::markdown_code(&self.title));
         for (title, lines) in self.sections(markup::markdown_code) {
             text += &format!("\n**{title}**\n\n{}", bullets(&lines, "-", |shown, _| shown < MARKDOWN_LINES));
+        }
+        if let Some(sql) = self.statements(MARKDOWN_STATEMENT_BYTES, str::to_owned) {
+            text += &format!("\n**{STATEMENTS_TITLE}**\n\n{}", markup::markdown_block("sql", &sql));
         }
         if self.is_empty() {
             text += "\nNo change to tasks, edges or deadlines.\n";
@@ -226,6 +247,8 @@ impl Review<'_> {
             format!("*{title}*\n{}", bullets(&lines, "•", |_, bytes| bytes < SLACK_SECTION_BYTES))
         };
         texts.extend(self.sections(markup::slack_code).into_iter().map(section));
+        let statements = self.statements(SLACK_STATEMENT_BYTES, |sql| markup::slack(sql).replace("```", "'''"));
+        texts.extend(statements.map(|sql| format!("*{STATEMENTS_TITLE}*\n```\n{sql}\n```")));
         texts.extend(self.is_empty().then(|| "No change to tasks, edges or deadlines.".to_owned()));
         let block =
             |text: String| SlackBlock { kind: "section", text: SlackText { kind: "mrkdwn", text, verbatim: true } };

@@ -7,7 +7,8 @@ use serde::Serialize;
 
 use super::findings::{self, FindingJson};
 use super::graph::EdgeJson;
-use crate::diff::{Blame, ColumnChange, Diff, MovedDeadline, RowChange};
+use super::migration::{self, StepJson};
+use crate::diff::{Blame, ColumnChange, ColumnChangeKind, Diff, MovedDeadline, RowChange};
 use crate::graph::{Edge, Graph, Node};
 use crate::model::Calendar;
 use crate::timing::timestamp;
@@ -24,6 +25,8 @@ pub struct DiffJson<'a> {
     columns: Vec<ColumnChangeJson>,
     /// The tables whose rows change.
     rows: Vec<RowChangeJson<'a>>,
+    /// What `migrate` prints.
+    migration: Vec<StepJson<'a>>,
     /// Of the longest chain of tasks.
     depth: DepthJson,
     /// The top-level keys that changed.
@@ -82,6 +85,7 @@ enum BlameJson {
 #[derive(Serialize, JsonSchema)]
 struct ColumnChangeJson {
     column: String,
+    added: bool,
     dropped: bool,
     /// Null where the type is the same, or unknown.
     #[serde(rename = "type")]
@@ -126,7 +130,8 @@ impl<'a> DiffJson<'a> {
         };
         let column = |change: &ColumnChange| ColumnChangeJson {
             column: format!("{}.{}", change.table, change.column),
-            dropped: change.dropped,
+            added: change.kind == ColumnChangeKind::Added,
+            dropped: change.kind == ColumnChangeKind::Dropped,
             ty: change
                 .types
                 .as_ref()
@@ -170,6 +175,7 @@ impl<'a> DiffJson<'a> {
             findings: findings::to_json(&diff.findings),
             columns: diff.columns.iter().map(column).collect(),
             rows: diff.rows.iter().map(rows).collect(),
+            migration: migration::to_json(&diff.migration),
             depth: DepthJson { before: diff.depths()[0], after: diff.depths()[1] },
             settings: &diff.settings,
             owners: &diff.owners,

@@ -11,6 +11,12 @@ pub fn markdown_code(text: &str) -> String {
     format!("{fence}{padding}{}{padding}{fence}", on_one_line(text))
 }
 
+/// A block of code that nothing in its text can close.
+pub fn markdown_block(language: &str, text: &str) -> String {
+    let fence = "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
+    format!("{fence}{language}\n{text}\n{fence}\n")
+}
+
 pub fn slack(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }

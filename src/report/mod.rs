@@ -15,6 +15,7 @@ pub mod html;
 pub mod impact;
 pub mod lineage;
 pub mod markup;
+pub mod migration;
 pub mod openlineage;
 pub mod receipts;
 pub mod rerun;

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::findings::FindingJson;
+use super::migration::StepJson;
 
 #[derive(Serialize, JsonSchema)]
 pub struct Generated<'a> {
@@ -26,6 +27,10 @@ pub struct Released<'a> {
     pub branch: &'a str,
     /// Null where nothing was released.
     pub commit: Option<String>,
+    /// What `migrate` prints against the last release.
+    pub migration: Vec<StepJson<'a>>,
+    /// The value for `--confirm`, where the release has stopped for statements that you have to run.
+    pub confirm: Option<String>,
     pub findings: Vec<FindingJson<'a>>,
 }
 

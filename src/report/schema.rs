@@ -30,6 +30,7 @@ struct Outputs<'a> {
     history_import: receipts::Imported,
     impact: impact::ImpactJson<'a>,
     lineage: lineage::LineageJson<'a>,
+    migrate: super::migration::MigrationJson<'a>,
     release: receipts::Released<'a>,
     rerun: rerun::RerunJson<'a>,
     /// One on each line.

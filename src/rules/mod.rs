@@ -20,6 +20,7 @@ mod hour_arithmetic;
 mod layer_order;
 mod lost_settings;
 mod max_depth;
+mod missing_ddl;
 mod missing_dependency;
 mod no_output;
 mod orphaned_table;
@@ -33,6 +34,7 @@ mod undefined_variable;
 mod unknown_function;
 mod unknown_table;
 mod unreliable_source;
+mod unsafe_schema_change;
 mod unscheduled_script;
 mod unused_input;
 mod unused_table;
@@ -45,6 +47,7 @@ use rayon::prelude::*;
 use crate::bind::{Fault, FaultKind};
 use crate::compile::{Script, Scripts};
 use crate::graph::{Analysis, Graph, Node, Task};
+use crate::migrate::Migration;
 use crate::model::{Finding, HashMap, HashSet, Result, Severity, TaskId, join};
 use crate::script::{Note, NoteKind, task_id};
 use crate::secret::without_secrets;
@@ -108,6 +111,7 @@ rules! {
     "max-depth" => max_depth::check,
     "misplaced-aggregate" => |context| context.faults(FaultKind::MisplacedAggregate),
     "missing-column" => |context| context.faults(FaultKind::MissingColumn),
+    "missing-ddl" => missing_ddl::check,
     "missing-dependency" => missing_dependency::check,
     "no-output" => no_output::check,
     "not-in-null" => |context| context.faults(FaultKind::NotInNull),
@@ -128,6 +132,7 @@ rules! {
     "unknown-sql" => |context| syntax::problems(context, &[ProblemKind::UnknownSql]),
     "unknown-table" => unknown_table::check,
     "unreliable-source" => unreliable_source::check,
+    "unsafe-schema-change" => unsafe_schema_change::check,
     "unscheduled-script" => unscheduled_script::check,
     "unused-input" => unused_input::check,
     "unused-table" => unused_table::check,
@@ -151,6 +156,7 @@ pub struct Base<'a> {
     pub analysis: &'a Analysis,
     /// For each node of today's graph, its node before.
     pub predecessor: &'a [Option<Node>],
+    pub migration: &'a Migration,
 }
 
 /// Every finding that the settings ask for, errors first.

@@ -3,7 +3,7 @@ use crate::graph::{Edge, Link, Node};
 use crate::model::{Finding, TableName};
 
 pub(super) fn check(&Context { graph, project, scripts, base, .. }: &Context<'_>) -> Vec<Finding> {
-    let Some(Base { analysis: before, predecessor }) = base else { return Vec::new() };
+    let Some(Base { analysis: before, predecessor, .. }) = base else { return Vec::new() };
     let (old, doubted) = (&before.graph, scripts.doubted_tables());
     // A glob that was there before says nothing about this table.
     let is_declared = |table: TableName| {

@@ -37,6 +37,8 @@ pub struct Settings {
     #[serde(deserialize_with = "section")]
     pub schedule: Schedule,
     pub schemas: Paths,
+    /// Who runs the statements that a change of the DDL needs.
+    pub schema_changes: SchemaChanges,
     /// Globs over the functions that the cluster adds.
     pub functions: List,
     pub history: Paths,
@@ -87,6 +89,7 @@ impl Default for Settings {
             timezone: Zone(TimeZone::UTC),
             schedule: Schedule::default(),
             schemas: Paths::by_default("ddl/**"),
+            schema_changes: SchemaChanges::Show,
             functions: List::default(),
             history: Paths::by_default("history/*.csv"),
             rules: Entries::default(),
@@ -259,6 +262,15 @@ impl Default for Monthly {
 #[serde(rename_all = "lowercase")]
 pub enum Templates {
     Jinja,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum SchemaChanges {
+    /// `release` lists them, and stops until you say that they have been run.
+    Show,
+    /// A task creates and extends its own tables, and replaces changed views, just before it writes.
+    Apply,
 }
 
 /// How scripts are run.

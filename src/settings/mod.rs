@@ -14,7 +14,7 @@ mod watch;
 pub mod yaml;
 
 pub use engine::{Launch, filled, references_in, shell_word};
-pub use file::{Engine, Settings, TextEncoding, check_after_start};
+pub use file::{Engine, SchemaChanges, Settings, TextEncoding, check_after_start};
 pub use import::{Import, RunState};
 pub use pattern::{Paths, Patterns};
 pub use project::{BASELINE_FILE, Project, Role, SETTINGS_FILE, ScriptKeys, TaskSpec, find_root};

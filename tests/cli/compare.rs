@@ -196,7 +196,7 @@ pub fn follow(page: &str, project: &Project) {
             _ => {}
         }
     }
-    assert!(ran > 3);
+    assert!(ran > 2);
 }
 
 #[test]

@@ -38,10 +38,12 @@ fn the_reference_of_the_outputs_is_current() {
 }
 
 #[test]
-fn the_tutorial_holds() {
-    let project = Project::new("");
-    project.copy(&Path::new(REPOSITORY).join("sample_repo"), "");
-    crate::compare::follow("tutorial.md", &project.committed());
+fn the_guides_that_work_in_the_sample_hold() {
+    for page in ["tutorial.md", "schemas.md"] {
+        let project = Project::new("");
+        project.copy(&Path::new(REPOSITORY).join("sample_repo"), "");
+        crate::compare::follow(page, &project.committed());
+    }
 }
 
 #[test]

@@ -43,3 +43,45 @@ fn helper_files_come_and_go_with_the_source() {
     project.shell("git ls-tree -r --name-only deployed").never_says("jobs/old.py");
     project.shell("git checkout -qb other && sqldag release --branch main").exits(2);
 }
+
+fn released_project(settings: &str) -> Project {
+    let project = Project::new(
+        "-- file: ddl/d.sql
+        CREATE TABLE s.x (id INT) PARTITIONED BY (dt STRING);
+        CREATE TABLE d.t (id INT) PARTITIONED BY (dt STRING);
+        -- file: daily/w.sql
+        INSERT OVERWRITE TABLE d.t PARTITION (dt = '${ds}') SELECT id FROM s.x WHERE dt = '${ds}'",
+    );
+    project.write("sqldag.yml", settings);
+    let project = project.committed();
+    project.run("release").passes().says("first release");
+    project.replace("ddl/d.sql", "d.t (id INT)", "d.t (id INT, n INT)");
+    project.replace("daily/w.sql", "SELECT id", "SELECT id, 1 AS n");
+    project
+}
+
+#[test]
+fn a_release_stops_until_its_statements_are_confirmed() {
+    let project = released_project("{}");
+    project.run("release").exits(1).says("ALTER TABLE d.t ADD COLUMNS (n INT);").says("--confirm");
+    let code = project.json("release")["confirm"].as_str().unwrap().to_owned();
+    assert_eq!(project.shell("git rev-list --count deployed").out, "1\n");
+
+    project.replace("ddl/d.sql", "s.x (id INT)", "s.x (id INT, m INT)");
+    project.run(&format!("release --confirm {code}")).exits(1).says("stands for other statements");
+    project.replace("ddl/d.sql", "s.x (id INT, m INT)", "s.x (id INT COMMENT 'no script needs this')");
+    project.run(&format!("release --confirm {code}")).passes().says("Released").says("ALTER COLUMN id COMMENT");
+    project.run("release").passes().says("Nothing to release");
+}
+
+#[test]
+fn with_apply_a_release_stops_only_for_what_no_task_will_do_in_time() {
+    let project = released_project("schema_changes: apply");
+    let reader = "INSERT OVERWRITE TABLE e.u SELECT n FROM d.t WHERE dt = date_sub('${ds}', 1)";
+    project.write("daily/r.sql", reader);
+    project.run("release").exits(1).says("ALTER TABLE d.t ADD COLUMNS");
+    project.replace("daily/r.sql", "date_sub('${ds}', 1)", "'${ds}'");
+    project.run("release").passes().says("A task runs this by itself").says("Released");
+    project.replace("ddl/d.sql", "s.x (id INT)", "s.x (id INT, m INT)");
+    project.run("release").exits(1).says("ALTER TABLE s.x ADD COLUMNS");
+}

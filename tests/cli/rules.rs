@@ -116,7 +116,7 @@ fn healthy_idioms_raise_nothing() {
          -- file: daily/prune.sql
          ALTER TABLE d.old DROP IF EXISTS PARTITION (dt < '${ds}')
          -- file: tables/x.sql
-         CREATE TABLE d.other (id INT)",
+         CREATE TABLE e.other (id INT)",
     );
     assert_eq!(project.findings("check"), [""; 0]);
 }

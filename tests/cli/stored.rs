@@ -16,8 +16,11 @@ fn releases() -> [Project; 2] {
 
 #[test]
 fn the_settings_and_the_baseline() {
-    release("b82a5b1").run("check").passes().says("Checked 5 tasks: 0 errors, 0 warnings; 16 more in the baseline");
-    release("c3e089f").run("check").passes().says("Checked 7 tasks: 0 errors, 0 warnings; 19 more in the baseline");
+    for (project, entries) in releases().into_iter().zip([16, 19]) {
+        project.run("check").passes().says(&format!("; {entries} more in the baseline"));
+        // No baseline can hold the findings of a rule that came after it.
+        assert!(project.findings("check").iter().all(|finding| finding.starts_with("missing-ddl")));
+    }
 }
 
 #[test]

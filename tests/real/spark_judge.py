@@ -23,6 +23,15 @@ def parses(statement):
     return True
 
 
+def hive_parses(statement):
+    try:
+        spark._jvm.org.apache.hadoop.hive.ql.parse.ParseDriver().parse(statement)
+    except Exception as error:  # noqa: BLE001
+        assert "ParseException" in str(error)
+        return False
+    return True
+
+
 def statements(script):
     return [own for own in re.sub(r"(?m)^--.*$", "", script).split(";") if own.strip()]
 
@@ -53,6 +62,7 @@ for script in request.get("run", []):
         spark.sql(statement)
 answer = {
     "parses": [parses(statement) for statement in request.get("parse", [])],
+    "hive_parses": [hive_parses(statement) for statement in request.get("hive_parse", [])],
     "columns": [spark.sql(query).columns for query in request.get("columns", [])],
     "rows": [[[str(cell) for cell in row] for row in spark.sql(query).collect()] for query in request.get("rows", [])],
 }

@@ -36,23 +36,31 @@ def variables() -> Any:
     return Variable
 
 
-def is_marked(dag_id: str) -> bool:
-    """Whether a DAG that catches up has run under this id. Gaps from before that are nobody's to fill unasked."""
+def noted(name: str) -> str:
+    """The value of an Airflow variable. It is empty where none can be read."""
     try:
-        return bool(variables().get(mark_name(dag_id), default_var=""))
+        return str(variables().get(name, default_var=""))
     except Exception:  # noqa: BLE001
         # No database is there where the file is only loaded to be verified.
-        return False
+        return ""
+
+
+def note(name: str, value: str) -> None:
+    try:
+        variables().set(name, value)
+    except Exception as error:  # noqa: BLE001
+        # Another task may be setting it just now, and else the next one will try.
+        logging.getLogger(__name__).warning("cannot set %s: %s", name, type(error).__name__)
+
+
+def is_marked(dag_id: str) -> bool:
+    """Whether a DAG that catches up has run under this id. Gaps from before that are nobody's to fill unasked."""
+    return bool(noted(mark_name(dag_id)))
 
 
 def mark(dag_run: Any) -> None:
-    if "backfill" in str(dag_run.run_type).lower() or is_marked(dag_run.dag_id):
-        return
-    try:
-        variables().set(mark_name(dag_run.dag_id), "delete this to skip the days of a pause")
-    except Exception as error:  # noqa: BLE001
-        # Another task may be setting it just now, and else the next one will try.
-        logging.getLogger(__name__).warning("cannot set %s: %s", mark_name(dag_run.dag_id), type(error).__name__)
+    if "backfill" not in str(dag_run.run_type).lower() and not is_marked(dag_run.dag_id):
+        note(mark_name(dag_run.dag_id), "delete this to skip the days of a pause")
 
 
 def has_scheduled_run(dag_id: str) -> bool:

@@ -7,10 +7,11 @@ import re
 import shlex
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from .model import Engine, Project, Source, Task
+from .model import Check, Engine, Project, Source, Task
 from .periods import Day, Period
 from .script import prepared
 from .template import expanded
@@ -142,6 +143,13 @@ def task_command(project: Project, task: Task, period: Period) -> str:
     words = {"script": script, "vars": shlex.join(bindings), "options": shlex.join(engine.options)}
     line = fill(task.command or engine.command, quoted(values) | words, outside_quotes)
     return in_folder(project, prelude + exports(task, values, {}) + line)
+
+
+def statements_command(project: Project, task: Task, period: Period, statements: Sequence[str]) -> str:
+    """Runs statements of our own on the task's engine or, where the task is a program, on the project's."""
+    engine = task.engine if task.engine and not task.engine.folder and not task.command else project.engine
+    own = Task(task.id, check=Check("".join(f"{it};\n" for it in statements)), engine=engine, env=task.env)
+    return task_command(project, replace(own, variables=task.variables), period)
 
 
 def rendered_sql(project: Project, task: Task, period: Period) -> str:

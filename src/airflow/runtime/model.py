@@ -48,6 +48,36 @@ class Check:
     only_warns: bool = False
 
 
+class Column(NamedTuple):
+    name: str
+    type: str
+    # What goes into the statement that adds it. It is empty where no ALTER can, as for a partition.
+    definition: str
+    # The statement that widens a narrower column to it, where the engine has one.
+    widen: str
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table as its DDL wants it. The stamp changes whenever the rest does."""
+
+    name: str
+    stamp: str
+    create: str
+    describe: str
+    # The statement that adds columns, in two halves between which they go.
+    add: Sequence[str]
+    # Each holds the fields of a `Column`.
+    columns: Sequence[tuple[str, str, str, str]]
+
+
+@dataclass(frozen=True)
+class View:
+    name: str
+    stamp: str
+    replace: str
+
+
 @dataclass(frozen=True)
 class Task:
     """Clock times are minutes after the run day's midnight, or after an hourly run's time. Lengths are seconds."""
@@ -58,6 +88,8 @@ class Task:
     # The command with its secrets masked, where it has any.
     shown_command: str = ""
     check: Check | None = None
+    # What it brings up to date before it runs.
+    schemas: Sequence[Table | View] = ()
     # The script is a program or holds a secret, so Airflow's pages must not show it.
     hides_script: bool = False
     cadence: Cadence = "daily"

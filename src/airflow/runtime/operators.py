@@ -9,9 +9,11 @@ from functools import cache, cached_property
 from typing import Any
 
 from .alerts import masked
-from .catch_up import mark, must_wait_its_turn, refuse_if_overtaken
+from .catch_up import mark, must_wait_its_turn, note, noted, refuse_if_overtaken
+from .commands import statements_command
 from .model import Project, Task
 from .periods import runs_hourly
+from .schemas import UnsafeChangeError, bring_up_to_date
 from .versions import (
     AIRFLOW_3,
     DAG,
@@ -52,6 +54,8 @@ class OutputLog:
         self.log = log
         self.lines: dict[int, str] = {}
         self.counts: dict[int, int] = {}
+        # All of the output, while somebody asks for it.
+        self.transcript: list[str] | None = None
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.log, name)
@@ -62,6 +66,8 @@ class OutputLog:
             line = str(arguments[0])
             self.lines.update((rank, line) for rank, kind in enumerate(ERROR_LINES) if kind.search(line))
             self.counts.update((int(test), int(rows)) for test, rows in ROW_COUNT.findall(line))
+            if self.transcript is not None:
+                self.transcript.append(line)
 
 
 class OutputHook(SubprocessHook):
@@ -88,14 +94,45 @@ class Script(BashOperator):
             mark(context["dag_run"])
         refuse_if_overtaken(*run)
         try:
+            self.apply_schemas(context)
             result = super().execute(context)
         except AirflowException as error:
             lines = self.subprocess_hook.log.lines
-            error.engine_line = masked(lines[min(lines)].strip(), self.project)[:MAX_ERROR_CHARACTERS] if lines else ""
+            line = getattr(error, "engine_line", lines[min(lines)] if lines else "")
+            error.engine_line = masked(line.strip(), self.project)[:MAX_ERROR_CHARACTERS]
             raise
         # A later run may have replaced a table while this one was reading it.
         refuse_if_overtaken(*run)
         return result
+
+    def apply_schemas(self, context: Any) -> None:
+        """An Airflow variable notes what each table was last brought to, so a night with no change starts no engine."""
+        prefix = f"sqldag_{self.project.name}_schema_"
+        # A table may have been dropped behind our back, so a second try trusts no note.
+        is_retry = context["ti"].try_number > 1
+        stale = [it for it in self.row.schemas if is_retry or noted(prefix + it.name) != it.stamp]
+        period = self.project.calendar.of(context["dag_run"], runs_hourly(self.row.cadence))
+        try:
+            bring_up_to_date(stale, lambda sql: self.output_of(statements_command(self.project, self.row, period, sql)))
+        except UnsafeChangeError as error:
+            failure = AirflowFailException(str(error))
+            failure.engine_line = str(error)
+            raise failure from None
+        for table in stale:
+            note(prefix + table.name, table.stamp)
+
+    def output_of(self, command: str) -> list[str]:
+        log = self.subprocess_hook.log
+        log.transcript = lines: list[str] = []
+        try:
+            result = self.subprocess_hook.run_command(["bash", "-c", command])
+        finally:
+            log.transcript = None
+        if result.exit_code:
+            raise AirflowException(f"the statements for its tables failed with exit code {result.exit_code}")
+        # What these printed says nothing of why the script itself may fail.
+        log.lines.clear()
+        return lines
 
 
 class ScriptInTurn(Script, BaseSensorOperator):

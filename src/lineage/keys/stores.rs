@@ -137,7 +137,7 @@ impl Fold<'_> {
         // A file of text cuts a value at a delimiter, and may read one back as NULL.
         let changes_text = target
             .storage
-            .is_some_and(|storage| storage.has_null_text || storage.format == Format::Hive && !storage.is_columnar);
+            .is_some_and(|storage| storage.has_null_text || storage.format == Format::Hive && !storage.is_columnar());
         let survives =
             |from: &Type, to: &Type| is_lossless(from, to) && !(changes_text && matches!(to, Type::String(_)));
         let constant = knowledge.determined_by([]);

@@ -3,8 +3,9 @@
 use super::storage::apply_property;
 use super::{Dialect, Parsed, Parser};
 use crate::sql::plan::{
-    Action, Alteration, ColumnDefinition, Create, CreateKind, DroppedDatabase, PartitionValue, Rel, Storage, TableRef,
+    Action, Alteration, Create, CreateKind, DroppedDatabase, PartitionValue, Rel, Storage, TableRef,
 };
+use crate::sql::token::Kind;
 
 impl Parser<'_, '_> {
     pub fn alter(&mut self) -> Parsed<Vec<Action>> {
@@ -51,8 +52,11 @@ impl Parser<'_, '_> {
             vec![Action::Register { target, partition, has_location: false }]
         } else if self.after("set location", Self::text_literal)?.is_some() {
             vec![Action::Register { target, partition, has_location: true }]
-        } else if self.eat("add columns") || self.eat("add column") {
-            self.add_columns(target)?
+        } else if let Some(alterations) = self.column_alterations()? {
+            // With a PARTITION clause, Hive changes only what it has noted of that partition.
+            let of_table = |alteration| if partition.is_empty() { alteration } else { Alteration::Other };
+            let action = |alteration| Action::Alter { target: target.clone(), alteration: of_table(alteration) };
+            alterations.into_iter().map(action).collect()
         } else if self.key() == "add" && matches!(self.ahead(1).key, "if" | "partition") && self.ahead(2).key != "field"
         {
             self.advance();
@@ -102,38 +106,6 @@ impl Parser<'_, '_> {
         Ok(vec![Action::Move { from: Box::new(from), from_partition: Vec::new(), to, partition: Vec::new() }])
     }
 
-    fn add_columns(&mut self, target: TableRef) -> Parsed<Vec<Action>> {
-        if self.skip_columns_with_unknown_text()? {
-            self.eat_any(&["cascade", "restrict"]);
-            return Ok(vec![Action::Alter { target, alteration: Alteration::Reshape { moves: None } }]);
-        }
-        let (mut is_placed, mut nested) = (false, Vec::new());
-        let column = |parser: &mut Self| {
-            let (span, path) = (parser.peek().span, parser.dotted_name()?);
-            let column =
-                ColumnDefinition { name: path[0], span, ty: parser.column_type()?, options: parser.column_options()? };
-            let has_place = parser.eat("first") || parser.after("after", Self::name)?.is_some();
-            is_placed |= has_place && path.len() == 1;
-            nested.extend((path.len() > 1).then_some(Alteration::Retype(path[0])));
-            Ok((path.len() == 1).then_some(column))
-        };
-        let columns = if self.key() == "(" { self.parenthesised_list(column) } else { self.list(column) }?;
-        let start = self.peek().span;
-        if self.eat_any(&["cascade", "restrict"]) {
-            self.only_in(Dialect::Hive, "CASCADE or RESTRICT after ADD COLUMNS", start);
-        }
-        let added = if is_placed {
-            Alteration::Reshape { moves: None }
-        } else {
-            Alteration::AddColumns(columns.into_iter().flatten().collect())
-        };
-        Ok(nested
-            .into_iter()
-            .chain([added])
-            .map(|alteration| Action::Alter { target: target.clone(), alteration })
-            .collect())
-    }
-
     fn partitions(&mut self, action: impl Fn(Vec<PartitionValue>, bool) -> Action) -> Parsed<Vec<Action>> {
         let mut actions = Vec::new();
         while actions.is_empty() || self.eat(",") || self.key() == "partition" {
@@ -150,26 +122,17 @@ impl Parser<'_, '_> {
     /// Alterations that move no rows.
     fn other_alteration(&mut self, target: TableRef) -> Parsed<Vec<Action>> {
         let (start, word) = (self.peek().span, self.key());
-        let alteration = self.column_alteration();
+        let repartitions = self.ahead(1).key == "partition" && matches!(self.ahead(2).key, "field" | "spec");
         let publishes = word == "execute" && !matches!(self.ahead(1).key, "expire_snapshots" | "delete")
             || self.sees("replace branch main");
         if self.eat_any(&["concatenate", "compact", "touch", "archive", "unarchive"]) {
             self.only_in(Dialect::Hive, &word.to_uppercase(), start);
             return self.skip_rest().map(|()| vec![Action::Maintain(target)]);
         } else if self.eat_any(&["set tblproperties", "set serdeproperties"]) {
-            let mut storage = Storage::default();
-            self.properties()?.iter().for_each(|(key, value)| apply_property(&mut storage, key, value));
-            return Ok(Vec::from_iter(
-                storage.evolves.then_some(Action::Alter { target, alteration: Alteration::Evolve }),
-            ));
-        } else if self.eat("replace columns") {
-            self.column_definitions()?;
+            return Ok(vec![Action::Alter { target, alteration: self.changed_properties()? }]);
         } else if !self.eat_any(&[
             "set",
             "unset",
-            "change",
-            "alter",
-            "rename column",
             "add check",
             "add constraint",
             "add foreign",
@@ -199,28 +162,28 @@ impl Parser<'_, '_> {
             return Err(self.expected("what to alter, such as `ADD PARTITION` or `RENAME TO`"));
         }
         self.skip_rest()?;
-        Ok(match alteration {
-            _ if publishes => vec![Action::Restore(target)],
-            _ if word == "execute" => vec![Action::Maintain(target)],
-            Some(alteration) => vec![Action::Alter { target, alteration }],
-            None => Vec::new(),
-        })
+        Ok(vec![match word {
+            _ if publishes => Action::Restore(target),
+            "execute" => Action::Maintain(target),
+            _ if repartitions => Action::Alter { target, alteration: Alteration::Repartition },
+            _ => Action::Alter { target, alteration: Alteration::Other },
+        }])
     }
 
-    /// What the words ahead do to the table's columns.
-    fn column_alteration(&self) -> Option<Alteration> {
-        let rest = &self.tokens[self.at..];
-        let has = |word: &str| rest.iter().any(|token| token.key == word);
-        let first = 1 + usize::from(self.ahead(1).key == "column");
-        let (column, next) = (self.ahead(first).name, self.ahead(first + 1));
-        let keeps_name = next.name == column || matches!(next.key, "type" | "comment" | "set" | "drop" | ".");
-        Some(match (self.key(), self.ahead(1).key) {
-            (_, "partition") if matches!(self.ahead(2).key, "field" | "spec") => Alteration::Repartition,
-            ("change" | "alter", _) if has("first") || has("after") => Alteration::Reshape { moves: Some(column) },
-            ("change" | "alter", _) if keeps_name && !has(",") || next.name == column => Alteration::Retype(column),
-            ("change" | "alter" | "rename", _) | (_, "column" | "columns") => Alteration::Reshape { moves: None },
-            _ => return None,
-        })
+    fn changed_properties(&mut self) -> Parsed<Alteration> {
+        let sets_only_a_comment = self.ahead(1).text.eq_ignore_ascii_case("comment") && self.ahead(4).key == ")";
+        if sets_only_a_comment && self.ahead(3).kind == Kind::Text {
+            return self.parenthesised(|parser| {
+                parser.advance();
+                parser.expect("=")?;
+                parser.comment_text().map(Alteration::Comment)
+            });
+        }
+        let mut storage = Storage::default();
+        for (key, value) in self.properties()? {
+            apply_property(&mut storage, &key, &value);
+        }
+        Ok(if storage.evolves { Alteration::Evolve } else { Alteration::Other })
     }
 
     /// Without CASCADE the statement fails unless the database is empty, and so removes no rows.

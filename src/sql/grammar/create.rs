@@ -51,7 +51,9 @@ impl Parser<'_, '_> {
             table.query = Some(Select::all(original, start).into());
         }
         if self.key() == "(" && !self.at_query() && !self.skip_columns_with_unknown_text()? {
+            let start = self.peek().span;
             table.columns = self.column_definitions()?;
+            table.columns_span = Some(self.since(start));
         }
         self.table_clauses(&mut table)?;
         if self.eat("as") || self.at_query() {

@@ -1,7 +1,11 @@
 //! Moving over tokens, and saying what went wrong.
 
+use std::borrow::Cow;
+use std::sync::Arc;
+
 use super::{Dialect, MAX_NESTING, Parsed, Parser, starts_statement};
 use crate::model::{Name, Span, Version, join, nearest};
+use crate::sql::substitute::is_marker;
 use crate::sql::token::{Kind, Token};
 use crate::sql::{Problem, ProblemKind};
 
@@ -43,6 +47,22 @@ const KEYWORDS: &[&str] = &[
     "else",
     "with",
 ];
+
+/// The inside of a string in either kind of quotes, with every single quote and line break escaped.
+fn in_single_quotes(inside: &str) -> Cow<'_, str> {
+    if memchr::memchr2(b'\'', b'\n', inside.as_bytes()).is_none() {
+        return inside.into();
+    }
+    let (mut escaped, mut follows_backslash) = (String::new(), false);
+    for character in inside.chars() {
+        if !follows_backslash && matches!(character, '\'' | '\n') {
+            escaped.push('\\');
+        }
+        escaped.push(if character == '\n' { 'n' } else { character });
+        follows_backslash = character == '\\' && !follows_backslash;
+    }
+    escaped.into()
+}
 
 pub fn closers(tokens: &[Token<'_>]) -> Vec<usize> {
     let mut closers = vec![tokens.len() - 1; tokens.len()];
@@ -90,6 +110,34 @@ impl<'a> Parser<'a, '_> {
         let words =
             self.tokens[first..self.at].iter().map(|token| if token.is_name() { &token.name } else { token.text });
         Name::from(&self.bindings.display(&join(words, " ")))
+    }
+
+    /// The tokens from `first` to here, as SQL.
+    pub fn spelling_since(&self, first: usize) -> Name {
+        if self.at == first + 1 && self.tokens[first].kind == Kind::Word && self.tokens[first].text.is_ascii() {
+            return Name::from(self.tokens[first].text);
+        }
+        let (mut sql, mut follows_word) = (String::with_capacity(32), false);
+        for token in &self.tokens[first..self.at] {
+            let is_word = token.kind != Kind::Symbol;
+            if is_word && (follows_word || sql.ends_with([',', ')', '>'])) {
+                sql.push(' ');
+            }
+            match token.kind {
+                Kind::Text => sql.extend(["'", &in_single_quotes(token.text), "'"]),
+                _ => sql.push_str(token.text),
+            }
+            follows_word = is_word;
+        }
+        Name::from(self.bindings.display(&sql))
+    }
+
+    /// A string, as it would stand between single quotes.
+    pub fn comment_text(&mut self) -> Parsed<Arc<str>> {
+        let first = self.at;
+        self.text_literal()?;
+        let text: String = self.tokens[first..self.at].iter().map(|token| in_single_quotes(token.text)).collect();
+        Ok(if text.contains(is_marker) { self.bindings.display(&text) } else { text }.into())
     }
 
     pub fn at_end(&self) -> bool {

@@ -1,6 +1,7 @@
 //! The grammar of Spark SQL and HiveQL, read in one pass with no backtracking, straight into a plan.
 
 mod alter;
+mod alter_columns;
 mod call;
 mod create;
 mod cursor;
@@ -102,10 +103,11 @@ impl Session {
             None => parser.statement()?,
         };
         parser.end_of_statement()?;
-        let ctes = parser.ctes;
+        let (span, ctes) = (parser.since(tokens[0].span), parser.ctes);
         let target = actions.iter().find_map(Action::target).map(|table| table.name);
         self.plan.folders.extend(super::folder::uses(tokens, target, bindings));
         self.plan.statements.push(Statement {
+            span,
             fingerprint,
             ctes,
             actions,

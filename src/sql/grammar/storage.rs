@@ -1,9 +1,13 @@
 //! The clauses that say how a table is stored and partitioned.
 
+use std::hash::Hasher;
+
+use rustc_hash::FxHasher;
+
 use super::{Dialect, Parsed, Parser};
 use crate::model::{Span, Type, join};
 use crate::sql::Problem;
-use crate::sql::plan::{ColumnDefinition, Create, Format, OverwriteMode, Storage};
+use crate::sql::plan::{ColumnDefinition, Create, Format, OverwriteMode, Provider, Storage};
 use crate::sql::token::{Kind, Token};
 
 impl Parser<'_, '_> {
@@ -11,10 +15,11 @@ impl Parser<'_, '_> {
     pub fn table_clauses(&mut self, table: &mut Create) -> Parsed<()> {
         let mut names_provider = false;
         loop {
-            let start = self.peek().span;
+            let (start, first) = (self.peek().span, self.at);
             names_provider |= self.key() == "using" || self.sees("stored by");
             if let Some(is_external) = self.storage_clause(&mut table.storage)? {
                 table.external |= is_external;
+                table.storage_fingerprint ^= self.fingerprint_since(first);
             } else if self.eat_any(&["partitioned by spec", "partitioned by", "partitioned on"]) {
                 let is_spec = self.token(self.at - 1).key == "spec";
                 let columns = self.parenthesised_list(Self::partition_column)?;
@@ -22,9 +27,10 @@ impl Parser<'_, '_> {
                 table.partitioned_by = columns.into_iter().flatten().collect();
                 if is_spec || table.storage.has_hidden_partitions {
                     table.storage.format = Format::Lakehouse;
+                    table.storage_fingerprint ^= self.fingerprint_since(first);
                 }
             } else if self.eat("comment") {
-                self.text_literal()?;
+                table.comment = Some(self.comment_text()?);
             } else if self.eat("tblproperties") {
                 self.properties()?.iter().for_each(|(key, value)| apply_property(&mut table.storage, key, value));
             } else if self.eat_any(&["cluster by", "sorted by", "distributed on", "sorted on", "clustered on"]) {
@@ -35,6 +41,7 @@ impl Parser<'_, '_> {
                 self.expect("into")?;
                 self.number()?;
                 self.expect("buckets")?;
+                table.storage_fingerprint ^= self.fingerprint_since(first);
             } else if self.eat("skewed by") {
                 self.skew(start)?;
             } else if self.eat("default collation") {
@@ -56,6 +63,14 @@ impl Parser<'_, '_> {
             table.storage.format = Format::Hive;
         }
         Ok(())
+    }
+
+    fn fingerprint_since(&self, first: usize) -> u64 {
+        let mut hasher = FxHasher::default();
+        for token in &self.tokens[first..self.at] {
+            hasher.write_u64(token.meaning());
+        }
+        hasher.finish()
     }
 
     fn skew(&mut self, start: Span) -> Parsed<()> {
@@ -94,7 +109,7 @@ impl Parser<'_, '_> {
             } else {
                 self.name()?;
             }
-            storage.is_columnar = ["parquet", "orc"].iter().any(|format| name.to_lowercase().contains(format));
+            storage.provider = provider_named(name);
             (if format_named(name) == Format::Lakehouse { Format::Lakehouse } else { Format::Hive }, false)
         } else if self.eat("stored by") {
             self.only_in(Dialect::Hive, "STORED BY", start);
@@ -103,7 +118,9 @@ impl Parser<'_, '_> {
             (format_named(handler), true)
         } else if self.eat("using") {
             self.only_in(Dialect::Spark, "USING a data source", start);
-            (format_named(&join(self.dotted_name()?, ".")), false)
+            let name = join(self.dotted_name()?, ".");
+            storage.provider = provider_named(&name);
+            (format_named(&name), false)
         } else if let Some(options) = self.after("options", Self::properties)? {
             options.iter().for_each(|(key, value)| apply_property(storage, key, value));
             return Ok(Some(true));
@@ -123,6 +140,9 @@ impl Parser<'_, '_> {
             return Ok(());
         }
         self.expect("delimited")?;
+        if storage.provider == Provider::Other {
+            storage.provider = Provider::Text;
+        }
         let options = [
             "fields terminated by",
             "escaped by",
@@ -193,6 +213,18 @@ fn format_named(provider: &str) -> Format {
     }
 }
 
+/// By a short name or a class.
+fn provider_named(name: &str) -> Provider {
+    let name = name.to_lowercase();
+    let known = [
+        ("parquet", Provider::Parquet),
+        ("orc", Provider::Orc),
+        ("delta", Provider::Delta),
+        ("textfile", Provider::Text),
+    ];
+    known.into_iter().find(|(word, _)| name.contains(word)).map_or(Provider::Other, |(_, provider)| provider)
+}
+
 pub fn apply_property(storage: &mut Storage, key: &str, value: &str) {
     let names_format = matches!(key, "table_type" | "provider" | "storage_handler" | "spark.sql.sources.provider");
     if key.starts_with("delta.")
@@ -201,6 +233,9 @@ pub fn apply_property(storage: &mut Storage, key: &str, value: &str) {
         || names_format && format_named(value) == Format::Lakehouse
     {
         storage.format = Format::Lakehouse;
+    }
+    if key.starts_with("delta.") {
+        storage.provider = Provider::Delta;
     }
     match key {
         "serialization.null.format" | "nullvalue" => storage.has_null_text = true,

@@ -1,11 +1,13 @@
 //! A script as it was parsed, with every operator, literal, type and path. No name in it is resolved yet.
 
+mod alteration;
 mod expression;
 mod relation;
 mod table;
 
 use super::{FolderUse, Problem};
 use crate::model::{Name, Namespace, Span, TableName, Type};
+pub use alteration::*;
 pub use expression::*;
 pub use relation::*;
 pub use table::*;
@@ -38,6 +40,8 @@ pub struct DroppedDatabase {
 /// All of a statement's reads come before any of its writes.
 #[derive(Debug, Default)]
 pub struct Statement {
+    /// From its first word to its last.
+    pub span: Span,
     /// As that of the whole plan.
     pub fingerprint: u64,
     pub ctes: Vec<Cte>,

@@ -1,5 +1,7 @@
 //! The part of a plan that defines tables and changes their definitions.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Rel, TableRef};
@@ -15,8 +17,13 @@ pub struct Create {
     /// It stands over data that exists without it: EXTERNAL, LOCATION, or a connector's options.
     pub external: bool,
     pub columns: Vec<ColumnDefinition>,
+    /// Of the parentheses that list them.
+    pub columns_span: Option<Span>,
     pub partitioned_by: Vec<ColumnDefinition>,
+    pub comment: Option<Arc<str>>,
     pub storage: Storage,
+    /// A hash of the clauses that say how and where its files are kept.
+    pub storage_fingerprint: u64,
     pub like: Option<TableRef>,
     pub query: Option<Rel>,
 }
@@ -34,11 +41,17 @@ pub struct ColumnDefinition {
     pub name: Name,
     pub span: Span,
     pub ty: Type,
+    /// The type as DDL has to spell it. `Type` does not tell CHAR from VARCHAR, for one.
+    pub type_spelling: Name,
     pub options: ColumnOptions,
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ColumnOptions {
+    /// What stands between single quotes, with its escapes.
+    pub comment: Option<Arc<str>>,
+    /// The expression after DEFAULT.
+    pub default: Option<Arc<str>>,
     /// An INSERT may leave it out: it has a default, or is generated.
     pub is_optional: bool,
     pub is_not_null: bool,
@@ -49,8 +62,7 @@ pub struct ColumnOptions {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Storage {
     pub format: Format,
-    /// It is a table of Hive's in Parquet or ORC, which Spark reads and writes as one of its own.
-    pub is_columnar: bool,
+    pub provider: Provider,
     /// It is partitioned by a transform such as `days(ts)`, which adds no column.
     pub has_hidden_partitions: bool,
     /// The table's own `partitionOverwriteMode`.
@@ -74,6 +86,18 @@ pub enum Format {
     Lakehouse,
 }
 
+/// What reads and writes a table's files, as far as that decides which changes the table takes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Provider {
+    #[default]
+    Other,
+    /// Delimited text, whose fields are found by their position.
+    Text,
+    Parquet,
+    Orc,
+    Delta,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum OverwriteMode {
     /// An overwrite empties every partition that its static values match.
@@ -81,19 +105,19 @@ pub enum OverwriteMode {
     Dynamic,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Alteration {
-    AddColumns(Vec<ColumnDefinition>),
-    /// The column keeps its name and its place, and may get another type.
-    Retype(Name),
-    /// Columns are renamed, dropped or replaced, or one is moved.
-    Reshape {
-        moves: Option<Name>,
-    },
-    /// A lakehouse table gets other partition columns.
-    Repartition,
-    /// From now on a write may add columns.
-    Evolve,
+impl Storage {
+    /// Spark reads and writes such a table of Hive's as one of its own.
+    pub fn is_columnar(&self) -> bool {
+        matches!(self.provider, Provider::Parquet | Provider::Orc)
+    }
+}
+
+impl ColumnDefinition {
+    /// A column that is known from elsewhere than DDL.
+    pub fn plain(name: Name, ty: Type) -> Self {
+        let type_spelling = Name::from(ty.to_string());
+        Self { name, span: Span::default(), ty, type_spelling, options: ColumnOptions::default() }
+    }
 }
 
 impl Create {
@@ -105,8 +129,11 @@ impl Create {
             replaces: false,
             external: false,
             columns: Vec::new(),
+            columns_span: None,
             partitioned_by: Vec::new(),
+            comment: None,
             storage: Storage::default(),
+            storage_fingerprint: 0,
             like: None,
             query: None,
         }

@@ -1,0 +1,39 @@
+//! The export of the metastore, and the DDL that it was taken with.
+//!
+//! An export shows production at one moment. What the DDL has gained since then is a migration that is on its way, so
+//! scripts are judged against the export with that migration made. Git tells when the export was last changed.
+
+use super::{Script, declarers, outline_files};
+use crate::bind::{History, Metastore};
+use crate::cache::Cache;
+use crate::model::{Error, HashSet, Place, Result, Variables};
+use crate::repo::Git;
+use crate::script::ScriptFile;
+use crate::settings::{Project, Role};
+
+pub(super) fn metastore(project: &Project) -> Result<Metastore> {
+    let mut metastore = Metastore::default();
+    for path in project.metastore_paths() {
+        let file = project.snapshot.text(path, project.settings.encoding.0)?;
+        let is_named = || project.settings.schemas.typed.iter().any(|glob| glob.to_lowercase().ends_with(".csv"));
+        if !metastore.add(&file, project.namespace)? && is_named() {
+            let help = "start it with the line `table,column,type,position,partition`";
+            return Err(Error::new("this export of the metastore has no header").help(help).at(Place::whole(&file)));
+        }
+    }
+    Ok(metastore)
+}
+
+/// `None` where git cannot tell, or the export is newer than any commit. The export then stands as it is.
+pub(super) fn history_at_export(project: &Project, today: &History, cache: &Cache) -> Option<History> {
+    let git = Git::around(&project.snapshot.root).ok()?;
+    let earlier = Project::open(git.since_unchanged(&project.snapshot, &project.metastore_paths()).ok()??).ok()?;
+    let definitions = today.defined().flat_map(|(_, definitions)| definitions);
+    let defining: HashSet<&str> = definitions.map(|definition| definition.source.unit.file.path.as_str()).collect();
+    let mut paths = earlier.script_paths();
+    paths.retain(|path| earlier.role(path) == Role::Schema || defining.contains(path));
+    let files =
+        outline_files(&earlier, &paths, |path| ScriptFile::read(&earlier, path), &Variables::new(), cache).ok()?;
+    let scripts: Vec<Script> = files.into_iter().flatten().map(|(script, _)| script).collect();
+    Some(History::of(&declarers(&scripts)))
+}

@@ -1,0 +1,176 @@
+//! The statements that take one commit's tables and views to another's.
+//!
+//! Each side's catalog has replayed its DDL to a definition of each table. `tables` turns the differences between two
+//! definitions into ALTERs, or into a rebuild where the engine has no ALTER for them. `views` replaces the views that
+//! differ, and `verbatim` passes on what a new migration does besides. No statement is ever run here.
+
+mod duty;
+mod faults;
+mod rebuild;
+mod spelling;
+mod tables;
+mod verbatim;
+mod views;
+
+use std::collections::BTreeSet;
+
+use crate::bind::{Definition, History, Shape};
+use crate::graph::Analysis;
+use crate::model::{Finding, HashSet, Place, TableName, key_of};
+use crate::secret::masked_sql;
+use crate::settings::{Role, SchemaChanges};
+use crate::sql::table_in_sql;
+pub use duty::{Duties, Duty, TableDuty};
+use spelling::Statements;
+
+#[derive(Default)]
+pub struct Migration {
+    /// In the order in which they have to run.
+    pub steps: Vec<Step>,
+    /// The changes that no ALTER can make rightly.
+    pub hazards: Vec<Hazard>,
+    /// DDL that the change has made unreadable, so that steps may be missing. One that is doubtful is about no table
+    /// that the project uses.
+    pub faults: Vec<Finding>,
+}
+
+pub struct Step {
+    pub table: TableName,
+    /// With its secrets masked.
+    pub sql: String,
+    /// It neither loses nor moves data.
+    pub is_safe: bool,
+    pub runner: Runner,
+}
+
+/// Who runs a step.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Runner {
+    /// The new scripts fail or go wrong until somebody has.
+    UserBeforeRelease,
+    /// No script depends on it.
+    UserAtAnyTime,
+    /// With `schema_changes: apply`.
+    Task,
+}
+
+pub struct Hazard {
+    pub table: TableName,
+    pub place: Place,
+    pub message: String,
+    pub safe_way: String,
+    /// The engine may have a way that we do not know.
+    pub is_doubtful: bool,
+}
+
+struct Planner<'a> {
+    before: &'a Analysis,
+    after: &'a Analysis,
+    statements: Statements<'a>,
+    migration: Migration,
+}
+
+impl Migration {
+    pub fn between(before: &Analysis, after: &Analysis) -> Self {
+        let mut planner =
+            Planner { before, after, statements: Statements::new(&after.scripts), migration: Self::default() };
+        planner.find_faults();
+        let names = planner.lasting_names();
+        planner.plan_tables(&names);
+        planner.plan_views(&names);
+        planner.plan_copies(&names);
+        planner.pass_on_the_rest();
+        planner.plan_drops();
+        if after.project.settings.schema_changes == SchemaChanges::Apply {
+            planner.leave_to_tasks();
+        }
+        planner.add_databases();
+        planner.migration
+    }
+
+    /// The steps that somebody must have run before the new scripts do.
+    pub fn awaited(&self) -> impl Iterator<Item = &Step> {
+        self.steps.iter().filter(|step| step.runner == Runner::UserBeforeRelease)
+    }
+
+    /// Stands for just those steps, so that a word given for one release cannot let another's pass.
+    pub fn confirmation(&self) -> Option<String> {
+        let statements: Vec<&str> = self.awaited().map(|step| step.sql.as_str()).collect();
+        (!statements.is_empty()).then(|| format!("{:08x}", key_of(statements) as u32))
+    }
+}
+
+/// Whether a table or view outlives the night, so that only a statement can change it.
+fn is_lasting(table: TableName, history: &History) -> bool {
+    !table.ends_with("()") && !table.contains("${") && !table.is_outside() && !history.is_remade_by_a_task(table)
+}
+
+impl<'a> Planner<'a> {
+    fn lasting_names(&self) -> BTreeSet<TableName> {
+        let history = &self.after.scripts.catalog.history;
+        history.defined().map(|(table, _)| table).filter(|table| is_lasting(*table, history)).collect()
+    }
+
+    fn old_definition(&self, table: TableName) -> Option<&'a Definition> {
+        self.before.scripts.catalog.history.definitions(table).first()
+    }
+
+    fn new_definition(&self, table: TableName) -> &'a Definition {
+        &self.after.scripts.catalog.history.definitions(table)[0]
+    }
+
+    fn add(&mut self, table: TableName, sql: String, is_safe: bool, runner: Runner) {
+        // A statement with a variable left in it has to be completed by hand.
+        let is_safe = is_safe && !sql.contains("${");
+        self.migration.steps.push(Step { table, sql: masked_sql(&sql, str::to_owned), is_safe, runner });
+    }
+
+    /// Whether nobody has to create a table that the base does not define.
+    fn comes_by_itself(&self, table: TableName) -> bool {
+        let catalog = &self.after.scripts.catalog;
+        catalog.metastore.has(table)
+            || catalog.history.definitions(table).iter().any(|it| it.source.role != Role::Schema)
+    }
+
+    /// Only what no script names any more is dropped. A table whose DDL has merely been deleted stays.
+    fn plan_drops(&mut self) {
+        let (old, new) = (&self.before.scripts.catalog.history, &self.after.scripts.catalog.history);
+        let tasks = &self.after.graph.tasks;
+        let mut in_use: HashSet<TableName> = tasks.iter().flat_map(|task| task.access.read_tables()).collect();
+        in_use.extend(tasks.iter().flat_map(|task| task.access.written_tables()));
+        in_use.extend(tasks.iter().filter_map(|it| it.script(&self.after.scripts)).flat_map(|it| &it.outline.tables));
+        for (table, definitions) in new.defined() {
+            in_use.extend(definitions.iter().flat_map(|it| &it.former_names).chain([&table]));
+        }
+        let may_be_hidden = self.after.scripts.doubted_tables();
+        let mut gone: Vec<(bool, TableName)> = Vec::new();
+        for (table, definitions) in old.defined() {
+            if is_lasting(table, old) && !in_use.contains(&table) && !may_be_hidden(table) {
+                gone.push((!matches!(definitions[0].shape, Shape::Query { .. }), table));
+            }
+        }
+        // Views go before the tables that they may read.
+        gone.sort_unstable();
+        for (is_table, table) in gone {
+            let sql = format!("DROP {} IF EXISTS {}", if is_table { "TABLE" } else { "VIEW" }, table_in_sql(table));
+            self.add(table, sql, false, Runner::UserAtAnyTime);
+        }
+    }
+
+    /// A database that the base never names may not exist.
+    fn add_databases(&mut self) {
+        let scripts = &self.before.scripts;
+        let named = scripts.all.iter().flat_map(|script| &script.outline.tables).copied();
+        let exported = self.after.scripts.catalog.metastore.table_names();
+        let mut known: HashSet<&str> = named.chain(exported).filter_map(TableName::database).collect();
+        known.insert("default");
+        let mut steps = Vec::new();
+        for step in self.migration.steps.iter().filter(|step| step.runner != Runner::UserAtAnyTime) {
+            if let Some(database) = step.table.database().filter(|database| known.insert(database)) {
+                let sql = masked_sql(&self.statements.create_database(database), str::to_owned);
+                steps.push(Step { table: step.table, sql, is_safe: true, runner: Runner::UserBeforeRelease });
+            }
+        }
+        self.migration.steps.splice(0..0, steps);
+    }
+}

@@ -1,0 +1,305 @@
+//! New tables, and what the engine's ALTER can do to those that are there.
+
+use std::collections::BTreeSet;
+
+use super::spelling::{self, Alter};
+use super::{Hazard, Planner, Runner};
+use crate::bind::{Definition, Difference, Shape, TableDefinition, differences, is_widening};
+use crate::model::{Dialect, Place, Span, TableName, Type, join};
+use crate::sql::plan::{ColumnDefinition, Provider};
+use crate::sql::{name_in_sql, table_in_sql};
+
+/// How one difference is made.
+#[derive(PartialEq)]
+enum Way {
+    /// With the column as the statement lists it. Several go into one statement.
+    Append(String),
+    Safe(String),
+    /// It loses data, or breaks the readers of the old name.
+    Unsafe(String),
+    /// No script depends on it.
+    Cosmetic(String),
+    /// The scripts work without it, and only a rebuild can make it.
+    OptionalRebuild,
+    Impossible(Obstacle),
+}
+
+#[derive(PartialEq)]
+struct Obstacle {
+    span: Option<Span>,
+    what: String,
+    safe_way: String,
+    is_doubtful: bool,
+}
+
+impl Alter<'_> {
+    /// Spark cannot change a type in its own tables or in Hive's, and Delta only once a feature is switched on.
+    pub(super) fn can_widen(&self) -> bool {
+        self.dialect == Dialect::Hive || self.is_lakehouse() && self.table.storage.provider != Provider::Delta
+    }
+
+    /// `difference` is one of `all`.
+    fn way(&self, difference: &Difference<'_>, all: &[Difference<'_>], old: &TableDefinition) -> Way {
+        let (name, provider) = (self.name, self.table.storage.provider);
+        let is_hive = self.dialect == Dialect::Hive;
+        let impossible = |column: Option<&ColumnDefinition>, what: String, safe_way: String| {
+            Way::Impossible(Obstacle { span: column.map(|it| it.span), what, safe_way, is_doubtful: false })
+        };
+        match *difference {
+            Difference::Added(column, None) => Way::Append(spelling::column(column)),
+            Difference::Added(column, Some(position)) if self.can_insert_between() => {
+                Way::Safe(self.add(&format!("{} {}", spelling::column(column), spelling::position(position))))
+            }
+            Difference::Added(column, Some(_)) => impossible(
+                Some(column),
+                format!(
+                    "`{}` is added in the middle of {name}, but ALTER appends it, and INSERT goes by position",
+                    column.name
+                ),
+                format!("put `{}` after the last column, in the DDL and in each select list", column.name),
+            ),
+            Difference::Moved(column, position) if self.is_lakehouse() && is_hive => {
+                Way::Unsafe(self.change(&column.name, column, &spelling::position(position)))
+            }
+            Difference::Moved(column, position) if self.is_lakehouse() => {
+                let action = format!("ALTER COLUMN {} {}", name_in_sql(&column.name), spelling::position(position));
+                Way::Unsafe(self.statement(&action))
+            }
+            Difference::Moved(..) => impossible(
+                None,
+                format!(
+                    "the columns of {name} change their order, but its files keep theirs, and INSERT goes by position"
+                ),
+                "keep the order, and show another through a view".to_owned(),
+            ),
+            Difference::Retyped { old, new } => self.way_to_retype(old, new),
+            Difference::Renamed { old, new } if is_hive && (self.is_lakehouse() || provider == Provider::Text) => {
+                Way::Unsafe(self.change(&old.name, new, ""))
+            }
+            Difference::Renamed { old, new } if self.is_lakehouse() => Way::Unsafe(self.statement(&format!(
+                "RENAME COLUMN {} TO {}",
+                name_in_sql(&old.name),
+                name_in_sql(&new.name)
+            ))),
+            Difference::Renamed { old, new } => impossible(
+                Some(new),
+                format!(
+                    "`{}` of {name} becomes `{}`, and no ALTER can rename a column of this format",
+                    old.name, new.name
+                ),
+                format!("keep `{}`, and add `{}` after the last column", old.name, new.name),
+            ),
+            Difference::Dropped { column, .. } if self.is_lakehouse() && !is_hive => {
+                Way::Unsafe(self.statement(&format!("DROP COLUMN {}", name_in_sql(&column.name))))
+            }
+            // A text file keeps the field, and a column that is added later would show it.
+            Difference::Dropped { was_last, .. }
+                if is_hive && (self.is_lakehouse() || was_last && provider == Provider::Parquet) =>
+            {
+                let is_dropped = |kept: &&ColumnDefinition| {
+                    all.iter().any(|it| matches!(it, Difference::Dropped { column, .. } if column.name == kept.name))
+                };
+                let kept = old.alterable_columns().into_iter().filter(|column| !is_dropped(column));
+                Way::Unsafe(self.on_columns(&format!("REPLACE COLUMNS ({})", join(kept.map(spelling::column), ", "))))
+            }
+            Difference::Dropped { column, .. } => impossible(
+                None,
+                format!("`{}` is dropped from {name}, and no ALTER can drop it in this format", column.name),
+                format!("keep `{}`, and fill it with NULL", column.name),
+            ),
+            Difference::ColumnComment(column) if is_hive => Way::Cosmetic(self.change(&column.name, column, "")),
+            Difference::ColumnComment(column) => {
+                let comment = column.options.comment.as_deref().unwrap_or_default();
+                Way::Cosmetic(
+                    self.statement(&format!("ALTER COLUMN {} COMMENT '{comment}'", name_in_sql(&column.name))),
+                )
+            }
+            Difference::TableComment => {
+                let comment = self.table.comment.as_deref().unwrap_or_default();
+                Way::Cosmetic(self.statement(&format!("SET TBLPROPERTIES ('comment' = '{comment}')")))
+            }
+            Difference::Repartitioned => impossible(
+                None,
+                format!("{name} is partitioned otherwise, and no ALTER moves its rows into the new partitions"),
+                "create a table with another name, fill it, and then move the readers over".to_owned(),
+            ),
+            Difference::StoredOtherwise => Way::OptionalRebuild,
+        }
+    }
+
+    fn way_to_retype(&self, old: &ColumnDefinition, new: &ColumnDefinition) -> Way {
+        let (from, to) = (&old.ty, &new.ty);
+        if is_widening(from, to) && self.can_widen() {
+            return Way::Safe(self.retype(new));
+        }
+        // Hive reads text as whatever type the table names, and converts ORC as it reads.
+        let converts =
+            self.dialect == Dialect::Hive && matches!(self.table.storage.provider, Provider::Text | Provider::Orc);
+        if converts && *to == Type::STRING && (from.is_numeric() || from.is_datetime()) {
+            return Way::Unsafe(self.retype(new));
+        }
+        let why = if is_widening(from, to) {
+            "Spark cannot change a type in this format"
+        } else {
+            "the old files cannot be read as that without loss"
+        };
+        Way::Impossible(Obstacle {
+            span: Some(new.span),
+            what: format!("`{}` of {} goes from {from} to {to}, and {why}", new.name, self.name),
+            safe_way: format!("keep `{}` as it is, and add a column of the new type after the last", new.name),
+            is_doubtful: from.is_complex() && to.is_complex() && self.can_widen(),
+        })
+    }
+}
+
+impl Planner<'_> {
+    pub(super) fn plan_tables(&mut self, names: &BTreeSet<TableName>) {
+        for &table in names {
+            let new = self.new_definition(table);
+            let former = new.former_names.iter().rev().find(|name| self.old_definition(**name).is_some());
+            let old = match (self.old_definition(table), former) {
+                (None, Some(former)) => {
+                    let sql = format!("ALTER TABLE {} RENAME TO {}", table_in_sql(*former), table_in_sql(table));
+                    self.add(table, sql, false, Runner::UserBeforeRelease);
+                    self.old_definition(*former)
+                }
+                (old, _) => old,
+            };
+            let is_view = |definition: &Definition| matches!(definition.shape, Shape::Query { .. });
+            match old {
+                Some(old) if is_view(old) != is_view(new) => {
+                    let sql = format!(
+                        "DROP {} IF EXISTS {}",
+                        if is_view(old) { "VIEW" } else { "TABLE" },
+                        table_in_sql(table)
+                    );
+                    self.add(table, sql, false, Runner::UserBeforeRelease);
+                    if !is_view(new) {
+                        self.create(table, new);
+                    }
+                }
+                Some(old) => self.alter(table, old, new),
+                None if matches!(&new.shape, Shape::Table(listed) if !listed.has_query)
+                    && !self.comes_by_itself(table) =>
+                {
+                    self.create(table, new);
+                }
+                None => {}
+            }
+        }
+    }
+
+    /// The new tables that are made like another or from a query. They come last, since they need what they name.
+    pub(super) fn plan_copies(&mut self, names: &BTreeSet<TableName>) {
+        let is_copy = |table: &TableName| match &self.new_definition(*table).shape {
+            Shape::Table(listed) => listed.has_query,
+            Shape::Like(_) => true,
+            Shape::Query { .. } => false,
+        };
+        let is_new = |table: &TableName| {
+            let former = self.new_definition(*table).former_names.iter();
+            former.chain([table]).all(|name| self.old_definition(*name).is_none()) && !self.comes_by_itself(*table)
+        };
+        let copies: BTreeSet<TableName> = names.iter().copied().filter(is_copy).filter(is_new).collect();
+        for (table, creation) in self.statements.in_order_of_use(&copies, &self.after.scripts.catalog.history) {
+            let is_empty = matches!(self.new_definition(table).shape, Shape::Like(_));
+            self.add(table, creation.sql, is_empty, Runner::UserBeforeRelease);
+        }
+    }
+
+    fn create(&mut self, table: TableName, definition: &Definition) {
+        if let Some(creation) = self.statements.creation(table, definition) {
+            self.add(table, creation.sql, true, Runner::UserBeforeRelease);
+        }
+    }
+
+    fn alter(&mut self, name: TableName, old_definition: &Definition, definition: &Definition) {
+        let old = self.before.scripts.catalog.history.table_of(old_definition);
+        let Some((old, table)) = old.zip(self.after.scripts.catalog.history.table_of(definition)) else { return };
+        let mut found = differences(old, table, definition);
+        found.retain(|difference| !self.is_in_export(name, table, difference));
+        let alter = Alter { name, table, dialect: self.after.project.settings.dialect };
+        let mut ways: Vec<Way> = found.iter().map(|difference| alter.way(difference, &found, old)).collect();
+        // One REPLACE COLUMNS drops every column that goes.
+        ways.dedup();
+        for way in &ways {
+            if let Way::Impossible(obstacle) = way {
+                self.report(name, definition, obstacle);
+            }
+        }
+        if ways.iter().any(|way| matches!(way, Way::Impossible(_))) {
+            return self.rebuild(&alter, old, definition, &found, Runner::UserBeforeRelease);
+        }
+        let appended = ways.iter().filter_map(|way| if let Way::Append(column) = way { Some(column) } else { None });
+        let mut appended = Some(join(appended, ", "));
+        for way in ways {
+            match way {
+                Way::Append(_) => {
+                    if let Some(columns) = appended.take() {
+                        self.add(name, alter.add(&columns), true, Runner::UserBeforeRelease);
+                    }
+                }
+                Way::Safe(sql) => self.add(name, sql, true, Runner::UserBeforeRelease),
+                Way::Unsafe(sql) => self.add(name, sql, false, Runner::UserBeforeRelease),
+                Way::Cosmetic(sql) => self.add(name, sql, true, Runner::UserAtAnyTime),
+                Way::OptionalRebuild => self.rebuild(&alter, table, definition, &[], Runner::UserAtAnyTime),
+                Way::Impossible(_) => {}
+            }
+        }
+    }
+
+    /// Whether the export of the metastore shows that production is so already.
+    fn is_in_export(&self, name: TableName, table: &TableDefinition, difference: &Difference<'_>) -> bool {
+        let Some(export) = self.after.scripts.catalog.metastore.schema(name) else { return false };
+        let has = |column: &ColumnDefinition| {
+            export.columns.iter().any(|(name, ty)| *name == column.name && !ty.differs_from(&column.ty))
+        };
+        let mut wanted = table.alterable_columns();
+        wanted.extend(
+            table
+                .partition_columns()
+                .into_iter()
+                .filter(|it| !wanted.iter().any(|own| own.name == it.name))
+                .collect::<Vec<_>>(),
+        );
+        let has_that_order = export.names().eq(wanted.iter().map(|column| column.name));
+        match *difference {
+            Difference::Added(column, position) => has(column) && (position.is_none() || has_that_order),
+            Difference::Renamed { new, .. } | Difference::Retyped { new, .. } => has(new),
+            Difference::Dropped { column, .. } => !export.has(column.name),
+            Difference::Moved(..) => has_that_order,
+            Difference::Repartitioned => {
+                self.after
+                    .scripts
+                    .catalog
+                    .metastore
+                    .partitions(name)
+                    .into_iter()
+                    .eq(table.partitions.iter().map(|it| it.name))
+                    && table.partition_columns().into_iter().all(has)
+            }
+            Difference::ColumnComment(_) | Difference::TableComment | Difference::StoredOtherwise => false,
+        }
+    }
+
+    fn report(&mut self, table: TableName, definition: &Definition, obstacle: &Obstacle) {
+        let source = &definition.source;
+        let is_new = |fingerprint: u64| {
+            self.before
+                .scripts
+                .catalog
+                .history
+                .alterations(table)
+                .iter()
+                .all(|old| old.source.fingerprint != fingerprint)
+        };
+        let alterations = self.after.scripts.catalog.history.alterations(table);
+        let place = match alterations.iter().find(|altered| is_new(altered.source.fingerprint)) {
+            Some(altered) => altered.source.place(),
+            None if definition.is_altered || matches!(definition.shape, Shape::Like(_)) => source.place(),
+            None => Place::new(&source.unit.file, obstacle.span.unwrap_or(source.span)),
+        };
+        let (message, safe_way) = (obstacle.what.clone(), obstacle.safe_way.clone());
+        self.migration.hazards.push(Hazard { table, place, message, safe_way, is_doubtful: obstacle.is_doubtful });
+    }
+}

@@ -1,0 +1,27 @@
+//! Names and texts as they have to be written in SQL of our own.
+
+use crate::model::{TableName, join};
+
+/// The words that Hive or Spark reserves.
+const RESERVED: &str = "all alter and anti any array as authorization between bigint binary boolean both by cache case cast \
+char check collate column commit conf constraint create cross cube current current_date current_time current_timestamp \
+current_user cursor database date dayofweek decimal delete describe distinct double drop else end escape except exchange \
+exists extended external extract false fetch filter float floor following for foreign from full function grant group \
+grouping having if import in inner insert int integer intersect interval into is join lateral leading left less like \
+local macro map minus more natural none not null numeric of offset on only or order out outer over overlaps partialscan \
+partition percent preceding precision preserve primary procedure range reads reduce references regexp revoke right rlike \
+rollback rollup row rows select semi session_user set smallint some start sync table tablesample then time timestamp to \
+trailing transform trigger true truncate unbounded union unique uniquejoin unknown update user using utc_tmestamp \
+values varchar views when where window with";
+
+/// In backticks only where it needs them.
+pub fn name_in_sql(name: &str) -> String {
+    let is_plain = name.starts_with(|first: char| first.is_ascii_alphabetic())
+        && name.chars().all(|character| character.is_ascii_alphanumeric() || character == '_')
+        && !RESERVED.split(' ').any(|word| word.eq_ignore_ascii_case(name));
+    if is_plain { name.to_owned() } else { format!("`{}`", name.replace('`', "``")) }
+}
+
+pub fn table_in_sql(table: TableName) -> String {
+    join(table.split('.').map(name_in_sql), ".")
+}
