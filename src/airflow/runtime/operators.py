@@ -123,7 +123,8 @@ class Script(BashOperator):
 
     def output_of(self, command: str) -> list[str]:
         log = self.subprocess_hook.log
-        log.transcript = lines: list[str] = []
+        lines: list[str] = []
+        log.transcript = lines
         try:
             result = self.subprocess_hook.run_command(["bash", "-c", command])
         finally:
