@@ -6,7 +6,7 @@ schedule:
   start: "00:30"
   files: [sql, sh, j2]
   hourly: { paths: ["hourly/**"], minute: 15 }
-exclude: ["seed/**"]
+fixtures: ["seed/**"]
 vars:
   month_start: { months: -1, start_of: month }
 rules:

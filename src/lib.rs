@@ -21,6 +21,7 @@ mod net;
 mod repo;
 mod report;
 mod rules;
+mod sandbox;
 mod script;
 mod secret;
 mod settings;

@@ -7,6 +7,8 @@
 #                      Without it the review posts no note, and the release cannot be pushed.
 #   SLACK_WEBHOOK_URL  Optional: where each release is announced.
 #   SQLDAG_RELEASE     Optional: false for reviews alone, until the DAGs go live.
+#   SQLDAG_TRY         Optional: true to run the unit tests and the change on Spark, and add its numbers to the note.
+#   SQLDAG_SCRATCH     Optional: a database in which that job uses your own engine and production's data.
 #
 # A release that changes a table stops, and prints statements and a code. Run the statements, and then run the job again
 # with SQLDAG_CONFIRM set to that code.
@@ -21,6 +23,7 @@ variables:
   SQLDAG_PROJECT: "."
   SQLDAG_BRANCH: deployed
   SQLDAG_RELEASE: "true"
+  SQLDAG_TRY: "false"
   SQLDAG_IMAGE: rust:1.95
   SQLDAG_REMOTE: $CI_PROJECT_URL.git
 
@@ -55,6 +58,25 @@ sqldag-review:
     - sqldag diff --base "$base" --post gitlab --report-url "$CI_JOB_URL/artifacts/file/sqldag-report.html"
     # What would stop the release stops the merge, new or not.
     - if [ "$SQLDAG_RELEASE" = true ]; then sqldag generate --out "$(mktemp -d)"; fi
+
+sqldag-try:
+  extends: .sqldag
+  stage: test
+  # The two jobs write the same note, so they take turns.
+  needs: [{ job: sqldag-review, artifacts: false }]
+  interruptible: true
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event" && $SQLDAG_TRY == "true"
+  script:
+    - base=${CI_MERGE_REQUEST_PIPELINE_BASE_SHA:-${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-${CI_MERGE_REQUEST_DIFF_BASE_SHA:-HEAD}}}
+    - |
+      if ! command -v spark-sql; then
+        apt-get update && apt-get install -y --no-install-recommends default-jre-headless python3-venv procps
+        python3 -m venv /opt/spark && /opt/spark/bin/pip install pyspark
+        export PATH="/opt/spark/bin:$PATH"
+      fi
+    - sqldag try --base "$base" --post gitlab ${SQLDAG_SCRATCH:+--scratch "$SQLDAG_SCRATCH"}
+    - if [ -d tests ]; then sqldag test --format junit > "$CI_PROJECT_DIR/sqldag-junit.xml"; fi
 
 # Code Quality shows what is new against this report. The release job makes it too.
 sqldag-quality:

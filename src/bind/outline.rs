@@ -96,7 +96,7 @@ impl TableDefinition {
         TableFacts::declared(having(|column| column.options.is_in_key), not_null, &partitions)
     }
 
-    pub(super) fn of(create: &Create) -> Self {
+    pub fn of(create: &Create) -> Self {
         Self {
             span: create.target.span,
             columns: create.columns.clone(),

@@ -6,7 +6,7 @@ use crate::diff;
 use crate::graph::Analysis;
 use crate::history::History;
 use crate::model::{Error, Result};
-use crate::net::gitlab::MergeRequest;
+use crate::net::gitlab::{MergeRequest, Part};
 use crate::net::slack::Slack;
 use crate::repo::{Git, Snapshot};
 use crate::report::diff::Review;
@@ -134,10 +134,7 @@ impl Diff {
             Service::Slack if self.dry_run => {
                 format!("Would post to Slack:\n{}", report::json(&review.slack()).trim_end())
             }
-            Service::Gitlab => match merge_request() {
-                Ok(request) => format!("GitLab: {}.", request.keep_note(name, &review.markdown())?),
-                Err(missing) => format!("Not posted to GitLab: {missing} is not set."),
-            },
+            Service::Gitlab => post_to_gitlab(name, Part::Review, &review.markdown())?,
             Service::Slack => {
                 match slack_bot(variable("SLACK_CHANNEL")).or(variable("SLACK_WEBHOOK_URL").map(Slack::Webhook)) {
                     Some(slack) => slack.post(&review.slack()).map(|()| "Posted to Slack.".to_owned())?,
@@ -150,6 +147,14 @@ impl Diff {
     }
 }
 
+/// Says what it did.
+pub fn post_to_gitlab(project_name: &str, part: Part, markdown: &str) -> Result<String> {
+    Ok(match merge_request() {
+        Ok(request) => format!("GitLab: {}.", request.keep_note(project_name, part, markdown)?),
+        Err(missing) => format!("Not posted to GitLab: {missing} is not set."),
+    })
+}
+
 /// Fails with the name of a variable that is missing.
 fn merge_request() -> Result<MergeRequest, &'static str> {
     let needed = |name: &'static str| variable(name).ok_or(name);
@@ -159,6 +164,7 @@ fn merge_request() -> Result<MergeRequest, &'static str> {
         token,
         number: needed("CI_MERGE_REQUEST_IID")?,
         project: project?,
+        commit: variable("CI_COMMIT_SHA").unwrap_or_default(),
         api: needed("CI_API_V4_URL")?,
         authorities: variable("CI_SERVER_TLS_CA_FILE").and_then(|file| std::fs::read(file).ok()),
     })

@@ -6,6 +6,7 @@ mod check;
 mod compare;
 mod deadlines;
 mod diff;
+mod engine;
 mod explain;
 mod forecast;
 mod generate;
@@ -19,7 +20,10 @@ mod release;
 mod render;
 mod report;
 mod rerun;
+mod sandbox;
 mod session;
+mod test;
+mod trial;
 mod verify;
 mod watch;
 mod why;
@@ -71,6 +75,8 @@ enum Command {
     Render(render::Render),
     Generate(generate::Generate),
     Diff(diff::Diff),
+    Try(trial::Try),
+    Test(test::Test),
     Migrate(migrate::Migrate),
     Release(release::Release),
     Impact(impact::Impact),
@@ -153,6 +159,8 @@ impl Command {
             Self::Generate(command) => command.run(session),
             Self::Render(command) => command.run(session),
             Self::Diff(command) => command.run(session),
+            Self::Try(command) => command.run(session),
+            Self::Test(command) => command.run(session),
             Self::Migrate(command) => command.run(session),
             Self::Release(command) => command.run(session),
             Self::Impact(command) => command.run(session),

@@ -1,6 +1,7 @@
 //! A script's SQL with its variables filled in, so that each name stands in the text just as the engine will read it.
 //! That makes it possible to put another name in its place.
 
+use crate::bind::bound::Bound;
 use crate::bind::{self, Catalog};
 use crate::model::{SourceFile, Span, join};
 use crate::sql::plan::{Plan, TableRef};
@@ -9,6 +10,7 @@ use crate::sql::{self, Context, Unit};
 pub struct Concrete {
     pub unit: Unit,
     pub plan: Plan,
+    pub bound: Bound,
     /// As in `Bound::table_references`.
     references: Vec<TableRef>,
 }
@@ -26,32 +28,27 @@ impl Concrete {
         let plan = unit.parse();
         let bound = bind::bind(&plan, &unit, &|table| catalog.entry(table));
         let references = bound.table_references().into_iter().cloned().collect();
-        Self { unit, plan, references }
+        Self { unit, plan, bound, references }
     }
 
     pub fn text(&self, span: Span) -> &str {
         &self.unit.file.text[span.range()]
     }
 
-    /// The names of lasting tables and views within a span.
+    /// The names of tables and permanent views within a span.
     pub fn references(&self, span: Span) -> impl Iterator<Item = &TableRef> {
         let first = self.references.partition_point(|table| table.span.start < span.start);
-        self.references[first..].iter().take_while(move |table| table.span.end <= span.end).filter(|it| !it.temporary)
-    }
-
-    /// The text of a span, with what `rename` gives in place of each of those names.
-    pub fn renamed(&self, span: Span, mut rename: impl FnMut(&TableRef) -> String) -> String {
-        let (mut text, mut done) = (String::new(), span.start);
-        for table in self.references(span) {
-            text += self.text(Span { start: done, end: table.span.start });
-            text += &rename(table);
-            done = table.span.end;
-        }
-        text + self.text(Span { start: done, end: span.end })
+        self.references[first..].iter().take_while(move |table| table.span.end <= span.end)
     }
 
     /// The text of a span with each name in full, so that it means the same whatever database is current.
     pub fn qualified(&self, span: Span) -> String {
-        self.renamed(span, |table| sql::table_in_sql(table.name))
+        let (mut text, mut done) = (String::new(), span.start);
+        for table in self.references(span).filter(|table| !table.temporary) {
+            text += self.text(Span { start: done, end: table.span.start });
+            text += &sql::table_in_sql(table.name);
+            done = table.span.end;
+        }
+        text + self.text(Span { start: done, end: span.end })
     }
 }

@@ -18,7 +18,7 @@ use crate::timing::Timing;
 pub use columns::{ColumnChange, ColumnChangeKind};
 pub use deadlines::{Blame, MovedDeadline};
 pub use rows::RowChange;
-use tasks::TaskChanges;
+pub use tasks::TaskChanges;
 
 /// Nodes and edges belong to the graph that has them: what is gone to `before`, all else to `after`.
 pub struct Diff<'a> {

@@ -20,7 +20,7 @@ pub struct TaskChanges {
 }
 
 impl TaskChanges {
-    pub(super) fn between(before: &Analysis, after: &Analysis) -> Self {
+    pub fn between(before: &Analysis, after: &Analysis) -> Self {
         let (old, new) = (&before.graph, &after.graph);
         let same_name = |node: Node| {
             old.source(node).map_or_else(|| new.task_node(old.name(node)), |source| new.source_node(source.table))

@@ -12,19 +12,43 @@ pub struct MergeRequest {
     pub project: String,
     pub number: String,
     pub token: String,
+    /// The one that the pipeline runs on.
+    pub commit: String,
     /// The PEM file that the runner trusts the server by.
     pub authorities: Option<Vec<u8>>,
 }
 
+/// The two parts of the note, which different jobs write.
+#[derive(Clone, Copy)]
+pub enum Part {
+    Review,
+    Trial,
+}
+
 impl MergeRequest {
+    /// The note with one part replaced. The numbers of an earlier commit would mislead, so a review drops them.
+    fn with_part(&self, old: &str, part: Part, markdown: &str) -> String {
+        let start = "\n\n<!-- sqldag-try:";
+        let marker = format!("{start}{} -->\n", self.commit.replace("--", ""));
+        let (review, trial) = old.split_at(old.find(start).unwrap_or(old.len()));
+        match part {
+            Part::Review if trial.starts_with(&marker) => format!("\n{}{trial}", markdown.trim_end()),
+            Part::Review => format!("\n{}", markdown.trim_end()),
+            Part::Trial => format!("{review}{marker}{}", markdown.trim_end()),
+        }
+    }
+
     /// `name` tells apart the notes of several projects in one repository. Says what it did.
-    pub fn keep_note(&self, name: &str, markdown: &str) -> Result<&'static str> {
+    pub fn keep_note(&self, name: &str, part: Part, markdown: &str) -> Result<&'static str> {
         let client = Client::trusting("GitLab", &self.token, self.authorities.as_deref().unwrap_or_default())
             .authorized("PRIVATE-TOKEN", self.token.clone());
         let api = self.api.trim_end_matches('/');
         let notes = format!("{api}/projects/{}/merge_requests/{}/notes", encoded(&self.project), encoded(&self.number));
         let marker = format!("<!-- sqldag:{} -->", name.replace("--", "-_"));
-        let text: String = format!("{marker}\n{}", markdown.trim_end()).chars().take(MAX_NOTE_CHARACTERS).collect();
+        let text = |old: &Value| -> String {
+            let old = old["body"].as_str().and_then(|body| body.strip_prefix(&marker)).unwrap_or_default();
+            format!("{marker}{}", self.with_part(old, part, markdown)).chars().take(MAX_NOTE_CHARACTERS).collect()
+        };
         // A proxy or a login page may answer with HTTP 200 too.
         let ask = |method: &str, url: &str, body: Option<&Value>| {
             let reply = client.send(method, url, body)?;
@@ -47,14 +71,14 @@ impl MergeRequest {
             match listed.find(|note| {
                 note["author"]["id"] == user && note["body"].as_str().is_some_and(|body| body.starts_with(&marker))
             }) {
-                Some(note) if note["body"] == text => return Ok("left the merge request's note as it was"),
+                Some(note) if note["body"] == text(note) => return Ok("left the merge request's note as it was"),
                 Some(note) => {
-                    return ask("PUT", &format!("{notes}/{}", note["id"]), Some(&json!({ "body": text })))
+                    return ask("PUT", &format!("{notes}/{}", note["id"]), Some(&json!({ "body": text(note) })))
                         .map(|_| "updated the merge request's note");
                 }
                 None => page = reply.next_page.filter(|next| *next != number),
             }
         }
-        ask("POST", &notes, Some(&json!({ "body": text }))).map(|_| "posted a note on the merge request")
+        ask("POST", &notes, Some(&json!({ "body": text(&Value::Null) }))).map(|_| "posted a note on the merge request")
     }
 }

@@ -40,10 +40,21 @@ impl<'a> Table<'a> {
 
     /// Gives the next index of `Row::cell` to a column, and says whether the file has it.
     pub fn add_column(&mut self, names: &[&str]) -> bool {
-        let plain = |name: &str| name.trim().trim_matches('"').to_lowercase().replace([' ', '-'], "_");
         let column = names.iter().find_map(|name| self.header.iter().position(|title| plain(title) == plain(name)));
         self.columns.push(column);
         column.is_some()
+    }
+
+    /// The names in the header, in lower case. Those at its end that are blank are left out.
+    pub fn titles(&self) -> Vec<String> {
+        let mut titles: Vec<String> = self.header.iter().map(plain).collect();
+        while titles.pop_if(|last| last.is_empty()).is_some() {}
+        titles
+    }
+
+    pub fn header_place(&self) -> Place {
+        let start = Place::new(self.file, Span::new(self.start, self.start));
+        Place::new(self.file, self.file.line_span(start.line()))
     }
 
     /// A line in this table's own layout: `cells` by the indices of `Row::cell`, and the other columns as in `base`.
@@ -110,6 +121,10 @@ impl Row<'_> {
             Span::new(start, text[start..].find('\n').map_or(text.len(), |length| start + length)),
         )
     }
+}
+
+fn plain(title: &str) -> String {
+    title.trim().trim_matches('"').to_lowercase().replace([' ', '-'], "_")
 }
 
 fn reader(text: &str, separator: u8) -> csv::Reader<&[u8]> {

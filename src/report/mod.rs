@@ -22,7 +22,9 @@ pub mod rerun;
 pub mod rules;
 pub mod schema;
 pub mod terminal;
+pub mod trial;
 pub mod understood;
+pub mod unit_tests;
 pub mod why;
 
 use serde::{Serialize, Serializer};

@@ -33,6 +33,8 @@ struct Outputs<'a> {
     migrate: super::migration::MigrationJson<'a>,
     release: receipts::Released<'a>,
     rerun: rerun::RerunJson<'a>,
+    test: super::unit_tests::TestsJson<'a>,
+    r#try: super::trial::TrialJson,
     /// One on each line.
     watch: alerts::Message,
     why: why::WhyJson,

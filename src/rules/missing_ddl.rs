@@ -111,10 +111,16 @@ fn create_table(script: &Script, table: TableName, storage: &str) -> Option<Stri
         table_in_sql(table),
         join(data.iter().copied().map(column), ", ")
     );
-    if !write.partitioned_by.is_empty() {
-        sql += &format!("\nPARTITIONED BY ({})", join(write.partitioned_by.iter().copied().map(column), ", "));
-    }
-    sql += &format!(" {storage};");
+    let partitions = match write.partitioned_by.is_empty() {
+        true => String::new(),
+        false => format!("\nPARTITIONED BY ({})", join(write.partitioned_by.iter().copied().map(column), ", ")),
+    };
+    // Spark wants USING before the partitions, and Hive wants its clauses after them.
+    sql += &if storage.starts_with("USING") {
+        format!(" {storage}{partitions};")
+    } else {
+        format!("{partitions} {storage};")
+    };
     let unknown: Vec<&Name> = data.iter().filter(|name| !is_known(type_of(**name))).collect();
     if !unknown.is_empty() {
         sql += &format!("\n-- The query does not show the exact type of {}.", join(unknown, ", "));

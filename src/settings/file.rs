@@ -59,6 +59,10 @@ pub struct Settings {
     pub tables: Entries<TableEntry>,
     /// SQL files that must return no row.
     pub checks: Paths,
+    /// The rows that `try` gives a local Spark: files named db.table.csv, and SQL files of INSERTs.
+    pub fixtures: Paths,
+    /// The unit tests of scripts.
+    pub tests: Paths,
     #[serde(deserialize_with = "sections")]
     pub tasks: Entries<TaskEntry>,
     #[serde(deserialize_with = "section")]
@@ -102,6 +106,8 @@ impl Default for Settings {
             sources: Entries::default(),
             tables: Entries::default(),
             checks: Paths::default(),
+            fixtures: Paths::by_default("fixtures/**"),
+            tests: Paths::by_default("tests/**/*.yml"),
             tasks: Entries::default(),
             engine: Engine::default(),
             airflow: Airflow::default(),

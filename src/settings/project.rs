@@ -8,7 +8,9 @@ use encoding_rs::UTF_8;
 
 use super::edge_list::EdgeList;
 use super::file::TypedVariable;
-use super::{Entries, List, Located, Patterns, Settings, SourceSettings, TableSettings, TaskEntry, TaskSettings, yaml};
+use super::{
+    Entries, List, Located, Paths, Patterns, Settings, SourceSettings, TableSettings, TaskEntry, TaskSettings, yaml,
+};
 use crate::model::{
     Cadence, Calendar, ClockTime, DateMacros, Error, HashMap, Name, Namespace, Result, SourceFile, TableName, TaskId,
     Variable, Variables, built_in_variables,
@@ -121,6 +123,9 @@ impl Project {
     /// `daily` comes last, so that it may be given a glob that holds the others.
     pub fn role(&self, path: &str) -> Role {
         let Settings { exclude, schemas, checks, schedule, .. } = &self.settings;
+        if self.is_fixture(path) {
+            return Role::Excluded;
+        }
         let roles = [
             (exclude, Role::Excluded),
             (schemas, Role::Schema),
@@ -131,6 +136,17 @@ impl Project {
             (checks, Role::Scheduled(Cadence::Daily)),
         ];
         roles.into_iter().find(|(paths, _)| paths.is_match(path)).map_or(Role::Unscheduled, |(_, role)| role)
+    }
+
+    /// A folder that happens to be called `fixtures` holds tasks if the schedule or `schemas` names it.
+    pub fn is_fixture(&self, path: &str) -> bool {
+        let Settings { fixtures, schedule, schemas, .. } = &self.settings;
+        let others =
+            [&schedule.daily.paths, &schedule.weekly.paths, &schedule.monthly.paths, &schedule.hourly.paths, schemas];
+        let names_it = |paths: &&Paths| {
+            paths.is_match(path) && paths.typed.iter().any(|glob| glob.trim_start_matches("./").starts_with("fixtures"))
+        };
+        fixtures.is_match(path) && !others.iter().any(names_it)
     }
 
     /// Whether a path is one of the history's files.
@@ -167,6 +183,7 @@ impl Project {
         let is_sql = [".sql", ".hql"].iter().any(|end| path.ends_with(end));
         (self.is_script(path) || is_sql && (schemas.is_match(path) || checks.is_match(path)))
             && !self.settings.exclude.is_match(path)
+            && !self.is_fixture(path)
             && !self.is_generated(path)
     }
 

@@ -2,6 +2,7 @@
 
 mod causes;
 mod client;
+mod filled;
 mod folder;
 mod grammar;
 mod handed;
@@ -9,6 +10,7 @@ mod misread;
 mod placeholder;
 pub mod plan;
 mod problem;
+mod prompt;
 mod quote;
 mod skeleton;
 mod split;
@@ -25,13 +27,15 @@ use xxhash_rust::xxh3::Xxh3Default;
 
 use crate::model::{Span, Type, key_of};
 pub use client::Delivery;
+pub use filled::{Filled, FilledCall, Word, WordKind, adds_resource, filled, setting_in, words};
 pub use folder::{DATED, Folder, FolderRole, FolderUse};
 pub use grammar::starts_statement;
 use grammar::{Reading, Session};
 use plan::Plan;
 pub use problem::{Problem, ProblemKind};
-pub use quote::{name_in_sql, table_in_sql};
-pub use skeleton::{asserts, is_one_total, outlined, selected_names};
+pub use prompt::for_a_prompt;
+pub use quote::{name_in_sql, table_in_sql, text_in_sql};
+pub use skeleton::{Outlined, asserts, is_one_total, outlined, selected_names};
 use split::RawStatement;
 pub use split::{Piece, PieceKind, pieces};
 use substitute::Bindings;

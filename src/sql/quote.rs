@@ -25,3 +25,21 @@ pub fn name_in_sql(name: &str) -> String {
 pub fn table_in_sql(table: TableName) -> String {
     join(table.split('.').map(name_in_sql), ".")
 }
+
+/// The octal escape of a character that could mislead a client, or end a string.
+pub(super) fn escaped(character: char) -> Option<String> {
+    (character.is_ascii_control() || ";'\"`".contains(character)).then(|| format!("\\{:03o}", character as u32))
+}
+
+/// A string with just this value, in which the engine finds no variable either.
+pub fn text_in_sql(value: &str) -> String {
+    let mut text = "'".to_owned();
+    for character in value.chars() {
+        match character {
+            '\\' => text += "\\\\",
+            '$' => text += "\\044",
+            _ => text += &escaped(character).unwrap_or(character.to_string()),
+        }
+    }
+    text + "'"
+}

@@ -173,6 +173,12 @@ impl<'a> Bindings<'a> {
         self.display(shown.trim())
     }
 
+    /// A part of a statement with its variables replaced, as in `show`.
+    pub fn fill(&mut self, typed: &str, span: Span) -> String {
+        let replaced = self.replace_all(typed, span, ProblemKind::UndefinedInString, 0);
+        self.display(&replaced)
+    }
+
     fn replace_all(&mut self, text: &str, span: Span, kind: ProblemKind, depth: usize) -> String {
         let (mut result, mut done) = (String::new(), 0);
         while let Some((start, end)) = next_reference(text, done) {

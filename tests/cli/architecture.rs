@@ -1,8 +1,9 @@
 use crate::harness::REPOSITORY;
 
-const ORDER: [&str; 24] = [
+const ORDER: [&str; 25] = [
     "model", "repo", "cache", "settings", "sql", "secret", "script", "bind", "lineage", "compile", "graph", "migrate",
-    "compare", "history", "timing", "forecast", "rules", "diff", "airflow", "report", "net", "init", "watch", "cli",
+    "compare", "history", "timing", "forecast", "rules", "diff", "sandbox", "airflow", "report", "net", "init",
+    "watch", "cli",
 ];
 /// A crate, or a reach into the world, and the only modules that may use it.
 const KEPT: [(&str, &[&str]); 12] = [

@@ -56,3 +56,17 @@ fn a_password_in_a_schedule_is_not_copied() {
     project.run("init --from jobs").says("is given a password");
     assert!(!project.read("sqldag.yml").contains("hunter"));
 }
+
+#[test]
+fn fixtures_and_tests_are_no_tasks() {
+    let project = Project::new(
+        "-- file: etl/w.sql
+        INSERT OVERWRITE TABLE d.t PARTITION (dt = '${ds}') SELECT id FROM s.x WHERE dt = '${ds}'
+        -- file: fixtures/rows.sql
+        INSERT OVERWRITE TABLE s.x PARTITION (dt = '${ds}') VALUES (1)
+        -- file: tests/w.yml
+        { task: etl.w, date: 2026-03-02, expect: { d.t: [] } }",
+    );
+    project.run("init").passes();
+    project.run("check").passes().says("Checked 1 task:").never_says("fixtures");
+}

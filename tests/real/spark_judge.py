@@ -9,6 +9,10 @@ from pathlib import Path
 
 from pyspark.sql import SparkSession
 
+CHANGING = {"CreateTable", "CreateTableAsSelect", "CreateView", "DropTable", "DropView", "RenameTable", "TruncateTable"}
+CHANGING |= {"DropPartitions", "MergeIntoTable", "UpdateTable", "DeleteFromTable", "AddColumns", "ReplaceColumns"}
+CHANGING |= {"AlterColumn", "RenameColumn", "DropColumns"}
+
 request = json.load(sys.stdin)
 builder = SparkSession.builder.master("local[1]").config("spark.ui.enabled", "false").enableHiveSupport()
 spark = builder.config("spark.sql.shuffle.partitions", "1").getOrCreate()
@@ -30,6 +34,36 @@ def hive_parses(statement):
         assert "ParseException" in str(error)
         return False
     return True
+
+
+def kind_and_targets(statement):
+    """The top of the parsed plan, the tables that it would change, and whether it names a folder."""
+    try:
+        plan = parser.parsePlan(statement)
+    except Exception:  # noqa: BLE001
+        return None
+    nodes, targets, text = [plan], [], plan.toString()
+    while nodes:
+        node = nodes.pop()
+        children = [node.children().apply(at) for at in range(node.children().size())]
+        if node.nodeName() == "InsertIntoStatement":
+            targets.append(node.table().tableName())
+        elif node.nodeName() in ("Union", "UnresolvedWith"):
+            nodes += children
+        elif node.nodeName() == "InsertIntoDir":
+            targets.append("a folder")
+        elif node.nodeName() in CHANGING:
+            named = re.search(
+                r"Unresolved\w+ \[(.*?)\]", node.children().apply(0).toString() if children else node.name().toString()
+            )
+            targets.append(named[1].replace(", ", "."))
+            if node.nodeName() == "RenameTable":
+                targets.append(node.newName().mkString("."))
+            if node.nodeName().startswith("CreateTable"):
+                specification = node.tableSpec()
+                has_options = specification.optionExpression().options().size() or specification.properties().size()
+                targets += ["a folder"] if specification.location().isDefined() or has_options else []
+    return {"kind": plan.nodeName(), "targets": targets, "starts_a_program": "ScriptTransformation" in text}
 
 
 def statements(script):
@@ -63,6 +97,7 @@ for script in request.get("run", []):
 answer = {
     "parses": [parses(statement) for statement in request.get("parse", [])],
     "hive_parses": [hive_parses(statement) for statement in request.get("hive_parse", [])],
+    "plans": [kind_and_targets(statement) for statement in request.get("plan", [])],
     "columns": [spark.sql(query).columns for query in request.get("columns", [])],
     "rows": [[[str(cell) for cell in row] for row in spark.sql(query).collect()] for query in request.get("rows", [])],
 }

@@ -59,7 +59,9 @@ class Pair:
     def ddl(self, columns, partitions):
         listed = ", ".join(f"`{column[0]}` {column[1]}{column[2]}" for column in columns)
         partitioned = " PARTITIONED BY (dt STRING)" if partitions else ""
-        return f"CREATE TABLE IF NOT EXISTS {self.name} ({listed}){partitioned} {self.storage};\n"
+        # Spark wants USING before the partitions, and Hive wants its clauses after them.
+        clauses = f" {self.storage}{partitioned}" if "USING" in self.storage else f"{partitioned} {self.storage}"
+        return f"CREATE TABLE IF NOT EXISTS {self.name} ({listed}){clauses};\n"
 
     def partition(self):
         return " PARTITION (dt = '1')" if self.partitions else ""

@@ -16,5 +16,6 @@ def test_each_output_fits_its_schema(project):
         project.write(f"{name}.json", json.dumps({names.get(name, name): output}))
         covered.add(names.get(name, name))
     project.write("explain_all.json", json.dumps({"explain": project.json("explain")}))
-    assert covered | {"explain"} == set(json.loads(schema.read_text())["properties"])
+    # The last two need Spark, so test_try.py holds them against the schema.
+    assert covered | {"explain", "test", "try"} == set(json.loads(schema.read_text())["properties"])
     project.shell(f"check-jsonschema --schemafile '{schema}' *.json")

@@ -25,10 +25,9 @@ impl Parser<'_, '_> {
             if self.session.scope.temporary_views.contains(&target.typed) {
                 return self.define_view(&target, Vec::new(), false, Self::query);
             }
-            vec![Action::Create(Box::new(Create {
-                query: Some(self.query()?),
-                ..Create::new(target, CreateKind::AlteredView)
-            }))]
+            let mut view = Create::new(target, CreateKind::AlteredView);
+            self.defining_query(&mut view)?;
+            vec![Action::Create(Box::new(view))]
         } else if self.sees("rename to partition (") && self.eat("rename to") {
             vec![Action::Move {
                 from: Box::new(target.clone()),

@@ -25,7 +25,7 @@ impl Parser<'_, '_> {
             view.columns = self.view_columns()?;
             self.table_clauses(&mut view)?;
             self.expect("as")?;
-            view.query = Some(self.query()?);
+            self.defining_query(&mut view)?;
             return Ok(vec![Action::Create(Box::new(view))]);
         }
         if self.eat("macro") {
@@ -57,13 +57,20 @@ impl Parser<'_, '_> {
         }
         self.table_clauses(&mut table)?;
         if self.eat("as") || self.at_query() {
-            table.query = Some(self.query()?);
+            self.defining_query(&mut table)?;
         }
         if temporary {
             table.target.temporary = true;
             self.session.scope.temporary_tables.insert(table.target.name);
         }
         Ok(Action::Create(Box::new(table)))
+    }
+
+    pub fn defining_query(&mut self, create: &mut Create) -> Parsed<()> {
+        let start = self.peek().span;
+        create.query = Some(self.query()?);
+        create.query_span = Some(self.since(start));
+        Ok(())
     }
 
     fn view_columns(&mut self) -> Parsed<Vec<ColumnDefinition>> {

@@ -126,8 +126,13 @@ impl Parser<'_, '_> {
             }
             _ => self.table_or_function()?,
         };
+        let is_name = matches!(rel, Rel::Named(_));
         let rel = self.sampled(rel, start)?;
+        let before_alias = self.at;
         let rel = self.with_alias(rel)?;
+        if is_name && self.at == before_alias {
+            self.session.plan.unaliased.push(self.since(start));
+        }
         self.sampled(rel, start)
     }
 

@@ -13,9 +13,13 @@ use crate::sql::token::{Kind, Token};
 impl Parser<'_, '_> {
     /// The clauses between a table's columns and its query, in any order.
     pub fn table_clauses(&mut self, table: &mut Create) -> Parsed<()> {
-        let mut names_provider = false;
+        let (mut names_provider, opening) = (false, self.at);
         loop {
             let (start, first) = (self.peek().span, self.at);
+            if self.key() == "using" && first > opening && table.like.is_none() {
+                let help = "put USING first, right after the columns";
+                return Err(Problem::syntax(start, "Spark takes USING only before a table's other clauses", help));
+            }
             names_provider |= self.key() == "using" || self.sees("stored by");
             if let Some(is_external) = self.storage_clause(&mut table.storage)? {
                 table.external |= is_external;

@@ -131,7 +131,10 @@ impl Parser<'_, '_> {
     }
 
     fn change_target(&mut self) -> Parsed<(TableRef, Option<Name>)> {
-        Ok((self.table()?, if self.key() == "set" { None } else { self.alias()? }))
+        let target = self.table()?;
+        let alias = if self.key() == "set" { None } else { self.alias()? };
+        self.session.plan.unaliased.extend(alias.is_none().then_some(target.span));
+        Ok((target, alias))
     }
 
     fn update_or_delete(&mut self) -> Parsed<Action> {

@@ -24,6 +24,8 @@ pub struct Plan {
     pub tables: Vec<TableName>,
     /// Those of which it may name a branch or metadata.
     pub suffixed: Vec<TableName>,
+    /// Each table that has no alias, from the start of its name to where one could stand.
+    pub unaliased: Vec<Span>,
     pub folders: Vec<FolderUse>,
     pub dropped_databases: Vec<DroppedDatabase>,
 }

@@ -26,6 +26,8 @@ pub struct Create {
     pub storage_fingerprint: u64,
     pub like: Option<TableRef>,
     pub query: Option<Rel>,
+    /// `None` where the query is not typed out, as for a CLONE.
+    pub query_span: Option<Span>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -136,6 +138,7 @@ impl Create {
             storage_fingerprint: 0,
             like: None,
             query: None,
+            query_span: None,
         }
     }
 }

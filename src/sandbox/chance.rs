@@ -1,0 +1,117 @@
+//! The columns whose values depend on the clock or on chance, and so differ between two runs of the same script.
+
+use crate::bind::bound::{Action, Bound, ColumnId, Definition, Expr, ExprKind, Rel, RelId, Rows};
+use crate::model::{HashMap, HashSet, Name, TableName};
+
+const RANDOM: [&str; 9] = [
+    "rand",
+    "randn",
+    "random",
+    "uuid",
+    "shuffle",
+    "monotonically_increasing_id",
+    "spark_partition_id",
+    "input_file_name",
+    "randstr",
+];
+const CLOCK: [&str; 6] = ["now", "current_timestamp", "localtimestamp", "current_date", "curdate", "current_time"];
+
+/// What has been found of a world's tables so far.
+#[derive(Default)]
+pub struct Chance {
+    pub columns: HashSet<(TableName, Name)>,
+    /// Chance decides which rows these have.
+    pub rows: HashSet<TableName>,
+}
+
+fn is_random(expr: &Expr) -> bool {
+    expr.function().is_some_and(|name| RANDOM.contains(&name))
+}
+
+fn reads_the_clock(expr: &Expr) -> bool {
+    expr.function().is_some_and(|name| CLOCK.contains(&name) || name == "unix_timestamp" && expr.operands().is_empty())
+}
+
+impl Chance {
+    /// Follows a script that has run. Its readers come later, and inherit from it.
+    pub fn take_in(&mut self, bound: &Bound) {
+        let mut known = HashMap::default();
+        for action in bound.statements.iter().flatten() {
+            let (rel, columns) = match action {
+                Action::Insert(insert) => (Some(insert.rows.rel), &insert.rows.columns),
+                Action::Create { rows: Some(Rows { rel, columns }), .. }
+                | Action::Move { rows: Rows { rel, columns }, .. } => (Some(*rel), columns),
+                Action::Change(change) => (change.source, &change.assignments),
+                _ => continue,
+            };
+            let Some(table) = action.target() else { continue };
+            for (name, column) in columns {
+                if self.varies(bound, *column, &mut known) {
+                    self.columns.extend(name.map(|name| (table.name, name)));
+                }
+            }
+            if rel.is_some_and(|rel| self.picks_at_random(bound, rel)) {
+                self.rows.insert(table.name);
+            }
+        }
+    }
+
+    /// Only the value counts. A filter on `current_date` picks the same rows on both sides, and must hide no change.
+    fn varies(&self, bound: &Bound, column: ColumnId, known: &mut HashMap<ColumnId, bool>) -> bool {
+        if let Some(varies) = known.get(&column) {
+            return *varies;
+        }
+        let (mut columns, mut exprs): (Vec<ColumnId>, Vec<&Expr>) = (Vec::new(), Vec::new());
+        let mut varies = false;
+        match &bound[column].definition {
+            Definition::Stored { scan, name, behind } => {
+                columns.extend(behind.iter().flatten());
+                if let (Rel::Scan(scan), Some(name)) = (&bound[*scan].rel, name) {
+                    varies = self.columns.contains(&(scan.table.name, *name));
+                }
+            }
+            Definition::Computed { expr, .. } | Definition::Generated { call: expr, .. } => exprs.push(expr),
+            Definition::Listed { cells } => exprs.extend(cells.iter()),
+            Definition::Used { of, .. } | Definition::Optional { of, .. } | Definition::Presumed(of) => {
+                columns.push(*of)
+            }
+            Definition::Likeliest { column, .. } => columns.push(*column),
+            Definition::Merged { branches: all, .. }
+            | Definition::OneOf(all)
+            | Definition::Pivoted { values: all, .. } => {
+                columns.extend(all);
+            }
+            _ => {}
+        }
+        while let Some(expr) = exprs.pop() {
+            varies |= is_random(expr) || reads_the_clock(expr);
+            columns.extend(expr.as_column());
+            if let ExprKind::Subquery { columns: inner, .. } = &expr.kind {
+                columns.extend(inner);
+            }
+            exprs.extend(expr.operands());
+        }
+        varies = varies || columns.into_iter().any(|inner| self.varies(bound, inner, known));
+        known.insert(column, varies);
+        varies
+    }
+
+    fn picks_at_random(&self, bound: &Bound, rel: RelId) -> bool {
+        let (mut open, mut seen) = (vec![rel], HashSet::default());
+        while let Some(rel) = open.pop() {
+            let picks = match &bound[rel].rel {
+                Rel::Scan(scan) => self.rows.contains(&scan.table.name),
+                Rel::Select(select) => {
+                    let sorts = select.order_by.iter().filter(|_| !select.limit.is_empty());
+                    select.filter.iter().chain(sorts).any(|expr| expr.any(&is_random))
+                }
+                _ => false,
+            };
+            if picks {
+                return true;
+            }
+            open.extend(bound.inputs(rel).into_iter().filter(|input| seen.insert(*input)));
+        }
+        false
+    }
+}

@@ -1,0 +1,67 @@
+//! Puts other names in place of those of a statement's tables.
+//!
+//! A name also qualifies columns. So `SELECT dwd.orders.id FROM dwd.orders` becomes `SELECT orders.id FROM other orders`.
+
+use super::Stop;
+use crate::compile::Concrete;
+use crate::model::{HashSet, Name, Namespace, Span, TableName, join};
+use crate::sql::plan::TableRef;
+use crate::sql::{self, Word, WordKind, name_in_sql, table_in_sql};
+
+/// The text of a span, with each reference in `renamed` replaced. Its lines stay as they are.
+pub fn rewritten(
+    script: &Concrete,
+    span: Span,
+    namespace: Namespace,
+    renamed: &[(&TableRef, TableName)],
+) -> Result<String, Stop> {
+    let text = script.text(span);
+    let moved = |inner: Span| Span { start: inner.start - span.start, end: inner.end - span.start };
+    let mut words = sql::words(text).unwrap_or_default();
+    let mut edits: Vec<(Span, String)> = Vec::new();
+    for (table, name) in renamed {
+        let typed: String = script.text(table.span).to_lowercase().chars().filter(|it| !" `".contains(*it)).collect();
+        if typed != table.typed.replace(' ', "") && !typed.starts_with("identifier(") {
+            return Err(Stop::skipped(format!("it names a branch, the history or the changes of {}", table.name)));
+        }
+        edits.push((moved(table.span), table_in_sql(*name)));
+    }
+    edits.sort();
+    words.retain(|word| {
+        let before = edits.partition_point(|(table, _)| table.start <= word.span.start);
+        before == 0 || edits[before - 1].0.end <= word.span.start
+    });
+    let real: HashSet<TableName> = renamed.iter().map(|(table, _)| table.name).collect();
+    edits.extend(long_qualifiers(&words, namespace, &real).into_iter().map(|span| (span, String::new())));
+    let qualifiers: HashSet<Name> = words.windows(2).filter(|pair| pair[1].is(".")).map(|pair| pair[0].name).collect();
+    for (table, _) in renamed {
+        let bare = table.name.bare();
+        let unaliased = script.plan.unaliased.iter().find(|relation| relation.start == table.span.start);
+        if let Some(relation) = unaliased.filter(|_| qualifiers.contains(&Name::from(bare)) || text.contains("/*+")) {
+            edits.push((moved(Span { start: relation.end, ..*relation }), format!(" {}", name_in_sql(bare))));
+        }
+    }
+    edits.sort();
+    let (mut result, mut done) = (String::new(), 0);
+    for (span, replacement) in edits {
+        result += &text[done..span.start as usize];
+        result += &replacement;
+        done = span.end as usize;
+    }
+    Ok(result + &text[done..])
+}
+
+/// The `dwd.` of each `dwd.orders.id`.
+fn long_qualifiers(words: &[Word], namespace: Namespace, tables: &HashSet<TableName>) -> Vec<Span> {
+    let mut found = Vec::new();
+    for start in (0..words.len()).filter(|start| *start == 0 || !words[start - 1].is(".")) {
+        let is_qualifier = |pair: &&[Word]| pair.len() == 2 && pair[0].kind == WordKind::Name && pair[1].is(".");
+        let path: Vec<&Word> = words[start..].chunks(2).take_while(is_qualifier).map(|pair| &pair[0]).collect();
+        let names_a_table =
+            |parts: &usize| tables.contains(&namespace.table(&join(path[..*parts].iter().map(|it| it.name), ".")));
+        if let Some(parts) = (2..=path.len().min(3)).find(names_a_table) {
+            found.push(Span { start: path[0].span.start, end: path[parts - 1].span.start });
+        }
+    }
+    found
+}

@@ -1,0 +1,353 @@
+//! `try`: chooses the tasks, runs them on each side, and compares the tables that they have written.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::civil::Date;
+
+use super::compare::{Comparer, Comparison, Side};
+use super::fixtures::Fixtures;
+use super::reach::Reach;
+use super::runner::{State, TaskResult};
+use super::session::{Sandbox, Site, number};
+use super::shape::Shape;
+use super::world::World;
+use super::{Cause, Stop};
+use crate::graph::{Analysis, Direction, Edge, Graph, Node, Task};
+use crate::model::{Name, Period, Result, TableName, TaskId, join};
+use crate::sql::table_in_sql;
+
+const SAMPLE_ROWS: usize = 5;
+
+pub struct Request<'a> {
+    pub branch: &'a Analysis,
+    pub base: Option<&'a Analysis>,
+    /// The tasks that the user has named. With none, all count.
+    pub named: Vec<Node>,
+    pub day: Date,
+    /// For hourly tasks.
+    pub hour: i8,
+    pub site: Site,
+}
+
+#[derive(Default)]
+pub struct Trial {
+    /// In the order in which they ran.
+    pub tasks: Vec<TaskResult>,
+    pub tables: Vec<TableResult>,
+}
+
+pub struct TableResult {
+    pub name: TableName,
+    /// Those that the branch has written.
+    pub rows: u64,
+    /// `None` with no base, or where the base could not be run.
+    pub comparison: Option<Comparison>,
+    /// The columns that depend on the clock or on chance, and were not compared.
+    pub by_chance: Vec<Name>,
+    pub schema_changes: Vec<String>,
+    pub notes: Vec<String>,
+}
+
+/// The tasks of the branch, each list in an order in which it can run.
+struct Plan {
+    /// On a local Spark, these make the inputs of the others from the fixtures, once for both sides.
+    feeding: Vec<Node>,
+    tried: Vec<Node>,
+}
+
+fn carries_rows(graph: &Graph, edge: &Edge) -> bool {
+    edge.is_same_run() && graph.tasks.get(edge.from).is_none_or(|task| task.check.is_none())
+}
+
+impl Request<'_> {
+    pub fn period(&self) -> Period {
+        Period::day(self.day)
+    }
+
+    fn period_of(&self, task: &Task) -> Period {
+        if task.cadence.is_hourly() { self.branch.project.calendar.hour(self.day, self.hour) } else { self.period() }
+    }
+
+    /// If not, no engine has to be started.
+    pub fn has_work(&self) -> bool {
+        let Some(base) = self.base else { return true };
+        let mut reach = Reach::of(base, self.branch);
+        !self.named.is_empty() || !reach.tasks.removed.is_empty() || !reach.affected().is_empty()
+    }
+
+    /// Lineage says which columns an edit changes. Should the data show more, the tasks below those are run as well.
+    pub fn run(&self, sandbox: &mut Sandbox<'_>) -> Result<Trial> {
+        let mut reach = self.base.map(|base| Reach::of(base, self.branch));
+        let mut chosen = self.chosen(reach.as_mut());
+        for round in 1.. {
+            let trial = self.run_once(&chosen, reach.as_ref(), round, sandbox)?;
+            let Some(reach) = &mut reach else { return Ok(trial) };
+            for (table, found) in trial.tables.iter().filter_map(|it| Some((it.name, it.comparison.as_ref()?))) {
+                let is_keyed = matches!(found.matching, super::Matching::ByKey(_));
+                if found.rows_before != found.rows_after || found.added > 0 && (is_keyed || found.columns.is_empty()) {
+                    reach.changes.add_rows(table);
+                }
+                for column in &found.columns {
+                    reach.changes.add_column(table, column.name);
+                }
+            }
+            let more = self.chosen(Some(reach));
+            if more == chosen {
+                return Ok(trial);
+            }
+            chosen = more;
+        }
+        unreachable!("each round adds a task, and there are only so many")
+    }
+
+    fn chosen(&self, reach: Option<&mut Reach<'_>>) -> BTreeSet<Node> {
+        let graph = &self.branch.graph;
+        let mut chosen: BTreeSet<Node> = match reach {
+            Some(reach) => reach.affected(),
+            None if self.named.is_empty() => (0..graph.tasks.len()).collect(),
+            None => BTreeSet::new(),
+        };
+        if !self.named.is_empty() {
+            let above = graph.search(self.named.iter().copied(), Direction::Up, |edge| carries_rows(graph, edge));
+            chosen.retain(|task| above.reached(*task));
+            chosen.extend(&self.named);
+        }
+        chosen
+    }
+
+    fn plan(&self, chosen: &BTreeSet<Node>, fixtures: &Fixtures) -> Plan {
+        let Analysis { graph, scripts, .. } = self.branch;
+        let mut tried = chosen.clone();
+        let written: BTreeSet<TableName> =
+            tried.iter().flat_map(|task| graph.tasks[*task].access.result_tables()).collect();
+        let checks_one = |task: &Task| task.check.is_some() && !task.access.read_tables().is_disjoint(&written);
+        tried.extend((0..graph.tasks.len()).filter(|task| checks_one(&graph.tasks[*task])));
+        let [above, below] = [Direction::Up, Direction::Down]
+            .map(|direction| graph.search(tried.iter().copied(), direction, |edge| carries_rows(graph, edge)));
+        // Beside production, a task that the change leaves alone has its result there already.
+        let runs_all_between = self.site == Site::Local || self.base.is_none();
+        let mut plan = Plan { feeding: Vec::new(), tried: Vec::new() };
+        let mut filled = fixtures.tables.clone();
+        for &node in graph.order.iter().filter(|node| above.reached(**node)) {
+            let task = &graph.tasks[node];
+            let (read, results) = (task.access.read_tables(), task.access.result_tables());
+            // With no rows to work on, a task would only empty the fixture of its own table.
+            let has_rows = read.is_empty() && results.is_disjoint(&fixtures.tables) || !read.is_disjoint(&filled);
+            let makes_a_shape = results.iter().any(|table| Shape::selected(*table, &scripts.catalog, &[]).is_none());
+            if tried.contains(&node) || below.reached(node) && runs_all_between && task.check.is_none() {
+                plan.tried.push(node);
+            } else if self.site == Site::Local && task.check.is_none() && (has_rows || makes_a_shape) {
+                plan.feeding.push(node);
+            }
+            if has_rows {
+                filled.extend(results);
+            }
+        }
+        // A table that no fixture fills is empty, which is no fault of the data.
+        let has_data = |task: &Task| self.site == Site::Scratch || !task.access.read_tables().is_disjoint(&filled);
+        let asks_for_rows =
+            |task: &Task| task.check.iter().flat_map(|it| &it.meanings).any(|it| it.starts_with("empty"));
+        plan.tried.retain(|node| has_data(&graph.tasks[*node]) || !asks_for_rows(&graph.tasks[*node]));
+        plan
+    }
+
+    fn run_once(
+        &self,
+        chosen: &BTreeSet<Node>,
+        reach: Option<&Reach<'_>>,
+        round: usize,
+        sandbox: &mut Sandbox<'_>,
+    ) -> Result<Trial> {
+        let (graph, period) = (&self.branch.graph, self.period());
+        let fixtures =
+            if self.site == Site::Local { Fixtures::read(self.branch, period)? } else { Fixtures::default() };
+        let plan = self.plan(chosen, &fixtures);
+        let mut of_base = Vec::new();
+        if let (Some(base), Some(reach)) = (self.base, reach) {
+            let mut wanted: BTreeSet<Node> =
+                plan.tried.iter().filter_map(|task| reach.tasks.predecessor[*task]).collect();
+            wanted.extend(reach.tasks.removed.iter().filter(|_| self.named.is_empty()));
+            let is_wanted = |task: &&Node| wanted.contains(task) && base.graph.tasks[**task].check.is_none();
+            of_base.extend(base.graph.order.iter().filter(is_wanted));
+        }
+        let mut night = Night { request: self, done: 0, total: plan.feeding.len() + plan.tried.len() + of_base.len() };
+        let mut inputs = World::new(self.branch, &format!("input{round}"), period, None);
+        if !fixtures.tables.is_empty() {
+            let tasks = plan.feeding.iter().chain(&plan.tried).map(|task| &graph.tasks[*task]);
+            let of_base = self.base.iter().flat_map(|base| of_base.iter().map(|task: &Node| &base.graph.tasks[*task]));
+            let wanted = tasks.chain(of_base).flat_map(|task| task.access.read_tables()).collect();
+            fixtures.load(&wanted, &mut inputs, sandbox)?;
+        }
+        let mut results = night.run(&mut inputs, &plan.feeding, &[], "", sandbox)?;
+        let reshaped = reach.map(|reach| reach.reshaped.clone()).unwrap_or_default();
+        let mut branch = World::new(self.branch, &format!("branch{round}"), period, Some(&inputs));
+        branch.reshaped.clone_from(&reshaped);
+        results.extend(night.run(&mut branch, &plan.tried, &results, "", sandbox)?);
+        let mut base = self.base.map(|base| World::new(base, &format!("base{round}"), period, Some(&inputs)));
+        let mut on_base = Vec::new();
+        if let Some(base) = &mut base {
+            base.reshaped = reshaped;
+            on_base = night.run(base, &of_base, &[], " on the base", sandbox)?;
+        }
+        let mut tables = Vec::new();
+        for table in written_tables(&branch, &results, base.as_ref()) {
+            sandbox.engine.show_progress(&format!("Looking at {table}"));
+            let found = look_at(table, &branch, base.as_ref().map(|base| (base, &on_base[..])), sandbox);
+            tables.push(found.map_err(|stop| stop.into_error(&format!("compare {table}")))?);
+        }
+        Ok(Trial { tasks: results, tables })
+    }
+}
+
+/// The tasks of one trial as they run.
+struct Night<'a> {
+    request: &'a Request<'a>,
+    done: usize,
+    total: usize,
+}
+
+impl Night<'_> {
+    fn run(
+        &mut self,
+        world: &mut World<'_>,
+        tasks: &[Node],
+        earlier: &[TaskResult],
+        side: &str,
+        sandbox: &mut Sandbox<'_>,
+    ) -> Result<Vec<TaskResult>> {
+        let graph = &world.analysis.graph;
+        let mut results: Vec<TaskResult> = Vec::new();
+        for &node in tasks {
+            let task = &graph.tasks[node];
+            self.done += 1;
+            sandbox.engine.show_progress(&format!("[{}/{}] {}{side}", self.done, self.total, task.id));
+            let above = graph.search([node], Direction::Up, |edge| carries_rows(graph, edge));
+            let is_above = |result: &&TaskResult| graph.task_node(&result.id).is_some_and(|other| above.reached(other));
+            let above: Vec<&TaskResult> = earlier.iter().chain(&results).filter(is_above).collect();
+            let mut result = match above.iter().find(|result| result.state == State::Failed) {
+                Some(failed) => {
+                    let cause = Cause { message: format!("{} has failed above it", failed.id), place: None };
+                    TaskResult { id: task.id, state: State::Blocked, cause: Some(cause), notes: Vec::new() }
+                }
+                None => world.run_task(task, self.request.period_of(task), sandbox)?,
+            };
+            let version = if self.request.site == Site::Local { "the fixtures'" } else { "production's" };
+            for skipped in above.iter().filter(|other| other.state == State::Skipped && result.state.has_run()) {
+                let tables = graph.task_node(&skipped.id).map(|other| graph.tasks[other].access.result_tables());
+                if let Some(tables) = tables.filter(|tables| !tables.is_empty()) {
+                    result.notes.push(format!(
+                        "it rests on {version} version of {}, as {} was skipped",
+                        join(tables, ", "),
+                        skipped.id
+                    ));
+                }
+            }
+            results.push(result);
+        }
+        Ok(results)
+    }
+}
+
+/// A writer of the table that has not run to its end.
+fn stopped_writer<'r>(table: TableName, world: &World<'_>, results: &'r [TaskResult]) -> Option<&'r TaskResult> {
+    let graph = &world.analysis.graph;
+    let writers: BTreeSet<TaskId> = graph.tables.writers(table).iter().map(|(task, _)| graph.tasks[*task].id).collect();
+    results.iter().find(|result| !result.state.has_run() && writers.contains(&result.id))
+}
+
+/// In the order of their writers. A table that only the base writes comes last.
+fn written_tables(branch: &World<'_>, results: &[TaskResult], base: Option<&World<'_>>) -> Vec<TableName> {
+    let graph = &branch.analysis.graph;
+    let mut ranks: BTreeMap<TableName, usize> = BTreeMap::new();
+    for (rank, task) in results.iter().filter_map(|result| graph.task_node(&result.id)).enumerate() {
+        ranks.extend(graph.tasks[task].access.written_tables().into_iter().map(|table| (table, rank)));
+    }
+    let own = [Some(branch), base].into_iter().flatten().flat_map(|world| &world.tables);
+    let written: BTreeSet<TableName> = own.filter(|(_, own)| own.is_written).map(|(table, _)| *table).collect();
+    let mut tables: Vec<TableName> =
+        written.into_iter().filter(|it| stopped_writer(*it, branch, results).is_none()).collect();
+    tables.sort_by_key(|table| ranks.get(table).copied().unwrap_or(usize::MAX));
+    tables
+}
+
+fn look_at(
+    table: TableName,
+    branch: &World<'_>,
+    base: Option<(&World<'_>, &[TaskResult])>,
+    sandbox: &mut Sandbox<'_>,
+) -> Result<TableResult, Stop> {
+    let mut result = TableResult {
+        name: table,
+        rows: 0,
+        comparison: None,
+        by_chance: Vec::new(),
+        schema_changes: Vec::new(),
+        notes: Vec::new(),
+    };
+    let new = written_side(table, branch);
+    let stopped = base.and_then(|(base, results)| stopped_writer(table, base, results));
+    let Some((base, _)) = base.filter(|_| stopped.is_none()) else {
+        if let Some(TaskResult { id, cause: Some(cause), .. }) = stopped {
+            result.notes.push(format!("it was not compared, as {id} did not run on the base: {cause}"));
+        }
+        if let Some(new) = new {
+            result.rows = number(&sandbox.select_one("", &["count(*)".to_owned()], &format!("FROM {}", new.from))?[0]);
+        }
+        return Ok(result);
+    };
+    let empty_like = |side: &Side<'_>| format!("(SELECT * FROM {} WHERE false)", side.from);
+    let [old, new] = match (written_side(table, base), new) {
+        (Some(old), Some(new)) => [old, new],
+        (None, Some(new)) => {
+            result.notes.push("the base does not write it".to_owned());
+            [Side { from: empty_like(&new), columns: new.columns }, new]
+        }
+        (Some(old), None) => {
+            result.notes.push("the branch no longer writes it".to_owned());
+            let new = Side { from: empty_like(&old), columns: old.columns };
+            [old, new]
+        }
+        (None, None) => return Ok(result),
+    };
+    result.schema_changes = schema_changes(&old, &new);
+    let varies = |name: &Name| [base, branch].iter().any(|world| world.chance.columns.contains(&(table, *name)));
+    result.by_chance = new.columns.iter().map(|column| column.name).filter(varies).collect();
+    if [base, branch].iter().any(|world| world.chance.rows.contains(&table)) {
+        result.notes.push("chance picks its rows, so they may differ with no change at all".to_owned());
+    }
+    let keys = [branch, base].map(|world| keys_of(table, world)).concat();
+    let comparison = Comparer::new(sandbox, [old, new], &result.by_chance).compare(&keys, SAMPLE_ROWS)?;
+    result.rows = comparison.rows_after;
+    result.comparison = Some(comparison);
+    Ok(result)
+}
+
+/// The rows that a world's tasks have written to a table.
+pub(super) fn written_side<'w>(table: TableName, world: &'w World<'_>) -> Option<Side<'w>> {
+    let own = world.tables.get(&table).filter(|own| own.is_written)?;
+    Some(Side { from: table_in_sql(own.name), columns: &own.shape.as_ref()?.columns })
+}
+
+/// The declared key comes first.
+fn keys_of(table: TableName, world: &World<'_>) -> Vec<Vec<Name>> {
+    let Some(entry) = world.analysis.scripts.catalog.entry(table) else { return Vec::new() };
+    let (mut keys, declared) = (entry.facts.believed.keys.clone(), &entry.facts.declared_key);
+    keys.sort_by_key(|key| !declared.iter().all(|column| key.contains(column)));
+    keys
+}
+
+fn schema_changes(old: &Side<'_>, new: &Side<'_>) -> Vec<String> {
+    let mut changes = Vec::new();
+    for column in new.columns {
+        match old.columns.iter().find(|was| was.name == column.name) {
+            None => changes.push(format!("{} is added", column.name)),
+            Some(was) if was.data_type().differs_from(&column.data_type()) => {
+                changes.push(format!("{} goes from {} to {}", column.name, was.data_type(), column.data_type()));
+            }
+            Some(_) => {}
+        }
+    }
+    let dropped = old.columns.iter().filter(|was| new.columns.iter().all(|column| column.name != was.name));
+    changes.extend(dropped.map(|was| format!("{} is dropped", was.name)));
+    changes
+}

@@ -1,0 +1,55 @@
+//! A statement as it can be typed at the prompt of any client.
+//!
+//! The clients cut their input by rules cruder than SQL's, and take a tab for a request to complete a word. So whatever
+//! could mislead one is spelt as an escape. Each line stays where it is, so that an error's line number still holds.
+
+use super::quote::escaped;
+use super::split::{PieceKind, pieces};
+
+/// Gives the reason where there is no such spelling.
+pub fn for_a_prompt(statement: &str) -> Result<String, String> {
+    let mut text = String::with_capacity(statement.len());
+    for piece in pieces(statement, 0) {
+        let typed = &statement[piece.span.range()];
+        let misleads = |inside: &str| {
+            inside.contains(|it: char| it.is_control() || ";'\"\\".contains(it))
+                || ["--", "/*", "*/"].iter().any(|it| inside.contains(it))
+        };
+        match piece.kind {
+            _ if !piece.is_closed() => return Err("a quote or a comment in it is never closed".to_owned()),
+            PieceKind::Semicolon => return Err("a variable makes several statements of it".to_owned()),
+            PieceKind::Code => {
+                text.extend(typed.chars().map(|it| if it.is_control() && it != '\n' { ' ' } else { it }));
+                continue;
+            }
+            PieceKind::QuotedName if misleads(typed) => {
+                return Err(format!("the client would misread the name {typed}"));
+            }
+            PieceKind::QuotedName => text += typed,
+            PieceKind::BlockComment if typed.starts_with("/*+") && !misleads(&typed[2..typed.len() - 2]) => {
+                text += typed
+            }
+            PieceKind::BlockComment | PieceKind::LineComment => text.push(' '),
+            PieceKind::RawText => text += &super::text_in_sql(&typed[2..typed.len() - 1]),
+            PieceKind::Text => text += &respelt(typed),
+        }
+        text.extend(typed.matches('\n'));
+    }
+    Ok(text)
+}
+
+/// The escapes that it has already stay as they are.
+fn respelt(string: &str) -> String {
+    let (quote, inside) = (&string[..1], &string[1..string.len() - 1]);
+    let (mut text, mut characters) = (quote.to_owned(), inside.chars());
+    while let Some(character) = characters.next() {
+        let (is_escape, meant) =
+            if character == '\\' { (true, characters.next().unwrap_or('\\')) } else { (false, character) };
+        match escaped(meant) {
+            Some(escape) => text += &escape,
+            None if is_escape => text.extend(['\\', meant]),
+            None => text.push(meant),
+        }
+    }
+    text + quote
+}
