@@ -17,6 +17,7 @@ request = json.load(sys.stdin)
 builder = SparkSession.builder.master("local[1]").config("spark.ui.enabled", "false").enableHiveSupport()
 spark = builder.config("spark.sql.shuffle.partitions", "1").getOrCreate()
 parser = spark._jsparkSession.sessionState().sqlParser()
+COMMAND = spark._jvm.java.lang.Class.forName("org.apache.spark.sql.catalyst.plans.logical.Command")
 
 
 def parses(statement):
@@ -37,7 +38,7 @@ def hive_parses(statement):
 
 
 def kind_and_targets(statement):
-    """The top of the parsed plan, the tables that it would change, and whether it names a folder."""
+    """The kind of a statement that is no query, the tables that it would change, and whether it names a folder."""
     try:
         plan = parser.parsePlan(statement)
     except Exception:  # noqa: BLE001
@@ -63,7 +64,8 @@ def kind_and_targets(statement):
                 specification = node.tableSpec()
                 has_options = specification.optionExpression().options().size() or specification.properties().size()
                 targets += ["a folder"] if specification.location().isDefined() or has_options else []
-    return {"kind": plan.nodeName(), "targets": targets, "starts_a_program": "ScriptTransformation" in text}
+    is_command = COMMAND.isInstance(plan)
+    return {"command": plan.nodeName() if is_command else None, "targets": targets, "starts_a_program": "ScriptTransformation" in text}
 
 
 def statements(script):
