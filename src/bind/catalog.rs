@@ -6,12 +6,12 @@ use std::sync::{Arc, OnceLock};
 use serde::{Deserialize, Serialize};
 
 use super::TableFacts;
-use super::difference::{Difference, differences};
+use super::difference::{Difference, Renames, differences};
 use super::history::{Definition, History, Shape};
 use super::metastore::{self, Drift, Metastore};
 use super::outline::{Declaration, Outline, TableDefinition};
 use crate::model::{Cadence, HashMap, HashSet, Key, Name, Place, Span, TableName, Type, key_of};
-use crate::settings::Role;
+use crate::settings::{Role, SchemaChanges};
 use crate::sql::Unit;
 use crate::sql::plan::{Alteration, ColumnDefinition, Format, Storage};
 
@@ -108,6 +108,7 @@ impl Catalog {
         scripts: &[Declarer<'_>],
         metastore: Metastore,
         at_export: impl FnOnce(&History) -> Option<History>,
+        schema_changes: SchemaChanges,
     ) -> Self {
         let (history, mut catalog) = (History::of(scripts), Self::default());
         catalog.add_names(scripts);
@@ -124,18 +125,28 @@ impl Catalog {
         let mut exported: Vec<TableName> = metastore.tables.keys().copied().filter(|it| is_exported(*it)).collect();
         exported.retain(|table| !catalog.is_view(*table));
         let may_lag = |table: &TableName| match catalog.schema(*table) {
-            Some(declared) => metastore::differences(declared, &metastore.tables[table].schema()).is_some(),
+            Some(_) => catalog.lags(*table, &metastore.tables[table]),
             None => !history.alterations(*table).is_empty(),
         };
         let earlier = exported.iter().any(may_lag).then(|| at_export(&history)).flatten();
         for table in exported {
+            let stored = &metastore.tables[&table];
             let pending = earlier.as_ref().map_or(Some(Vec::new()), |earlier| pending(table, earlier, &history));
-            if let Some(pending) = pending {
-                catalog.take_export(table, &metastore.tables[&table], &pending);
+            let Some(mut pending) = pending else { continue };
+            let is_first_ddl = earlier.as_ref().is_some_and(|earlier| earlier.definitions(table).is_empty());
+            let is_filled = || scripts.iter().any(|it| it.role != Role::Schema && it.outline.outputs.contains(&table));
+            // With `apply`, the table's writer adds whatever column production lacks.
+            if is_first_ddl || schema_changes == SchemaChanges::Apply && catalog.lags(table, stored) && is_filled() {
+                pending.extend(missing_columns(table, &stored.schema(), &history));
             }
+            catalog.take_export(table, stored, &pending);
         }
         catalog.add_copies(&history, is_exported);
         Self { history, metastore, ..catalog }
+    }
+
+    fn lags(&self, table: TableName, stored: &metastore::StoredTable) -> bool {
+        self.schema(table).is_some_and(|declared| metastore::differences(declared, &stored.schema()).is_some())
     }
 
     /// A name has an entry if a script defines it, stores rows under it, or names it and a branch of it.
@@ -342,13 +353,22 @@ fn is_changed_by_a_task(table: TableName, history: &History) -> bool {
     history.is_remade_by_a_task(table) || by_tasks.any(|altered| reshapes(&altered.alteration))
 }
 
+/// Adds each column that the DDL has and the export lacks.
+fn missing_columns(table: TableName, export: &Schema, history: &History) -> Vec<Alteration> {
+    let Some(declared) = history.definitions(table).first().and_then(|it| history.table_of(it)) else {
+        return Vec::new();
+    };
+    let exported = declared.less_what_is_not_in(export);
+    differences(&exported, declared, &Renames::default()).iter().filter_map(Difference::alteration).collect()
+}
+
 /// What the DDL has done to a table since `earlier`. `None` where the table has to be made anew from its DDL.
 fn pending(table: TableName, earlier: &History, history: &History) -> Option<Vec<Alteration>> {
     let old = earlier.definitions(table).first().and_then(|definition| earlier.table_of(definition));
     if let Some(definition) = history.definitions(table).first()
         && let Some((old, new)) = old.zip(history.table_of(definition))
     {
-        let found = differences(old, new, definition);
+        let found = differences(old, new, &definition.renames());
         let is_remade = found.iter().any(|difference| matches!(difference, Difference::Repartitioned));
         return (!is_remade).then(|| found.iter().filter_map(Difference::alteration).collect());
     }

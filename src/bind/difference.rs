@@ -1,9 +1,12 @@
 //! How one definition of a table differs from another.
 
-use super::history::Definition;
+use std::sync::Arc;
+
+use super::Schema;
 use super::outline::TableDefinition;
 use crate::model::{HashMap, HashSet, Name, Type};
-use crate::sql::plan::{Alteration, ColumnChange, ColumnDefinition, ColumnPosition, Format};
+use crate::sql::plan::{Alteration, ColumnChange, ColumnDefinition, ColumnPosition, Format, Unfit};
+use crate::sql::type_in_sql;
 
 pub enum Difference<'a> {
     Dropped {
@@ -14,6 +17,8 @@ pub enum Difference<'a> {
     Renamed {
         old: &'a ColumnDefinition,
         new: &'a ColumnDefinition,
+        /// No ALTER says so, and only its place and its type suggest it.
+        is_guess: bool,
     },
     Retyped {
         old: &'a ColumnDefinition,
@@ -23,13 +28,99 @@ pub enum Difference<'a> {
     /// With no position, it comes after all the columns that were there.
     Added(&'a ColumnDefinition, Option<ColumnPosition>),
     ColumnComment(&'a ColumnDefinition),
+    Nullability(&'a ColumnDefinition),
     TableComment,
     Repartitioned,
     /// Its format, its folder or its buckets are others.
     StoredOtherwise,
 }
 
+/// What is known of the columns that have had other names.
+#[derive(Clone, Default)]
+pub struct Renames {
+    /// Each renamed column's later name, with the earlier one, in the order of the ALTERs.
+    stated: Vec<(Name, Name)>,
+    /// The CREATE has been edited in place, which does not say whether it renames.
+    pub may_be_unstated: bool,
+}
+
+impl Renames {
+    pub fn note(&mut self, alteration: &Alteration) {
+        if let Alteration::Change(ColumnChange { column, new_name: Some(name), .. }) = alteration {
+            self.stated.push((*name, *column));
+        }
+    }
+
+    /// Whether a column of that name is this one, by any number of renames.
+    fn was_called(&self, column: Name, earlier: Name) -> bool {
+        let mut name = column;
+        for (present, former) in self.stated.iter().rev() {
+            if *present == name {
+                name = *former;
+                if name == earlier {
+                    return true;
+                }
+            }
+        }
+        false
+    }
+}
+
 impl TableDefinition {
+    pub fn has(&self, column: Name) -> bool {
+        self.columns.iter().chain(&self.partitions).any(|own| own.name == column)
+    }
+
+    /// For a table that is made from a query. `None` where the type of some column is not known.
+    pub fn with_columns_of(&self, schema: &Schema) -> Option<Self> {
+        let mut columns = Vec::new();
+        for (name, ty) in schema.columns.iter() {
+            columns.push(ColumnDefinition {
+                type_spelling: Name::from(type_in_sql(ty)?),
+                ..ColumnDefinition::plain(*name, ty.clone())
+            });
+        }
+        Some(Self { columns, ..self.clone() })
+    }
+
+    pub fn less_what_is_not_in(&self, export: &Schema) -> Self {
+        let mut table = self.clone();
+        table.columns.retain(|column| export.has(column.name) || self.is_partition(column.name));
+        table
+    }
+
+    /// What an ALTER TABLE makes of it.
+    pub fn alter(&mut self, alteration: &Alteration) -> Result<(), Unfit> {
+        match alteration {
+            Alteration::Comment(comment) => self.comment = Some(Arc::clone(comment)),
+            Alteration::Evolve => self.storage.evolves = true,
+            Alteration::Repartition => {
+                self.storage.format = Format::Lakehouse;
+                self.storage.has_hidden_partitions = true;
+                // They stay columns of the table.
+                for partition in std::mem::take(&mut self.partitions) {
+                    _ = Alteration::Add(partition, None).apply(&mut self.columns);
+                }
+            }
+            _ if self.columns.is_empty() => {}
+            _ => {
+                // A partition column can be moved only where it need not come last.
+                if matches!(alteration, Alteration::Change(it) if it.position.is_some() && self.is_partition(it.column))
+                {
+                    self.storage.format = Format::Lakehouse;
+                }
+                // Only a lakehouse table has columns after its partitions.
+                if self.storage.format == Format::Lakehouse {
+                    for partition in &self.partitions {
+                        _ = Alteration::Add(partition.clone(), None).apply(&mut self.columns);
+                    }
+                }
+                return alteration.apply(&mut self.columns);
+            }
+        }
+        Ok(())
+    }
+
     /// The columns that an ALTER acts on. Only in a lakehouse table are the partitions among them.
     pub fn alterable_columns(&self) -> Vec<&ColumnDefinition> {
         let is_apart =
@@ -52,14 +143,10 @@ impl TableDefinition {
     }
 }
 
-/// In an order in which they can be made one after another. `history` is that of `new`, and tells of renamed columns.
-pub fn differences<'a>(
-    old: &'a TableDefinition,
-    new: &'a TableDefinition,
-    history: &Definition,
-) -> Vec<Difference<'a>> {
+/// In an order in which they can be made one after another.
+pub fn differences<'a>(old: &'a TableDefinition, new: &'a TableDefinition, renames: &Renames) -> Vec<Difference<'a>> {
     let (before, after) = (old.alterable_columns(), new.alterable_columns());
-    let origins = origins(&before, &after, history);
+    let origins = origins(&before, &after, renames);
     let kept: HashSet<usize> = origins.iter().flatten().copied().collect();
     let last_kept = kept.iter().max();
     let mut found = Vec::new();
@@ -67,7 +154,9 @@ pub fn differences<'a>(
         found.push(Difference::Dropped { column, was_last: last_kept < Some(&index) });
     }
     let pairs = || after.iter().zip(&origins).filter_map(|(new, origin)| Some((before[(*origin)?], *new)));
-    found.extend(pairs().filter(|(old, new)| old.name != new.name).map(|(old, new)| Difference::Renamed { old, new }));
+    for (old, new) in pairs().filter(|(old, new)| old.name != new.name) {
+        found.push(Difference::Renamed { old, new, is_guess: !renames.was_called(new.name, old.name) });
+    }
     found.extend(
         pairs().filter(|(old, new)| !has_same_type(old, new)).map(|(old, new)| Difference::Retyped { old, new }),
     );
@@ -83,14 +172,18 @@ pub fn differences<'a>(
     }
     let recommented = pairs().filter(|(old, new)| old.options.comment != new.options.comment);
     found.extend(recommented.map(|(_, new)| Difference::ColumnComment(new)));
+    for (_, new) in pairs().filter(|(old, new)| old.options.is_not_null != new.options.is_not_null) {
+        found.push(Difference::Nullability(new));
+    }
     if old.comment != new.comment {
         found.push(Difference::TableComment);
     }
     let (then, now) = (old.partition_columns(), new.partition_columns());
     let is_same =
         |(old, new): (&&ColumnDefinition, &&ColumnDefinition)| old.name == new.name && has_same_type(old, new);
-    let hides_them_now = old.storage.has_hidden_partitions != new.storage.has_hidden_partitions;
-    if then.len() != now.len() || !then.iter().zip(&now).all(is_same) || hides_them_now {
+    let has_other_transforms = old.storage.has_hidden_partitions != new.storage.has_hidden_partitions
+        || old.transforms_fingerprint != new.transforms_fingerprint;
+    if then.len() != now.len() || !then.iter().zip(&now).all(is_same) || has_other_transforms {
         found.push(Difference::Repartitioned);
     } else if old.storage_fingerprint != new.storage_fingerprint {
         found.push(Difference::StoredOtherwise);
@@ -99,23 +192,25 @@ pub fn differences<'a>(
 }
 
 /// For each column of `after`, its index in `before`.
-fn origins(before: &[&ColumnDefinition], after: &[&ColumnDefinition], history: &Definition) -> Vec<Option<usize>> {
-    let by_name: HashMap<Name, usize> = before.iter().enumerate().map(|(index, column)| (column.name, index)).collect();
-    let mut origins: Vec<Option<usize>> = after.iter().map(|column| by_name.get(&column.name).copied()).collect();
-    let mut gone: HashSet<usize> = (0..before.len()).collect();
-    for origin in origins.iter().flatten() {
-        gone.remove(origin);
+fn origins(before: &[&ColumnDefinition], after: &[&ColumnDefinition], renames: &Renames) -> Vec<Option<usize>> {
+    let mut unmatched: HashMap<Name, usize> =
+        before.iter().enumerate().map(|(index, column)| (column.name, index)).collect();
+    let mut origins: Vec<Option<usize>> = vec![None; after.len()];
+    // A stated rename comes first, since a new column may have taken the old name.
+    for (index, column) in after.iter().enumerate() {
+        if !renames.stated.is_empty() && before.iter().all(|old| old.name != column.name) {
+            let former = before.iter().find(|old| renames.was_called(column.name, old.name));
+            origins[index] = former.and_then(|old| unmatched.remove(&old.name));
+        }
     }
     for (index, column) in after.iter().enumerate() {
-        if origins[index].is_some() || gone.is_empty() {
-            continue;
+        origins[index] = origins[index].or_else(|| unmatched.remove(&column.name));
+    }
+    // Another name in the same place with the same type most likely renames, and nobody runs that statement unseen.
+    for (index, (old, new)) in before.iter().zip(after).enumerate() {
+        if renames.may_be_unstated && origins[index].is_none() && has_same_type(old, new) {
+            origins[index] = unmatched.remove(&old.name);
         }
-        let by_alter = gone.iter().copied().filter(|old| history.was_called(column.name, before[*old].name)).min();
-        // An edited CREATE TABLE does not say whether it renames. Another name in the same place with the same type
-        // most likely does, and nobody runs that statement unseen.
-        let by_place =
-            Some(index).filter(|old| !history.is_altered && gone.contains(old) && has_same_type(before[*old], column));
-        origins[index] = by_alter.or(by_place).filter(|old| gone.remove(old));
     }
     origins
 }
@@ -142,7 +237,7 @@ impl Difference<'_> {
         let change = ColumnChange::default();
         Some(match *self {
             Self::Dropped { column, .. } => Alteration::Drop { column: column.name, if_exists: true },
-            Self::Renamed { old, new } => {
+            Self::Renamed { old, new, .. } => {
                 Alteration::Change(ColumnChange { column: old.name, new_name: Some(new.name), ..change })
             }
             Self::Retyped { new, .. } => {
@@ -153,7 +248,8 @@ impl Difference<'_> {
                 Alteration::Change(ColumnChange { column: column.name, position: Some(position), ..change })
             }
             Self::Added(column, position) => Alteration::Add(column.clone(), position),
-            Self::ColumnComment(_) | Self::TableComment | Self::Repartitioned | Self::StoredOtherwise => return None,
+            Self::ColumnComment(_) | Self::Nullability(_) => return None,
+            Self::TableComment | Self::Repartitioned | Self::StoredOtherwise => return None,
         })
     }
 }

@@ -10,11 +10,12 @@
 use std::sync::Arc;
 
 use super::Declarer;
+use super::difference::Renames;
 use super::outline::{Declaration, Declared, TableDefinition};
 use crate::model::{HashMap, HashSet, Name, Place, Span, TableName};
 use crate::settings::Role;
 use crate::sql::Unit;
-use crate::sql::plan::{Alteration, Format};
+use crate::sql::plan::Alteration;
 
 #[derive(Default)]
 pub struct History {
@@ -32,8 +33,7 @@ pub struct Definition {
     pub shape: Shape,
     /// Its columns are no longer those that the statement lists.
     pub is_altered: bool,
-    /// Each renamed column's present name, with an earlier one.
-    pub former_columns: Vec<(Name, Name)>,
+    renames: Renames,
     pub former_names: Vec<TableName>,
     /// The ALTER that left its columns unknown.
     pub doubt: Option<Doubt>,
@@ -188,8 +188,8 @@ impl History {
     }
 
     fn create(&mut self, table: TableName, shape: Shape, source: Source) {
-        let (former_columns, former_names) = (Vec::new(), Vec::new());
-        let mut definition = Definition { source, shape, is_altered: false, former_columns, former_names, doubt: None };
+        let (renames, former_names) = (Renames::default(), Vec::new());
+        let mut definition = Definition { source, shape, is_altered: false, renames, former_names, doubt: None };
         // Files with no order may have been met before the one that creates their table.
         for altered in self.alterations.get(&table).into_iter().flatten() {
             if !altered.source.is_in_same_file(&definition.source) {
@@ -250,51 +250,15 @@ impl Definition {
     fn alter(&mut self, Altered { alteration, source }: &Altered) {
         self.is_altered |= alteration.changes_columns();
         let Shape::Table(table) = &mut self.shape else { return };
-        let table = Arc::make_mut(table);
-        match alteration {
-            Alteration::Comment(comment) => table.comment = Some(Arc::clone(comment)),
-            Alteration::Evolve => table.storage.evolves = true,
-            Alteration::Repartition => {
-                (table.storage.format, table.storage.has_hidden_partitions) = (Format::Lakehouse, true);
-                // They stay columns of the table.
-                for partition in std::mem::take(&mut table.partitions) {
-                    _ = Alteration::Add(partition, None).apply(&mut table.columns);
-                }
-            }
-            _ if table.has_query || table.columns.is_empty() => {}
-            _ => {
-                let is_partition = |name: Name| table.partitions.iter().any(|partition| partition.name == name);
-                if let Alteration::Change(change) = alteration {
-                    self.former_columns.extend(change.new_name.map(|name| (name, change.column)));
-                    // A partition column can be moved only where it need not come last.
-                    if change.position.is_some() && is_partition(change.column) {
-                        table.storage.format = Format::Lakehouse;
-                    }
-                }
-                // Only a lakehouse table has columns after its partitions.
-                if table.storage.format == Format::Lakehouse {
-                    for partition in &table.partitions {
-                        _ = Alteration::Add(partition.clone(), None).apply(&mut table.columns);
-                    }
-                }
-                if let Err(unfit) = alteration.apply(&mut table.columns) {
-                    self.doubt.get_or_insert(Doubt { source: source.clone(), missing: unfit.missing });
-                }
-            }
+        self.renames.note(alteration);
+        if let (Err(unfit), false) = (Arc::make_mut(table).alter(alteration), table.has_query) {
+            self.doubt.get_or_insert(Doubt { source: source.clone(), missing: unfit.missing });
         }
     }
 
-    /// Whether a column of that name is this one, by any number of renames.
-    pub fn was_called(&self, column: Name, earlier: Name) -> bool {
-        let mut name = column;
-        for (present, former) in self.former_columns.iter().rev() {
-            if *present == name {
-                name = *former;
-                if name == earlier {
-                    return true;
-                }
-            }
-        }
-        false
+    pub fn renames(&self) -> Renames {
+        let mut renames = self.renames.clone();
+        renames.may_be_unstated = !self.is_altered;
+        renames
     }
 }

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::Schema;
+use super::{Schema, TableDefinition};
 use crate::model::{Error, HashMap, HashSet, Name, Namespace, Place, Result, SourceFile, TableName, Type, join};
 use crate::repo::table::{Row, Table};
+use crate::sql::plan::ColumnDefinition;
 
 const COLUMNS: [&[&str]; 5] = [&["table"], &["column"], &["type"], &["position"], &["partition"]];
 const CATALOG: &[&str] = &["catalog", "ctlg_name"];
@@ -53,6 +54,13 @@ impl Metastore {
     /// A table's columns just as they were exported.
     pub fn schema(&self, table: TableName) -> Option<Schema> {
         self.tables.get(&table).map(StoredTable::schema)
+    }
+
+    /// As DDL would define the table, but for its format. `None` where some type is not known.
+    pub fn definition(&self, table: TableName) -> Option<TableDefinition> {
+        let stored = self.tables.get(&table)?;
+        let partitions = stored.partitions().into_iter().map(|(name, ty)| ColumnDefinition::plain(name, ty)).collect();
+        TableDefinition { partitions, ..TableDefinition::default() }.with_columns_of(&stored.schema())
     }
 
     /// Says whether the file is an export at all, since other CSV files may lie among the DDL.

@@ -37,7 +37,7 @@ use crate::sql::plan::{Plan, SessionSettings};
 use crate::sql::{Problem, Unit};
 use bound::{Bound, ColumnId, Node, Rel, RelId};
 pub use catalog::{Catalog, Declarer, Entry, Schema};
-pub use difference::{Difference, differences, is_widening};
+pub use difference::{Difference, Renames, differences, is_widening};
 pub use facts::{Facts, TableFacts};
 pub use fault::{Fault, FaultKind};
 pub use functions::{Kind as FunctionKind, kind_of as function_kind};

@@ -8,7 +8,7 @@ use super::TableFacts;
 use super::catalog::function_key;
 use crate::model::{HashSet, Name, Span, TableName};
 use crate::sql::plan::{
-    Action, Alteration, ColumnDefinition, Create, CreateKind, DroppedDatabase, Plan, Storage, TableRef,
+    Action, Alteration, ColumnDefinition, Create, CreateKind, DroppedDatabase, Plan, Property, Storage, TableRef,
 };
 use crate::sql::{FolderUse, Problem};
 
@@ -65,7 +65,7 @@ pub(super) enum Declaration {
     },
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct TableDefinition {
     pub span: Span,
     /// Spark's way to write it lists the partition columns here too.
@@ -74,6 +74,9 @@ pub struct TableDefinition {
     pub comment: Option<Arc<str>>,
     pub storage: Storage,
     pub storage_fingerprint: u64,
+    pub transforms_fingerprint: u64,
+    pub properties: Vec<Property>,
+    pub is_external: bool,
     pub has_query: bool,
 }
 
@@ -104,6 +107,9 @@ impl TableDefinition {
             comment: create.comment.clone(),
             storage: create.storage,
             storage_fingerprint: create.storage_fingerprint,
+            transforms_fingerprint: create.transforms_fingerprint,
+            properties: create.properties.clone(),
+            is_external: create.external,
             has_query: create.query.is_some(),
         }
     }

@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use regex_lite::Regex;
 
-use crate::model::{Error, Period, Result, Variables};
+use crate::model::{Dialect, Error, Period, Result, Variables};
 use crate::sandbox::Reply;
 use crate::secret::masked_command;
 use crate::settings::{Project, TaskSettings};
@@ -62,6 +62,11 @@ pub fn local_spark(folder: &Path, project: &Project) -> Command {
     command.args(["--master", "local[2]", "--driver-java-options", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"]);
     for setting in &settings {
         command.args(["--conf", setting]);
+    }
+    if project.settings.dialect == Dialect::Hive {
+        // Hive converts whatever is inserted, and `check` has already warned of partitions that strict mode refuses.
+        command.args(["--conf", "spark.sql.storeAssignmentPolicy=LEGACY", "--conf", "spark.sql.ansi.enabled=false"]);
+        command.args(["--conf", "spark.hadoop.hive.exec.dynamic.partition.mode=nonstrict"]);
     }
     for name in ["HADOOP_CONF_DIR", "YARN_CONF_DIR", "HIVE_CONF_DIR", "HIVE_HOME", "SPARK_REMOTE"] {
         command.env_remove(name);

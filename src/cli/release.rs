@@ -11,7 +11,7 @@ use crate::airflow::{self, DAGS_FOLDER};
 use crate::graph::Analysis;
 use crate::migrate::Migration;
 use crate::model::{Result, count};
-use crate::repo::{Git, ReleasedFile, Snapshot};
+use crate::repo::{Git, RELEASE_BRANCH, ReleasedFile, Snapshot};
 use crate::report::receipts::Released;
 use crate::report::{self, findings};
 use crate::rules::vet;
@@ -24,7 +24,7 @@ use crate::settings::Role;
     sqldag release --confirm 1f3a9c07")]
 pub struct Release {
     /// The branch that Airflow follows
-    #[arg(long, default_value = "deployed")]
+    #[arg(long, default_value = RELEASE_BRANCH)]
     branch: String,
     /// Say that the statements which a release has stopped for have been run; it prints the CODE
     #[arg(long, value_name = "CODE")]

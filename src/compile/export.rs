@@ -1,13 +1,14 @@
 //! The export of the metastore, and the DDL that it was taken with.
 //!
 //! An export shows production at one moment. What the DDL has gained since then is a migration that is on its way, so
-//! scripts are judged against the export with that migration made. Git tells when the export was last changed.
+//! scripts are judged against the export with that migration made. Git tells when the export was last changed. An export
+//! that is newer than the last release cannot show what that release lacks either, since it is run just before the next.
 
 use super::{Script, declarers, outline_files};
 use crate::bind::{History, Metastore};
 use crate::cache::Cache;
 use crate::model::{Error, HashSet, Place, Result, Variables};
-use crate::repo::Git;
+use crate::repo::{Git, RELEASE_BRANCH};
 use crate::script::ScriptFile;
 use crate::settings::{Project, Role};
 
@@ -27,7 +28,13 @@ pub(super) fn metastore(project: &Project) -> Result<Metastore> {
 /// `None` where git cannot tell, or the export is newer than any commit. The export then stands as it is.
 pub(super) fn history_at_export(project: &Project, today: &History, cache: &Cache) -> Option<History> {
     let git = Git::around(&project.snapshot.root).ok()?;
-    let earlier = Project::open(git.since_unchanged(&project.snapshot, &project.metastore_paths()).ok()??).ok()?;
+    let (snapshot, exports) = (&project.snapshot, project.metastore_paths());
+    let released = git.has_branch(RELEASE_BRANCH).then(|| git.base(RELEASE_BRANCH).ok()).flatten();
+    let earlier = match released {
+        Some((released, _)) if !released.has_the_same(snapshot, &exports) => released,
+        _ => git.since_unchanged(snapshot, &exports).ok()??,
+    };
+    let earlier = Project::open(earlier).ok()?;
     let definitions = today.defined().flat_map(|(_, definitions)| definitions);
     let defining: HashSet<&str> = definitions.map(|definition| definition.source.unit.file.path.as_str()).collect();
     let mut paths = earlier.script_paths();

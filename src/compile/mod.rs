@@ -149,7 +149,12 @@ impl Scripts {
         let (mut all, mut plans) = lists;
         parts::set_aside(&mut all, project, cache);
         let at_export = |history: &History| export::history_at_export(project, history, cache);
-        let mut catalog = Catalog::declared_in(&declarers(&all), export::metastore(project)?, at_export);
+        let mut catalog = Catalog::declared_in(
+            &declarers(&all),
+            export::metastore(project)?,
+            at_export,
+            project.settings.schema_changes,
+        );
         let order = order::Order::of(&all, &catalog);
         let mut learner = facts::Learner::new(project, &all, &mut catalog);
         let purpose = if project.settings.tables.0.is_empty() { Purpose::Plain } else { Purpose::WithProofs };

@@ -1,7 +1,7 @@
 //! DDL from which no plan can be made. What was as bad in the base is no news, and stops nothing.
 
 use super::{Planner, is_lasting};
-use crate::bind::Definition;
+use crate::bind::{Definition, Fault, FaultKind};
 use crate::compile::Script;
 use crate::model::{Finding, HashSet, Name, Place, Severity, TableName};
 use crate::settings::Role;
@@ -39,7 +39,27 @@ impl Planner<'_> {
         old != new
     }
 
-    fn add_fault(&mut self, finding: Finding) {
+    /// The engine refuses a view that names a missing column, and with `apply` that would fail a task.
+    pub(super) fn require_sound_view(&mut self, view: TableName) {
+        let source = &self.new_definition(view).source;
+        let script = &self.after.scripts.all[source.script];
+        let is_fatal = |fault: &&Fault| {
+            use FaultKind::{AmbiguousColumn, MisplacedAggregate, MissingColumn, UngroupedColumn, UnionArity};
+            let kinds = [AmbiguousColumn, MisplacedAggregate, MissingColumn, UngroupedColumn, UnionArity];
+            !fault.is_doubtful && kinds.contains(&fault.kind)
+        };
+        if !script.compiled.faults.iter().any(|fault| is_fatal(&fault)) {
+            return;
+        }
+        let Some(span) = script.unit.parse().statements.get(source.statement).map(|it| it.span) else { return };
+        for fault in script.compiled.faults.iter().filter(is_fatal) {
+            if span.range().contains(&(fault.span.start as usize)) {
+                self.add_fault(script.finding(fault.span, &fault.message, &fault.help));
+            }
+        }
+    }
+
+    pub(super) fn add_fault(&mut self, finding: Finding) {
         self.migration.faults.push(Finding { rule: "syntax", severity: Severity::Error, ..finding });
     }
 
@@ -91,6 +111,12 @@ impl Planner<'_> {
                     message,
                     "remove one",
                 ));
+            }
+            let mut columns = listed.alterable_columns().into_iter().chain(listed.partition_columns());
+            if let Some(bare) = columns.find(|column| column.type_spelling.is_empty()) {
+                let place = Place::new(&definition.source.unit.file, bare.span);
+                let message = format!("`{}` of {table} has no type", bare.name);
+                self.add_fault(Finding::new(place, message, "put one after its name, such as STRING"));
             }
             let names: Vec<Name> = listed.alterable_columns().iter().map(|column| column.name).collect();
             match &first {

@@ -1,26 +1,29 @@
 //! The statements that take one commit's tables and views to another's.
 //!
-//! Each side's catalog has replayed its DDL to a definition of each table. `tables` turns the differences between two
-//! definitions into ALTERs, or into a rebuild where the engine has no ALTER for them. `views` replaces the views that
-//! differ, and `verbatim` passes on what a new migration does besides. No statement is ever run here.
+//! Each side's catalog has replayed its DDL to a definition of each table. `replay` passes on the statements of new
+//! migrations, and `production` keeps track of what they leave. `tables` turns the remaining differences into ALTERs, or into
+//! a rebuild where the engine has no ALTER for them. `views` replaces the views that differ. No statement is ever run here.
 
 mod duty;
 mod faults;
+mod production;
 mod rebuild;
+mod replay;
 mod spelling;
 mod tables;
-mod verbatim;
 mod views;
 
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
 use crate::bind::{Definition, History, Shape};
 use crate::graph::Analysis;
-use crate::model::{Finding, HashSet, Place, TableName, key_of};
+use crate::model::{Finding, HashMap, HashSet, Place, TableName, key_of};
 use crate::secret::masked_sql;
 use crate::settings::{Role, SchemaChanges};
 use crate::sql::table_in_sql;
 pub use duty::{Duties, Duty, TableDuty};
+use production::Stored;
 use spelling::Statements;
 
 #[derive(Default)]
@@ -41,6 +44,8 @@ pub struct Step {
     /// It neither loses nor moves data.
     pub is_safe: bool,
     pub runner: Runner,
+    /// What its reader has to know, such as why a table is rebuilt.
+    pub remarks: Vec<String>,
 }
 
 /// Who runs a step.
@@ -67,20 +72,42 @@ struct Planner<'a> {
     before: &'a Analysis,
     after: &'a Analysis,
     statements: Statements<'a>,
+    /// The tables and views that the work tree defines, and that outlive the night.
+    lasting: Rc<BTreeSet<TableName>>,
+    /// What the steps so far have changed.
+    production: HashMap<TableName, Stored>,
+    /// The tables for which a migration has had an unsafe step.
+    by_hand: HashSet<TableName>,
     migration: Migration,
 }
 
 impl Migration {
     pub fn between(before: &Analysis, after: &Analysis) -> Self {
-        let mut planner =
-            Planner { before, after, statements: Statements::new(&after.scripts), migration: Self::default() };
+        let history = &after.scripts.catalog.history;
+        let lasting = history.defined().map(|(table, _)| table).filter(|table| is_lasting(*table, history));
+        let names: Rc<BTreeSet<TableName>> = Rc::new(lasting.collect());
+        let mut planner = Planner {
+            before,
+            after,
+            statements: Statements::new(&after.scripts),
+            lasting: Rc::clone(&names),
+            production: HashMap::default(),
+            by_hand: HashSet::default(),
+            migration: Self::default(),
+        };
         planner.find_faults();
-        let names = planner.lasting_names();
-        planner.plan_tables(&names);
+        let statements = planner.new_statements();
+        let reshaped = planner.reshaped_by(&statements);
+        // A migration may fill a column that an edited CREATE TABLE adds, so those edits come first.
+        planner.plan_tables(&names.difference(&reshaped).copied().collect());
+        for statement in &statements {
+            planner.replay(statement);
+        }
+        planner.plan_tables(&names.intersection(&reshaped).copied().collect());
         planner.plan_views(&names);
         planner.plan_copies(&names);
-        planner.pass_on_the_rest();
         planner.plan_drops();
+        planner.doubt_missing_databases();
         if after.project.settings.schema_changes == SchemaChanges::Apply {
             planner.leave_to_tasks();
         }
@@ -106,11 +133,6 @@ fn is_lasting(table: TableName, history: &History) -> bool {
 }
 
 impl<'a> Planner<'a> {
-    fn lasting_names(&self) -> BTreeSet<TableName> {
-        let history = &self.after.scripts.catalog.history;
-        history.defined().map(|(table, _)| table).filter(|table| is_lasting(*table, history)).collect()
-    }
-
     fn old_definition(&self, table: TableName) -> Option<&'a Definition> {
         self.before.scripts.catalog.history.definitions(table).first()
     }
@@ -122,7 +144,24 @@ impl<'a> Planner<'a> {
     fn add(&mut self, table: TableName, sql: String, is_safe: bool, runner: Runner) {
         // A statement with a variable left in it has to be completed by hand.
         let is_safe = is_safe && !sql.contains("${");
-        self.migration.steps.push(Step { table, sql: masked_sql(&sql, str::to_owned), is_safe, runner });
+        let sql = masked_sql(&sql, str::to_owned);
+        self.migration.steps.push(Step { table, sql, is_safe, runner, remarks: Vec::new() });
+    }
+
+    /// DDL with no database is often run with `--database`. The scripts then name its table with one.
+    fn doubt_missing_databases(&mut self) {
+        let tasks = self.after.scripts.all.iter().filter(|script| script.role != Role::Schema);
+        let used: BTreeSet<TableName> = tasks.flat_map(|script| &script.outline.tables).copied().collect();
+        for step in &mut self.migration.steps {
+            let has_no_database = self.after.project.table(step.table.bare()) == step.table;
+            if has_no_database
+                && !used.contains(&step.table)
+                && let Some(other) = used.iter().find(|other| other.bare() == step.table.bare())
+            {
+                step.is_safe = false;
+                step.remarks.push(format!("Its DDL names no database, and the scripts use {other}. Check the name."));
+            }
+        }
     }
 
     /// Whether nobody has to create a table that the base does not define.
@@ -145,7 +184,11 @@ impl<'a> Planner<'a> {
         let may_be_hidden = self.after.scripts.doubted_tables();
         let mut gone: Vec<(bool, TableName)> = Vec::new();
         for (table, definitions) in old.defined() {
-            if is_lasting(table, old) && !in_use.contains(&table) && !may_be_hidden(table) {
+            if is_lasting(table, old)
+                && !in_use.contains(&table)
+                && !may_be_hidden(table)
+                && self.stored(table).exists()
+            {
                 gone.push((!matches!(definitions[0].shape, Shape::Query { .. }), table));
             }
         }
@@ -168,7 +211,8 @@ impl<'a> Planner<'a> {
         for step in self.migration.steps.iter().filter(|step| step.runner != Runner::UserAtAnyTime) {
             if let Some(database) = step.table.database().filter(|database| known.insert(database)) {
                 let sql = masked_sql(&self.statements.create_database(database), str::to_owned);
-                steps.push(Step { table: step.table, sql, is_safe: true, runner: Runner::UserBeforeRelease });
+                let runner = Runner::UserBeforeRelease;
+                steps.push(Step { table: step.table, sql, is_safe: true, runner, remarks: Vec::new() });
             }
         }
         self.migration.steps.splice(0..0, steps);

@@ -14,7 +14,6 @@ impl Planner<'_> {
         old: &TableDefinition,
         definition: &Definition,
         differences: &[Difference<'_>],
-        runner: Runner,
     ) {
         let Some(creation) = self.statements.creation(alter.name, definition) else { return };
         let name = table_in_sql(alter.name);
@@ -37,7 +36,19 @@ impl Planner<'_> {
         let values = join(columns.iter().map(|column| value_of(column, old, differences)), ", ");
         steps.push(format!("INSERT OVERWRITE TABLE {name}{clause} SELECT {values} FROM {copy}"));
         for sql in steps {
-            self.add(alter.name, sql, false, runner);
+            self.add(alter.name, sql, false, Runner::UserBeforeRelease);
+        }
+    }
+
+    /// Drops a table and creates it again. The files of an external table stay where they are.
+    pub(super) fn remake(&mut self, table: TableName, definition: &Definition, finds_partitions: bool) {
+        let Some(creation) = self.statements.creation(table, definition) else { return };
+        let mut steps = vec![format!("DROP TABLE {}", table_in_sql(table)), creation.sql];
+        if finds_partitions {
+            steps.push(format!("MSCK REPAIR TABLE {}", table_in_sql(table)));
+        }
+        for sql in steps {
+            self.add(table, sql, false, Runner::UserBeforeRelease);
         }
     }
 }
@@ -45,7 +56,7 @@ impl Planner<'_> {
 /// What a column of the new table is filled with.
 fn value_of(column: &ColumnDefinition, old: &TableDefinition, differences: &[Difference<'_>]) -> String {
     let renamed = differences.iter().find_map(|difference| match difference {
-        Difference::Renamed { old, new } if new.name == column.name => Some(old.name),
+        Difference::Renamed { old, new, .. } if new.name == column.name => Some(old.name),
         _ => None,
     });
     let name: Name = renamed.unwrap_or(column.name);

@@ -40,39 +40,18 @@ impl<'a> Statements<'a> {
         let script = self.of_script(definition.source.script);
         let name = definition.former_names.first().copied().unwrap_or(table);
         let (statement, create) = find_create(&script, name, definition.source.statement)?;
-        let head = script.text(Span { start: statement.span.start, end: create.target.span.start }).to_uppercase();
-        let kind = head
-            .split_whitespace()
-            .filter(|word| !"CREATE ALTER OR REPLACE IF NOT EXISTS".split(' ').any(|it| it == *word));
-        let (kind, name) = (join(kind, " "), table_in_sql(table));
-        let is_materialized = kind.contains("MATERIALIZED");
-        let mut sql = match create.kind {
-            CreateKind::View | CreateKind::AlteredView if !is_materialized => format!("CREATE OR REPLACE VIEW {name}"),
-            _ => format!("CREATE {kind} IF NOT EXISTS {name}"),
+        let altered = match &definition.shape {
+            Shape::Table(altered) if definition.is_altered => Some(&**altered),
+            _ => None,
         };
-        let mut rest = Span { start: create.target.span.end, end: statement.span.end };
-        if let (Shape::Table(altered), Some(listed)) = (&definition.shape, create.columns_span)
-            && definition.is_altered
-        {
-            let stands_apart = |column: &&ColumnDefinition| {
-                altered.is_partition(column.name) && create.columns.iter().all(|listed| listed.name != column.name)
-            };
-            sql += &format!(" ({})", join(altered.columns.iter().filter(|it| !stands_apart(it)).map(column), ", "));
-            rest.start = listed.end;
-        }
-        let mut uses: Vec<TableName> = script.references(rest).map(|table| table.name).collect();
-        match &create.like {
-            Some(original) if create.query.is_none() => {
-                uses.push(original.name);
-                sql += &format!(
-                    " LIKE {}{}",
-                    table_in_sql(original.name),
-                    script.text(Span { start: original.span.end, ..rest })
-                );
-            }
-            _ => sql += &script.qualified(rest),
-        }
-        Some(Creation { sql, uses, is_materialized })
+        Some(creation_as_written(&script, statement, create, table, altered))
+    }
+
+    /// What stands after TBLPROPERTIES in a table's CREATE.
+    pub fn properties(&self, table: TableName, definition: &Definition) -> Option<String> {
+        let script = self.of_script(definition.source.script);
+        let (_, create) = find_create(&script, table, definition.source.statement)?;
+        Some(script.text(create.properties_span?).to_owned())
     }
 
     /// The project's own statement where it has one, since that may name a folder.
@@ -92,6 +71,44 @@ impl<'a> Statements<'a> {
         }
         format!("CREATE DATABASE IF NOT EXISTS {name}")
     }
+}
+
+/// A CREATE under the name `table`. It lists the columns of `altered`, if that is given.
+pub fn creation_as_written(
+    script: &Concrete,
+    statement: &Statement,
+    create: &Create,
+    table: TableName,
+    altered: Option<&TableDefinition>,
+) -> Creation {
+    let head = script.text(Span { start: statement.span.start, end: create.target.span.start }).to_uppercase();
+    let kind = head
+        .split_whitespace()
+        .filter(|word| !"CREATE ALTER OR REPLACE IF NOT EXISTS".split(' ').any(|it| it == *word));
+    let (kind, name) = (join(kind, " "), table_in_sql(table));
+    let is_materialized = kind.contains("MATERIALIZED");
+    let mut sql = match create.kind {
+        CreateKind::View | CreateKind::AlteredView if !is_materialized => format!("CREATE OR REPLACE VIEW {name}"),
+        _ => format!("CREATE {kind} IF NOT EXISTS {name}"),
+    };
+    let mut rest = Span { start: create.target.span.end, end: statement.span.end };
+    if let (Some(altered), Some(listed)) = (altered, create.columns_span) {
+        let stands_apart = |column: &&ColumnDefinition| {
+            altered.is_partition(column.name) && create.columns.iter().all(|listed| listed.name != column.name)
+        };
+        sql += &format!(" ({})", join(altered.columns.iter().filter(|it| !stands_apart(it)).map(column), ", "));
+        rest.start = listed.end;
+    }
+    let mut uses: Vec<TableName> = script.references(rest).map(|table| table.name).collect();
+    match &create.like {
+        Some(original) if create.query.is_none() => {
+            uses.push(original.name);
+            let clauses = script.text(Span { start: original.span.end, ..rest });
+            sql += &format!(" LIKE {}{clauses}", table_in_sql(original.name));
+        }
+        _ => sql += &script.qualified(rest),
+    }
+    Creation { sql, uses, is_materialized }
 }
 
 /// In a program's SQL the statements may have moved, since what it does without SQL is left out.
@@ -143,11 +160,17 @@ impl Alter<'_> {
         format!("ALTER TABLE {} {action}", table_in_sql(self.name))
     }
 
+    pub fn on_columns(&self, action: &str) -> String {
+        self.cascaded(self.statement(action))
+    }
+
     /// Hive notes the columns of each partition apart. Without CASCADE, a partition that is written again would show NULL
     /// in a new column. Hive 2 fails on the word where there are no partitions.
-    pub fn on_columns(&self, action: &str) -> String {
+    pub fn cascaded(&self, statement: String) -> String {
         let cascades = self.dialect == Dialect::Hive && !self.table.partitions.is_empty() && !self.is_lakehouse();
-        self.statement(action) + if cascades { " CASCADE" } else { "" }
+        let words = sql::words(&statement).unwrap_or_default();
+        let says_which = words.last().is_some_and(|last| last.is("cascade") || last.is("restrict"));
+        if cascades && !says_which { statement + " CASCADE" } else { statement }
     }
 
     pub fn add(&self, columns: &str) -> String {

@@ -2,16 +2,17 @@
 
 use std::collections::BTreeSet;
 
+use super::production::Stored;
 use super::spelling::{self, Alter};
 use super::{Hazard, Planner, Runner};
 use crate::bind::{Definition, Difference, Shape, TableDefinition, differences, is_widening};
-use crate::model::{Dialect, Place, Span, TableName, Type, join};
+use crate::model::{Dialect, Name, Place, Span, TableName, Type, join};
 use crate::sql::plan::{ColumnDefinition, Provider};
-use crate::sql::{name_in_sql, table_in_sql};
+use crate::sql::{name_in_sql, table_in_sql, text_in_sql};
 
 /// How one difference is made.
 #[derive(PartialEq)]
-enum Way {
+pub(super) enum Way {
     /// With the column as the statement lists it. Several go into one statement.
     Append(String),
     Safe(String),
@@ -19,17 +20,19 @@ enum Way {
     Unsafe(String),
     /// No script depends on it.
     Cosmetic(String),
-    /// The scripts work without it, and only a rebuild can make it.
-    OptionalRebuild,
+    /// The engine does not act on it.
+    Nothing,
+    /// The table has to be made anew, though the old scripts would go on working.
+    Rebuild,
     Impossible(Obstacle),
 }
 
 #[derive(PartialEq)]
-struct Obstacle {
+pub(super) struct Obstacle {
     span: Option<Span>,
     what: String,
     safe_way: String,
-    is_doubtful: bool,
+    pub is_doubtful: bool,
 }
 
 impl Alter<'_> {
@@ -39,7 +42,7 @@ impl Alter<'_> {
     }
 
     /// `difference` is one of `all`.
-    fn way(&self, difference: &Difference<'_>, all: &[Difference<'_>], old: &TableDefinition) -> Way {
+    pub(super) fn way(&self, difference: &Difference<'_>, all: &[Difference<'_>], old: &TableDefinition) -> Way {
         let (name, provider) = (self.name, self.table.storage.provider);
         let is_hive = self.dialect == Dialect::Hive;
         let impossible = |column: Option<&ColumnDefinition>, what: String, safe_way: String| {
@@ -73,15 +76,15 @@ impl Alter<'_> {
                 "keep the order, and show another through a view".to_owned(),
             ),
             Difference::Retyped { old, new } => self.way_to_retype(old, new),
-            Difference::Renamed { old, new } if is_hive && (self.is_lakehouse() || provider == Provider::Text) => {
+            Difference::Renamed { old, new, .. } if is_hive && (self.is_lakehouse() || provider == Provider::Text) => {
                 Way::Unsafe(self.change(&old.name, new, ""))
             }
-            Difference::Renamed { old, new } if self.is_lakehouse() => Way::Unsafe(self.statement(&format!(
+            Difference::Renamed { old, new, .. } if self.is_lakehouse() => Way::Unsafe(self.statement(&format!(
                 "RENAME COLUMN {} TO {}",
                 name_in_sql(&old.name),
                 name_in_sql(&new.name)
             ))),
-            Difference::Renamed { old, new } => impossible(
+            Difference::Renamed { old, new, .. } => impossible(
                 Some(new),
                 format!(
                     "`{}` of {name} becomes `{}`, and no ALTER can rename a column of this format",
@@ -123,7 +126,12 @@ impl Alter<'_> {
                 format!("{name} is partitioned otherwise, and no ALTER moves its rows into the new partitions"),
                 "create a table with another name, fill it, and then move the readers over".to_owned(),
             ),
-            Difference::StoredOtherwise => Way::OptionalRebuild,
+            Difference::Nullability(column) if self.can_insert_between() => {
+                let verb = if column.options.is_not_null { "SET" } else { "DROP" };
+                Way::Unsafe(self.statement(&format!("ALTER COLUMN {} {verb} NOT NULL", name_in_sql(&column.name))))
+            }
+            Difference::Nullability(_) => Way::Nothing,
+            Difference::StoredOtherwise => Way::Rebuild,
         }
     }
 
@@ -131,6 +139,13 @@ impl Alter<'_> {
         let (from, to) = (&old.ty, &new.ty);
         if is_widening(from, to) && self.can_widen() {
             return Way::Safe(self.retype(new));
+        }
+        if let (Type::Struct(before), Type::Struct(after)) = (from, to)
+            && self.can_insert_between()
+            && after.starts_with(before)
+        {
+            let field = |(name, ty): &(Name, Type)| format!("{}.{} {ty}", name_in_sql(&new.name), name_in_sql(name));
+            return Way::Unsafe(self.add(&join(after[before.len()..].iter().map(field), ", ")));
         }
         // Hive reads text as whatever type the table names, and converts ORC as it reads.
         let converts =
@@ -156,36 +171,37 @@ impl Planner<'_> {
     pub(super) fn plan_tables(&mut self, names: &BTreeSet<TableName>) {
         for &table in names {
             let new = self.new_definition(table);
-            let former = new.former_names.iter().rev().find(|name| self.old_definition(**name).is_some());
-            let old = match (self.old_definition(table), former) {
-                (None, Some(former)) => {
-                    let sql = format!("ALTER TABLE {} RENAME TO {}", table_in_sql(*former), table_in_sql(table));
+            let (stored, wanted) = (self.stored(table), Stored::defined(table, new, self.after));
+            match (stored, wanted) {
+                (Stored::View, Stored::View) | (Stored::Finished, _) => {}
+                (Stored::Absent, _) => self.create(table, new),
+                (stored @ Stored::View, _) | (stored, Stored::View) => {
+                    let kind = if matches!(stored, Stored::View) { "VIEW" } else { "TABLE" };
+                    let sql = format!("DROP {kind} IF EXISTS {}", table_in_sql(table));
                     self.add(table, sql, false, Runner::UserBeforeRelease);
-                    self.old_definition(*former)
-                }
-                (old, _) => old,
-            };
-            let is_view = |definition: &Definition| matches!(definition.shape, Shape::Query { .. });
-            match old {
-                Some(old) if is_view(old) != is_view(new) => {
-                    let sql = format!(
-                        "DROP {} IF EXISTS {}",
-                        if is_view(old) { "VIEW" } else { "TABLE" },
-                        table_in_sql(table)
-                    );
-                    self.add(table, sql, false, Runner::UserBeforeRelease);
-                    if !is_view(new) {
-                        self.create(table, new);
-                    }
-                }
-                Some(old) => self.alter(table, old, new),
-                None if matches!(&new.shape, Shape::Table(listed) if !listed.has_query)
-                    && !self.comes_by_itself(table) =>
-                {
+                    self.production.insert(table, Stored::Absent);
                     self.create(table, new);
                 }
-                None => {}
+                (Stored::Listed(old), Stored::Listed(wanted)) => self.alter(table, &old, &wanted, new),
+                _ => self.remake_if_edited(table, new),
             }
+        }
+    }
+
+    /// Where the columns of either side are not known, an edited CREATE can only be run anew.
+    fn remake_if_edited(&mut self, table: TableName, definition: &Definition) {
+        let is_edited =
+            self.old_definition(table).is_some_and(|old| old.source.fingerprint != definition.source.fingerprint);
+        if is_edited && !self.production.contains_key(&table) {
+            let first = self.migration.steps.len();
+            self.remake(table, definition, false);
+            self.remark(first, "Its CREATE has changed, and its columns are not known, so no ALTER can be planned.");
+        }
+    }
+
+    fn remark(&mut self, step: usize, remark: impl Into<String>) {
+        if let Some(step) = self.migration.steps.get_mut(step) {
+            step.remarks.push(remark.into());
         }
     }
 
@@ -196,60 +212,116 @@ impl Planner<'_> {
             Shape::Like(_) => true,
             Shape::Query { .. } => false,
         };
-        let is_new = |table: &TableName| {
-            let former = self.new_definition(*table).former_names.iter();
-            former.chain([table]).all(|name| self.old_definition(*name).is_none()) && !self.comes_by_itself(*table)
-        };
-        let copies: BTreeSet<TableName> = names.iter().copied().filter(is_copy).filter(is_new).collect();
+        let copies: BTreeSet<TableName> =
+            names.iter().copied().filter(is_copy).filter(|it| self.is_missing(*it)).collect();
         for (table, creation) in self.statements.in_order_of_use(&copies, &self.after.scripts.catalog.history) {
             let is_empty = matches!(self.new_definition(table).shape, Shape::Like(_));
             self.add(table, creation.sql, is_empty, Runner::UserBeforeRelease);
+            self.production.insert(table, Stored::Finished);
         }
     }
 
+    fn is_missing(&self, table: TableName) -> bool {
+        !self.stored(table).exists() && (self.production.contains_key(&table) || !self.comes_by_itself(table))
+    }
+
+    /// It leaves views and copies for later, since they need what they name.
     fn create(&mut self, table: TableName, definition: &Definition) {
-        if let Some(creation) = self.statements.creation(table, definition) {
-            self.add(table, creation.sql, true, Runner::UserBeforeRelease);
+        if matches!(&definition.shape, Shape::Table(listed) if !listed.has_query)
+            && self.is_missing(table)
+            && let Some(creation) = self.statements.creation(table, definition)
+        {
+            self.add(table, creation.sql, !self.by_hand.contains(&table), Runner::UserBeforeRelease);
+            self.production.insert(table, Stored::Finished);
         }
     }
 
-    fn alter(&mut self, name: TableName, old_definition: &Definition, definition: &Definition) {
-        let old = self.before.scripts.catalog.history.table_of(old_definition);
-        let Some((old, table)) = old.zip(self.after.scripts.catalog.history.table_of(definition)) else { return };
-        let mut found = differences(old, table, definition);
+    fn alter(&mut self, name: TableName, old: &TableDefinition, table: &TableDefinition, definition: &Definition) {
+        let mut found = differences(old, table, &definition.renames());
         found.retain(|difference| !self.is_in_export(name, table, difference));
         let alter = Alter { name, table, dialect: self.after.project.settings.dialect };
         let mut ways: Vec<Way> = found.iter().map(|difference| alter.way(difference, &found, old)).collect();
         // One REPLACE COLUMNS drops every column that goes.
         ways.dedup();
-        for way in &ways {
-            if let Way::Impossible(obstacle) = way {
-                self.report(name, definition, obstacle);
+        let first = self.migration.steps.len();
+        if ways.iter().any(|way| matches!(way, Way::Impossible(_) | Way::Rebuild)) {
+            let is_over_others_files = table.is_external
+                && self
+                    .after
+                    .graph
+                    .tables
+                    .writers(name)
+                    .iter()
+                    .all(|(task, write)| !self.after.graph.tasks[*task].access.writes[*write].fills);
+            if is_over_others_files {
+                self.remake(name, definition, !table.partitions.is_empty() && !alter.is_lakehouse());
+            } else {
+                self.rebuild(&alter, old, definition, &found);
+            }
+            for way in ways {
+                match way {
+                    Way::Impossible(mut obstacle) => {
+                        self.remark(first, format!("{}.", obstacle.what));
+                        // Most formats find a column by its name, and no INSERT of the project's is at stake.
+                        obstacle.is_doubtful |= is_over_others_files && table.storage.provider != Provider::Text;
+                        self.add_hazard(name, self.place_of_edit(name, definition, &obstacle), obstacle);
+                    }
+                    Way::Rebuild => self.remark(first, format!("{name} gets another format, folder or buckets.")),
+                    _ => {}
+                }
+            }
+        } else {
+            self.add_alters(&alter, ways);
+            self.set_properties(&alter, old, definition);
+        }
+        for difference in &found {
+            if let Difference::Renamed { old, new, is_guess: true } = difference {
+                let (old, new) = (old.name, new.name);
+                self.remark(
+                    first,
+                    format!("`{new}` is taken for `{old}` under a new name, and gets its values. Check that."),
+                );
             }
         }
-        if ways.iter().any(|way| matches!(way, Way::Impossible(_))) {
-            return self.rebuild(&alter, old, definition, &found, Runner::UserBeforeRelease);
-        }
+    }
+
+    fn add_alters(&mut self, alter: &Alter<'_>, ways: Vec<Way>) {
         let appended = ways.iter().filter_map(|way| if let Way::Append(column) = way { Some(column) } else { None });
         let mut appended = Some(join(appended, ", "));
         for way in ways {
             match way {
                 Way::Append(_) => {
                     if let Some(columns) = appended.take() {
-                        self.add(name, alter.add(&columns), true, Runner::UserBeforeRelease);
+                        self.add(alter.name, alter.add(&columns), true, Runner::UserBeforeRelease);
                     }
                 }
-                Way::Safe(sql) => self.add(name, sql, true, Runner::UserBeforeRelease),
-                Way::Unsafe(sql) => self.add(name, sql, false, Runner::UserBeforeRelease),
-                Way::Cosmetic(sql) => self.add(name, sql, true, Runner::UserAtAnyTime),
-                Way::OptionalRebuild => self.rebuild(&alter, table, definition, &[], Runner::UserAtAnyTime),
-                Way::Impossible(_) => {}
+                Way::Safe(sql) => self.add(alter.name, sql, true, Runner::UserBeforeRelease),
+                Way::Unsafe(sql) => self.add(alter.name, sql, false, Runner::UserBeforeRelease),
+                Way::Cosmetic(sql) => self.add(alter.name, sql, true, Runner::UserAtAnyTime),
+                Way::Nothing | Way::Rebuild | Way::Impossible(_) => {}
             }
         }
     }
 
+    /// A property can do anything, from switching on transactions to expiring rows, so the user has to read the step.
+    fn set_properties(&mut self, alter: &Alter<'_>, old: &TableDefinition, definition: &Definition) {
+        let new = &alter.table.properties;
+        if new.iter().any(|property| !old.properties.contains(property))
+            && let Some(typed) = self.statements.properties(alter.name, definition)
+        {
+            let sql = alter.statement(&format!("SET TBLPROPERTIES {typed}"));
+            self.add(alter.name, sql, false, Runner::UserBeforeRelease);
+        }
+        let gone = old.properties.iter().filter(|old| new.iter().all(|property| property.key != old.key));
+        let keys = join(gone.map(|property| text_in_sql(&property.key)), ", ");
+        if !keys.is_empty() {
+            let sql = alter.statement(&format!("UNSET TBLPROPERTIES IF EXISTS ({keys})"));
+            self.add(alter.name, sql, false, Runner::UserBeforeRelease);
+        }
+    }
+
     /// Whether the export of the metastore shows that production is so already.
-    fn is_in_export(&self, name: TableName, table: &TableDefinition, difference: &Difference<'_>) -> bool {
+    pub(super) fn is_in_export(&self, name: TableName, table: &TableDefinition, difference: &Difference<'_>) -> bool {
         let Some(export) = self.after.scripts.catalog.metastore.schema(name) else { return false };
         let has = |column: &ColumnDefinition| {
             export.columns.iter().any(|(name, ty)| *name == column.name && !ty.differs_from(&column.ty))
@@ -278,11 +350,12 @@ impl Planner<'_> {
                     .eq(table.partitions.iter().map(|it| it.name))
                     && table.partition_columns().into_iter().all(has)
             }
-            Difference::ColumnComment(_) | Difference::TableComment | Difference::StoredOtherwise => false,
+            Difference::ColumnComment(_) | Difference::TableComment => false,
+            Difference::Nullability(_) | Difference::StoredOtherwise => false,
         }
     }
 
-    fn report(&mut self, table: TableName, definition: &Definition, obstacle: &Obstacle) {
+    fn place_of_edit(&self, table: TableName, definition: &Definition, obstacle: &Obstacle) -> Place {
         let source = &definition.source;
         let is_new = |fingerprint: u64| {
             self.before
@@ -294,12 +367,15 @@ impl Planner<'_> {
                 .all(|old| old.source.fingerprint != fingerprint)
         };
         let alterations = self.after.scripts.catalog.history.alterations(table);
-        let place = match alterations.iter().find(|altered| is_new(altered.source.fingerprint)) {
+        match alterations.iter().find(|altered| is_new(altered.source.fingerprint)) {
             Some(altered) => altered.source.place(),
             None if definition.is_altered || matches!(definition.shape, Shape::Like(_)) => source.place(),
-            None => Place::new(&source.unit.file, obstacle.span.unwrap_or(source.span)),
-        };
-        let (message, safe_way) = (obstacle.what.clone(), obstacle.safe_way.clone());
-        self.migration.hazards.push(Hazard { table, place, message, safe_way, is_doubtful: obstacle.is_doubtful });
+            None => Place::new(&source.unit.file, obstacle.span.filter(|span| span.end > 0).unwrap_or(source.span)),
+        }
+    }
+
+    pub(super) fn add_hazard(&mut self, table: TableName, place: Place, obstacle: Obstacle) {
+        let Obstacle { what, safe_way, is_doubtful, .. } = obstacle;
+        self.migration.hazards.push(Hazard { table, place, message: what, safe_way, is_doubtful });
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::production::Stored;
 use super::spelling::{Creation, Statements};
 use super::{Planner, Runner};
 use crate::bind::{Definition, History, Shape};
@@ -29,8 +30,11 @@ impl Planner<'_> {
             }
         };
         let is_view = |view: &TableName| is_kept_view(new.history.definitions(*view));
-        let changed: BTreeSet<TableName> = names.iter().copied().filter(is_view).filter(has_changed).collect();
+        let mut changed: BTreeSet<TableName> = names.iter().copied().filter(is_view).filter(has_changed).collect();
+        changed.retain(|view| !matches!(self.production.get(view), Some(Stored::Finished)));
         for (view, creation) in self.statements.in_order_of_use(&changed, &new.history) {
+            self.production.insert(view, Stored::Finished);
+            self.require_sound_view(view);
             if creation.is_materialized && self.old_definition(view).is_some() {
                 self.add(
                     view,

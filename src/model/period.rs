@@ -86,6 +86,10 @@ impl Calendar {
         if let Part::Hour(slot) = period.part { slot } else { self.start_of(period.run_day) }
     }
 
+    pub fn wall_clock_of_run(&self, period: Period) -> DateTime {
+        self.zone.to_datetime(self.slot(period))
+    }
+
     /// As `--date` takes it.
     pub fn label(&self, period: Period) -> String {
         match period.part {

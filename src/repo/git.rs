@@ -220,11 +220,7 @@ impl Git {
         // A repository with no commit has no history to look through.
         let Ok(commit) = self.with(find) else { return Ok(None) };
         let earlier = Snapshot { commit: Some(commit), ..tree::snapshot(self, self.entries_of(commit)?)? };
-        let text = |snapshot: &Snapshot, path: &str| {
-            let bytes = snapshot.bytes(path).ok().filter(|_| snapshot.contains(path))?;
-            Some(bytes.into_iter().filter(|byte| *byte != b'\r').collect::<Vec<u8>>())
-        };
-        Ok(paths.iter().all(|path| text(snapshot, path) == text(&earlier, path)).then_some(earlier))
+        Ok(snapshot.has_the_same(&earlier, paths).then_some(earlier))
     }
 
     pub fn hooks_folder(&self) -> Result<PathBuf> {

@@ -14,6 +14,6 @@ pub use disk::{
 };
 pub use git::Git;
 pub use ignored::is_ignored_folder;
-pub use release::ReleasedFile;
+pub use release::{RELEASE_BRANCH, ReleasedFile};
 pub use snapshot::{Snapshot, decode, is_foreign, slashed};
 pub use tree::Absent;

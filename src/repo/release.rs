@@ -8,6 +8,9 @@ use git2::{Commit, Index, IndexEntry, IndexTime, Oid, Repository, Signature, Tre
 use super::git::{Git, RELEASE_TRAILER, failed, newest_tip, released_source};
 use crate::model::{Error, Result};
 
+/// The branch that Airflow follows, unless the user names another.
+pub const RELEASE_BRANCH: &str = "deployed";
+
 pub struct ReleasedFile {
     /// Relative to the project.
     pub path: String,

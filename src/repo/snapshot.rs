@@ -134,6 +134,15 @@ impl Snapshot {
         folders.first().copied().filter(|folder| folders.len() == 1 && !folder.is_empty())
     }
 
+    /// Whether some files are the same in both, but for their line ends.
+    pub fn has_the_same(&self, other: &Self, paths: &[&str]) -> bool {
+        let text = |snapshot: &Self, path: &str| {
+            let bytes = snapshot.bytes(path).ok().filter(|_| snapshot.contains(path))?;
+            Some(bytes.into_iter().filter(|byte| *byte != b'\r').collect::<Vec<u8>>())
+        };
+        paths.iter().all(|path| text(self, path) == text(other, path))
+    }
+
     pub fn contains(&self, path: &str) -> bool {
         self.files.contains_key(path)
     }

@@ -53,6 +53,9 @@ pub fn script(migration: &Migration) -> String {
             text += &format!("-- {remark}\n");
         }
         for step in group {
+            for line in step.remarks.iter().flat_map(|remark| remark.lines()) {
+                text += &format!("-- ({line})\n");
+            }
             for line in format!("{};", step.sql).lines() {
                 text += &format!("{}{line}\n", if step.is_safe { "" } else { "-- " });
             }

@@ -7,11 +7,14 @@ use serde::Serialize;
 use super::diff::Quote;
 use super::markup;
 use super::terminal::Terminal;
-use crate::model::{Error, Name, count, join};
+use crate::model::{Error, HashMap, Name, count, join};
 use crate::sandbox::{Comparison, Matching, Sample, SampleKind, State, TableResult, TaskResult, Trial};
 
 /// A note that is longer goes unread.
 const MAX_MARKDOWN_BYTES: usize = 40_000;
+
+/// So many tasks that are skipped for one reason are named, and the others are counted.
+const MAX_SKIPPED_ALIKE: usize = 3;
 
 #[derive(Clone, Copy)]
 pub struct Summary<'a> {
@@ -79,7 +82,11 @@ fn has_news(table: &TableResult) -> bool {
 fn headline(table: &TableResult, quote: Quote) -> String {
     let name = quote(&table.name);
     let Some(found) = table.comparison.as_ref().filter(|found| found.differs()) else {
-        let same = if table.comparison.is_some() && table.rows > 0 { ", the same" } else { "" };
+        let same = match table.comparison {
+            Some(_) if table.rows > 0 && table.by_chance.is_empty() => ", the same",
+            Some(_) if table.rows > 0 => ", the same as far as compared",
+            _ => "",
+        };
         return format!("{name}: {}{same}", count(table.rows as usize, "row"));
     };
     let counts = [(found.added, "added"), (found.removed, "removed"), (found.changed, "changed")];
@@ -119,7 +126,10 @@ fn details(table: &TableResult, quote: Quote) -> Vec<String> {
         });
     }
     if !table.by_chance.is_empty() {
-        lines.push(format!("not compared, as the clock or chance decides: {}", names(&table.by_chance)));
+        lines.push(format!("not compared, as chance decides: {}", names(&table.by_chance)));
+    }
+    if !table.by_clock.is_empty() {
+        lines.push(format!("from the clock, which stood still for both sides: {}", names(&table.by_clock)));
     }
     lines.extend(table.notes.iter().map(|note| quote(note)));
     lines
@@ -132,8 +142,19 @@ impl Summary<'_> {
 
     fn task_lines(&self, is_wanted: impl Fn(State) -> bool, quote: Quote) -> Vec<String> {
         let mut lines = Vec::new();
+        let mut skipped: HashMap<&str, usize> = HashMap::default();
         for task in &self.trial.tasks {
-            lines.extend(state_line(task, quote).filter(|_| is_wanted(task.state)));
+            let reason = task.cause.as_ref().filter(|_| task.state == State::Skipped).map(|it| it.message.as_str());
+            let seen = reason.map_or(0, |reason| *skipped.entry(reason).and_modify(|seen| *seen += 1).or_insert(0));
+            match reason.filter(|_| seen >= MAX_SKIPPED_ALIKE) {
+                Some(reason) if seen == MAX_SKIPPED_ALIKE => {
+                    let is_alike = |it: &&TaskResult| it.cause.as_ref().is_some_and(|cause| cause.message == reason);
+                    let more = self.trial.tasks.iter().filter(is_alike).count() - seen;
+                    lines.push(format!("Skipped {} more, as {}", count(more, "task"), quote(reason)));
+                }
+                Some(_) => {}
+                None => lines.extend(state_line(task, quote).filter(|_| is_wanted(task.state))),
+            }
             lines.extend(task.notes.iter().map(|note| format!("{}: {}", quote(&task.id), quote(note))));
         }
         lines
@@ -168,6 +189,9 @@ impl Summary<'_> {
                 tables.iter().filter(|it| has_news(it)).count(),
                 compared.len()
             );
+        }
+        if self.base.is_some() && tasks.iter().any(|task| task.state == State::Skipped) {
+            text += " What the change does in and below a skipped task is not known.";
         }
         if !tables.is_empty() && tables.iter().all(|it| it.rows == 0) && compared.iter().all(|it| it.rows_before == 0) {
             text += " No task wrote a row, so this shows only that the SQL runs.";
@@ -268,8 +292,10 @@ struct TableJson {
     changed: Option<u64>,
     /// Those that differ.
     columns: Vec<ColumnJson>,
-    /// The columns that the clock or chance decides, which were not compared.
+    /// The columns that chance decides, which were not compared.
     by_chance: Vec<&'static str>,
+    /// The columns that depend on the clock, which stood still for both sides.
+    by_clock: Vec<&'static str>,
     schema_changes: Vec<String>,
     notes: Vec<String>,
     /// Only with `--show-rows`.
@@ -335,6 +361,7 @@ impl TableJson {
             changed: found.map(|found| found.changed),
             columns,
             by_chance: names(&table.by_chance),
+            by_clock: names(&table.by_clock),
             schema_changes: table.schema_changes.clone(),
             notes: table.notes.clone(),
             samples: shows_rows.then(|| samples.collect()),

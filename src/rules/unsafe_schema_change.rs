@@ -18,7 +18,7 @@ pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
 
 fn of_hazard(&Context { graph, .. }: &Context<'_>, hazard: &Hazard) -> Finding {
     let help = format!(
-        "{}; or rebuild the table as `sqldag migrate` shows, and put `-- sqldag: {{allow: [unsafe-schema-change]}}` atop this file",
+        "{}; or rebuild the table, as `sqldag migrate` shows for an edited CREATE, and put `-- sqldag: {{allow: [unsafe-schema-change]}}` atop this file",
         hazard.safe_way
     );
     let mut finding = Finding::new(hazard.place.clone(), &hazard.message, help);

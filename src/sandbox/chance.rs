@@ -1,4 +1,4 @@
-//! The columns whose values depend on the clock or on chance, and so differ between two runs of the same script.
+//! The columns whose values depend on chance, or on the clock.
 
 use crate::bind::bound::{Action, Bound, ColumnId, Definition, Expr, ExprKind, Rel, RelId, Rows};
 use crate::model::{HashMap, HashSet, Name, TableName};
@@ -14,13 +14,13 @@ const RANDOM: [&str; 9] = [
     "input_file_name",
     "randstr",
 ];
-const CLOCK: [&str; 6] = ["now", "current_timestamp", "localtimestamp", "current_date", "curdate", "current_time"];
+const CLOCK: [&str; 5] = ["now", "current_timestamp", "localtimestamp", "current_date", "curdate"];
 
-/// What has been found of a world's tables so far.
-#[derive(Default)]
-pub struct Chance {
+/// What depends on one kind of call, among a world's tables so far.
+pub struct Dependents {
+    is_such_a_call: fn(&Expr) -> bool,
     pub columns: HashSet<(TableName, Name)>,
-    /// Chance decides which rows these have.
+    /// Such a call decides which rows these have.
     pub rows: HashSet<TableName>,
 }
 
@@ -32,7 +32,15 @@ fn reads_the_clock(expr: &Expr) -> bool {
     expr.function().is_some_and(|name| CLOCK.contains(&name) || name == "unix_timestamp" && expr.operands().is_empty())
 }
 
-impl Chance {
+impl Dependents {
+    pub fn of_chance() -> Self {
+        Self { is_such_a_call: is_random, columns: HashSet::default(), rows: HashSet::default() }
+    }
+
+    pub fn of_the_clock() -> Self {
+        Self { is_such_a_call: reads_the_clock, ..Self::of_chance() }
+    }
+
     /// Follows a script that has run. Its readers come later, and inherit from it.
     pub fn take_in(&mut self, bound: &Bound) {
         let mut known = HashMap::default();
@@ -50,13 +58,13 @@ impl Chance {
                     self.columns.extend(name.map(|name| (table.name, name)));
                 }
             }
-            if rel.is_some_and(|rel| self.picks_at_random(bound, rel)) {
+            if rel.is_some_and(|rel| self.picks_rows(bound, rel)) {
                 self.rows.insert(table.name);
             }
         }
     }
 
-    /// Only the value counts. A filter on `current_date` picks the same rows on both sides, and must hide no change.
+    /// Only the value counts, and no filter on the way to it.
     fn varies(&self, bound: &Bound, column: ColumnId, known: &mut HashMap<ColumnId, bool>) -> bool {
         if let Some(varies) = known.get(&column) {
             return *varies;
@@ -84,7 +92,7 @@ impl Chance {
             _ => {}
         }
         while let Some(expr) = exprs.pop() {
-            varies |= is_random(expr) || reads_the_clock(expr);
+            varies |= (self.is_such_a_call)(expr);
             columns.extend(expr.as_column());
             if let ExprKind::Subquery { columns: inner, .. } = &expr.kind {
                 columns.extend(inner);
@@ -96,14 +104,14 @@ impl Chance {
         varies
     }
 
-    fn picks_at_random(&self, bound: &Bound, rel: RelId) -> bool {
+    fn picks_rows(&self, bound: &Bound, rel: RelId) -> bool {
         let (mut open, mut seen) = (vec![rel], HashSet::default());
         while let Some(rel) = open.pop() {
             let picks = match &bound[rel].rel {
                 Rel::Scan(scan) => self.rows.contains(&scan.table.name),
                 Rel::Select(select) => {
                     let sorts = select.order_by.iter().filter(|_| !select.limit.is_empty());
-                    select.filter.iter().chain(sorts).any(|expr| expr.any(&is_random))
+                    select.filter.iter().chain(sorts).any(|expr| expr.any(&self.is_such_a_call))
                 }
                 _ => false,
             };

@@ -8,7 +8,7 @@ use super::Stop;
 use super::session::{Cell, Sandbox, number};
 use super::shape::Column;
 use crate::model::{Dialect, Name, Type, join};
-use crate::sql::name_in_sql;
+use crate::sql::{name_in_sql, text_in_sql};
 
 const MAX_CELL_CHARACTERS: usize = 200;
 
@@ -88,6 +88,27 @@ fn rounded(value: &str, types: &[Type; 2]) -> String {
     format!("IF({value} IS NULL, NULL, CAST(printf('%.{digits}e', CAST({value} AS DOUBLE)) AS DOUBLE))")
 }
 
+/// A value with the floating-point numbers within it rounded, and the entries of its maps in order.
+fn normalised(value: &str, ty: &Type, depth: usize) -> String {
+    let inner = format!("inner{depth}");
+    match ty {
+        _ if is_inexact(ty) => rounded(value, &[ty.clone(), ty.clone()]),
+        Type::Array(element) => format!("transform({value}, {inner} -> {})", normalised(&inner, element, depth + 1)),
+        Type::Map(entry) => {
+            let values = format!("(key{depth}, {inner}) -> {}", normalised(&inner, &entry.1, depth + 1));
+            let map = format!("transform_values({value}, {values})");
+            if entry.1.holds_a_map() { map } else { format!("map_from_entries(array_sort(map_entries({map})))") }
+        }
+        Type::Struct(fields) => {
+            let field = |(name, ty): &(Name, Type)| {
+                format!("{}, {}", text_in_sql(name), normalised(&format!("{value}.{}", name_in_sql(name)), ty, depth))
+            };
+            format!("IF({value} IS NULL, NULL, named_struct({}))", join(fields.iter().map(field), ", "))
+        }
+        _ => value.to_owned(),
+    }
+}
+
 impl Pair {
     fn is_numeric(&self) -> bool {
         self.types.iter().all(Type::is_numeric)
@@ -104,10 +125,7 @@ impl Pair {
             Type::Binary => format!("hex({name})"),
             // Hive can neither print nor sort these.
             _ if ty.is_complex() && dialect == Dialect::Hive => format!("hash({name})"),
-            Type::Map(entry) if !entry.1.holds_a_map() => {
-                format!("to_json(map_from_entries(array_sort(map_entries({name}))))")
-            }
-            _ if ty.is_complex() => format!("to_json({name})"),
+            _ if ty.is_complex() => format!("to_json({})", normalised(&name, ty, 0)),
             _ => name,
         };
         format!("CAST({value} AS STRING)")

@@ -3,8 +3,8 @@
 //! The guard trusts nothing that the rewriter has done. It parses and binds the very text that will be sent, and lets it
 //! pass only if it is of a known kind and writes nothing but this run's own tables.
 
-use crate::bind::{self, bound};
-use crate::model::{Dialect, HashSet, Name, SourceFile};
+use crate::bind;
+use crate::model::{Dialect, HashMap, Name, SourceFile};
 use crate::sql::plan::{Action, Alteration, CreateKind, TableRef};
 use crate::sql::{self, Context, Unit, Word, WordKind};
 
@@ -37,8 +37,9 @@ pub struct Fence {
     /// Each of the run's tables and views starts with it.
     pub prefix: String,
     pub dialect: Dialect,
-    /// The temporary views that the engine has now. A DROP of any other short name would reach a real view.
-    pub(super) temporary_views: HashSet<Name>,
+    /// The temporary views that the engine has now, each with the statement that drops it. That spells the name as the
+    /// CREATE did, since another case or other quotes could mean a real view.
+    pub(super) temporary_views: HashMap<Name, String>,
 }
 
 #[derive(PartialEq)]
@@ -91,7 +92,7 @@ impl Fence {
 
     /// That of an earlier run.
     pub fn with_prefix(database: &str, dialect: Dialect, prefix: &str) -> Self {
-        Self { database: database.to_owned(), prefix: prefix.to_owned(), dialect, temporary_views: HashSet::default() }
+        Self { database: database.to_owned(), prefix: prefix.to_owned(), dialect, temporary_views: HashMap::default() }
     }
 
     fn own(&self, table: &TableRef) -> Result<(), String> {
@@ -114,7 +115,7 @@ impl Fence {
                 _ => Err(format!("the setting {key} could reach outside the sandbox")),
             };
         }
-        if sql::adds_resource(text) {
+        if sql::adds_resource(text) || self.temporary_views.values().any(|drop| drop == text) {
             return Ok(());
         }
         let unit =
@@ -134,10 +135,7 @@ impl Fence {
             self.admit_action(action, &words)?;
         }
         for action in bind::bind(&plan, &unit, &|_| None).statements.iter().flatten() {
-            match action {
-                bound::Action::Drop(view) if self.temporary_views.contains(&view.typed) => {}
-                other => other.target().map_or(Ok(()), |target| self.own(target))?,
-            }
+            action.target().map_or(Ok(()), |target| self.own(target))?;
         }
         Ok(())
     }

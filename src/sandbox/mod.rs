@@ -14,6 +14,7 @@
 
 mod chance;
 mod compare;
+mod findings;
 mod fixtures;
 mod guard;
 mod reach;
@@ -29,11 +30,12 @@ mod world;
 
 use crate::model::{Error, Place};
 pub use compare::{Comparison, Matching, Sample, SampleKind};
+pub use findings::TableResult;
 pub use fixtures::Fixtures;
 pub use guard::Fence;
 pub use runner::{State, TaskResult};
 pub use session::{Engine, Made, Reply, Sandbox, Site};
-pub use trial::{Request, TableResult, Trial};
+pub use trial::{Request, Trial};
 pub use unit_test::{TestResult, UnitTest};
 
 /// Why a task's statements were not all run.

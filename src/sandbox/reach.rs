@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::diff::TaskChanges;
-use crate::graph::{Analysis, Node};
+use crate::graph::{Analysis, Direction, Edge, Graph, Node};
 use crate::lineage::columns::{Origin, Output, Source, Use, row_makers};
 use crate::model::{HashSet, Name, TableName};
 
@@ -66,6 +66,15 @@ impl<'a> Reach<'a> {
             reach.changes.rows.extend(before.graph.tasks[*task].access.written_tables());
         }
         reach
+    }
+
+    /// The tasks of the branch that stand for those which these tasks needed in the base. A change may have cut that tie.
+    pub fn needed_by_the_base(&self, tasks: &BTreeSet<Node>, follows: fn(&Graph, &Edge) -> bool) -> Vec<Node> {
+        let graph = &self.before.graph;
+        let starts = tasks.iter().filter_map(|task| self.tasks.predecessor[*task]).chain(self.tasks.removed.clone());
+        let above = graph.search(starts, Direction::Up, |edge| follows(graph, edge));
+        let is_needed = |task: &Node| self.tasks.predecessor[*task].is_some_and(|was| above.reached(was));
+        (0..self.after.graph.tasks.len()).filter(is_needed).collect()
     }
 
     /// The affected tasks of the branch.
@@ -133,7 +142,10 @@ impl<'a> Reach<'a> {
     fn follow(&mut self, node: Node) -> bool {
         let task = &self.after.graph.tasks[node];
         let read = task.access.read_tables();
-        let has_other_rows = read.iter().any(|table| self.changes.rows.contains(table));
+        // A script's lineage ends at a view, so any change below one counts as a change of all of it.
+        let mut behind_views = task.access.reads.iter().filter(|read| read.via.is_some());
+        let has_other_rows = read.iter().any(|table| self.changes.rows.contains(table))
+            || behind_views.any(|read| self.changes.columns.contains_key(&read.table));
         if !has_other_rows && !read.iter().any(|table| self.changes.columns.contains_key(table)) {
             return false;
         }

@@ -1,6 +1,8 @@
-//! Puts other names in place of those of a statement's tables.
+//! Puts other names in place of those of a statement's tables, and a fixed time in place of the clock.
 //!
 //! A name also qualifies columns. So `SELECT dwd.orders.id FROM dwd.orders` becomes `SELECT orders.id FROM other orders`.
+
+use jiff::civil::DateTime;
 
 use super::Stop;
 use crate::compile::Concrete;
@@ -14,6 +16,7 @@ pub fn rewritten(
     span: Span,
     namespace: Namespace,
     renamed: &[(&TableRef, TableName)],
+    clock: DateTime,
 ) -> Result<String, Stop> {
     let text = script.text(span);
     let moved = |inner: Span| Span { start: inner.start - span.start, end: inner.end - span.start };
@@ -31,6 +34,7 @@ pub fn rewritten(
         let before = edits.partition_point(|(table, _)| table.start <= word.span.start);
         before == 0 || edits[before - 1].0.end <= word.span.start
     });
+    edits.extend(clock_readings(&words, clock));
     let real: HashSet<TableName> = renamed.iter().map(|(table, _)| table.name).collect();
     edits.extend(long_qualifiers(&words, namespace, &real).into_iter().map(|span| (span, String::new())));
     let qualifiers: HashSet<Name> = words.windows(2).filter(|pair| pair[1].is(".")).map(|pair| pair[0].name).collect();
@@ -49,6 +53,32 @@ pub fn rewritten(
         done = span.end as usize;
     }
     Ok(result + &text[done..])
+}
+
+/// Each call that reads the clock, with the constant that takes its place. So both sides of a comparison see the same
+/// time, and a test gives the same rows on any day.
+fn clock_readings(words: &[Word], clock: DateTime) -> Vec<(Span, String)> {
+    let time = format!("CAST('{}' AS TIMESTAMP)", clock.strftime("%F %T"));
+    let mut found = Vec::new();
+    for (index, word) in words.iter().enumerate() {
+        let is_at = |index: usize, key: &str| words.get(index).is_some_and(|word| word.is(key));
+        let is_called = is_at(index + 1, "(") && is_at(index + 2, ")");
+        let is_a_name = index > 0 && (is_at(index - 1, ".") || is_at(index - 1, "as")) || is_at(index + 1, ".");
+        let is_keyword = |key: &str| word.is(key) && !is_at(index + 1, "(");
+        let constant = match word.name.as_str() {
+            _ if is_a_name || word.kind == WordKind::Text => continue,
+            "current_date" | "curdate" if is_called || is_keyword("current_date") => {
+                format!("CAST('{}' AS DATE)", clock.date())
+            }
+            "current_timestamp" | "now" | "localtimestamp" if is_called || is_keyword("current_timestamp") => {
+                time.clone()
+            }
+            "unix_timestamp" if is_called => format!("unix_timestamp({time})"),
+            _ => continue,
+        };
+        found.push((if is_called { word.span.to(words[index + 2].span) } else { word.span }, constant));
+    }
+    found
 }
 
 /// The `dwd.` of each `dwd.orders.id`.

@@ -7,10 +7,10 @@ use std::fmt;
 use serde::de::{self, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use super::shape::{Column, type_in_sql};
+use super::shape::Column;
 use crate::model::{Error, Name, Place, Result, SourceFile, TableName, Type, Variables, join, nearest};
 use crate::settings::{Entries, Located, filled, yaml};
-use crate::sql::{name_in_sql, text_in_sql};
+use crate::sql::{name_in_sql, text_in_sql, type_in_sql};
 
 pub type Row = Entries<Located<Value>>;
 

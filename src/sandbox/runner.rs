@@ -9,14 +9,17 @@ use super::session::{Sandbox, Site, number};
 use super::shape::Shape;
 use super::world::{Hidden, Own, View, World};
 use super::{Cause, Stop};
+use crate::bind::FaultKind;
 use crate::compile::{Check, Concrete};
 use crate::graph::Task;
 use crate::model::{Dialect, Name, Period, Result, Span, TableName, TaskId, join};
 use crate::settings::OnFailure;
 use crate::sql::plan::{
-    Action, Create, CreateKind, ExprKind, Format, Insert, OverwriteMode, PartitionValue, Statement, TableRef,
+    Action, Create, CreateKind, Cte, ExprKind, Format, Insert, OverwriteMode, PartitionValue, Statement, TableRef,
 };
 use crate::sql::{self, name_in_sql, table_in_sql, text_in_sql};
+
+const NEEDS_THE_CLUSTER: &str = "it calls a function that only the cluster has, so only `try --scratch` can run it";
 
 #[derive(Clone, Copy, PartialEq, serde::Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -73,19 +76,27 @@ impl World<'_> {
         let (unit, outside) = script::unit_on(&self.analysis.project, source, &task.spec, period);
         let calls = script::calls(&unit, &outside, &self.analysis.scripts.catalog)?;
         let declares_more = !task.settings().writes.is_empty();
-        if declares_more
-            || calls.iter().flat_map(|call| &call.steps).all(|it| !matches!(it.kind, StepKind::Statement(_)))
-        {
-            return Err(Stop::skipped(if declares_more {
-                "it writes tables without SQL"
-            } else {
-                "none of its statements makes rows"
-            }));
+        if declares_more {
+            return Err(Stop::skipped("it writes tables without SQL"));
         }
+        if calls.is_empty() {
+            return Err(Stop::skipped("it hands no SQL to an engine"));
+        }
+        self.require_no_overwritten_input(task)?;
+        self.clock = self.analysis.project.calendar.wall_clock_of_run(period);
         if sandbox.site == Site::Local && self.needs_the_cluster(task) {
-            return Err(Stop::skipped("it calls a function that only the cluster has; use --scratch"));
+            return Err(Stop::skipped(NEEDS_THE_CLUSTER));
         }
         self.run_calls(calls, task.check.as_deref(), sandbox)
+    }
+
+    /// In the sandbox such a task reads one table and writes another, so the engine would not object.
+    fn require_no_overwritten_input(&self, task: &Task) -> Result<(), Stop> {
+        let Some(script) = task.script(&self.analysis.scripts) else { return Ok(()) };
+        match script.compiled.faults.iter().find(|it| it.kind == FaultKind::OverwrittenInput && !it.is_doubtful) {
+            Some(fault) => Err(Stop::failed(&fault.message).at(script.place(fault.span))),
+            None => Ok(()),
+        }
     }
 
     fn needs_the_cluster(&self, task: &Task) -> bool {
@@ -114,6 +125,7 @@ impl World<'_> {
                 verdict: &mut verdict,
                 named: BTreeSet::new(),
                 undo: BTreeSet::new(),
+                missing_functions: BTreeSet::new(),
             };
             let outcome = runner.run(&settings, &steps);
             if !matches!(outcome, Err(Stop::Broken(_))) {
@@ -126,7 +138,8 @@ impl World<'_> {
                 }
             }
             outcome?;
-            self.chance.take_in(&script.bound);
+            self.by_chance.take_in(&script.bound);
+            self.by_clock.take_in(&script.bound);
         }
         Ok(verdict)
     }
@@ -144,6 +157,8 @@ struct Runner<'r, 'w, 'e> {
     named: BTreeSet<TableName>,
     /// The statements that take back what it has done to the session.
     undo: BTreeSet<String>,
+    /// The functions that it creates from a jar, which a local Spark does not have.
+    missing_functions: BTreeSet<Name>,
 }
 
 impl Runner<'_, '_, '_> {
@@ -170,11 +185,26 @@ impl Runner<'_, '_, '_> {
                 self.world.reserve(table.target.name, self.sandbox)?;
             }
         }
-        for view in self.sandbox.fence.temporary_views.clone() {
-            self.sandbox.run(&format!("DROP VIEW {}", table_in_sql(TableName::new(&view))))?;
-            self.sandbox.fence.temporary_views.remove(&view);
+        for view in self.sandbox.fence.temporary_views.clone().into_keys() {
+            self.drop_temporary_view(view)?;
         }
         self.undo.iter().try_for_each(|statement| self.sandbox.run(statement).map(drop))
+    }
+
+    fn drop_temporary_view(&mut self, view: Name) -> Result<(), Stop> {
+        if let Some(statement) = self.sandbox.fence.temporary_views.get(&view).cloned() {
+            self.sandbox.run(&statement)?;
+            self.sandbox.fence.temporary_views.remove(&view);
+        }
+        Ok(())
+    }
+
+    fn note_temporary_view(&mut self, view: &Cte, statement: &Statement) -> Result<(), Stop> {
+        let head = self.script.text(Span { start: statement.span.start, end: view.span.start });
+        let is_global = head.split_whitespace().any(|word| word.eq_ignore_ascii_case("global"));
+        let drop = format!("DROP VIEW {}{}", if is_global { "global_temp." } else { "" }, self.script.text(view.span));
+        self.sandbox.fence.temporary_views.insert(view.name, sql::for_a_prompt(&drop).map_err(Stop::skipped)?);
+        Ok(())
     }
 
     fn step(&mut self, step: &Step) -> Result<(), Stop> {
@@ -184,9 +214,7 @@ impl Runner<'_, '_, '_> {
                 self.undo.insert(format!("RESET {key}"));
                 Ok(())
             }
-            StepKind::Resource if self.sandbox.site == Site::Local => {
-                Err(Stop::skipped("it adds a jar or a file of the cluster's; use --scratch"))
-            }
+            StepKind::Resource if self.sandbox.site == Site::Local => Ok(()),
             StepKind::Resource => self.sandbox.run(&step.text).map(drop),
             StepKind::Statement(index) => self.statement(*index, step),
         }
@@ -194,7 +222,17 @@ impl Runner<'_, '_, '_> {
 
     fn statement(&mut self, index: usize, step: &Step) -> Result<(), Stop> {
         let statement = &self.script.plan.statements[index];
+        let words = sql::words(&step.text).unwrap_or_default();
+        if words.windows(2).any(|pair| self.missing_functions.contains(&pair[0].name) && pair[1].is("(")) {
+            return Err(Stop::skipped(NEEDS_THE_CLUSTER));
+        }
         match &statement.actions[..] {
+            [Action::Function(function)] if function.body.is_none() && self.sandbox.site == Site::Local => {
+                self.missing_functions.insert(function.name.typed);
+                Ok(())
+            }
+            [] if words.iter().any(|word| self.missing_functions.contains(&word.name)) => Ok(()),
+            [Action::RenameView { from, .. }] => self.drop_temporary_view(*from),
             [Action::Create(create)] if create.kind == CreateKind::Table => self.create_table(create, statement, step),
             [Action::Create(view)] if view.if_not_exists && self.world.view(view.target.name).is_some() => Ok(()),
             [Action::Create(view)] => {
@@ -229,7 +267,7 @@ impl Runner<'_, '_, '_> {
             }
             renamed.push((table, name));
         }
-        rewritten(self.script, span, statement.session.namespace, &renamed)
+        rewritten(self.script, span, statement.session.namespace, &renamed, self.world.clock)
     }
 
     fn send(&mut self, text: &str, step: &Step) -> Result<(), Stop> {
@@ -250,8 +288,7 @@ impl Runner<'_, '_, '_> {
                     let own = self.world.writable(target.name, self.sandbox)?;
                     own.shape = self.sandbox.describe(own.name)?.map(|described| described.shape);
                 }
-                Action::DefineView { view, .. } => _ = self.sandbox.fence.temporary_views.insert(view.name),
-                Action::RenameView { from, .. } => _ = self.sandbox.fence.temporary_views.remove(from),
+                Action::DefineView { view, .. } => self.note_temporary_view(view, statement)?,
                 Action::Function(function) => {
                     let is_macro = function.body.is_some() && self.sandbox.fence.dialect == Dialect::Hive;
                     let kind = if is_macro { "MACRO" } else { "FUNCTION" };
@@ -265,7 +302,7 @@ impl Runner<'_, '_, '_> {
 
     fn prepare_for(&mut self, action: &Action) -> Result<(), Stop> {
         let Some(target) = action.target() else { return Ok(()) };
-        if self.sandbox.fence.temporary_views.contains(&target.typed) || self.world.view(target.name).is_some() {
+        if self.sandbox.fence.temporary_views.contains_key(&target.typed) || self.world.view(target.name).is_some() {
             return Err(Stop::skipped(format!("it writes through the view {}", target.typed)));
         }
         let changes_in_place = match action {
@@ -326,6 +363,7 @@ impl Runner<'_, '_, '_> {
             Hidden::Rows(hidden) if !fixed.is_empty() => _ = hidden.insert(fixed.join(" AND ")),
             hides => *hides = Hidden::Everything,
         }
+        own.is_written = true;
         Ok(())
     }
 
@@ -339,6 +377,12 @@ impl Runner<'_, '_, '_> {
         if create.if_not_exists && !was_dropped && (is_declared || self.world.has(table, self.sandbox)?) {
             return Ok(());
         }
+        // A name with a date in it is there once its day has run, which is no fault.
+        let stays_the_same = self.world.analysis.scripts.catalog.history.is_remade_by_a_task(table);
+        let must_be_new = !create.if_not_exists && !create.replaces && !create.target.temporary;
+        if must_be_new && stays_the_same && self.sandbox.site == Site::Scratch && self.world.has(table, self.sandbox)? {
+            return Err(Stop::failed(format!("{table} exists already, and nothing drops it first")));
+        }
         let mut shape = match &create.like {
             Some(original) if create.query.is_none() => self.world.shape_of(original.name, self.sandbox)?,
             _ => Shape::created(create),
@@ -348,7 +392,7 @@ impl Runner<'_, '_, '_> {
             (None, true) => return Err(Stop::skipped(format!("the statement does not list the columns of {table}"))),
             (None, false) => String::new(),
         };
-        let clauses = shape.clauses(self.sandbox.fence.dialect, self.sandbox.site)?;
+        let clauses = shape.clauses(self.world.analysis.project.settings.dialect, self.sandbox.site)?;
         let name = self.world.reserve(table, self.sandbox)?;
         self.send(&format!("CREATE TABLE {} {clauses}{query}", table_in_sql(name)), step)?;
         if shape.columns.is_empty() {

@@ -19,6 +19,9 @@ const WITHOUT_EFFECT: [&str; 14] = [
     "grant", "revoke", "list",
 ];
 
+/// A setting with one of these in its name changes no row, so it can be left out where its value is not known.
+const ONLY_TUNING: [&str; 7] = ["queue", "job.name", "app.name", "memory", "java.opts", "priority", "reduce"];
+
 /// What one session of an engine gets.
 pub struct Call {
     pub concrete: Concrete,
@@ -145,6 +148,7 @@ fn sorted(call: FilledCall, unit: &Unit, catalog: &Catalog) -> Result<Call, Stop
 fn kind_of_command(text: &str) -> Result<Option<StepKind>, String> {
     if let Some(key) = sql::setting_in(text) {
         return match Setting::named(key) {
+            Setting::Passed if text.contains("${") && ONLY_TUNING.iter().any(|part| key.contains(part)) => Ok(None),
             Setting::Passed => Ok(Some(StepKind::Setting(key.to_owned()))),
             Setting::LeftOut if key.is_empty() => Err("its RESET would undo the sandbox's own settings".to_owned()),
             Setting::LeftOut => Ok(None),

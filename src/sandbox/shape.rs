@@ -7,8 +7,8 @@ use super::Stop;
 use super::session::Site;
 use crate::bind::{Catalog, TableDefinition};
 use crate::model::{Dialect, Name, TableName, Type, join};
-use crate::sql::name_in_sql;
 use crate::sql::plan::{Create, Format, Provider, Storage};
+use crate::sql::{name_in_sql, type_in_sql};
 
 #[derive(Clone)]
 pub struct Shape {
@@ -30,20 +30,6 @@ pub struct Column {
 pub struct Described {
     pub shape: Shape,
     pub is_view: bool,
-}
-
-/// `None` where some part of it is unknown.
-pub fn type_in_sql(ty: &Type) -> Option<String> {
-    Some(match ty {
-        Type::Unknown | Type::Null | Type::Interval | Type::Decimal(None) => return None,
-        Type::Array(element) => format!("ARRAY<{}>", type_in_sql(element)?),
-        Type::Map(entry) => format!("MAP<{}, {}>", type_in_sql(&entry.0)?, type_in_sql(&entry.1)?),
-        Type::Struct(fields) => {
-            let field = |(name, ty): &(Name, Type)| Some(format!("{}: {}", name_in_sql(name), type_in_sql(ty)?));
-            format!("STRUCT<{}>", fields.iter().map(field).collect::<Option<Vec<_>>>()?.join(", "))
-        }
-        plain => plain.to_string(),
-    })
 }
 
 impl Column {
@@ -96,7 +82,9 @@ impl Shape {
         let names = join(self.partitions.iter().map(|name| name_in_sql(name)), ", ");
         let (mut listed, mut partitions): (Vec<&Column>, String) = (self.columns.iter().collect(), names);
         let format = match (dialect, self.storage.format, site) {
-            (Dialect::Hive, ..) => "STORED AS ORC",
+            (Dialect::Hive, _, Site::Scratch) => "STORED AS ORC",
+            // Spark would take ORC for a format of its own, and refuse statements that Hive runs.
+            (Dialect::Hive, _, Site::Local) => "STORED AS SEQUENCEFILE",
             (_, Format::Lakehouse, Site::Scratch) if self.storage.provider == Provider::Delta => "USING delta",
             (_, Format::Lakehouse, Site::Scratch) => "USING iceberg",
             (_, Format::Lakehouse, Site::Local) if !self.has_partitions_last() => {
@@ -105,7 +93,7 @@ impl Shape {
                 ));
             }
             (_, Format::Lakehouse | Format::Files, _) => "USING parquet",
-            _ if self.storage.is_columnar() || self.columns.is_empty() => "STORED AS PARQUET",
+            _ if self.storage.is_columnar() => "STORED AS PARQUET",
             // Spark leaves this to Hive's writer as it does a text file, and a line break in a value does no harm.
             _ => "STORED AS SEQUENCEFILE",
         };

@@ -1,22 +1,19 @@
-//! `try`: chooses the tasks, runs them on each side, and compares the tables that they have written.
+//! `try`: chooses the tasks, and runs them on each side.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use jiff::civil::Date;
 
-use super::compare::{Comparer, Comparison, Side};
+use super::Cause;
+use super::findings::{Ran, TableResult, look_at, written_tables};
 use super::fixtures::Fixtures;
 use super::reach::Reach;
 use super::runner::{State, TaskResult};
-use super::session::{Sandbox, Site, number};
+use super::session::{Sandbox, Site};
 use super::shape::Shape;
 use super::world::World;
-use super::{Cause, Stop};
 use crate::graph::{Analysis, Direction, Edge, Graph, Node, Task};
-use crate::model::{Name, Period, Result, TableName, TaskId, join};
-use crate::sql::table_in_sql;
-
-const SAMPLE_ROWS: usize = 5;
+use crate::model::{Period, Result, TableName, join};
 
 pub struct Request<'a> {
     pub branch: &'a Analysis,
@@ -36,18 +33,6 @@ pub struct Trial {
     pub tables: Vec<TableResult>,
 }
 
-pub struct TableResult {
-    pub name: TableName,
-    /// Those that the branch has written.
-    pub rows: u64,
-    /// `None` with no base, or where the base could not be run.
-    pub comparison: Option<Comparison>,
-    /// The columns that depend on the clock or on chance, and were not compared.
-    pub by_chance: Vec<Name>,
-    pub schema_changes: Vec<String>,
-    pub notes: Vec<String>,
-}
-
 /// The tasks of the branch, each list in an order in which it can run.
 struct Plan {
     /// On a local Spark, these make the inputs of the others from the fixtures, once for both sides.
@@ -55,7 +40,7 @@ struct Plan {
     tried: Vec<Node>,
 }
 
-fn carries_rows(graph: &Graph, edge: &Edge) -> bool {
+pub(super) fn carries_rows(graph: &Graph, edge: &Edge) -> bool {
     edge.is_same_run() && graph.tasks.get(edge.from).is_none_or(|task| task.check.is_none())
 }
 
@@ -115,15 +100,18 @@ impl Request<'_> {
         chosen
     }
 
-    fn plan(&self, chosen: &BTreeSet<Node>, fixtures: &Fixtures) -> Plan {
+    fn plan(&self, chosen: &BTreeSet<Node>, reach: Option<&Reach<'_>>, fixtures: &Fixtures) -> Plan {
         let Analysis { graph, scripts, .. } = self.branch;
         let mut tried = chosen.clone();
         let written: BTreeSet<TableName> =
             tried.iter().flat_map(|task| graph.tasks[*task].access.result_tables()).collect();
         let checks_one = |task: &Task| task.check.is_some() && !task.access.read_tables().is_disjoint(&written);
         tried.extend((0..graph.tasks.len()).filter(|task| checks_one(&graph.tasks[*task])));
-        let [above, below] = [Direction::Up, Direction::Down]
-            .map(|direction| graph.search(tried.iter().copied(), direction, |edge| carries_rows(graph, edge)));
+        let mut needed = reach.map_or(Vec::new(), |reach| reach.needed_by_the_base(&tried, carries_rows));
+        needed.retain(|_| self.site == Site::Local);
+        needed.extend(&tried);
+        let above = graph.search(needed, Direction::Up, |edge| carries_rows(graph, edge));
+        let below = graph.search(tried.iter().copied(), Direction::Down, |edge| carries_rows(graph, edge));
         // Beside production, a task that the change leaves alone has its result there already.
         let runs_all_between = self.site == Site::Local || self.base.is_none();
         let mut plan = Plan { feeding: Vec::new(), tried: Vec::new() };
@@ -161,7 +149,7 @@ impl Request<'_> {
         let (graph, period) = (&self.branch.graph, self.period());
         let fixtures =
             if self.site == Site::Local { Fixtures::read(self.branch, period)? } else { Fixtures::default() };
-        let plan = self.plan(chosen, &fixtures);
+        let plan = self.plan(chosen, reach, &fixtures);
         let mut of_base = Vec::new();
         if let (Some(base), Some(reach)) = (self.base, reach) {
             let mut wanted: BTreeSet<Node> =
@@ -182,19 +170,20 @@ impl Request<'_> {
         let reshaped = reach.map(|reach| reach.reshaped.clone()).unwrap_or_default();
         let mut branch = World::new(self.branch, &format!("branch{round}"), period, Some(&inputs));
         branch.reshaped.clone_from(&reshaped);
-        results.extend(night.run(&mut branch, &plan.tried, &results, "", sandbox)?);
-        let mut base = self.base.map(|base| World::new(base, &format!("base{round}"), period, Some(&inputs)));
-        let mut on_base = Vec::new();
-        if let Some(base) = &mut base {
-            base.reshaped = reshaped;
-            on_base = night.run(base, &of_base, &[], " on the base", sandbox)?;
+        let mut branch = Ran { results: night.run(&mut branch, &plan.tried, &results, "", sandbox)?, world: branch };
+        let mut base = None;
+        if let Some(analysis) = self.base {
+            let mut world = World::new(analysis, &format!("base{round}"), period, Some(&inputs));
+            world.reshaped = reshaped;
+            base = Some(Ran { results: night.run(&mut world, &of_base, &[], " on the base", sandbox)?, world });
         }
         let mut tables = Vec::new();
-        for table in written_tables(&branch, &results, base.as_ref()) {
+        for table in written_tables(&branch, base.as_ref()) {
             sandbox.engine.show_progress(&format!("Looking at {table}"));
-            let found = look_at(table, &branch, base.as_ref().map(|base| (base, &on_base[..])), sandbox);
+            let found = look_at(table, &mut branch, base.as_mut(), sandbox);
             tables.push(found.map_err(|stop| stop.into_error(&format!("compare {table}")))?);
         }
+        results.extend(branch.results);
         Ok(Trial { tasks: results, tables })
     }
 }
@@ -246,108 +235,4 @@ impl Night<'_> {
         }
         Ok(results)
     }
-}
-
-/// A writer of the table that has not run to its end.
-fn stopped_writer<'r>(table: TableName, world: &World<'_>, results: &'r [TaskResult]) -> Option<&'r TaskResult> {
-    let graph = &world.analysis.graph;
-    let writers: BTreeSet<TaskId> = graph.tables.writers(table).iter().map(|(task, _)| graph.tasks[*task].id).collect();
-    results.iter().find(|result| !result.state.has_run() && writers.contains(&result.id))
-}
-
-/// In the order of their writers. A table that only the base writes comes last.
-fn written_tables(branch: &World<'_>, results: &[TaskResult], base: Option<&World<'_>>) -> Vec<TableName> {
-    let graph = &branch.analysis.graph;
-    let mut ranks: BTreeMap<TableName, usize> = BTreeMap::new();
-    for (rank, task) in results.iter().filter_map(|result| graph.task_node(&result.id)).enumerate() {
-        ranks.extend(graph.tasks[task].access.written_tables().into_iter().map(|table| (table, rank)));
-    }
-    let own = [Some(branch), base].into_iter().flatten().flat_map(|world| &world.tables);
-    let written: BTreeSet<TableName> = own.filter(|(_, own)| own.is_written).map(|(table, _)| *table).collect();
-    let mut tables: Vec<TableName> =
-        written.into_iter().filter(|it| stopped_writer(*it, branch, results).is_none()).collect();
-    tables.sort_by_key(|table| ranks.get(table).copied().unwrap_or(usize::MAX));
-    tables
-}
-
-fn look_at(
-    table: TableName,
-    branch: &World<'_>,
-    base: Option<(&World<'_>, &[TaskResult])>,
-    sandbox: &mut Sandbox<'_>,
-) -> Result<TableResult, Stop> {
-    let mut result = TableResult {
-        name: table,
-        rows: 0,
-        comparison: None,
-        by_chance: Vec::new(),
-        schema_changes: Vec::new(),
-        notes: Vec::new(),
-    };
-    let new = written_side(table, branch);
-    let stopped = base.and_then(|(base, results)| stopped_writer(table, base, results));
-    let Some((base, _)) = base.filter(|_| stopped.is_none()) else {
-        if let Some(TaskResult { id, cause: Some(cause), .. }) = stopped {
-            result.notes.push(format!("it was not compared, as {id} did not run on the base: {cause}"));
-        }
-        if let Some(new) = new {
-            result.rows = number(&sandbox.select_one("", &["count(*)".to_owned()], &format!("FROM {}", new.from))?[0]);
-        }
-        return Ok(result);
-    };
-    let empty_like = |side: &Side<'_>| format!("(SELECT * FROM {} WHERE false)", side.from);
-    let [old, new] = match (written_side(table, base), new) {
-        (Some(old), Some(new)) => [old, new],
-        (None, Some(new)) => {
-            result.notes.push("the base does not write it".to_owned());
-            [Side { from: empty_like(&new), columns: new.columns }, new]
-        }
-        (Some(old), None) => {
-            result.notes.push("the branch no longer writes it".to_owned());
-            let new = Side { from: empty_like(&old), columns: old.columns };
-            [old, new]
-        }
-        (None, None) => return Ok(result),
-    };
-    result.schema_changes = schema_changes(&old, &new);
-    let varies = |name: &Name| [base, branch].iter().any(|world| world.chance.columns.contains(&(table, *name)));
-    result.by_chance = new.columns.iter().map(|column| column.name).filter(varies).collect();
-    if [base, branch].iter().any(|world| world.chance.rows.contains(&table)) {
-        result.notes.push("chance picks its rows, so they may differ with no change at all".to_owned());
-    }
-    let keys = [branch, base].map(|world| keys_of(table, world)).concat();
-    let comparison = Comparer::new(sandbox, [old, new], &result.by_chance).compare(&keys, SAMPLE_ROWS)?;
-    result.rows = comparison.rows_after;
-    result.comparison = Some(comparison);
-    Ok(result)
-}
-
-/// The rows that a world's tasks have written to a table.
-pub(super) fn written_side<'w>(table: TableName, world: &'w World<'_>) -> Option<Side<'w>> {
-    let own = world.tables.get(&table).filter(|own| own.is_written)?;
-    Some(Side { from: table_in_sql(own.name), columns: &own.shape.as_ref()?.columns })
-}
-
-/// The declared key comes first.
-fn keys_of(table: TableName, world: &World<'_>) -> Vec<Vec<Name>> {
-    let Some(entry) = world.analysis.scripts.catalog.entry(table) else { return Vec::new() };
-    let (mut keys, declared) = (entry.facts.believed.keys.clone(), &entry.facts.declared_key);
-    keys.sort_by_key(|key| !declared.iter().all(|column| key.contains(column)));
-    keys
-}
-
-fn schema_changes(old: &Side<'_>, new: &Side<'_>) -> Vec<String> {
-    let mut changes = Vec::new();
-    for column in new.columns {
-        match old.columns.iter().find(|was| was.name == column.name) {
-            None => changes.push(format!("{} is added", column.name)),
-            Some(was) if was.data_type().differs_from(&column.data_type()) => {
-                changes.push(format!("{} goes from {} to {}", column.name, was.data_type(), column.data_type()));
-            }
-            Some(_) => {}
-        }
-    }
-    let dropped = old.columns.iter().filter(|was| new.columns.iter().all(|column| column.name != was.name));
-    changes.extend(dropped.map(|was| format!("{} is dropped", was.name)));
-    changes
 }

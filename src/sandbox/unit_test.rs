@@ -6,11 +6,11 @@ use jiff::civil::DateTime;
 use serde::Deserialize;
 
 use super::compare::{Comparer, Comparison, Side};
+use super::findings::written_side;
 use super::rows::{Row, Typed};
 use super::runner::TaskResult;
 use super::session::Sandbox;
 use super::shape::Shape;
-use super::trial::written_side;
 use super::world::World;
 use crate::graph::{Analysis, Node};
 use crate::model::{Error, Period, Place, Result, TableName, TaskId, Variables, join, nearest};

@@ -12,8 +12,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
+use jiff::civil::DateTime;
+
 use super::Stop;
-use super::chance::Chance;
+use super::chance::Dependents;
 use super::rewrite::rewritten;
 use super::script::unit_on;
 use super::session::{Made, Sandbox, Site};
@@ -30,7 +32,10 @@ const MAX_VIEW_DEPTH: usize = 100;
 pub struct World<'a> {
     pub analysis: &'a Analysis,
     pub(super) tables: BTreeMap<TableName, Own>,
-    pub(super) chance: Chance,
+    pub(super) by_chance: Dependents,
+    pub(super) by_clock: Dependents,
+    /// What the running task gets when it asks for the time.
+    pub(super) clock: DateTime,
     /// The tables whose DDL differs between the two sides, and so may differ from what is below.
     pub(super) reshaped: HashSet<TableName>,
     /// The views of production's that were read, and whose definitions the project lacks.
@@ -87,7 +92,9 @@ impl<'a> World<'a> {
         Self {
             analysis,
             tables: BTreeMap::new(),
-            chance: Chance::default(),
+            by_chance: Dependents::of_chance(),
+            by_clock: Dependents::of_the_clock(),
+            clock: analysis.project.calendar.wall_clock_of_run(period),
             reshaped: HashSet::default(),
             foreign_views: BTreeSet::new(),
             about_to_change: BTreeSet::new(),
@@ -147,7 +154,7 @@ impl<'a> World<'a> {
             sandbox.run(&format!(
                 "CREATE TABLE {} {}",
                 table_in_sql(name),
-                shape.clauses(sandbox.fence.dialect, sandbox.site)?
+                shape.clauses(self.analysis.project.settings.dialect, sandbox.site)?
             ))?;
             let hides = if has_rows_below { Hidden::Rows(BTreeSet::new()) } else { Hidden::Everything };
             self.tables.insert(table, Own { name, shape: Some(shape), hides, is_written: false });
@@ -242,6 +249,25 @@ impl<'a> World<'a> {
         self.reader(table, format!("AS {query}"), sandbox)
     }
 
+    /// The rows from below that are still there in this world, and that `other` has replaced or removed.
+    pub(super) fn spared_rows(
+        &mut self,
+        table: TableName,
+        shape: &Shape,
+        other: &Hidden,
+        sandbox: &mut Sandbox<'_>,
+    ) -> Result<Option<String>, Stop> {
+        let own = self.tables.get(&table).map_or(Hidden::Rows(BTreeSet::new()), |own| own.hides.clone());
+        let Hidden::Rows(hidden) = own else { return Ok(None) };
+        let filter = match other {
+            Hidden::Everything => String::new(),
+            Hidden::Rows(others) if others.is_subset(&hidden) => return Ok(None),
+            Hidden::Rows(others) => format!(" WHERE {}", join(others.iter().map(|it| format!("({it})")), " OR ")),
+        };
+        let query = self.rows_from_below(table, shape, &hidden, sandbox)?;
+        Ok(query.map(|query| format!("SELECT * FROM ({query}) spared{filter}")))
+    }
+
     /// A column that the table below lacks is NULL, as it would be after an ALTER.
     fn rows_from_below(
         &mut self,
@@ -310,7 +336,7 @@ impl<'a> World<'a> {
         } else {
             format!("({}) ", join(names.iter().map(|it| name_in_sql(it)), ", "))
         };
-        Ok(format!("{columns}AS {}", rewritten(&view.script, span, statement.session.namespace, &renamed)?))
+        Ok(format!("{columns}AS {}", rewritten(&view.script, span, statement.session.namespace, &renamed, self.clock)?))
     }
 }
 

@@ -34,7 +34,7 @@ use grammar::{Reading, Session};
 use plan::Plan;
 pub use problem::{Problem, ProblemKind};
 pub use prompt::for_a_prompt;
-pub use quote::{name_in_sql, table_in_sql, text_in_sql};
+pub use quote::{name_in_sql, table_in_sql, text_in_sql, type_in_sql};
 pub use skeleton::{Outlined, asserts, is_one_total, outlined, selected_names};
 use split::RawStatement;
 pub use split::{Piece, PieceKind, pieces};

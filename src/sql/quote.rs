@@ -1,6 +1,6 @@
 //! Names and texts as they have to be written in SQL of our own.
 
-use crate::model::{TableName, join};
+use crate::model::{Name, TableName, Type, join};
 
 /// The words that Hive or Spark reserves.
 const RESERVED: &str = "all alter and anti any array as authorization between bigint binary boolean both by cache case cast \
@@ -42,4 +42,18 @@ pub fn text_in_sql(value: &str) -> String {
         }
     }
     text + "'"
+}
+
+/// `None` where some part of it is unknown.
+pub fn type_in_sql(ty: &Type) -> Option<String> {
+    Some(match ty {
+        Type::Unknown | Type::Null | Type::Interval | Type::Decimal(None) => return None,
+        Type::Array(element) => format!("ARRAY<{}>", type_in_sql(element)?),
+        Type::Map(entry) => format!("MAP<{}, {}>", type_in_sql(&entry.0)?, type_in_sql(&entry.1)?),
+        Type::Struct(fields) => {
+            let field = |(name, ty): &(Name, Type)| Some(format!("{}: {}", name_in_sql(name), type_in_sql(ty)?));
+            format!("STRUCT<{}>", fields.iter().map(field).collect::<Option<Vec<_>>>()?.join(", "))
+        }
+        plain => plain.to_string(),
+    })
 }

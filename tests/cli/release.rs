@@ -85,3 +85,22 @@ fn with_apply_a_release_stops_only_for_what_no_task_will_do_in_time() {
     project.replace("ddl/d.sql", "s.x (id INT)", "s.x (id INT, m INT)");
     project.run("release").exits(1).says("ALTER TABLE s.x ADD COLUMNS");
 }
+
+#[test]
+fn a_fresh_export_does_not_undo_a_change_that_awaits_its_release() {
+    let project = Project::new(
+        "-- file: ddl/d.sql
+        CREATE TABLE d.t (id INT)
+        -- file: daily/w.sql
+        INSERT OVERWRITE TABLE d.t SELECT 1 AS id",
+    );
+    project.write("ddl/metastore.csv", "table,column,type,position,partition\nd.t,id,int,0,false\n");
+    let project = project.committed();
+    project.run("release").passes();
+    project.replace("ddl/d.sql", "id INT", "id INT, n INT");
+    project.replace("daily/w.sql", "AS id", "AS id, 2 AS n");
+    project
+        .shell("git commit -qam column && echo d.other,id,int,0,false >> ddl/metastore.csv && git commit -qam export");
+    project.run("check").passes();
+    project.run("release").exits(1).says("ADD COLUMNS (n INT)").says("--confirm");
+}

@@ -40,6 +40,9 @@ for line in sys.stdin:
         continue
     statement, typed = typed.removesuffix("; SET sqldag.done;\\n"), ""
     print(json.dumps(statement), file=log, flush=True)
+    if statement.startswith("DESCRIBE F") and "tmp" in statement and "sqldag_" not in statement:
+        print("Error: table not found\\nsqldag.end\\t<undefined>", flush=True)
+        continue
     if statement.startswith("DESCRIBE F"):
         print("c\\tint\\t")
     if statement.count("concat('sqldag-', 'row:'"):
@@ -149,11 +152,56 @@ def test_a_comparison_tells_keys_from_bags_and_chance_from_change(project):
     assert "sqldag_" not in json.dumps(output)
     keyed, bag = tables.pop("d.t"), tables.pop("d.doubled")
     assert tables == {}
-    assert (keyed["key"], keyed["changed"], keyed["added"], keyed["by_chance"]) == (["id", "dt"], 1, 0, ["loaded"])
+    assert (keyed["key"], keyed["changed"], keyed["added"], keyed["by_clock"]) == (["id", "dt"], 1, 0, ["loaded"])
     assert keyed["columns"] == [{"name": "n", "changed": 1, "sum": {"base": "30", "branch": "35"}}]
     assert keyed["schema_changes"] == ["added is added"]
     assert keyed["samples"][0]["branch"]["other"] == "9"
-    assert (bag["key"], bag["added"], bag["removed"], bag["by_chance"]) == (None, 2, 2, ["loaded"])
+    assert (bag["key"], bag["added"], bag["removed"], bag["by_clock"]) == (None, 2, 2, ["loaded"])
+
+
+UNSEEN = """
+    -- file: sqldag.yml
+    dialect: hive
+    -- file: ddl/d.sql
+    CREATE TABLE s.x (id INT, n INT) STORED AS ORC;
+    CREATE TABLE d.banned (id BIGINT) STORED AS ORC;
+    CREATE TABLE d.clean (id INT) STORED AS ORC;
+    CREATE TABLE d.twice (id INT) PARTITIONED BY (dt STRING) STORED AS ORC;
+    CREATE TABLE d.recent (n BIGINT, parts ARRAY<DOUBLE>, token DOUBLE) STORED AS ORC;
+    CREATE VIEW d.shown AS SELECT n FROM d.recent;
+    CREATE TABLE d.total (n BIGINT) PARTITIONED BY (dt STRING) STORED AS ORC;
+    -- file: fixtures/s.x.csv
+    id,n
+    1,10
+    2,20
+    -- file: fixtures/d.twice.csv
+    id,dt
+    1,${ds}
+    -- file: daily/banned.sql
+    INSERT OVERWRITE TABLE d.banned SELECT CAST(id AS STRING) FROM s.x WHERE id = 2
+    -- file: daily/clean.sql
+    INSERT OVERWRITE TABLE d.clean SELECT id FROM s.x WHERE id NOT IN (SELECT id FROM d.banned)
+    -- file: daily/twice.sql
+    ADD JAR /opt/udf.jar; CREATE TEMPORARY FUNCTION unused AS 'a.B';
+    INSERT OVERWRITE TABLE d.twice PARTITION (dt = '${ds}') SELECT 1
+    -- file: daily/recent.sql
+    INSERT OVERWRITE TABLE d.recent SELECT sum(if(current_date = '2026-03-02', n, 0)), array(sum(id / 10)), rand() FROM s.x
+    -- file: daily/total.sql
+    INSERT OVERWRITE TABLE d.total PARTITION (dt = '${ds}')
+    SELECT sum(n) FROM (SELECT n FROM d.shown UNION ALL SELECT n FROM d.total WHERE dt < '${ds}') both_days
+    """
+
+
+def test_no_difference_hides_behind_a_view_the_clock_or_rows_that_were_there(project):
+    with_spark(project.add(UNSEEN)).shell(COMMIT)
+    project.replace("daily/clean.sql", " WHERE id NOT IN (SELECT id FROM d.banned)", "")
+    project.replace("daily/twice.sql", "INSERT OVERWRITE", "INSERT INTO")
+    project.replace("daily/recent.sql", "n, 0)), array(sum(id / 10))", "n * 100, 0)), array(CAST(0.3 AS DOUBLE))")
+    tables = by_name(project.json("try --base main --date 2026-03-02")["tables"])
+    assert [tables[name]["rows"] for name in ("d.clean", "d.twice")] == [{"base": 1, "branch": 2}] * 2
+    for name in ("d.recent", "d.total"):
+        assert [(it["name"], it["sum"]) for it in tables[name]["columns"]] == [("n", {"base": "30", "branch": "3000"})]
+    assert tables["d.recent"]["by_chance"] == ["token"]
 
 
 TYPED = """
@@ -200,7 +248,12 @@ def hostile(outside):
     CREATE TABLE h.seen (id INT) STORED AS PARQUET;
     CREATE TABLE h.after (id INT) STORED AS PARQUET;
     CREATE TABLE h.stale (id INT) STORED AS PARQUET;
+    CREATE VIEW default.recent AS SELECT 1 AS id;
     CREATE VIEW h.everything AS SELECT id FROM h.located
+    -- file: daily/h/namesakes.sql
+    SET spark.sql.caseSensitive=true;
+    CREATE TEMPORARY VIEW Recent AS SELECT 1 AS id; CREATE TEMPORARY VIEW `h.everything` AS SELECT 1 AS id;
+    CREATE GLOBAL TEMPORARY VIEW Shared AS SELECT 1 AS id; CREATE TABLE h.namesakes AS SELECT id FROM Recent
     -- file: daily/h/located.sql
     INSERT OVERWRITE TABLE h.located PARTITION (dt = '${{ds}}') SELECT 100
     -- file: daily/h/seen.sql
@@ -342,7 +395,7 @@ def test_hive_parses_what_a_comparison_sends(project):
     )
     project.write(
         "daily/doubled.sql",
-        "CREATE TABLE d.made AS SELECT t.n, 1.5 AS f FROM d.t; INSERT INTO d.doubled SELECT id, n, loaded FROM d.t",
+        "DROP TABLE IF EXISTS d.made; CREATE TABLE d.made AS SELECT t.n, 1.5 AS f FROM d.t; INSERT INTO d.doubled SELECT id, n, loaded FROM d.t",
     )
     project.program("hive", RECORDER)
     project.shell(COMMIT)

@@ -5,10 +5,22 @@ use std::hash::Hasher;
 use rustc_hash::FxHasher;
 
 use super::{Dialect, Parsed, Parser};
-use crate::model::{Span, Type, join};
+use crate::model::{Name, Span, Type, join, key_of};
 use crate::sql::Problem;
-use crate::sql::plan::{ColumnDefinition, Create, Format, OverwriteMode, Provider, Storage};
+use crate::sql::plan::{ColumnDefinition, Create, Format, OverwriteMode, Property, Provider, Storage};
 use crate::sql::token::{Kind, Token};
+
+/// SHOW CREATE TABLE lists properties that start so, and they differ from one day to the next.
+const KEPT_BY_THE_ENGINE: [&str; 8] = [
+    "transient_",
+    "last_modified_",
+    "num",
+    "totalsize",
+    "rawdatasize",
+    "column_stats",
+    "spark.sql.",
+    "current-snapshot",
+];
 
 impl Parser<'_, '_> {
     /// The clauses between a table's columns and its query, in any order.
@@ -31,12 +43,19 @@ impl Parser<'_, '_> {
                 table.partitioned_by = columns.into_iter().flatten().collect();
                 if is_spec || table.storage.has_hidden_partitions {
                     table.storage.format = Format::Lakehouse;
-                    table.storage_fingerprint ^= self.fingerprint_since(first);
+                    table.transforms_fingerprint = self.fingerprint_since(first);
                 }
             } else if self.eat("comment") {
                 table.comment = Some(self.comment_text()?);
             } else if self.eat("tblproperties") {
-                self.properties()?.iter().for_each(|(key, value)| apply_property(&mut table.storage, key, value));
+                let opening = self.peek().span;
+                for (key, value) in self.properties()? {
+                    apply_property(&mut table.storage, &key, &value);
+                    if !KEPT_BY_THE_ENGINE.iter().any(|start| key.starts_with(start)) {
+                        table.properties.push(Property { key: Name::from(key), value_hash: key_of(value) as u64 });
+                    }
+                }
+                table.properties_span = Some(self.since(opening));
             } else if self.eat_any(&["cluster by", "sorted by", "distributed on", "sorted on", "clustered on"]) {
                 self.properties()?;
             } else if self.eat("clustered by") {

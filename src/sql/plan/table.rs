@@ -24,10 +24,23 @@ pub struct Create {
     pub storage: Storage,
     /// A hash of the clauses that say how and where its files are kept.
     pub storage_fingerprint: u64,
+    /// A hash of its partitions, where some are transforms such as `days(ts)`.
+    pub transforms_fingerprint: u64,
+    /// Less those that the engine keeps up by itself.
+    pub properties: Vec<Property>,
+    /// Of the parentheses after TBLPROPERTIES.
+    pub properties_span: Option<Span>,
     pub like: Option<TableRef>,
     pub query: Option<Rel>,
     /// `None` where the query is not typed out, as for a CLONE.
     pub query_span: Option<Span>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Property {
+    pub key: Name,
+    /// The value itself may be a secret.
+    pub value_hash: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -136,6 +149,9 @@ impl Create {
             comment: None,
             storage: Storage::default(),
             storage_fingerprint: 0,
+            transforms_fingerprint: 0,
+            properties: Vec::new(),
+            properties_span: None,
             like: None,
             query: None,
             query_span: None,

@@ -150,6 +150,123 @@ a_migrations_other_statements_are_passed_on:
         - -- DROP TABLE IF EXISTS d.gone;
     never_says: { migrate --base main: [VALUES (0)] }
 
+a_new_migration_keeps_its_order:
+  files:
+    ddl/V1__first.sql: CREATE TABLE d.t (id INT, a STRING) USING iceberg; CREATE TABLE d.u (id INT, a STRING) STORED AS ORC; CREATE TABLE d.w (id INT)
+    daily/r.sql: INSERT OVERWRITE TABLE e.u SELECT id FROM d.t
+  edits:
+    ddl/V2__more.sql: |
+      ALTER TABLE d.t ADD COLUMNS (b STRING AFTER a); UPDATE d.t SET b = upper(a); ALTER TABLE d.t DROP COLUMN a;
+      CREATE TABLE d.next (id INT, b INT, a STRING) STORED AS ORC; INSERT INTO d.next SELECT id, 7, a FROM d.u;
+      DROP TABLE d.u; ALTER TABLE d.next RENAME TO d.u;
+      ALTER TABLE d.w RENAME TO d.kept; CREATE TABLE d.w (id INT, n INT);
+  expect:
+    says:
+      migrate --base main:
+        - |
+          ALTER TABLE d.t ADD COLUMNS (b STRING AFTER a);
+
+          -- UNSAFE: this loses or moves data, or has to be completed. Read it, and run it by hand.
+          -- UPDATE d.t SET b = upper(a);
+          -- ALTER TABLE d.t DROP COLUMN a;
+
+          CREATE TABLE IF NOT EXISTS d.next (id INT, b INT, a STRING) STORED AS ORC;
+        - |
+          -- INSERT INTO d.next SELECT id, 7, a FROM d.u;
+          -- DROP TABLE d.u;
+          -- ALTER TABLE d.next RENAME TO d.u;
+          -- ALTER TABLE d.w RENAME TO d.kept;
+          -- CREATE TABLE IF NOT EXISTS d.w (id INT, n INT);
+        - 9 statements
+    never_says: { check --base main: [unsafe-schema-change] }
+
+a_drop_before_a_create_counts_only_in_a_later_migration:
+  files:
+    ddl/01_first.sql: DROP TABLE IF EXISTS d.t; CREATE TABLE d.t (id INT); CREATE TABLE d.moved (id INT); CREATE TABLE d.wiped (id INT)
+    daily/r.sql: INSERT OVERWRITE TABLE e.u SELECT id FROM d.t
+  edits:
+    ddl/01_first.sql: DROP TABLE IF EXISTS d.t; CREATE TABLE d.t (id INT, n INT); CREATE TABLE d.wiped (id INT)
+    ddl/02_more.sql: |
+      DROP TABLE IF EXISTS d.moved; CREATE TABLE d.moved (id INT);
+      DROP TABLE IF EXISTS d.new; CREATE TABLE d.new (id INT);
+      DROP TABLE d.wiped; CREATE TABLE d.wiped (id INT);
+  expect:
+    says:
+      migrate --base main: ["ALTER TABLE d.t ADD COLUMNS (n INT);", CREATE TABLE IF NOT EXISTS d.new, -- DROP TABLE d.wiped, "4 statements, 2 of"]
+
+a_renamed_columns_old_name_can_be_used_again:
+  files:
+    sqldag.yml: "dialect: hive"
+    ddl/V1__first.sql: CREATE TABLE d.t (id INT, a STRING) PARTITIONED BY (dt STRING) STORED AS TEXTFILE
+    daily/r.sql: INSERT OVERWRITE TABLE e.u SELECT id FROM d.t
+  edits:
+    ddl/V2__more.sql: ALTER TABLE d.t CHANGE a a_old STRING CASCADE; ALTER TABLE d.t ADD COLUMNS (a STRING)
+  expect:
+    says: { migrate --base main: ["CHANGE a a_old STRING CASCADE;\n-- ALTER TABLE d.t ADD COLUMNS (a STRING) CASCADE;", 2 statements] }
+    never_says: { check --base main: [unsafe-schema-change] }
+
+edits_besides_columns_get_a_statement_that_is_needed:
+  files:
+    ddl/d.sql: |
+      CREATE TABLE s.x (id INT, a STRING, b INT);
+      CREATE TABLE IF NOT EXISTS d.made STORED AS PARQUET AS SELECT id FROM s.x WHERE false;
+      CREATE TABLE d.props (id INT) STORED AS ORC TBLPROPERTIES ('old' = '1', 'transient_lastDdlTime' = '1');
+      CREATE TABLE d.strict (id INT NOT NULL, p STRUCT<a: INT>) USING delta;
+      CREATE TABLE d.days (ts TIMESTAMP) USING iceberg PARTITIONED BY (days(ts));
+      CREATE EXTERNAL TABLE d.raw (id INT) PARTITIONED BY (dt STRING) LOCATION '/old';
+      CREATE TABLE d.guess (amount INT) USING iceberg
+    daily/r.sql: INSERT OVERWRITE TABLE e.u SELECT id FROM s.x
+  edits:
+    ddl/d.sql: |
+      CREATE TABLE s.x (id INT, a STRING, b INT);
+      CREATE TABLE IF NOT EXISTS d.made STORED AS PARQUET AS SELECT id, b FROM s.x WHERE false;
+      CREATE TABLE d.props (id INT) STORED AS ORC TBLPROPERTIES ('transactional' = 'true');
+      CREATE TABLE d.strict (id INT, p STRUCT<a: INT, b: STRING>) USING delta;
+      CREATE TABLE d.days (ts TIMESTAMP) USING iceberg PARTITIONED BY (months(ts));
+      CREATE EXTERNAL TABLE d.raw (id INT) PARTITIONED BY (dt STRING) LOCATION '/new';
+      CREATE TABLE d.guess (biggest INT) USING iceberg
+  expect:
+    says:
+      migrate --base main:
+        - ALTER TABLE d.made ADD COLUMNS (b INT);
+        - SET TBLPROPERTIES ('transactional' = 'true');
+        - UNSET TBLPROPERTIES IF EXISTS ('old');
+        - ALTER COLUMN id DROP NOT NULL;
+        - ADD COLUMNS (p.b STRING);
+        - d.days is partitioned otherwise
+        - MSCK REPAIR TABLE d.raw;
+        - "`biggest` is taken for `amount`"
+    never_says: { migrate --base main: [No script depends on this, raw_before_rebuild] }
+
+a_migration_of_an_exported_table_is_judged_too:
+  files:
+    sqldag.yml: "dialect: hive"
+    ddl/metastore.csv: "table,column,type,position,partition\nd.t,id,bigint,0,false\nd.t,dt,string,0,true\n"
+    daily/r.sql: INSERT OVERWRITE TABLE e.u SELECT id FROM d.t
+  edits:
+    ddl/V1__n.sql: ALTER TABLE d.t ADD COLUMNS (n INT); ALTER TABLE d.t CHANGE id id TINYINT
+  expect:
+    says:
+      migrate --base main: ["ADD COLUMNS (n INT) CASCADE;"]
+      check --base main: ["error[unsafe-schema-change]: `id` of d.t goes from BIGINT to TINYINT"]
+
+the_first_ddl_of_an_exported_table_may_add_a_column:
+  files:
+    ddl/metastore.csv: "table,column,type,position,partition\nd.t,id,int,0,false\n"
+    daily/w.sql: INSERT OVERWRITE TABLE d.t SELECT id FROM s.x
+  edits:
+    ddl/d.sql: CREATE TABLE d.t (id INT, n INT)
+    daily/w.sql: INSERT OVERWRITE TABLE d.t SELECT id, n FROM s.x
+  expect: { says: { migrate --base main: ["ADD COLUMNS (n INT)"] }, no_findings: [insert-arity] }
+
+a_name_with_no_database_is_not_trusted:
+  files:
+    ddl/d.sql: CREATE TABLE t (id INT)
+    daily/r.sql: INSERT OVERWRITE TABLE e.u SELECT id FROM d.t
+  edits:
+    ddl/d.sql: CREATE TABLE t (id INT, n INT)
+  expect: { says: { migrate --base main: [the scripts use d.t, -- ALTER TABLE] } }
+
 bad_ddl_gives_no_plan:
   files:
     ddl/V1__first.sql: CREATE TABLE d.t (id INT); CREATE TABLE d.u (id INT)
@@ -162,6 +279,10 @@ bad_ddl_gives_no_plan:
     - ALTER TABLE d.t CHANGE nope nope BIGINT
     - CREATE TABLE d.w (a INT, a INT)
     - CREATE TABLE d.t (other INT)
+    - CREATE TABLE d.w (a INT, b)
+    - CREATE VIEW d.v AS SELECT nope FROM d.t
+    - ALTER TABLE d.t ADD COLUMNS (id INT)
+    - ALTER TABLE d.tt ADD COLUMNS (n INT)
   expect:
     says: { migrate --base main: ["ddl/V2__more.sql:2:", No plan was made], check --base main: ["error[unsafe-schema-change]"] }
     never_says: { migrate --base main: [mysql.sql], migrate --base main --format json: [steps] }

@@ -1,8 +1,12 @@
 a_scratch_database_that_the_project_uses_is_refused:
   files:
     daily/w.sql: INSERT OVERWRITE TABLE d.t SELECT id FROM s.x
-  variants: [d, S, default, spark_catalog.d]
-  expect: { says: { try --scratch @@: [cannot be the scratch database] } }
+  expect:
+    says:
+      try --scratch d: [cannot be the scratch database]
+      try --scratch S: [cannot be the scratch database]
+      try --scratch default: [cannot be the scratch database]
+      try --scratch spark_catalog.d: [cannot be the scratch database]
 
 a_change_of_a_comment_starts_no_engine:
   files:
