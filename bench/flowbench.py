@@ -27,7 +27,10 @@ def read_runs(archive: Path, tasks: set[str]) -> list[list[Attempt]]:
             if len(rows) == len(tasks) and all(row["ready"] and row["post_script_end"] for row in rows):
                 first = min(float(row["ready"]) for row in rows)
                 runs.append(
-                    [Attempt(row[""], float(row["ready"]) - first, float(row["post_script_end"]) - first) for row in rows]
+                    [
+                        Attempt(row[""], float(row["ready"]) - first, float(row["post_script_end"]) - first)
+                        for row in rows
+                    ]
                 )
     return runs
 

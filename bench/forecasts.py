@@ -27,7 +27,9 @@ class PlainMonteCarlo:
         self.ends: dict[str, dict[str, float]] = defaultdict(dict)
         for run in csv.DictReader((folder / "runs.csv").read_text().splitlines()):
             self.ends[run["date"]][run["task"]] = datetime.fromisoformat(run["end"]).timestamp()
-        self.lengths = {day: {task: end - self.ready(task, day) for task, end in ends.items()} for day, ends in self.ends.items()}
+        self.lengths = {
+            day: {task: end - self.ready(task, day) for task, end in ends.items()} for day, ends in self.ends.items()
+        }
         settings = (folder / "sqldag.yml").read_text()
         found = re.findall(r'(\S+): \{ ?deadline: "(\d+):(\d+)"', settings)
         self.deadlines = {task: int(hours) * 3600 + int(minutes) * 60 for task, hours, minutes in found}
@@ -46,10 +48,15 @@ class PlainMonteCarlo:
         for task in (task for task in self.order if task not in finishes):
             spent = max(now - self.ready(task, day), 0)
             possible = [length * load for length in past[task] if length * load >= spent] or [spent]
-            starts = map(max, zip([midnight(day)] * DRAWS, *(finishes[other] for other in self.inputs[task]), strict=True))
+            starts = map(
+                max, zip([midnight(day)] * DRAWS, *(finishes[other] for other in self.inputs[task]), strict=True)
+            )
             drawn = self.chance.choices(possible, k=DRAWS)
             finishes[task] = [start + length for start, length in zip(starts, drawn, strict=True)]
-        return {task: sum(end > midnight(day) + due for end in finishes[task]) / DRAWS for task, due in self.deadlines.items()}
+        return {
+            task: sum(end > midnight(day) + due for end in finishes[task]) / DRAWS
+            for task, due in self.deadlines.items()
+        }
 
 
 def midnight(day: str) -> float:
@@ -61,7 +68,10 @@ def brier_scores(folder: Path, binary: str) -> tuple[float, float]:
     command = [binary, "-C", str(folder), "backtest", "--at", "01:30,03:00", "--cases", "--format", "json"]
     cases = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)["cases"]
     plain = PlainMonteCarlo(folder)
-    chances = {now: plain.chances(now[:10], datetime.fromisoformat(now).timestamp()) for now in sorted({it["now"] for it in cases})}
+    chances = {
+        now: plain.chances(now[:10], datetime.fromisoformat(now).timestamp())
+        for now in sorted({it["now"] for it in cases})
+    }
     ours = statistics.mean((case["p_late"] - case["late"]) ** 2 for case in cases)
     return ours, statistics.mean((chances[case["now"]][case["id"]] - case["late"]) ** 2 for case in cases)
 

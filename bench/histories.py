@@ -20,7 +20,11 @@ class Attempt(NamedTuple):
 
 
 def write(
-    folder: Path, origin: str, inputs: Mapping[str, Sequence[str]], nights: Sequence[Sequence[Attempt]], due: Iterable[str]
+    folder: Path,
+    origin: str,
+    inputs: Mapping[str, Sequence[str]],
+    nights: Sequence[Sequence[Attempt]],
+    due: Iterable[str],
 ) -> None:
     """Each task in `due` gets a deadline: the 85th percentile of its first finishes, plus ten minutes."""
     rows = ["task,date,start,end,state"]

@@ -9,6 +9,7 @@
 #   SQLDAG_RELEASE     Optional: false for reviews alone, until the DAGs go live.
 #   SQLDAG_TRY         Optional: true to run the unit tests and the change on Spark, and add its numbers to the note.
 #   SQLDAG_SCRATCH     Optional: a database in which that job uses your own engine and production's data.
+#   AIRFLOW_URL        Optional, with AIRFLOW_USERNAME and AIRFLOW_PASSWORD: a scheduled pipeline then imports the run history.
 #
 # A release that changes a table stops, and prints statements and a code. Run the statements, and then run the job again
 # with SQLDAG_CONFIRM set to that code.
@@ -124,4 +125,23 @@ sqldag-release:
       if [ "$released" != "$live" ]; then
         remote push "refs/heads/$SQLDAG_BRANCH"
         sqldag diff --base "$live" --post slack --link "$CI_PROJECT_URL/-/commit/$released"
+      fi
+
+# Keeps the repository's run history current, by which reviews judge deadlines.
+sqldag-history:
+  extends: .sqldag
+  stage: test
+  resource_group: sqldag-history
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "schedule" && $AIRFLOW_URL
+  script:
+    - sqldag history import --airflow "$AIRFLOW_URL" --since "$(date -d '7 days ago' +%F)"
+    - |
+      git add --all .
+      if ! git diff --cached --quiet; then
+        git -c user.name=sqldag -c "user.email=${GITLAB_USER_EMAIL:-sqldag@localhost}" commit --message "Import the latest runs"
+        url=$(echo "$SQLDAG_REMOTE" | sed -E 's#^(https?://)([^@/]*/)#\1sqldag@\2#')
+        git ${CI_SERVER_TLS_CA_FILE:+-c "http.sslCAInfo=$CI_SERVER_TLS_CA_FILE"} -c credential.helper= \
+          -c 'credential.helper=!f() { echo username=sqldag; echo "password=$GITLAB_TOKEN"; }; f' \
+          push --push-option ci.skip "$url" "HEAD:refs/heads/$CI_COMMIT_BRANCH"
       fi

@@ -1,16 +1,21 @@
-//! The Airflow commands that repeat some runs.
+//! The shell scripts that repeat some runs, for those who cannot reach Airflow's API with `rerun --execute`.
 
-use super::waits::Waits;
-use super::{Dag, WAIT, task_id};
+use super::{Dag, helpers, task_id};
 use crate::graph::{Analysis, Graph, Node, Repeat};
 use crate::model::{HashSet, join};
 
 /// For each major, a shell function that prints the state of the run of the DAG `$1` at `$2`.
-const STATE_IN_2: &str = r#"state() { airflow dags state "$1" "$2" | tail -n 1; }"#;
+/// Another prints the state of the task `$3` in that run.
+const STATE_IN_2: &str = concat!(
+    r#"state() { airflow dags state "$1" "$2" | tail -n 1; }; "#,
+    r#"task_state() { airflow tasks state "$1" "$3" "$2" | tail -n 1; }"#,
+);
 const STATE_IN_3: &str = concat!(
     r#"api() { path=$1; shift; curl -fsS -H "Authorization: Bearer $AIRFLOW_TOKEN" "$AIRFLOW_URL/api/v2/dags/$path" "$@"; }; "#,
     r#"state() { api "$1/dagRuns" -G --data-urlencode "logical_date_gte=$2" --data-urlencode "logical_date_lte=$2" "#,
     r#"| grep -o '"state": *"[a-z]*"' || echo unknown; }; "#,
+    r#"task_state() { api "$1/dagRuns/~/taskInstances" -G --data-urlencode "task_id=$3" "#,
+    r#"--data-urlencode "logical_date_gte=$2" --data-urlencode "logical_date_lte=$2" | grep -o '"state": *"[a-z]*"'; }; "#,
     // Without it Airflow runs the script as it was on that day. Airflow 3.0 has no such field, and refuses it.
     r#"case $(api ../version) in *'"3.0.'*) latest=;; *) latest='"run_on_latest_version":true,';; esac; "#,
     r#"clear_tasks() { printf '{%s%s}' "$latest" "$2" | api "$1/clearTaskInstances" -o /dev/null "#,
@@ -19,8 +24,9 @@ const STATE_IN_3: &str = concat!(
 /// Well within the 128 KB that Linux allows one argument.
 const IDS_IN_A_COMMAND: usize = 200;
 const FINISH: &str = concat!(
-    r#"finish() { while :; do case $(state "$@") in *queued*|*running*) sleep 10;; *success*|None) return;; "#,
-    r#"*) echo "$1 has not succeeded at $2: stopping" >&2; return 1;; esac; done; }"#,
+    r#"finish() { while :; do case $(state "$@") in *queued*|*running*) sleep 10;; *success*) break;; "#,
+    r#"*) echo "$1 has not succeeded at $2: stopping" >&2; return 1;; esac; done; "#,
+    r#"case $(task_state "$@") in *success*) ;; *) echo "$3 has not run at $2: use --execute" >&2; return 1;; esac; }"#,
 );
 
 /// A shell script that clears the runs one day or hour at a time, since nothing in the DAGs keeps those in order.
@@ -34,7 +40,11 @@ pub fn clear_commands(analysis: &Analysis, repeats: &[Repeat], major: u8) -> Vec
         for (dag, ids) in &dags {
             commands.extend(ids.chunks(IDS_IN_A_COMMAND).map(|ids| clear_command(dag, &slot, ids, major)));
         }
-        commands.extend(dags.iter().map(|(dag, _)| format!("finish {dag} {slot}")));
+        for (dag, ids) in &dags {
+            // Airflow clears a task that the run does not have without a word.
+            let first_task = ids.iter().find(|id| !id.starts_with(super::WAIT)).unwrap_or(&ids[0]);
+            commands.push(format!("finish {dag} {slot} {first_task}"));
+        }
     }
     commands
 }
@@ -60,12 +70,7 @@ pub fn ids_to_clear(graph: &Graph, tasks: impl Iterator<Item = Node>, dag: Dag) 
     let mut ids = Vec::new();
     for task in tasks.filter(|task| Dag::of(&graph.tasks[*task]) == dag) {
         // The sensors before a task must look again, or it would start ahead of its repeated inputs.
-        let waits = Waits::of(graph, task);
-        let in_core = waits.tasks.iter().filter(|other| !dag.is_core && graph.tasks[**other].in_core);
-        ids.extend(in_core.map(|other| format!("{WAIT}core.{}", task_id(graph, *other))));
-        ids.extend(waits.source_sensors(graph));
-        ids.extend((!waits.earlier.is_empty()).then(|| format!("{WAIT}earlier.{}", task_id(graph, task))));
-        ids.extend(waits.hours.iter().map(|runs| runs.sensor_id(graph)));
+        ids.extend(helpers::before(graph, task));
         ids.push(task_id(graph, task));
     }
     let mut seen = HashSet::default();

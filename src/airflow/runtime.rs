@@ -5,17 +5,19 @@ use std::collections::BTreeSet;
 use crate::model::join;
 
 /// Each after those that it imports.
-const MODULES: [&str; 15] = [
-    include_str!("runtime/template.py"),
-    include_str!("runtime/script.py"),
+const MODULES: [&str; 17] = [
+    include_str!("runtime/neutral/template.py"),
+    include_str!("runtime/neutral/script.py"),
     include_str!("runtime/versions.py"),
-    include_str!("runtime/periods.py"),
-    include_str!("runtime/model.py"),
-    include_str!("runtime/schemas.py"),
-    include_str!("runtime/alerts.py"),
-    include_str!("runtime/commands.py"),
+    include_str!("runtime/neutral/periods.py"),
+    include_str!("runtime/neutral/model.py"),
+    include_str!("runtime/neutral/schemas.py"),
+    include_str!("runtime/neutral/commands.py"),
+    include_str!("runtime/neutral/records.py"),
+    include_str!("runtime/neutral/waits.py"),
+    include_str!("runtime/variables.py"),
     include_str!("runtime/runs.py"),
-    include_str!("runtime/waits.py"),
+    include_str!("runtime/alerts.py"),
     include_str!("runtime/catch_up.py"),
     include_str!("runtime/operators.py"),
     include_str!("runtime/checks.py"),

@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use encoding_rs::Encoding;
 
 use super::python::{Call, list, text, texts, truth};
-use super::waits::{Delivery, Runs, Waits};
-use super::{Dag, valid_id};
+use super::{Dag, helpers, valid_id};
+use crate::plan::{Delivery, Runs, Turns, Waits, earliest_deadlines};
 use crate::graph::{Analysis, Edge, Graph, Node, Reason, Source, Staging};
 use crate::migrate::Duties;
-use crate::model::{Cadence, ClockTime, Due, Name, Variable, join};
+use crate::model::{Cadence, Due, Name, Variable, join};
 use crate::script::Form;
 use crate::secret::{holds_secret, masked_command};
 use crate::settings::{Launch, Sensor, TaskSettings};
@@ -37,7 +37,11 @@ pub fn of(analysis: &Analysis, dag: Dag, root: &str, secrets: &BTreeSet<String>,
     let task_line = |(node, waits): &(Node, Waits)| {
         let overridden =
             graph.tasks[*node].spec.variables.iter().filter(|(name, value)| shared.get(*name) != Some(*value));
-        with_order_of_runs(task(analysis, *node, waits), graph, &staging, *node)
+        let turns = Turns::of(graph, &staging, *node);
+        let ids = |nodes: &[Node]| Some(list(nodes.iter().map(|node| text(&valid_id(graph.name(*node))))));
+        task(analysis, *node, waits)
+            .code("staged_by", ids(&turns.staged_by))
+            .code("after_previous", ids(&turns.after_previous))
             .code("variables", Some(variables(overridden)))
             .code("schemas", duties.get(node).map(super::schema::of))
             .code("leads_to", leads_to[*node].map(|time| time.0))
@@ -152,7 +156,7 @@ fn source(source: &Source) -> Call {
     }
 }
 
-fn task(Analysis { project, graph, scripts }: &Analysis, node: Node, waits: &Waits) -> Call {
+fn task(analysis @ Analysis { project, graph, scripts }: &Analysis, node: Node, waits: &Waits) -> Call {
     let (task, id) = (&graph.tasks[node], |node: Node| text(&valid_id(graph.name(node))));
     let (settings, script) = (task.settings(), task.script(scripts));
     let launch = script.map_or_else(|| project.launch(settings), |script| script.launch(project));
@@ -166,17 +170,12 @@ fn task(Analysis { project, graph, scripts }: &Analysis, node: Node, waits: &Wai
             None if ahead > 0 => format!(", {ahead}"),
             None => String::new(),
         };
-        format!("({}, {}, {back}{optional})", text(&delivery.sensor_id(graph)), id(source))
+        format!("({}, {}, {back}{optional})", text(&helpers::for_delivery(graph, delivery)), id(source))
     };
-    let after = |same_dag: bool| {
-        list(
-            waits
-                .tasks
-                .iter()
-                .filter(|other| (graph.tasks[**other].in_core == task.in_core) == same_dag)
-                .map(|other| id(*other)),
-        )
-    };
+    let (beside, in_core): (Vec<Node>, Vec<Node>) =
+        waits.tasks.iter().partition(|other| graph.tasks[**other].in_core == task.in_core);
+    let after_core = |other: Node| format!("({}, {})", text(&helpers::for_core(graph, other)), id(other));
+    let timed = |(sensor, minutes): (String, i32)| format!("({}, {minutes})", text(&sensor));
     let fields = |&Runs { writer, days: (nearest, farthest), hours, ahead, reads_all }: &Runs| {
         let hours = match hours {
             _ if reads_all => ", None, 0, True".into(),
@@ -187,24 +186,26 @@ fn task(Analysis { project, graph, scripts }: &Analysis, node: Node, waits: &Wai
         format!("{}, {}, {nearest}, {farthest}{hours}", id(writer), cadence(graph.due(writer)))
     };
     let earlier = |runs: &Runs| format!("({})", fields(runs));
-    let hours = |runs: &Runs| format!("({}, {})", text(&runs.sensor_id(graph)), fields(runs));
-    let deliveries = |runs: &Runs| format!("({}, {})", text(&runs.source_sensor_id(graph)), fields(runs));
+    let hours = |runs: &Runs| format!("({}, {})", text(&helpers::for_hours(graph, runs)), fields(runs));
+    let deliveries = |runs: &Runs| format!("({}, {})", text(&helpers::for_earlier_deliveries(graph, runs)), fields(runs));
     let shown_command = settings.command.as_deref().map(masked_command);
     let environment = settings.env.iter().map(|(name, value)| format!("{}: {}", text(name), text(value)));
     // Airflow's pages show a script whole or not at all.
     let hides_script =
         script.is_some_and(|script| script.source.form.is_program() || holds_secret(script.typed_file()));
     Call::new("Task", &valid_id(&task.id))
+        .text("own_id", Some(task.id.as_str()).filter(|id| valid_id(id) != *id))
         .text("script", task.path())
         .text("command", settings.command.as_deref())
         .text("shown_command", shown_command.as_deref().filter(|shown| Some(*shown) != settings.command.as_deref()))
         .code("check", script.zip(task.check.as_deref()).map(|(script, check)| super::check::of(script, check)))
         .code("hides_script", hides_script.then_some(truth(true)))
         .code("cadence", (task.due() != Due::default()).then(|| cadence(task.due())))
-        .code("after", Some(after(true)))
-        .code("after_core", Some(after(false)))
+        .code("after", Some(list(beside.into_iter().map(id))))
+        .code("after_core", Some(list(in_core.into_iter().map(after_core))))
         .code("sources", Some(list(waits.sources.iter().map(source))))
         .code("earlier_deliveries", Some(list(waits.earlier_deliveries.iter().map(deliveries))))
+        .code("earlier_sensor", waits.earlier.first().map(|_| text(&helpers::for_earlier_runs(graph, node))))
         .code("earlier", Some(list(waits.earlier.iter().map(earlier))))
         .code("hours", Some(list(waits.hours.iter().map(hours))))
         .code("why", Some(list(graph.edges_into(node).map(why))))
@@ -222,32 +223,12 @@ fn task(Analysis { project, graph, scripts }: &Analysis, node: Node, waits: &Wai
         .code("retries", settings.retries)
         .code("retry_delay", settings.retry_delay.map(|length| length.0))
         .code("timeout", settings.timeout.map(|length| length.0))
-        .code("not_before", settings.not_before.map(|time| time.0))
+        .code("not_before", helpers::for_clock(graph, node).map(timed))
+        .code("not_before_minute", helpers::for_minute(analysis, node).map(timed))
         .code(
             "deadline",
             settings.due_after.map(|length| (length.0 / 60) as i32).or(settings.deadline.map(|time| time.0)),
         )
-}
-
-/// Adds what keeps a task's runs in order when several are caught up at once.
-fn with_order_of_runs(call: Call, graph: &Graph, staging: &Staging<'_>, node: Node) -> Call {
-    let task = &graph.tasks[node];
-    let ids = |nodes: Vec<Node>| Some(list(nodes.into_iter().map(|node| text(&valid_id(graph.name(node))))));
-    let is_same_kind = |other: &Node| graph.cadence(*other).is_hourly() == task.cadence.is_hourly();
-    let inputs = graph.edges_into(node).filter(|edge| staging.passes_one(edge)).map(|edge| edge.from);
-    let mut staged_by: Vec<Node> = inputs.filter(is_same_kind).collect();
-    let mut after_previous = Vec::new();
-    if staging.fills_one(node) {
-        staged_by.push(node);
-        // The core never waits for the main DAG, which may be paused.
-        let readers = graph.edges_from(node).filter(|edge| staging.passes_one(edge)).map(|edge| edge.to);
-        after_previous.extend(readers.filter(|reader| Dag::of(&graph.tasks[*reader]) == Dag::of(task)));
-    }
-    // What a command or an export does with its rows is not known, so its days must not overlap either.
-    if staging.fills_one(node) || task.script.is_none() || task.access.exports {
-        after_previous.push(node);
-    }
-    call.code("staged_by", ids(staged_by)).code("after_previous", ids(after_previous))
 }
 
 /// Where Python's codec of the same name would read other text, or keep the BOM.
@@ -262,14 +243,4 @@ fn python_codec(encoding: &'static Encoding) -> &'static str {
         "windows-874" => "cp874",
         same => same,
     }
-}
-
-/// For each task, the earliest deadline among it and all that wait for it.
-fn earliest_deadlines(graph: &Graph) -> Vec<Option<ClockTime>> {
-    let mut earliest: Vec<Option<ClockTime>> = graph.tasks.iter().map(|task| task.settings().deadline).collect();
-    for &task in graph.order.iter().rev() {
-        let below = graph.edges_from(task).filter(|edge| edge.is_same_run()).filter_map(|edge| earliest[edge.to]);
-        earliest[task] = below.chain(earliest[task]).min();
-    }
-    earliest
 }

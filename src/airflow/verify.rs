@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::waits::Waits;
-use super::{Dag, task_id};
+use super::{Dag, helpers, task_id};
 use crate::graph::Analysis;
+use crate::plan::Waits;
 
 pub const PROGRAM: &str = include_str!("verify.py");
 
@@ -27,7 +27,7 @@ pub fn expectations(Analysis { project, graph, .. }: &Analysis) -> Expected {
     for (node, task) in graph.tasks.iter().enumerate() {
         let (id, waits) = (task_id(graph, node), Waits::of(graph, node));
         let same_run = waits.tasks.iter().map(|other| task_id(graph, *other));
-        let sources = waits.source_sensors(graph);
+        let sources = helpers::for_sources(graph, &waits);
         let earlier =
             waits.earlier.iter().chain(&waits.hours).map(|runs| format!("earlier {}", task_id(graph, runs.writer)));
         edges.extend(same_run.chain(sources).chain(earlier).map(|from| (from, id.clone())));

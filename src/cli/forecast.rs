@@ -1,8 +1,11 @@
+use std::path::Path;
+
 use clap::Args;
 use jiff::Timestamp;
 use jiff::civil::Date;
 
-use super::history::connect;
+use super::history::{DEFAULT_DAYS, connect};
+use super::watch::{history_copy, state_file};
 use super::session::{Session, note, parse_day, timing};
 use super::{Format, Outcome};
 use crate::cache::Cache;
@@ -43,8 +46,9 @@ impl Forecast {
             let calendar = &analysis.project.calendar;
             let now = moment(self.now.as_deref(), calendar)?;
             let day = self.date.unwrap_or(calendar.run_day(timestamp(now)));
-            let history =
-                history_at(now, analysis, self.airflow.as_deref().map(connect).transpose()?.as_ref(), &session.cache)?;
+            let airflow = self.airflow.as_deref().map(connect).transpose()?;
+            let copy = Copy { path: &history_copy(&state_file(None, session)), is_kept_up: false };
+            let history = history_at(now, analysis, airflow.as_ref(), copy, &session.cache)?;
             let timing = timing(analysis, &history)?;
             let forecast = forecast::Forecast::new(&timing, &history, day, now);
             report::forecast::stale_history(&forecast, &history)
@@ -71,15 +75,40 @@ pub fn moment(typed: Option<&str>, calendar: &Calendar) -> Result<Instant> {
         .map_err(|cause| Error::new(cause).help("give `--now` a time such as 2026-03-02T02:00"))
 }
 
-/// The history as it stood at `now`, with the last two run days from Airflow where one is given.
-pub fn history_at(now: Instant, analysis: &Analysis, airflow: Option<&Airflow>, cache: &Cache) -> Result<History> {
-    let mut history = History::load(&analysis.project, cache, |_| true)?.following_renames(analysis);
-    if let Some(airflow) = airflow {
-        let live = airflow.runs(analysis, add_days(analysis.project.calendar.run_day(timestamp(now)), -1))?;
-        history = History {
-            paused: airflow.paused_tasks(analysis)?,
-            ..History::of(history.runs.into_values().flatten().chain(live))
-        };
+/// The file in which `watch` keeps the runs that it has read from Airflow.
+pub struct Copy<'a> {
+    pub path: &'a Path,
+    /// If not, it is only read.
+    pub is_kept_up: bool,
+}
+
+/// The history as it stood at `now`. Airflow, where one is given, adds the last two run days and all that the copy lacks.
+pub fn history_at(
+    now: Instant,
+    analysis: &Analysis,
+    airflow: Option<&Airflow>,
+    copy: Copy<'_>,
+    cache: &Cache,
+) -> Result<History> {
+    let project = &analysis.project;
+    let stored = History::load(project, cache, |_| true)?;
+    let Some(airflow) = airflow else { return Ok(stored.following_renames(analysis).as_of(now)) };
+    let (today, copied) = (project.calendar.run_day(timestamp(now)), history::read_copy(copy.path, project)?);
+    let copied_until = copied.as_ref().map(|runs| runs.iter().map(|run| run.day).max().unwrap_or(today));
+    let since = match copied_until {
+        _ if !copy.is_kept_up => add_days(today, -1),
+        Some(day) => add_days(day.min(today), -1),
+        None => add_days(today, -DEFAULT_DAYS),
+    };
+    let (fresh, live) = airflow.runs(analysis, since)?;
+    let mut runs = copied.unwrap_or_default();
+    runs.retain(|run| run.day < since);
+    let is_behind = runs.is_empty() || copied_until < Some(today);
+    runs.extend(fresh);
+    // The last two days are read afresh each time, so writing once a day is enough.
+    if copy.is_kept_up && is_behind {
+        history::write_copy(copy.path, runs.clone(), today, project)?;
     }
-    Ok(history.as_of(now))
+    let history = History { live: Some(live), ..History::of(stored.runs.into_values().flatten().chain(runs)) };
+    Ok(history.following_renames(analysis).as_of(now))
 }

@@ -12,7 +12,7 @@ use crate::repo::{Snapshot, decode, slashed};
 use crate::report;
 use crate::settings::Project;
 
-const DEFAULT_DAYS: i32 = 92;
+pub const DEFAULT_DAYS: i32 = 92;
 
 /// Keep the run history
 #[derive(Subcommand)]
@@ -63,10 +63,8 @@ impl History {
             );
         }
         if let Some(url) = &import.airflow {
-            runs.extend(
-                connect(url)?
-                    .runs(session.work_tree()?, import.since.unwrap_or(add_days(today(&project), -DEFAULT_DAYS)))?,
-            );
+            let since = import.since.unwrap_or(add_days(today(&project), -DEFAULT_DAYS));
+            runs.extend(connect(url)?.runs(session.work_tree()?, since)?.0);
         }
         let read = runs.len();
         let Merged { added, corrected } = history::merge_into(&target, runs, &project)?;

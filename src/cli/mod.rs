@@ -16,6 +16,7 @@ mod impact;
 mod init;
 mod lineage;
 mod migrate;
+mod mute;
 mod release;
 mod render;
 mod report;
@@ -89,6 +90,7 @@ enum Command {
     Forecast(forecast::Forecast),
     Backtest(backtest::Backtest),
     Watch(watch::Watch),
+    Mute(mute::Mute),
     Report(report::Report),
     /// Print the JSON Schema of sqldag.yml, for editors
     #[command(after_help = "Examples:\n  sqldag schema > sqldag.schema.json\n  sqldag schema --outputs")]
@@ -174,6 +176,7 @@ impl Command {
             Self::Forecast(command) => command.run(session),
             Self::Backtest(command) => command.run(session),
             Self::Watch(command) => command.run(session),
+            Self::Mute(command) => command.run(session),
             Self::Schema { markdown: true, .. } => {
                 session::print(crate::report::schema::markdown()).map(|()| Outcome::Fine)
             }

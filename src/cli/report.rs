@@ -8,7 +8,7 @@ use super::session::{Session, note, parse_day, timing};
 use super::{Outcome, diff};
 use crate::forecast::Forecast;
 use crate::forecast::hindsight::Hindsight;
-use crate::model::Result;
+use crate::model::{Finding, HashSet, Result};
 use crate::repo::write_atomically;
 use crate::report::findings;
 use crate::report::html::{Page, PageNight};
@@ -50,12 +50,18 @@ impl Report {
         let forecast = now.map(|now| {
             Forecast::new(&timing, &history, self.date.unwrap_or(project.calendar.run_day(timestamp(now))), now)
         });
-        let (findings, accepted) = baseline::apply(rules::check(analysis, &timing)?, analysis)?;
-        let findings = rules::in_order(findings);
+        let (mut findings, accepted) = baseline::apply(rules::check(analysis, &timing)?, analysis)?;
         let against = |base| diff::against(base, analysis, session);
         let change = self.base.as_deref().map(against).transpose()?;
+        // Some findings judge the change itself, and so exist only beside a base.
+        let known: HashSet<_> = findings.iter().map(Finding::identity).collect();
+        let of_change = change.iter().flat_map(|(diff, _)| &diff.findings);
+        findings.extend(of_change.filter(|finding| !known.contains(&finding.identity())).cloned());
+        let findings = rules::in_order(findings);
+        let first_day = history.runs.values().filter_map(|runs| Some(runs.first()?.day)).min();
+        let is_past = |day: &Date| first_day.is_some_and(|first| first <= *day) && Some(*day) <= history.newest_day();
         let night =
-            match (&forecast, self.date.filter(|day| history.runs.values().flatten().any(|run| run.day == *day))) {
+            match (&forecast, self.date.filter(is_past)) {
                 (Some(forecast), _) => PageNight::forecast(forecast, &history),
                 (None, Some(day)) => PageNight::past(
                     &timing,

@@ -1,10 +1,10 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::Args;
 use jiff::Timestamp;
 
-use super::forecast::{history_at, moment};
+use super::forecast::{Copy, history_at, moment};
 use super::history::connect;
 use super::session::{Session, note, print, slack_bot, terminal, variable};
 use super::{Format, Outcome};
@@ -33,7 +33,7 @@ pub struct Watch {
     /// The time between scans [default: the setting `watch.interval`]
     #[arg(long, value_name = "LENGTH", conflicts_with = "once")]
     interval: Option<Length>,
-    /// Read tonight's state live from Airflow, with the login of `history import`
+    /// Read tonight and the history from Airflow, with the login of `history import`
     #[arg(long, value_name = "URL")]
     airflow: Option<String>,
     /// Replay this moment: whatever happened after it is hidden
@@ -50,6 +50,14 @@ pub struct Watch {
     format: Format,
 }
 
+pub fn state_file(typed: Option<&Path>, session: &Session) -> PathBuf {
+    typed.map_or(session.root.join(STATE_FOLDER).join("alerts.json"), |path| session.path(path))
+}
+
+pub fn history_copy(state_file: &Path) -> PathBuf {
+    state_file.with_extension("history.csv")
+}
+
 impl Watch {
     pub fn run(self, session: &Session) -> Result<Outcome> {
         let open = || Project::open(Snapshot::work_tree(&session.root)?);
@@ -58,10 +66,7 @@ impl Watch {
             return Err(Error::new("`watch.reschedule` needs Airflow's API")
                 .help("give `--airflow URL`, or remove the setting"));
         }
-        let state_file = self
-            .state
-            .as_deref()
-            .map_or(session.root.join(STATE_FOLDER).join("alerts.json"), |path| session.path(path));
+        let state_file = state_file(self.state.as_deref(), session);
         let world = &Process { watch: &self, session };
         let scan = |project: &Project| {
             Scan {
@@ -69,6 +74,7 @@ impl Watch {
                 now: moment(self.now.as_deref(), &project.calendar)?,
                 state_file: &state_file,
                 is_dry_run: self.dry_run,
+                interval: self.interval.unwrap_or(project.settings.watch.interval()),
             }
             .run(project)
         };
@@ -113,7 +119,9 @@ impl World for Process<'_> {
     fn read_night(&self, now: Instant) -> Result<(Analysis, History, Option<Airflow>)> {
         let analysis = Analysis::of(Snapshot::work_tree(&self.session.root)?, &Cache::default())?;
         let airflow = self.watch.airflow.as_deref().map(connect).transpose()?;
-        let history = history_at(now, analysis.with_tasks()?, airflow.as_ref(), &Cache::default())?;
+        let path = &history_copy(&state_file(self.watch.state.as_deref(), self.session));
+        let copy = Copy { path, is_kept_up: !self.watch.dry_run && self.watch.now.is_none() };
+        let history = history_at(now, analysis.with_tasks()?, airflow.as_ref(), copy, &Cache::default())?;
         Ok((analysis, history, airflow))
     }
 }

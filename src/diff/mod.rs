@@ -24,6 +24,7 @@ pub use tasks::TaskChanges;
 pub struct Diff<'a> {
     pub before: &'a Graph,
     pub scripts_before: &'a Scripts,
+    pub project_before: &'a crate::settings::Project,
     pub after: &'a Graph,
     pub findings: Vec<Finding>,
     pub mended_findings: usize,
@@ -103,6 +104,7 @@ pub fn compare<'a>(before: &'a Analysis, after: &'a Analysis, mut history: Histo
         before: old,
         after: new,
         scripts_before: &before.scripts,
+        project_before: &before.project,
         findings,
         mended_findings: mended.len(),
         deadlines: deadlines::moved(&then, &now, &tasks),

@@ -1,16 +1,14 @@
-//! When to speak. A cause gets a warning, and then one outcome: that a deadline is missed, or that all is well again.
+//! When to speak. A cause gets a warning, a second message if a deadline is then missed, and a last one when it is over.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Forecast, Outlook, Progress};
+use super::{Forecast, Hold, Outlook, Progress};
 use crate::graph::Node;
 use crate::history::Instant;
 use crate::model::HashMap;
 
-/// For one cause. Only a deadline that is missed after an all-clear gets another.
-const MAX_MESSAGES: u32 = 2;
 /// With more causes open than this, the night is bad as a whole, and further ones share a message.
 const MAX_OPEN_CAUSES: usize = 3;
 
@@ -30,17 +28,12 @@ pub struct LastAlert {
     /// `None` for a night that is slow as a whole.
     cause: Option<String>,
     level: Level,
-    expected: Instant,
 }
 
-/// When one channel first and last heard of one cause, and the worst that it heard.
+/// The worst that one channel has heard of one cause.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 struct Incident {
-    first: Instant,
-    last: Instant,
     level: Option<Level>,
-    #[serde(default)]
-    messages: u32,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -68,11 +61,12 @@ pub struct DeadlineStatus<'a> {
     pub overdue: Option<(Node, Instant)>,
     /// A task on the way to it that has failed, and that will not be tried again by itself.
     pub stopped_by: Option<Node>,
+    delayed_by: Option<Node>,
 }
 
 impl DeadlineStatus<'_> {
     pub fn cause(&self) -> Option<Node> {
-        self.stopped_by.or(self.outlook.cause.nodes().first().copied())
+        self.stopped_by.or(self.delayed_by)
     }
 }
 
@@ -109,9 +103,11 @@ impl Forecast<'_> {
                 .get(task)
                 .filter(|(finish, _)| finish > late_after)
                 .map(|(finish, head)| (*head, tonight.now - (finish - late_after)));
-            let is_likely = end.is_none() && chances.blend > timing.project.settings.watch.threshold();
+            // With too few nights a chance is a guess, and only facts are told.
+            let has_a_line = outlook.deadline.is_some() || !self.is_thin() && !timing.past[*task].is_empty();
+            let is_likely = has_a_line && !self.is_thin() && end.is_none() && chances.blend > timing.project.settings.watch.threshold();
             let levels = [
-                (end.unwrap_or(tonight.now) > *late_after, Level::Missed),
+                (has_a_line && end.unwrap_or(tonight.now) > *late_after, Level::Missed),
                 (overdue.is_some() && is_likely, Level::NotStarted),
                 (stopped_by.is_some() || is_likely, Level::AtRisk),
             ];
@@ -120,18 +116,23 @@ impl Forecast<'_> {
                 level: levels.into_iter().find(|(holds, _)| *holds).map(|(_, level)| level),
                 overdue,
                 stopped_by,
+                delayed_by: match self.is_thin() {
+                    true => end.is_none().then(|| tonight.first_unfinished(timing, *task)),
+                    false => outlook.cause.nodes().first().copied(),
+                },
             }
         };
         let has_deadlines = timing.graph.tasks.iter().any(|task| task.settings().deadline.is_some());
         let is_last = |task: Node| !timing.graph.edges_from(task).any(|edge| edge.is_same_run());
         let is_watched = |outlook: &&Outlook| {
-            if timing.hours[outlook.task].is_some() {
-                // Each of its hours is watched by itself.
+            let is_paused = |task: &Node| tonight.holds[*task] == Some(Hold::Paused);
+            if timing.hours[outlook.task].is_some() || outlook.stopped_by.iter().chain([&outlook.task]).any(is_paused) {
+                // Each hour is watched by itself, and a pause is told once for its whole DAG.
                 false
             } else if has_deadlines {
                 outlook.deadline.is_some()
             } else {
-                is_last(outlook.task) && !timing.past[outlook.task].is_empty()
+                is_last(outlook.task)
             }
         };
         self.outlooks.iter().filter(is_watched).map(status).collect()
@@ -150,27 +151,28 @@ impl Forecast<'_> {
         let is_safe = |status: &DeadlineStatus<'_>| {
             has_ended(status)
                 || status.level.is_none()
+                    && !self.is_thin()
                     && status.outlook.chances.blend < self.timing.project.settings.watch.threshold() / 2.0
         };
         let mut alerts = Vec::new();
         for (cause, mut statuses) in by_cause {
-            let (now, level) = (self.tonight.now, statuses.iter().filter_map(|status| status.level).max());
+            let level = statuses.iter().filter_map(|status| status.level).max();
             let key = cause.clone().unwrap_or_default();
             let incident = sent.incidents.get(&key).copied();
             let last = |status: &DeadlineStatus<'_>| sent.deadlines.get(graph.name(status.outlook.task));
-            let is_over =
-                statuses.iter().all(|status| is_safe(status)) && statuses.iter().any(|status| last(status).is_some());
+            let is_open = statuses.iter().any(|status| last(status).is_some());
+            let is_over = is_open && statuses.iter().all(|status| is_safe(status));
             let is_worse = match incident {
                 None => level == Some(Level::Missed) || self.is_sure(&statuses),
+                Some(_) if !is_open && statuses.iter().any(|status| status.stopped_by.is_some()) => true,
                 Some(known) => level == Some(Level::Missed) && known.level < level,
             };
-            let messages = incident.map_or(0, |known| known.messages.max(1));
             if !is_worse && !is_over {
                 continue;
             }
-            let (first, level) =
-                (incident.map_or(now, |known| known.first), level.max(incident.and_then(|known| known.level)));
-            sent.incidents.insert(key, Incident { first, last: now, level, messages: messages + 1 });
+            // Where all of them have ended already, one message tells of the miss and closes it.
+            let is_recovery = is_over || statuses.iter().all(|status| has_ended(status));
+            sent.incidents.insert(key, Incident { level: level.max(incident.and_then(|known| known.level)) });
             for status in &statuses {
                 let id = graph.name(status.outlook.task).to_owned();
                 let before = sent.deadlines.remove(&id).map(|last| last.level);
@@ -179,18 +181,12 @@ impl Forecast<'_> {
                 } else {
                     status.level.max(before).filter(|_| !is_safe(status))
                 };
-                sent.deadlines.extend(
-                    level.map(|level| {
-                        (id, LastAlert { cause: cause.clone(), level, expected: status.outlook.expected })
-                    }),
-                );
+                if let Some(level) = level {
+                    sent.deadlines.insert(id, LastAlert { cause: cause.clone(), level });
+                }
             }
             statuses.sort_by_key(|status| (status.outlook.late_after, status.outlook.task));
-            alerts.extend((is_worse || messages < MAX_MESSAGES).then_some(Alert {
-                cause,
-                is_recovery: !is_worse,
-                statuses,
-            }));
+            alerts.push(Alert { cause, is_recovery, statuses });
         }
         alerts
     }
@@ -236,7 +232,7 @@ impl Forecast<'_> {
             .map(|status| status.outlook.chances.blend)
             .fold(late.count_ones(..) as f64 / super::DRAWS as f64, f64::max);
         statuses.iter().any(|status| status.stopped_by.is_some())
-            || chance > self.timing.project.settings.watch.certainty()
+            || !self.is_thin() && chance > self.timing.project.settings.watch.certainty()
     }
 
     /// Whether the history has had no row since `last_row`, for too long after the next one was to be expected.

@@ -1,11 +1,11 @@
-//! Weighs the two kinds of draws against each other on recent nights, and then the network against what they leave.
+//! Trains the network on older nights, and gives it as much weight as it earns against the simulation on recent ones.
 
 use rayon::prelude::*;
 
 use super::NightState;
+use super::model::Model;
 use super::network::Network;
 use super::past::Past;
-use super::pooled::Pooled;
 use super::simulation::simulate;
 use super::spreading::Spreading;
 use crate::graph::Node;
@@ -19,16 +19,12 @@ const DRAWS: usize = 100;
 /// The network never has the last word: it cannot know that a task has no time left.
 const MAX_WEIGHT: f64 = 0.5;
 
+#[derive(Default)]
 pub struct Blend {
-    /// Of the draws, those that come from the pooled model.
-    pub pooled_share: f64,
     learned: Option<(Spreading, Network)>,
     /// The network's share.
     pub weight: f64,
 }
-
-/// A task, 1 if it was late, and its chances by replayed nights and by the pooled model.
-type Tried = (Node, f64, [f64; 2]);
 
 /// A past night, stopped at the same time of night as now.
 struct Replay {
@@ -41,9 +37,8 @@ struct Replay {
 impl Blend {
     pub fn fit(past: &Past<'_>, history: &History, elapsed: i64) -> Self {
         let (timing, held_back) = (past.timing, (past.nights.len() / 4).min(MAX_HELD_BACK));
-        let plain = |pooled_share: f64| Self { pooled_share, learned: None, weight: 0.0 };
         if held_back < MIN_HELD_BACK {
-            return plain(0.5);
+            return Self::default();
         }
         let replay = |day: &jiff::civil::Date| {
             let tonight = NightState::at(timing, history, *day, timing.origin(*day) + elapsed);
@@ -56,34 +51,6 @@ impl Blend {
             .map(replay)
             .collect();
         let (training, trial) = replays.split_at(replays.len() - held_back);
-        let model = Pooled::fit(timing, &past.nights[..past.nights.len() - held_back]);
-        let chances = |night: &Replay| {
-            let draws = [0, DRAWS].map(|pooled| simulate(past, &night.tonight, DRAWS, (&model, pooled)));
-            night
-                .open_cases(past)
-                .map(|(task, late)| {
-                    (
-                        task,
-                        f64::from(u8::from(late)),
-                        draws.each_ref().map(|draws| draws.chance_after(task, night.lines[task])),
-                    )
-                })
-                .collect::<Vec<_>>()
-        };
-        let tried: Vec<_> = trial.par_iter().map(chances).collect();
-        let has_deadline = |task: Node| timing.graph.tasks[task].settings().deadline.is_some();
-        let judges_all = !(0..timing.graph.tasks.len()).any(has_deadline);
-        let is_judged = |task: Node| judges_all || has_deadline(task);
-        let gains = tried.iter().map(|night| {
-            night
-                .iter()
-                .filter(|(task, ..)| is_judged(*task))
-                .map(|(_, late, [replayed, pooled])| (replayed - late).powi(2) - (pooled - late).powi(2))
-                .sum::<f64>()
-        });
-        // The chance that the pooled model is the better one, by how steady its gain is from night to night.
-        let (gain, deviation) = mean_and_deviation(gains).unwrap_or_default();
-        let pooled_share = 1.0 / (1.0 + (-1.7 * gain * (held_back as f64).sqrt() / (deviation + 1e-9)).exp());
         let spreading = Spreading::learn(timing, &training.iter().map(|night| &night.was_late[..]).collect::<Vec<_>>());
         let features =
             |night: &Replay, task: Node| spreading.features(timing, &night.tonight, &night.forward, &night.lines, task);
@@ -91,21 +58,26 @@ impl Blend {
             .par_iter()
             .flat_map_iter(|night| night.open_cases(past).map(|(task, late)| (features(night, task), late)))
             .collect();
-        let Some(network) = Network::train(&examples) else { return plain(pooled_share) };
+        let Some(network) = Network::train(&examples) else { return Self::default() };
+        let model = Model::fit(timing, &past.nights[..past.nights.len() - held_back]);
         // Moving a share w to the network changes a night's squared error by w² × apart − 2w × toward.
-        let judge = |(night, cases): (&Replay, &Vec<Tried>)| {
-            cases.iter().fold((0.0, 0.0), |(toward, apart), (task, late, [replayed, pooled])| {
-                let simulated = replayed + pooled_share * (pooled - replayed);
-                let step = network.chance(&features(night, *task)) - simulated;
-                (toward + step * (late - simulated), apart + step * step)
-            })
+        let judge = |night: &Replay| {
+            let draws = simulate(past, &model, &night.tonight, DRAWS);
+            let (mut toward, mut apart) = (0.0, 0.0);
+            for (task, was_late) in night.open_cases(past) {
+                let simulated = draws.chance_after(task, night.lines[task]);
+                let step = network.chance(&features(night, task)) - simulated;
+                toward += step * (f64::from(u8::from(was_late)) - simulated);
+                apart += step * step;
+            }
+            (toward, apart)
         };
-        let judged: Vec<(f64, f64)> = trial.par_iter().zip(&tried).map(judge).collect();
+        let judged: Vec<(f64, f64)> = trial.par_iter().map(judge).collect();
         let (toward, deviation) = mean_and_deviation(judged.iter().map(|night| night.0)).unwrap_or_default();
         let apart = judged.iter().map(|night| night.1).sum::<f64>() / held_back as f64;
         // Less one standard error, so that luck on a few nights earns nothing.
         let weight = (toward - deviation / (held_back as f64).sqrt()) / (apart + f64::EPSILON);
-        Self { pooled_share, learned: Some((spreading, network)), weight: weight.clamp(0.0, MAX_WEIGHT) }
+        Self { learned: Some((spreading, network)), weight: weight.clamp(0.0, MAX_WEIGHT) }
     }
 
     /// For each task whose outcome is open, where there was enough to learn from.

@@ -6,7 +6,8 @@ use jiff::civil::Date;
 use rayon::prelude::*;
 
 use super::causes::{Cause, Delays};
-use super::{NightState, Progress};
+use super::{NightState, Progress, needs_a_person};
+use crate::model::add_days;
 use crate::graph::Node;
 use crate::history::{History, Instant};
 use crate::timing::Timing;
@@ -19,6 +20,8 @@ pub struct Hindsight {
     /// For each node that never ended: itself, or the one above it at which the night stopped.
     pub stopped_by: Vec<Option<Node>>,
     pub outcomes: Vec<Outcome>,
+    /// The history ends before the next night begins, so what has not ended may still do so.
+    pub is_newest: bool,
 }
 
 /// Of a task with a deadline.
@@ -43,10 +46,12 @@ impl Hindsight {
                 .inputs(node)
                 .find_map(|input| stopped_by[input])
                 .filter(|_| state.progress[node] == Progress::Waiting);
-            // A task that was added later has missed nothing. One that has never had a chance to run may have been there.
-            let had_no_chance = |blocker: Node| timing.past[blocker].first().is_none_or(|first| first.day > day);
-            let existed = timing.runs(history, node).first().is_some_and(|first| first.day <= day)
-                || above.is_some_and(had_no_chance);
+            // A task that was added later has missed nothing. One whose first run came as soon as it could was there.
+            let first_day = timing.runs(history, node).first().map(|first| first.day);
+            let had_no_chance = |blocker: Node| {
+                !timing.past[blocker].iter().any(|run| run.day > day && first_day.is_none_or(|first| run.day < first))
+            };
+            let existed = first_day.is_some_and(|first| first <= day) || above.is_some_and(had_no_chance);
             stopped_by[node] = above.or(Some(node)).filter(|_| existed && state.progress[node].end().is_none());
             finishes[node] = state.progress[node].end().unwrap_or(finishes[node]);
         }
@@ -57,19 +62,28 @@ impl Hindsight {
                 end: Some(end),
                 miss: (end > deadline).then(|| delays.cause(task, true, deadline)),
             }),
-            // The newest night may still be in time.
-            (_, Some(node)) if last_row > deadline => {
+            // The newest night may still be in time, unless it stands still until somebody acts.
+            (_, Some(node)) if last_row > deadline || has_given_up(timing, &state, node) => {
                 Some(Outcome { task, end: None, miss: Some(Cause::Nodes(vec![node])) })
             }
             _ => None,
         };
         let outcomes = timing.deadlines(&state.usual).into_iter().filter_map(outcome).collect();
-        Self { state, stopped_by, outcomes }
+        Self { is_newest: last_row < timing.origin(add_days(day, 1)), state, stopped_by, outcomes }
     }
 
-    /// Applies `keep` to each night that has a row, the oldest first.
+    /// Whether a node that has not ended is merely still to come, when the history ends.
+    pub fn is_still_to_come(&self, timing: &Timing<'_>, node: Node) -> bool {
+        self.is_newest && self.stopped_by[node].is_some_and(|stopper| !has_given_up(timing, &self.state, stopper))
+    }
+
+    /// Applies `keep` to each night from the history's first to its last, even to one on which nothing ran.
     pub fn of_each<T: Send>(timing: &Timing<'_>, history: &History, keep: impl Fn(Self) -> T + Sync) -> Vec<T> {
-        let (days, last_row) = (nights(timing, history), history.last_row().unwrap_or(0));
+        let (with_rows, last_row) = (nights(timing, history), history.last_row().unwrap_or(0));
+        let Some((first, last)) = with_rows.first().zip(with_rows.last()) else { return Vec::new() };
+        // Hourly rows may go on through nights on which no other task has run.
+        let last = (*last).max(add_days(timing.project.calendar.run_day(crate::timing::timestamp(last_row)), -1));
+        let days: Vec<Date> = first.series(jiff::Span::new().days(1)).take_while(|day| *day <= last).collect();
         days[days.len().saturating_sub(MAX_NIGHTS)..]
             .par_iter()
             .map(|day| keep(Self::of(timing, history, *day, last_row)))
@@ -84,6 +98,10 @@ impl Hindsight {
             .collect::<BTreeSet<_>>()
             .len()
     }
+}
+
+fn has_given_up(timing: &Timing<'_>, state: &NightState, node: Node) -> bool {
+    matches!(state.progress[node], Progress::Failed { attempts, .. } if needs_a_person(&timing.graph.tasks[node], attempts))
 }
 
 /// The run days on which a task that is not hourly has a row.

@@ -1,4 +1,8 @@
-//! Each task's chance of being late tonight: a simulation over past nights, blended with a small network.
+//! Each task's chance of being late tonight.
+//!
+//! `past` gathers what earlier nights say, and `model` fits run times and waits to them. `state` is tonight as it stands.
+//! `simulation` plays the rest of the night from the two, and `blend` lets a small `network` correct the chances that it
+//! gives. `causes` traces each delay to where it arises, and `alerts` decides what is worth a message.
 
 pub mod alert_replay;
 pub mod alerts;
@@ -6,17 +10,20 @@ pub mod backtest;
 mod blend;
 mod causes;
 pub mod hindsight;
-mod load;
+mod late_sources;
+mod model;
 mod network;
 mod past;
-mod pooled;
 pub mod reschedule;
+mod shrinking;
 mod simulation;
 mod slots;
 mod spreading;
 mod state;
+mod times;
 
 use jiff::civil::Date;
+use rayon::prelude::*;
 
 use crate::graph::Node;
 use crate::history::{History, Instant};
@@ -43,7 +50,6 @@ pub struct Forecast<'a> {
     /// How long tonight's runs take against the usual, as a factor.
     pub pace: f64,
     pub network_weight: f64,
-    pub pooled_share: f64,
     /// For each node, its median finish.
     expected: Vec<Instant>,
 }
@@ -82,14 +88,12 @@ impl<'a> Forecast<'a> {
     }
 
     fn of(past: &Past<'a>, blend: &Blend, tonight: NightState) -> Self {
-        let (timing, draws) = (
-            past.timing,
-            simulation::simulate(past, &tonight, DRAWS, (&past.pooled, (blend.pooled_share * DRAWS as f64) as usize)),
-        );
+        let timing = past.timing;
+        let draws = simulation::simulate(past, &past.model, &tonight, DRAWS);
         let (forward, lines) = (past.forward_pass(&tonight), past.lines(&tonight));
         let network = blend.network_chances(past, &tonight, &forward, &lines);
         let spread: Vec<[Instant; 3]> =
-            (0..timing.graph.node_count()).map(|node| draws.quantiles(node, [0.1, 0.5, 0.9])).collect();
+            (0..timing.graph.node_count()).into_par_iter().map(|node| draws.quantiles(node, [0.1, 0.5, 0.9])).collect();
         let expected: Vec<Instant> = spread.iter().map(|[_, median, _]| *median).collect();
         let pace = tonight.pace();
         let delays = causes::Delays::new(timing, &tonight, &expected, pace);
@@ -117,16 +121,7 @@ impl<'a> Forecast<'a> {
             }
         };
         let outlooks = (0..timing.graph.tasks.len()).filter(|task| tonight.usual.due[*task]).map(outlook).collect();
-        Self {
-            timing,
-            outlooks,
-            nights: past.nights.len(),
-            pace,
-            network_weight: blend.weight,
-            pooled_share: blend.pooled_share,
-            tonight,
-            expected,
-        }
+        Self { timing, outlooks, nights: past.nights.len(), pace, network_weight: blend.weight, tonight, expected }
     }
 
     /// The night as it has gone so far, and as it is expected to go on.

@@ -1,10 +1,8 @@
 //! What the nights before one day say about each node: its times, its retries, and when it counts as late.
 
 use jiff::civil::Date;
-use rayon::prelude::*;
 
-use super::load::{self, Series};
-use super::pooled::Pooled;
+use super::model::Model;
 use super::slots::{self, Slots};
 use super::{NightState, Progress};
 use crate::graph::{Node, Task};
@@ -23,12 +21,7 @@ const DEFAULT_REPAIR_SECONDS: [i64; 4] = [1800, 3600, 7200, 14_400];
 pub struct Past<'a> {
     pub timing: &'a Timing<'a>,
     pub nights: Vec<Date>,
-    /// For each node, its time from first start to success; for one that merely arrives, from the run's start.
-    pub lengths: Vec<Series>,
-    pub waits: Vec<Series>,
-    /// For each night, how slow it was as a whole.
-    pub loads: Vec<f32>,
-    pub pooled: Pooled,
+    pub model: Model,
     pub slots: Vec<Slots>,
     /// For each node, seconds after the run's start.
     benchmarks: Vec<Option<i64>>,
@@ -44,19 +37,6 @@ impl<'a> Past<'a> {
         let mut nights: Vec<Date> = days.into_iter().collect();
         nights.sort_unstable();
         nights.drain(..nights.len().saturating_sub(MAX_NIGHTS));
-        let series = |node: Node, seconds: &dyn Fn(&PastRun) -> Option<i64>| {
-            Series::of(nights.iter().map(|night| seconds(timing.past_run(node, *night)?)))
-        };
-        let both = |node: Node| match graph.source(node).is_some() || timing.is_hourly_elsewhere(node) {
-            true => (series(node, &|run| Some(run.finish())), series(node, &|_| None)),
-            false => (
-                series(node, &|run| Some(run.end - run.start)),
-                series(node, &|run| Some(run.start - timing.could_start(node, run)?)),
-            ),
-        };
-        let (mut lengths, mut waits): (Vec<Series>, Vec<Series>) =
-            (0..graph.node_count()).into_par_iter().map(both).unzip();
-        let loads = load::fit(lengths.iter_mut().chain(&mut waits).collect(), &nights);
         let first = nights.last().map(|last| add_days(*last, -BENCHMARK_DAYS));
         let benchmark = |runs: &Vec<PastRun>| {
             let (mean, deviation) = mean_and_deviation(
@@ -64,14 +44,11 @@ impl<'a> Past<'a> {
             )?;
             Some((mean + timing.project.settings.forecast.deviations.value * deviation).round() as i64)
         };
-        let (pooled, slots) = rayon::join(|| Pooled::fit(timing, &nights), || slots::of(timing, &nights));
+        let (model, slots) = rayon::join(|| Model::fit(timing, &nights), || slots::of(timing, &nights));
         let mut past = Self {
             timing,
-            pooled,
+            model,
             slots,
-            lengths,
-            waits,
-            loads,
             benchmarks: timing.past.iter().map(benchmark).collect(),
             gaps: Default::default(),
             nights,

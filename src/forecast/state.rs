@@ -27,6 +27,8 @@ pub enum Hold {
     /// A run of an earlier day, which it waits for, stands failed.
     FailedRun(Node, Date),
     Paused,
+    /// The scheduler has given it up, as something before it failed. It holds the task's own helper, if that did.
+    Stranded(Option<Name>),
 }
 
 /// `first` is the start of the first attempt.
@@ -109,6 +111,7 @@ impl NightState {
             stoppers[task] = match self.holds[task] {
                 _ if has_given_up => Some(task),
                 Some(Hold::FailedRun(failed, _)) => Some(failed),
+                Some(Hold::Stranded(_)) => above.or(Some(task)),
                 Some(Hold::Paused) => above.or_else(|| Some(*first_paused.get_or_insert(task))),
                 None => above,
             };
@@ -121,11 +124,15 @@ impl NightState {
         let mut holds = self.holds.iter().flatten().copied();
         holds
             .find(|hold| matches!(hold, Hold::FailedRun(failed, _) if *failed == node))
-            .or(self.holds[node].filter(|hold| *hold == Hold::Paused))
+            .or(self.holds[node].filter(|hold| !matches!(hold, Hold::FailedRun(..))))
     }
 
     pub fn at(timing: &Timing<'_>, history: &History, day: Date, now: Instant) -> Self {
         let (graph, usual) = (timing.graph, timing.usual_night(day));
+        // Airflow would have told of such a source's arrival.
+        let is_sensed = |node: Node| {
+            history.live.is_some() && graph.source(node).is_some_and(|source| source.settings().sensor.is_some())
+        };
         let recorded = |node: Node| {
             let attempts = |day: Date| timing.attempts(history, node, day);
             let progress = match timing.is_hourly_elsewhere(node) {
@@ -143,7 +150,7 @@ impl NightState {
             };
             match progress {
                 _ if !usual.due[node] => Progress::NotDue,
-                Progress::Waiting if usual.arrives[node] && timing.past[node].is_empty() => {
+                Progress::Waiting if usual.arrives[node] && timing.past[node].is_empty() && !is_sensed(node) => {
                     Progress::Assumed { end: usual.earliest[node] }
                 }
                 Progress::Running { .. } | Progress::Failed { .. } if usual.arrives[node] => Progress::Waiting,
@@ -175,9 +182,23 @@ impl NightState {
             });
             let failed = unfinished
                 .find_map(|(writer, earlier)| Some(Hold::FailedRun(timing.stopped_by(writer, earlier)?, earlier)));
-            history.paused.contains(&Name::from(&task.id)).then_some(Hold::Paused).or(failed)
+            let (Some(live), id) = (&history.live, Name::from(&task.id)) else { return failed };
+            let stranded = live.stranded.get(&(id, day)).map(|helper| Hold::Stranded(*helper));
+            if live.paused.contains_key(&id) { Some(Hold::Paused) } else { failed.or(stranded) }
         };
         Self { holds: (0..graph.node_count()).map(hold).collect(), usual, origin: timing.origin(day), now, progress }
+    }
+
+    /// What a task is waiting on at this moment: the first node on the way to it that has not ended. It needs no history.
+    pub fn first_unfinished(&self, timing: &Timing<'_>, task: Node) -> Node {
+        let mut node = task;
+        while self.progress[node] == Progress::Waiting && !self.usual.arrives[node] {
+            match self.inputs(timing, node).find(|input| self.progress[*input].end().is_none()) {
+                Some(input) => node = input,
+                None => break,
+            }
+        }
+        node
     }
 
     /// The inputs that are due tonight.
@@ -199,7 +220,7 @@ impl NightState {
     }
 
     /// The median ratio of the finished tasks' times to their usual ones; 1 while too few have finished.
-    pub(super) fn pace(&self) -> f64 {
+    pub fn pace(&self) -> f64 {
         let ratio = |(node, progress): (Node, &Progress)| match progress {
             Progress::Done { first, end, .. } if !self.usual.arrives[node] => {
                 ((end - first) * 1000).checked_div(self.usual.duration[node])

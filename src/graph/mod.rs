@@ -33,7 +33,7 @@ pub use impact::Impact;
 pub use linking::Miss;
 pub use need::{Need, Split};
 pub use partitions::Tables;
-pub use rerun::{Repeat, Rerun, Staging};
+pub use rerun::{Extent, Repeat, Rerun, Staging};
 
 /// An index into the tasks, and past them into the sources.
 pub type Node = usize;

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use jiff::ToSpan;
 use jiff::civil::Date;
 
-use super::{Edge, Graph, Link, Node, Reason};
+use crate::settings::Project;
+use super::{Analysis, Edge, Graph, Link, Node, Reason};
 use crate::lineage::{Purpose, Replaced, Write, WriteKind};
 use crate::model::{Calendar, DateName, HashMap, Name, Period, TableName, add_days};
 
@@ -16,6 +17,18 @@ pub struct Rerun {
     pub unsafe_tasks: Vec<(Node, TableName)>,
 }
 
+/// How far a rerun goes.
+#[derive(Clone, Copy)]
+pub struct Extent {
+    /// The last run day that has run.
+    pub latest: Date,
+    pub last_hour: Period,
+    /// If not, what was made from the changed runs stays as it is.
+    pub follows_readers: bool,
+    pub is_core_only: bool,
+}
+
+#[derive(Clone, Copy)]
 pub struct Repeat {
     pub period: Period,
     pub task: Node,
@@ -30,6 +43,18 @@ fn is_dated(write: &Write) -> bool {
         || write.partitioned_by.iter().filter(is_dynamic).any(may_be_a_day)
 }
 
+impl Analysis {
+    /// It is 1 unless the project gives `ds` another meaning.
+    pub fn days_from_data_to_run(&self, node: Node, data_day: Date) -> i32 {
+        let digits = |text: String| -> String { text.chars().filter(char::is_ascii_digit).collect() };
+        let has_it = |days: &i32| {
+            let ds = self.graph.data_day(node, Period::day(add_days(data_day, *days)), &self.project);
+            digits(ds) == digits(data_day.to_string())
+        };
+        (0..=31).find(has_it).filter(|_| !self.graph.cadence(node).is_hourly()).unwrap_or(1)
+    }
+}
+
 /// Which tasks fill a **staging table**: one that holds only the day of its writer's last run.
 pub struct Staging<'a> {
     graph: &'a Graph,
@@ -42,7 +67,7 @@ impl<'a> Staging<'a> {
         let mut staging = Self { graph, fills_one: vec![false; graph.tasks.len()] };
         for &node in &graph.order {
             let task = &graph.tasks[node];
-            staging.fills_one[node] = task.access.writes.iter().any(|write| task.replaces(write.table))
+            staging.fills_one[node] = task.holds_one_run()
                 && task.unsafe_to_repeat().is_none()
                 && (task.uses_date || graph.edges_into(node).any(|edge| staging.passes_one(edge)));
         }
@@ -74,6 +99,16 @@ impl super::Task {
         is_emptied || stores().any(overwrites) && !stores().any(is_dated)
     }
 
+    /// Some table of its own is left with the rows of whichever run came last.
+    pub fn holds_one_run(&self) -> bool {
+        self.access.writes.iter().any(|write| self.replaces(write.table))
+    }
+
+    /// What a command or an export does with its rows is not known, so its days must not overlap.
+    pub fn has_unknown_effects(&self) -> bool {
+        self.script.is_none() || self.access.exports
+    }
+
     /// Each run adds a day's rows to those of the runs before it, so one that has failed leaves a gap.
     pub fn accumulates(&self, table: TableName) -> bool {
         let mut stores = self.access.writes.iter().filter(|write| write.table == table && !write.is_upkeep());
@@ -98,16 +133,24 @@ impl super::Task {
 }
 
 impl Graph {
-    /// `changed` are the runs whose data has changed. `latest` is the last run day that has run, and `last_hour` the
-    /// last hourly run.
-    pub fn rerun(&self, changed: Vec<(Period, Node)>, latest: Date, last_hour: Period, calendar: &Calendar) -> Rerun {
+    /// What `${ds}` is in one run of a task. For an hourly run, its data hour comes with it.
+    pub fn data_day(&self, node: Node, period: Period, project: &Project) -> String {
+        let variables = self.tasks.get(node).map_or(&project.variables, |task| &task.spec.variables);
+        let value = variables.get(&Name::from("ds")).map(|ds| ds.on(period, &project.calendar));
+        let day = value.as_ref().and_then(|value| value.text()).map_or(add_days(period.run_day, -1).to_string(), str::to_owned);
+        if period.is_hour() { format!("{day}, hour {:02}", project.calendar.wall_clock(period, -1).hour()) } else { day }
+    }
+
+    /// `changed` are the runs whose data has changed.
+    pub fn rerun(&self, changed: Vec<(Period, Node)>, extent: Extent, calendar: &Calendar) -> Rerun {
+        let Extent { latest, last_hour, .. } = extent;
         let has_run = |period: &Period| if period.is_hour() { *period <= last_hour } else { period.run_day <= latest };
         let last_run = |task: Node| match self.tasks[task].runs_hourly() {
             true => Some(calendar.due_hour_from(self.due(task), last_hour, -1)),
             false => latest.series(-1.day()).find(|day| calendar.is_due(self.due(task), *day)).map(Period::day),
         };
         let (mut runs, mut open): (BTreeSet<(Period, Node)>, _) = (changed.iter().copied().collect(), changed);
-        while let Some((period, writer)) = open.pop() {
+        while let Some((period, writer)) = open.pop().filter(|_| extent.follows_readers) {
             for edge in self.edges_from(writer) {
                 for link in edge.links.iter().filter(|link| link.carries_data()) {
                     let readers = self.runs_that_read(edge, link, period, last_hour.run_day.max(latest), calendar);
@@ -121,7 +164,7 @@ impl Graph {
                 }
             }
         }
-        runs.retain(|(_, node)| *node < self.tasks.len());
+        runs.retain(|(_, node)| self.tasks.get(*node).is_some_and(|task| task.in_core || !extent.is_core_only));
         let mut open: Vec<_> = runs
             .iter()
             .copied()
@@ -135,8 +178,7 @@ impl Graph {
             open.extend(staged.map(|edge| (period, edge.from)).filter(|run| runs.insert(*run)));
         }
         let tasks: BTreeSet<Node> = runs.iter().map(|(_, task)| *task).collect();
-        let replaces_any = |task: &super::Task| task.access.writes.iter().any(|write| task.replaces(write.table));
-        let undated = tasks.iter().filter(|task| replaces_any(&self.tasks[**task]));
+        let undated = tasks.iter().filter(|task| self.tasks[**task].holds_one_run());
         let last_runs = undated.filter_map(|task| Some((last_run(*task)?, *task)));
         let mut repeats: Vec<Repeat> = last_runs
             .filter(|run| !runs.contains(run))

@@ -1,5 +1,6 @@
 //! Past runs: reading them, and merging new ones in.
 
+mod live;
 mod packed;
 mod read;
 mod renames;
@@ -10,8 +11,9 @@ use jiff::civil::Date;
 use rayon::prelude::*;
 
 use crate::cache::Cache;
-use crate::model::{HashMap, HashSet, Key, Name, Result, key_of};
+use crate::model::{HashMap, Key, Name, Result, key_of};
 use crate::settings::{Import, Project};
+pub use live::{Live, read_copy, write_copy};
 use packed::Packed;
 pub use read::Reader;
 pub use store::{Merged, file_to_add_to, merge_into};
@@ -39,8 +41,8 @@ pub use crate::settings::RunState as State;
 pub struct History {
     /// In order of run day and start, with no attempt twice.
     pub runs: HashMap<Name, Vec<Run>>,
-    /// The ids of the tasks whose DAG is paused, where Airflow has been asked.
-    pub paused: HashSet<Name>,
+    /// `None` unless Airflow has just been asked.
+    pub live: Option<Live>,
 }
 
 impl History {
@@ -106,7 +108,7 @@ impl History {
             .runs
             .iter()
             .map(|(task, runs)| (*task, runs.iter().filter(|run| run.start <= now).map(then).collect::<Vec<_>>()));
-        Self { runs: runs.filter(|(_, runs)| !runs.is_empty()).collect(), paused: self.paused.clone() }
+        Self { runs: runs.filter(|(_, runs)| !runs.is_empty()).collect(), live: self.live.clone() }
     }
 
     /// When the last attempt started or ended.

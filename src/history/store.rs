@@ -37,7 +37,7 @@ pub struct Merged {
     pub corrected: usize,
 }
 
-const HEADER: &str = "task,date,start,end,state\n";
+pub(super) const HEADER: &str = "task,date,start,end,state\n";
 
 /// Corrects the rows of attempts that are stored already, and adds the others to the end of the file at `target`.
 /// All else in the files stays as it is. A lock keeps two imports from losing each other's rows.
@@ -102,7 +102,7 @@ fn timestamp(instant: Instant) -> Timestamp {
 }
 
 /// In the order of `Reader::read_csv`.
-fn cells(run: &Run, calendar: &Calendar) -> [String; 5] {
+pub(super) fn cells(run: &Run, calendar: &Calendar) -> [String; 5] {
     let time = |instant| calendar.rfc3339(timestamp(instant));
     [
         run.task.to_string(),

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::http::{Client, encoded};
 use crate::model::{Result, join};
-use crate::report::alerts::Message;
+use crate::report::alerts::{Event, Message};
 use crate::report::markup::shortened;
 use crate::settings::{Channel, ChannelKind};
 
@@ -24,6 +24,7 @@ impl Webhook {
     /// A signature holds the time of sending, `now`.
     pub fn send(&self, message: &Message, now: jiff::Timestamp) -> Result<()> {
         let (mut url, text) = (self.url.clone(), message.whole());
+        let facts = facts(message, now);
         let body = match (self.channel.kind, &self.channel.form) {
             (ChannelKind::Feishu, _) => {
                 // Feishu would read `<at user_id="all">` as a call to everyone.
@@ -54,14 +55,11 @@ impl Webhook {
             (_, Some(form)) => join(
                 form.0
                     .iter()
-                    .map(|(name, value)| format!("{}={}", encoded(name), encoded(&filled_text(value, message)))),
+                    .map(|(name, value)| format!("{}={}", encoded(name), encoded(&filled_text(value, &facts)))),
                 "&",
             )
             .into(),
-            (_, None) => filled(
-                self.channel.body.as_ref().unwrap_or(&json!({ "subject": "{subject}", "text": "{text}" })),
-                message,
-            ),
+            (_, None) => filled(self.channel.body.as_ref().unwrap_or(&default_body()), &facts),
         };
         let client = Client::new("the webhook", &self.url);
         let reply = client.send("POST", &url, Some(&body))?;
@@ -81,16 +79,46 @@ fn signature(key: &str, text: &str) -> String {
         .encode(hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, key.as_bytes()), text.as_bytes()))
 }
 
-fn filled(template: &Value, message: &Message) -> Value {
+/// Tells a service that alerts on silence that `watch` is alive.
+pub fn send_heartbeat(url: &str) -> Result<()> {
+    Client::new("the heartbeat's address", url).send("GET", url, None).map(drop)
+}
+
+fn default_body() -> Value {
+    json!({ "subject": "{subject}", "text": "{text}", "key": "{key}", "severity": "{severity}", "event": "{event}" })
+}
+
+/// What each placeholder stands for.
+fn facts(message: &Message, now: jiff::Timestamp) -> [(&'static str, String); 6] {
+    // Alertmanager has no event for the end of an alert. It takes the time at which that ends.
+    let lasts = jiff::SignedDuration::from_hours(if message.event == Event::Resolve { 0 } else { 48 });
+    [
+        ("{subject}", message.subject.clone()),
+        ("{text}", message.whole()),
+        ("{key}", message.key.clone()),
+        ("{severity}", message.severity.as_str().to_owned()),
+        ("{event}", message.event.as_str().to_owned()),
+        ("{ends_at}", (now + lasts).strftime("%FT%TZ").to_string()),
+    ]
+}
+
+fn filled(template: &Value, facts: &[(&str, String)]) -> Value {
     match template {
-        Value::String(text) => filled_text(text, message).into(),
-        Value::Array(items) => items.iter().map(|item| filled(item, message)).collect(),
-        Value::Object(fields) => fields.iter().map(|(key, value)| (key.clone(), filled(value, message))).collect(),
+        Value::String(text) => filled_text(text, facts).into(),
+        Value::Array(items) => items.iter().map(|item| filled(item, facts)).collect(),
+        Value::Object(fields) => fields.iter().map(|(key, value)| (key.clone(), filled(value, facts))).collect(),
         other => other.clone(),
     }
 }
 
 /// In one pass, so that a `{text}` in a task's name stays as it is.
-fn filled_text(template: &str, message: &Message) -> String {
-    join(template.split("{text}").map(|part| part.replace("{subject}", &message.subject)), &message.whole())
+fn filled_text(template: &str, facts: &[(&str, String)]) -> String {
+    let mut text = String::new();
+    for part in template.split_inclusive('}') {
+        match facts.iter().find_map(|(name, value)| Some((part.strip_suffix(name)?, value))) {
+            Some((before, value)) => text.extend([before, value]),
+            None => text += part,
+        }
+    }
+    text
 }

@@ -120,6 +120,10 @@ pub fn replace_cache_file(path: &Path, content: &[u8]) -> std::io::Result<()> {
     others.filter(|other| other.extension() == Some(extension) && is_old(other)).try_for_each(std::fs::remove_file)
 }
 
+pub fn remove_file(path: &Path) -> Result<()> {
+    std::fs::remove_file(path).map_err(|error| Error::cannot(format!("remove {}", path.display()), error))
+}
+
 pub fn append(path: &Path, content: &[u8]) -> std::io::Result<()> {
     File::options().append(true).open(path)?.write_all(content)
 }

@@ -36,7 +36,7 @@ pub struct ForecastJson {
     /// Tonight's times against the usual ones.
     pace: f64,
     network_weight: f64,
-    /// Of the draws, those from the pooled model.
+    /// Of the draws, those from the pooled model, which is all of them.
     pooled_share: f64,
     /// For each hourly task with a deadline, the newest hour and the earlier ones that have not ended.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -84,7 +84,7 @@ pub fn to_json(forecast: &Forecast<'_>) -> ForecastJson {
         thin_history: forecast.is_thin(),
         pace: forecast.pace,
         network_weight: rounded(forecast.network_weight),
-        pooled_share: rounded(forecast.pooled_share),
+        pooled_share: 1.0,
         hours: hours::forecast_json(timing, tonight.now),
     }
 }
@@ -117,6 +117,7 @@ fn blockages(forecast: &Forecast<'_>) -> Vec<String> {
         let state = match forecast.tonight.hold_of(node) {
             Some(Hold::FailedRun(_, day)) => format!("stands failed on {day}"),
             Some(Hold::Paused) => "is in a DAG that is paused".into(),
+            Some(Hold::Stranded(_)) => "has been given up after a failure before it".into(),
             None => "has failed with no retry left".into(),
         };
         format!(

@@ -4,13 +4,14 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::graph::{Analysis, Graph, Node, Repeat, Rerun};
+use crate::settings::Project;
 
 #[derive(Serialize, JsonSchema)]
 pub struct RerunJson<'a> {
     /// In the order in which they must run.
     runs: Vec<RunJson>,
     warnings: Vec<String>,
-    /// The lines of a shell script, for each major version of Airflow.
+    /// The lines of a shell script, for each major version of Airflow. With `--execute` they are empty.
     commands: CommandsJson<'a>,
 }
 
@@ -18,9 +19,14 @@ pub struct RerunJson<'a> {
 struct RunJson {
     /// The run day; for an hourly task, the day and the hour of its schedule, as 2026-03-02T05.
     date: String,
+    /// The data day, as the task's `${ds}` has it; for an hourly task, with the data hour.
+    ds: String,
     task: &'static str,
     /// It runs only to leave an undated table holding the latest day.
     restores_latest: bool,
+    /// Only with `--execute`: `done`, or why it is not.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    outcome: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -43,37 +49,53 @@ fn warnings(graph: &Graph, rerun: &Rerun) -> Vec<String> {
     rerun.unsafe_tasks.iter().map(warning).collect()
 }
 
+/// Each period with its data day, and the tasks that run in it.
+pub fn periods(graph: &Graph, project: &Project, repeats: &[Repeat]) -> String {
+    let mut text = String::new();
+    for same in repeats.chunk_by(|a, b| a.period == b.period) {
+        let (period, ds) = (same[0].period, graph.data_day(same[0].task, same[0].period, project));
+        let kind = if period.is_hour() { "Hourly run" } else { "Run day" };
+        text += &format!("{kind} {} (ds={ds})\n", project.calendar.label(period));
+        for repeat in same {
+            text += &format!("  {}", graph.name(repeat.task));
+            let own = graph.data_day(repeat.task, period, project);
+            if own != ds {
+                text += &format!("  (ds={own})");
+            }
+            if repeat.restores_latest {
+                text += "  (so that its staging table ends up holding the latest day)";
+            }
+            text.push('\n');
+        }
+    }
+    text
+}
+
 /// `commands` has those for Airflow 2 and for Airflow 3.
 pub fn human(Analysis { graph, project, .. }: &Analysis, rerun: &Rerun, commands: &[Vec<String>; 2]) -> String {
-    let mut text: String = warnings(graph, rerun).iter().map(|warning| format!("warning: {warning}\n")).collect();
-    for day in rerun.repeats.chunk_by(|a, b| a.period == b.period) {
-        text += &format!(
-            "{} {}\n",
-            if day[0].period.is_hour() { "Hourly run" } else { "Run day" },
-            project.calendar.label(day[0].period)
-        );
-        let note = |restores_latest: bool| {
-            if restores_latest { "  (so that its staging table ends up holding the latest day)" } else { "" }
-        };
-        day.iter()
-            .for_each(|repeat| text += &format!("  {}{}\n", graph.name(repeat.task), note(repeat.restores_latest)));
+    if rerun.repeats.is_empty() {
+        return "Nothing has to run again.\n".into();
     }
+    let mut text: String = warnings(graph, rerun).iter().map(|warning| format!("warning: {warning}\n")).collect();
+    text += &periods(graph, project, &rerun.repeats);
     let titles = ["As a script for Airflow 2:", "As a script for Airflow 3, with AIRFLOW_URL and AIRFLOW_TOKEN set:"];
-    titles
-        .iter()
-        .zip(commands)
-        .for_each(|(title, commands)| text += &format!("\n{title}\n  {}\n", commands.join("\n  ")));
-    if rerun.repeats.is_empty() { "Nothing has to run again.\n".into() } else { text }
+    for (title, commands) in titles.iter().zip(commands) {
+        text += &format!("\n{title}\n  {}\n", commands.join("\n  "));
+    }
+    text + "\nNothing has been run. Add `--execute` to run this plan; the scripts work only where each day's run has each task.\n"
 }
 
 pub fn to_json<'a>(
     Analysis { graph, project, .. }: &Analysis,
     rerun: &Rerun,
     [airflow2, airflow3]: &'a [Vec<String>; 2],
+    outcome: impl Fn(&Repeat) -> Option<String>,
 ) -> RerunJson<'a> {
     let run = |repeat: &Repeat| RunJson {
         date: project.calendar.label(repeat.period),
+        ds: graph.data_day(repeat.task, repeat.period, project),
         task: graph.name(repeat.task),
+        outcome: outcome(repeat),
         restores_latest: repeat.restores_latest,
     };
     RerunJson {

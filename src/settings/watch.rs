@@ -91,7 +91,7 @@ pub struct Channel {
     #[serde(default)]
     pub to: List,
     pub from: Option<String>,
-    /// A webhook's JSON, with `{subject}` and `{text}` in its strings.
+    /// A webhook's JSON, with `{subject}`, `{text}`, `{key}`, `{severity}`, `{event}` and `{ends_at}` in its strings.
     pub body: Option<serde_json::Value>,
     /// The same, as the fields of a form.
     pub form: Option<Entries<String>>,

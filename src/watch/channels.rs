@@ -60,6 +60,11 @@ impl Channels {
         )
     }
 
+    /// Whether somebody besides the standard output hears of every task.
+    pub fn has_one_for_everything(&self) -> bool {
+        self.listeners().any(|(name, channel)| name != OUTPUT && channel.owners.is_none())
+    }
+
     pub fn listeners(&self) -> impl Iterator<Item = (&str, &Channel)> {
         self.0.iter().map(|(name, channel, _)| (name.as_str(), channel))
     }

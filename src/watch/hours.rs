@@ -3,14 +3,14 @@
 use super::channels::Channels;
 use super::state::State;
 use crate::forecast::needs_a_person;
-use crate::history::{Instant, State as RunState};
-use crate::model::{count, join};
-use crate::report::alerts::Message;
+use crate::history::{Instant, Live, State as RunState};
+use crate::model::{Name, count, join};
+use crate::report::alerts::{Message, Severity, rerun_command};
 use crate::report::hours::time_of_day;
 use crate::timing::Timing;
 use crate::timing::hours::HourStatus;
 
-pub fn queue_alerts(timing: &Timing<'_>, now: Instant, channels: &Channels, state: &mut State) {
+pub fn queue_alerts(timing: &Timing<'_>, live: Option<&Live>, now: Instant, channels: &Channels, state: &mut State) {
     let (graph, project) = (timing.graph, timing.project);
     // Each with its task's owner, and whether it is good news.
     let mut news: Vec<(Option<&str>, bool, String)> = Vec::new();
@@ -26,11 +26,15 @@ pub fn queue_alerts(timing: &Timing<'_>, now: Instant, channels: &Channels, stat
         // One late hour after another is the same trouble.
         let keeps_time = hours.iter().rfind(|hour| !is_open(hour)).is_some_and(|hour| hour.chance_late == 0.0);
         let (id, owner) = (graph.name(task), graph.owner(task));
+        let is_paused = live.is_some_and(|live| live.paused.contains_key(&Name::from(id)));
         match behind.first() {
+            Some(_) if is_paused || state.is_muted(id, now) => {}
             Some(hour) if state.late_hours.insert(id.to_owned()) => {
                 let (run, due) = (project.calendar.label(hour.period), time_of_day(timing, hour.due));
-                let state =
-                    if has_failed(hour) { "has failed: repair it, and clear it in Airflow" } else { "has not ended" };
+                let state = match has_failed(hour) {
+                    true => format!("has failed: fix the cause, and run {}", rerun_command(graph, task, &run, "")),
+                    false => "has not ended".to_owned(),
+                };
                 news.push((owner, false, format!("- {id}, run of {run}, due {due}: {state}")));
             }
             None if keeps_time && state.late_hours.remove(id) => news.push((owner, true, format!("- {id}"))),
@@ -43,7 +47,16 @@ pub fn queue_alerts(timing: &Timing<'_>, now: Instant, channels: &Channels, stat
                 news.iter().filter(|(owner, good, _)| *good == is_good && channel.hears(*owner)).collect();
             let subject = format!("{}: {} {words}", project.settings.name, count(lines.len(), "hourly task"));
             let text = join(lines.iter().map(|(.., line)| line), "\n");
-            state.outbox.extend((!lines.is_empty()).then(|| (name.to_owned(), Message { subject, text })));
+            // All hourly tasks share one key, which is resolved once the last of them has caught up.
+            let key = format!("{}/hourly", project.settings.name);
+            let is_any_late = state.late_hours.iter().any(|id| channel.hears(graph.node(id).and_then(|it| graph.owner(it))));
+            let message = match is_good && !is_any_late {
+                true => Message::resolving(key, subject, text),
+                false => Message::triggering(key, Severity::Warning, subject, text),
+            };
+            if !lines.is_empty() {
+                state.outbox.push((name.to_owned(), message));
+            }
         }
     }
 }

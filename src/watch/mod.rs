@@ -2,6 +2,7 @@
 
 mod channels;
 mod hours;
+mod pauses;
 mod reschedule;
 mod state;
 
@@ -10,16 +11,19 @@ use std::path::Path;
 use jiff::Timestamp;
 use jiff::civil::Date;
 
-use crate::forecast::{Forecast, alerts};
+use crate::forecast::alerts::{DeadlineStatus, SentAlerts};
+use crate::forecast::Forecast;
 use crate::graph::Analysis;
 use crate::history::{History, Instant};
-use crate::model::{Result, add_days};
+use crate::model::{Length, Result, add_days};
 use crate::net::airflow::Airflow;
+use crate::net::webhook::send_heartbeat;
 use crate::net::slack::Slack;
-use crate::report::alerts::{Message, heading, message};
+use crate::report::alerts::{Message, Severity, heading, message};
 use crate::settings::Project;
 use crate::timing::{Timing, timestamp};
 pub use channels::Channels;
+pub use state::mute;
 use state::{State, StateFile};
 
 /// What a scan needs of the process that it runs in.
@@ -37,6 +41,8 @@ pub struct Scan<'a> {
     pub now: Instant,
     pub state_file: &'a Path,
     pub is_dry_run: bool,
+    /// The time until the next scan.
+    pub interval: Length,
 }
 
 impl Scan<'_> {
@@ -44,30 +50,47 @@ impl Scan<'_> {
     pub fn run(&self, project: &Project) -> Result<()> {
         let channels = Channels::of(project, self.is_dry_run, self.world);
         let (file, mut state) = StateFile::open(self.state_file, self.is_dry_run)?;
+        state.mutes.retain(|_, until| self.now < *until);
         let looked = self.look(&channels, &mut state, &file);
-        let blindness = looked.clone().unwrap_or_else(|error| Some(format!("The night cannot be read: {error}.")));
+        let blindness = match &looked {
+            Ok(seen) => seen.silence.clone(),
+            Err(error) => Some(format!("The night cannot be read: {error}.")),
+        };
         if blindness.is_some() != state.is_blind {
             state.is_blind = blindness.is_some();
-            let news = match &looked {
-                Err(_) => "the night cannot be watched",
-                Ok(Some(_)) => "the run history has stopped updating",
-                Ok(None) => "the run history is updating again",
+            let name = &project.settings.name;
+            let (key, news) = (format!("{name}/blind"), |news: &str| format!("{name}: {news}"));
+            let subject = if looked.is_err() { "the night cannot be watched" } else { "the run history has stopped updating" };
+            let message = match blindness {
+                Some(reason) => Message::triggering(key, Severity::Critical, news(subject), reason),
+                None => Message::resolving(key, news("the run history is updating again"), String::new()),
             };
-            channels.queue(
-                &Message { subject: format!("{}: {news}", project.settings.name), text: blindness.unwrap_or_default() },
-                |_| true,
-                &mut state,
-            );
+            channels.queue(&message, |_| true, &mut state);
         }
         file.save(&state)?;
         let delivered = channels.deliver(&mut state, &file, self.world);
-        channels.all_usable().and(delivered).and(looked.map(drop))
+        let seen = channels.all_usable().and(delivered).and(looked)?;
+        if self.is_dry_run { Ok(()) } else { self.show_signs_of_life(project, &channels, seen.airflow.as_ref()) }
     }
 
-    /// Queues the alerts of the nights under way. Says why the history seems to have stopped, if it does.
-    fn look(&self, channels: &Channels, state: &mut State, file: &StateFile) -> Result<Option<String>> {
-        let (now, (analysis, history, airflow)) = (self.now, &self.world.read_night(self.now)?);
-        let (timing, graph) = (Timing::without_cycles(analysis, history)?, &analysis.graph);
+    /// Only a scan that has seen the night and delivered its alerts shows any, so that others speak up where it cannot.
+    fn show_signs_of_life(&self, project: &Project, channels: &Channels, airflow: Option<&Airflow>) -> Result<()> {
+        if let Some(airflow) = airflow.filter(|_| channels.has_one_for_everything()) {
+            let until = self.world.clock().as_second() + 3 * self.interval.0.max(60);
+            // With a login that may only read, the DAGs go on telling of late tasks themselves, which does no harm.
+            _ = airflow.set_variable(&format!("sqldag_{}_watched_until", project.settings.name), &until.to_string());
+        }
+        self.world.secret("SQLDAG_HEARTBEAT_URL").map_or(Ok(()), |url| send_heartbeat(&url))
+    }
+
+    /// Queues the alerts of the nights under way.
+    fn look(&self, channels: &Channels, state: &mut State, file: &StateFile) -> Result<Seen> {
+        let (analysis, history, airflow) = self.world.read_night(self.now)?;
+        let (now, analysis, history) = (self.now, &analysis, &history);
+        let timing = Timing::without_cycles(analysis, history)?;
+        if let Some(live) = &history.live {
+            pauses::queue_alerts(&analysis.project, live, now, channels, state);
+        }
         let today = analysis.project.calendar.run_day(timestamp(now));
         let yesterday = add_days(today, -1);
         state.nights.retain(|day, _| *day >= yesterday);
@@ -78,12 +101,11 @@ impl Scan<'_> {
         let is_under_way = |day: &Date| {
             *day == today
                 || reaches_today
-                || state.nights.get(day).is_some_and(|night| night.sent.values().any(alerts::SentAlerts::is_open))
+                || state.nights.get(day).is_some_and(|night| night.sent.values().any(SentAlerts::is_open))
         };
         let mut silence = None;
         for day in [yesterday, today].into_iter().filter(is_under_way).collect::<Vec<_>>() {
             let forecast = Forecast::new(&timing, history, day, now);
-            let statuses = forecast.statuses();
             if day == today
                 && airflow.is_none()
                 && (forecast.has_gone_quiet(history.last_row())
@@ -97,42 +119,63 @@ impl Scan<'_> {
                     "Nothing has started or ended {since}. Either its import has stopped, or the scheduler has."
                 ));
             }
-            for (name, channel) in channels.listeners() {
-                let cares = |status: &&alerts::DeadlineStatus<'_>| {
-                    [status.outlook.task].iter().chain(&status.cause()).any(|node| channel.hears(graph.owner(*node)))
-                };
-                let (night, heading) = (state.nights.entry(day).or_default(), heading(&analysis.project, day));
-                let is_stale =
-                    |(channel, message): &(String, Message)| channel == name && message.subject.starts_with(&heading);
-                // After an outage a channel hears what is true now, and not what it missed.
-                if let Some(delivered) = night.delivered.remove(name).filter(|_| state.outbox.iter().any(is_stale)) {
-                    state.outbox.retain(|queued| !is_stale(queued));
-                    night.sent.insert(name.to_owned(), delivered);
-                }
-                let sent = night.sent.entry(name.to_owned()).or_default();
-                let before = sent.clone();
-                let watched: Vec<_> = statuses
-                    .iter()
-                    .filter(|status| cares(status) || sent.knows(graph.name(status.outlook.task)))
-                    .collect();
-                for alert in forecast.alerts(watched.into_iter(), sent) {
-                    night.delivered.insert(name.to_owned(), before.clone());
-                    let mut message = message(&alert, &forecast, airflow.as_ref().map(Airflow::address).as_deref());
-                    if silence.is_some() && !alert.is_recovery {
-                        message.text +=
-                            "\nCaution: the history has stopped updating, so tasks may look later than they are.";
-                    }
-                    state.outbox.push((name.to_owned(), message));
-                }
-            }
+            let address = airflow.as_ref().map(Airflow::address);
+            queue_alerts(&forecast, address.as_deref(), silence.is_some(), channels, state);
             if let Some(airflow) = airflow.as_ref().filter(|_| !self.is_dry_run) {
                 reschedule::restart_stalled(analysis, &forecast, airflow, channels, state, file)?;
             }
         }
         if silence.is_none() {
-            hours::queue_alerts(&timing, now, channels, state);
+            hours::queue_alerts(&timing, history.live.as_ref(), now, channels, state);
         }
         state.last_row = history.last_row();
-        Ok(silence)
+        Ok(Seen { silence, airflow })
+    }
+}
+
+struct Seen {
+    /// Why the history seems to have stopped, if it does.
+    silence: Option<String>,
+    airflow: Option<Airflow>,
+}
+
+/// Queues what each channel has yet to hear of one night's deadlines.
+fn queue_alerts(forecast: &Forecast<'_>, airflow: Option<&str>, is_stale: bool, channels: &Channels, state: &mut State) {
+    let (graph, tonight) = (forecast.timing.graph, &forecast.tonight);
+    let statuses = forecast.statuses();
+    let is_muted = |status: &DeadlineStatus<'_>| {
+        [status.outlook.task].iter().chain(&status.cause()).any(|node| state.is_muted(graph.name(*node), tonight.now))
+    };
+    let muted: Vec<bool> = statuses.iter().map(is_muted).collect();
+    let heading = heading(forecast.timing.project, tonight.usual.day);
+    for (name, channel) in channels.listeners() {
+        let night = state.nights.entry(tonight.usual.day).or_default();
+        let is_undelivered = |(to, message): &(String, Message)| to == name && message.subject.starts_with(&heading);
+        // After an outage a channel hears what is true now, and not what it missed.
+        if let Some(delivered) = night.delivered.remove(name).filter(|_| state.outbox.iter().any(is_undelivered)) {
+            state.outbox.retain(|queued| !is_undelivered(queued));
+            night.sent.insert(name.to_owned(), delivered);
+        }
+        let sent = night.sent.entry(name.to_owned()).or_default();
+        let before = sent.clone();
+        let mut watched = Vec::new();
+        for (status, is_muted) in statuses.iter().zip(&muted) {
+            let task = status.outlook.task;
+            let cares = [task].iter().chain(&status.cause()).any(|node| channel.hears(graph.owner(*node)));
+            // What has been told is always closed, so that no pager is left with it.
+            let is_known = sent.knows(graph.name(task));
+            let is_closing = is_known && tonight.progress[task].end().is_some();
+            if is_closing || !is_muted && (cares || is_known) {
+                watched.push(status);
+            }
+        }
+        for alert in forecast.alerts(watched.into_iter(), sent) {
+            night.delivered.insert(name.to_owned(), before.clone());
+            let mut message = message(&alert, forecast, airflow);
+            if is_stale && !alert.is_recovery {
+                message.text += "\nCaution: the history has stopped updating, so tasks may look later than they are.";
+            }
+            state.outbox.push((name.to_owned(), message));
+        }
     }
 }

@@ -7,7 +7,7 @@ use crate::forecast::reschedule::Danger;
 use crate::graph::Analysis;
 use crate::model::{Result, count};
 use crate::net::airflow::Airflow;
-use crate::report::alerts::Message;
+use crate::report::alerts::{Message, Severity, heading, key_of_cause};
 
 pub fn restart_stalled(
     analysis: &Analysis,
@@ -67,7 +67,8 @@ pub fn restart_stalled(
                 }
             }
         };
-        let message = Message { subject: format!("{}, run of {day}: {news}", project.settings.name), text };
+        let subject = format!("{}{news}", heading(project, day));
+        let message = Message::triggering(key_of_cause(project, day, id), Severity::Warning, subject, text);
         channels.queue(&message, |channel| channel.hears(graph.owner(stalled.task)), state);
         file.save(state)?;
     }

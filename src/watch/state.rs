@@ -26,9 +26,27 @@ pub struct State {
     /// The hourly tasks that have been reported late, and have not caught up.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub late_hours: BTreeSet<String>,
+    /// The DAGs that have been reported paused.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub paused_dags: BTreeSet<String>,
+    /// Until when each cause is muted.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub mutes: BTreeMap<String, Instant>,
     /// It has been told that the history has stopped.
     pub is_blind: bool,
     pub last_row: Option<Instant>,
+}
+
+impl State {
+    pub fn is_muted(&self, cause: &str, now: Instant) -> bool {
+        self.mutes.get(cause).is_some_and(|until| now < *until)
+    }
+}
+
+pub fn mute(state_file: &Path, causes: &[String], until: Instant) -> Result<()> {
+    let (file, mut state) = StateFile::open(state_file, false)?;
+    state.mutes.extend(causes.iter().map(|cause| (cause.clone(), until)));
+    file.save(&state)
 }
 
 #[derive(Default, Serialize, Deserialize)]

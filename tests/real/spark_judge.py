@@ -65,7 +65,11 @@ def kind_and_targets(statement):
                 has_options = specification.optionExpression().options().size() or specification.properties().size()
                 targets += ["a folder"] if specification.location().isDefined() or has_options else []
     is_command = COMMAND.isInstance(plan)
-    return {"command": plan.nodeName() if is_command else None, "targets": targets, "starts_a_program": "ScriptTransformation" in text}
+    return {
+        "command": plan.nodeName() if is_command else None,
+        "targets": targets,
+        "starts_a_program": "ScriptTransformation" in text,
+    }
 
 
 def statements(script):

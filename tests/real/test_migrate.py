@@ -4,7 +4,6 @@ import importlib
 import random
 import re
 import sys
-import types
 
 import pytest
 from airflow_home import AirflowHome
@@ -262,8 +261,6 @@ def test_the_dag_and_migrate_agree_on_what_is_widening(project, monkeypatch):
     safe = {step["table"] for step in project.json("migrate --base main")["steps"] if step["safe"]}
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     monkeypatch.syspath_prepend(REPOSITORY / "src/airflow")
-    # The module needs nothing of these, and they need Airflow.
-    monkeypatch.setitem(sys.modules, "runtime.model", types.SimpleNamespace(Column=None, Table=None, View=None))
-    is_widening = importlib.import_module("runtime.schemas").is_widening
+    is_widening = importlib.import_module("runtime.neutral.schemas").is_widening
     assert len(safe) == 8
     assert {f"d.t{at}" for at, pair in enumerate(pairs) if is_widening(*pair)} == safe

@@ -29,7 +29,13 @@ JOIN "TBLS" t ON t."TBL_ID" = p."TBL_ID"
 """
 # The commands that change only the session.
 HARMLESS = {"SetCommand", "ResetCommand", "DescribeRelation", "DescribeNamespace", "AddJarsCommand", "AddFilesCommand"}
-HARMLESS |= {"CreateViewCommand", "CreateTempViewUsing", "CacheTableAsSelect", "CreateFunctionCommand", "DropFunctionCommand"}
+HARMLESS |= {
+    "CreateViewCommand",
+    "CreateTempViewUsing",
+    "CacheTableAsSelect",
+    "CreateFunctionCommand",
+    "DropFunctionCommand",
+}
 # It keeps each statement, and says that it has succeeded. Every table has one column, and every count is 0.
 RECORDER = f"""#!{sys.executable}
 import json, os, sys
@@ -383,7 +389,8 @@ def test_spark_s_parser_sees_no_write_outside_in_what_the_corpus_becomes(project
         assert not plan["starts_a_program"], statement
         for target in plan["targets"]:
             is_temporary = (
-                plan["command"] in ("DropView", "DropTable") and target.lower().removeprefix("global_temp.") in temporary
+                plan["command"] in ("DropView", "DropTable")
+                and target.lower().removeprefix("global_temp.") in temporary
             )
             assert target.startswith("box.sqldag_") or is_temporary, statement
 

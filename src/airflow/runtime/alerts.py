@@ -10,10 +10,12 @@ import time
 import urllib.error
 import urllib.request
 from datetime import datetime, timedelta, timezone
-from typing import Any
+from typing import Any, NamedTuple
 
-from .model import Project, Task
-from .periods import runs_hourly
+from .neutral.model import Project, Task
+from .neutral.periods import runs_hourly
+from .runs import is_repeated
+from .variables import noted
 
 SECRET_NAME = r"(?:passw(?:or)?d|pwd|secret|token|credential|access[._-]?key)"
 SECRET = re.compile(
@@ -21,6 +23,16 @@ SECRET = re.compile(
     r"""[^\s'";&@]+"""
 )
 POST_TRIES, MAX_PAUSE_SECONDS = 4, 30
+SEVERITIES = {"failed": "critical", "warning": "warning", "late": "warning", "resolve": "info"}
+
+
+class Event(NamedTuple):
+    # One of the `SEVERITIES`.
+    kind: str
+    message: str
+    owner: str
+    # The task or source that it is about, as sqldag calls it. It is empty for a helper task's own trouble.
+    cause: str = ""
 
 
 def masked(text: str, project: Project) -> str:
@@ -46,16 +58,21 @@ def post(url: str, body: dict[str, str]) -> None:
             time.sleep(min(int(asked) if asked.isdigit() else tried, MAX_PAUSE_SECONDS))
 
 
-def alert(project: Project, is_hourly: bool, event: str, message: str, owner: str, context: Any) -> None:
+def alert(project: Project, is_hourly: bool, event: Event, context: Any) -> None:
     period, ti = project.calendar.of(context["dag_run"], is_hourly), context["ti"]
     error, log = getattr(context.get("exception"), "engine_line", ""), str(getattr(ti, "log_url", ""))
-    head = f"{project.name}, run of {period}: {message}" + (f" (owner: {owner})" if owner else "")
-    text = "\n".join(line for line in (head, error, log and f"Log: {log}") if line)
-    facts = {"event": event, "task": ti.task_id, "date": str(project.calendar.wall(period.slot).date()), "owner": owner}
-    bodies = {
-        "SLACK_WEBHOOK_URL": {"text": text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")},
-        "SQLDAG_WEBHOOK_URL": {"text": text, **facts, "error": error, "log_url": log},
-    }
+    head = f"{project.name}, run of {period}: {event.message}" + (f" (owner: {event.owner})" if event.owner else "")
+    lines = [head, error, log and f"Log: {log}"]
+    if event.kind == "failed" and event.cause and "sqldag rerun" not in error:
+        lines.append(f"Next: fix the cause, and run `{project.rerun_command(event.cause, period)}`")
+    text = "\n".join(line for line in lines if line)
+    facts = {"event": event.kind, "task": ti.task_id, "date": str(project.calendar.wall(period.slot).date())}
+    # `sqldag watch` gives its alerts about the same cause the same key, so that a pager joins them.
+    facts["key"] = f"{project.name}/{project.calendar.label(period)}/{event.cause or ti.task_id}"
+    facts |= {"severity": SEVERITIES[event.kind], "owner": event.owner, "error": error, "log_url": log}
+    bodies = {"SQLDAG_WEBHOOK_URL": {"text": text, **facts}}
+    if event.kind != "resolve":
+        bodies["SLACK_WEBHOOK_URL"] = {"text": text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")}
     for variable, body in bodies.items():
         if url := os.environ.get(variable):
             try:
@@ -65,10 +82,23 @@ def alert(project: Project, is_hourly: bool, event: str, message: str, owner: st
                 logging.getLogger(__name__).error("cannot post the alert to %s: %s", variable, type(failure).__name__)
 
 
-def alert_if_late(project: Project, task: Task, context: Any) -> None:
-    run, minutes, is_hourly = context["dag_run"], task.deadline or 0, runs_hourly(task.cadence)
-    period = project.calendar.of(run, is_hourly)
+def is_watched(project: Project) -> bool:
+    """`sqldag watch` renews this note at each scan. It tells of late tasks itself, with one message for each cause."""
+    until = noted(f"sqldag_{project.name}_watched_until")
+    return until.isdigit() and time.time() < int(until)
+
+
+def alert_on_success(project: Project, task: Task, context: Any) -> None:
+    run, is_hourly = context["dag_run"], runs_hourly(task.cadence)
+    if is_repeated(run):
+        if context["ti"].try_number > 1 and not is_watched(project):
+            alert(project, is_hourly, Event("resolve", f"{task.id} has succeeded", task.owner, task.name), context)
+        return
+    if task.deadline is None:
+        return
+    period, minutes = project.calendar.of(run, is_hourly), task.deadline
     due = period.slot + timedelta(minutes=minutes) if is_hourly else project.calendar.at(period.day, minutes)
-    if "backfill" not in str(run.run_type).lower() and datetime.now(timezone.utc) > due:
+    if datetime.now(timezone.utc) > due and not is_watched(project):
         deadline = f"{minutes}m" if is_hourly else f"{minutes // 60:02}:{minutes % 60:02}"
-        alert(project, is_hourly, "late", f"{task.id} finished after its deadline of {deadline}", task.owner, context)
+        message = f"{task.id} finished after its deadline of {deadline}"
+        alert(project, is_hourly, Event("late", message, task.owner, task.name), context)

@@ -6,15 +6,16 @@ writer of such a table takes its turn after the run before, and a task whose tab
 
 from __future__ import annotations
 
-import logging
 import time
 from datetime import datetime, timedelta, timezone
 from typing import Any
 
-from .model import Project, Task
-from .periods import Period, runs_hourly
-from .runs import NOT_DONE, Runs
-from .versions import AIRFLOW_3, AirflowFailException
+from .neutral.model import Project, Task
+from .neutral.periods import Period, runs_hourly
+from .neutral.records import NOT_DONE, Runs
+from .runs import AirflowRuns, is_repeated
+from .variables import note, noted
+from .versions import AIRFLOW_3, final_failure
 
 # A run that starts this long after its time is catching up.
 LATE = timedelta(minutes=5)
@@ -30,36 +31,13 @@ def mark_name(dag_id: str) -> str:
     return f"sqldag_{dag_id}_catches_up"
 
 
-def variables() -> Any:
-    from airflow.models import Variable
-
-    return Variable
-
-
-def noted(name: str) -> str:
-    """The value of an Airflow variable. It is empty where none can be read."""
-    try:
-        return str(variables().get(name, default_var=""))
-    except Exception:  # noqa: BLE001
-        # No database is there where the file is only loaded to be verified.
-        return ""
-
-
-def note(name: str, value: str) -> None:
-    try:
-        variables().set(name, value)
-    except Exception as error:  # noqa: BLE001
-        # Another task may be setting it just now, and else the next one will try.
-        logging.getLogger(__name__).warning("cannot set %s: %s", name, type(error).__name__)
-
-
 def is_marked(dag_id: str) -> bool:
     """Whether a DAG that catches up has run under this id. Gaps from before that are nobody's to fill unasked."""
     return bool(noted(mark_name(dag_id)))
 
 
 def mark(dag_run: Any) -> None:
-    if "backfill" not in str(dag_run.run_type).lower() and not is_marked(dag_run.dag_id):
+    if not is_repeated(dag_run) and not is_marked(dag_run.dag_id):
         note(mark_name(dag_run.dag_id), "delete this to skip the days of a pause")
 
 
@@ -82,7 +60,7 @@ def catches_up(dag_id: str, is_hourly: bool) -> bool:
 
 
 def is_left_to_the_scheduler(dag_run: Any) -> bool:
-    """Whoever clears or triggers a run sees to the order, as the script of `sqldag rerun` does."""
+    """Whoever clears or triggers a run sees to the order, as `sqldag rerun` does."""
     return "scheduled" in str(dag_run.run_type).lower() and not dag_run.clear_number
 
 
@@ -96,7 +74,7 @@ def must_wait_its_turn(project: Project, task: Task, ti: Any, dag_run: Any) -> b
         return False
     previous = project.calendar.due_before(task.cadence, period, RUNS_SIDE_BY_SIDE)
     for task_id in task.after_previous:
-        if set(Runs(project, ti, task_id, is_hourly).states(previous)) - {"success", *NOT_DONE}:
+        if set(AirflowRuns(project, ti, task_id, is_hourly).states(previous)) - {"success", *NOT_DONE}:
             print(f"Waiting for {task_id}, in a run before that of {period}")
             return True
     return False
@@ -118,12 +96,9 @@ def refuse_if_overtaken(project: Project, task: Task, ti: Any, dag_run: Any) -> 
     period = project.calendar.of(dag_run, is_hourly)
     later = project.calendar.after(period, datetime.now(timezone.utc), MAX_LATER_RUNS)
     for task_id in task.staged_by:
-        runs = Runs(project, ti, task_id, is_hourly)
+        runs = AirflowRuns(project, ti, task_id, is_hourly)
         if {"running", *HAS_RUN} & set(runs.states(later)) and any(has_started_work(runs, run) for run in later):
-            date = f"{project.calendar.wall(period.slot):%Y-%m-%dT%H}" if is_hourly else period.day
-            error = AirflowFailException(
+            raise final_failure(
                 f"{task_id} has moved on from the run of {period}, and its table holds only its last run: "
-                f"follow `sqldag rerun {task.id} --date {date}`"
+                f"run `{project.rerun_command(task.name, period)}`"
             )
-            error.engine_line = str(error)
-            raise error

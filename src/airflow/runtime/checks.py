@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from .alerts import alert, masked
-from .commands import with_values
+from .alerts import Event, alert, masked
+from .neutral.commands import with_values
+from .neutral.periods import runs_hourly
 from .operators import Script
-from .periods import runs_hourly
-from .versions import AirflowException, AirflowFailException
+from .versions import AirflowException, AirflowFailException, final_failure
 
 # Slack cuts a longer message.
 MAX_VERDICT_CHARACTERS = 3000
@@ -34,7 +34,8 @@ class CheckScript(Script):
             raise failure
         self.log.warning("%s", failure)
         facts = {"dag_run": context["dag_run"], "ti": context["ti"], "exception": failure}
-        alert(self.project, is_hourly, "warning", f"{self.row.id} failed, and its readers go on", self.row.owner, facts)
+        event = Event("warning", f"{self.row.id} failed, and its readers go on", self.row.owner, self.row.name)
+        alert(self.project, is_hourly, event, facts)
 
     def verdict(self, context: Any) -> Any:
         """The exception that tells of the bad rows, or `None`."""
@@ -52,6 +53,4 @@ class CheckScript(Script):
         ]
         if not lines:
             return None
-        failure = AirflowFailException(masked("\n".join(lines), self.project)[:MAX_VERDICT_CHARACTERS])
-        failure.engine_line = str(failure)
-        return failure
+        return final_failure(masked("\n".join(lines), self.project)[:MAX_VERDICT_CHARACTERS])

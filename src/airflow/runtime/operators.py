@@ -9,11 +9,12 @@ from functools import cache, cached_property
 from typing import Any
 
 from .alerts import masked
-from .catch_up import mark, must_wait_its_turn, note, noted, refuse_if_overtaken
-from .commands import statements_command
-from .model import Project, Task
-from .periods import runs_hourly
-from .schemas import UnsafeChangeError, bring_up_to_date
+from .catch_up import mark, must_wait_its_turn, refuse_if_overtaken
+from .neutral.commands import statements_command
+from .neutral.model import Project, Task
+from .neutral.periods import runs_hourly
+from .neutral.schemas import UnsafeChangeError, bring_up_to_date
+from .variables import note, noted
 from .versions import (
     AIRFLOW_3,
     DAG,
@@ -26,6 +27,7 @@ from .versions import (
     ExternalTaskSensor,
     ShortCircuitOperator,
     SubprocessHook,
+    final_failure,
 )
 
 # The best first: how the clients report a failed statement, then any error, then any line at all.
@@ -115,9 +117,7 @@ class Script(BashOperator):
         try:
             bring_up_to_date(stale, lambda sql: self.output_of(statements_command(self.project, self.row, period, sql)))
         except UnsafeChangeError as error:
-            failure = AirflowFailException(str(error))
-            failure.engine_line = str(error)
-            raise failure from None
+            raise final_failure(str(error)) from None
         for table in stale:
             note(prefix + table.name, table.stamp)
 

@@ -8,14 +8,15 @@ from datetime import date, datetime, timedelta, timezone
 from functools import partial
 from typing import Any
 
-from .alerts import alert
-from .commands import source_text
-from .model import Delivery, Project, Source, Task, Wait
+from .alerts import Event, alert
+from .neutral.commands import source_text
+from .neutral.model import Delivery, Project, Source, Task, Wait
+from .neutral.periods import DAY, HOUR, Period
+from .neutral.records import FAILED, last_success
+from .neutral.waits import EarlierRunError, back_to_last_success, runs_done, runs_read
 from .operators import CommandSensor, TaskSensor, for_every_text
-from .periods import DAY, HOUR, Cron, Period
-from .runs import FAILED, NOT_DONE, last_success
-from .versions import PythonSensor
-from .waits import back_to_last_success, runs_done, runs_read
+from .runs import AirflowRuns, planned_in
+from .versions import AirflowSkipException, PythonSensor, final_failure
 
 # What a macro returns is not rendered again, so no text of the user's is ever read as Jinja.
 TEXT = "{{ sqldag_text(task.task_id, dag_run) }}"
@@ -36,52 +37,57 @@ class Sensors:
     def period(self, dag_run: Any) -> Period:
         return self.project.calendar.of(dag_run, self.is_hourly)
 
-    def alert(self, message: str, owner: str) -> Callable[[Any], None]:
-        return partial(alert, self.project, self.is_hourly, "failed", message, owner)
+    def alert(self, message: str, owner: str, cause: str = "") -> Callable[[Any], None]:
+        return partial(alert, self.project, self.is_hourly, Event("failed", message, owner, cause))
+
+    def is_wanted(self, task_id: str, dag_run: Any) -> bool:
+        """An extra run has its planned tasks and their sensors. The rerun has seen to the core tasks before it."""
+        planned = planned_in(dag_run)
+        if planned is None or task_id in planned:
+            return True
+        return not task_id.startswith("wait.core.") and any(it.id in planned for it in self.readers.get(task_id, []))
+
+    def skip_unless_wanted(self, context: Any) -> None:
+        if not self.is_wanted(context["ti"].task_id, context["dag_run"]):
+            raise AirflowSkipException("this run of `sqldag rerun` is for other tasks")
 
     def needed_by(self, task: Task) -> Iterator[tuple[str, Callable[[str], Any]]]:
         """The id of each sensor that a task needs, and how to make it."""
-        for upstream in task.after_core:
-            yield f"wait.core.{upstream}", partial(self.for_core, upstream)
+        for sensor_id, upstream in task.after_core:
+            yield sensor_id, partial(self.for_core, upstream)
         for sensor_id, *delivery in task.sources:
             yield sensor_id, partial(self.for_newest_delivery, Delivery(*delivery))
         for sensor_id, *wait in task.earlier_deliveries:
             [newest] = [Delivery(*row[1:]) for row in task.sources if row[1] == wait[0]]
             yield sensor_id, partial(self.for_earlier_deliveries, Wait(*wait), newest)
         if task.earlier:
-            on_failure = self.alert(
-                f"{task.id} cannot start, as an earlier run that it reads has not succeeded", task.owner
-            )
-            yield f"wait.earlier.{task.id}", partial(self.for_runs, task, task.earlier, on_failure)
+            message = f"{task.id} cannot start, as an earlier run that it reads has not succeeded"
+            yield task.earlier_sensor, partial(self.for_runs, task, task.earlier, self.alert(message, task.owner))
         for sensor_id, *wait in task.hours:
             on_failure = self.alert(f"gave up waiting for hours of {wait[0]}", "")
             yield sensor_id, partial(self.for_runs, task, [wait], on_failure)
-        if task.not_before is not None:
-            time = f"{task.not_before // 60:02}{task.not_before % 60:02}"
-            yield f"wait.until.{time}", partial(self.for_clock, task.not_before)
-        if self.is_hourly and isinstance(task.cadence, Cron) and task.cadence.minute > self.project.calendar.minute:
-            yield f"wait.minute.{task.cadence.minute:02}", partial(self.for_minute, task.cadence.minute)
+        if task.not_before:
+            yield task.not_before[0], partial(self.for_clock, task.not_before[1])
+        if task.not_before_minute:
+            yield task.not_before_minute[0], partial(self.for_minute, task.not_before_minute[1])
 
     def make(self, kind: Any, task_id: str, held_until: int | None = None, **options: Any) -> Any:
         """Time spent before `held_until` does not count toward the timeout."""
 
-        def extend_timeout(context: Any) -> None:
-            run = context["dag_run"]
-            until = self.project.calendar.at(self.period(run).day, held_until or 0)
-            context["task"].timeout += max(0, int((until - (run.start_date or until)).total_seconds()))
+        def prepare(context: Any) -> None:
+            self.skip_unless_wanted(context)
+            if held_until and not self.is_hourly:
+                run = context["dag_run"]
+                until = self.project.calendar.at(self.period(run).day, held_until)
+                context["task"].timeout += max(0, int((until - (run.start_date or until)).total_seconds()))
 
         interval = self.project.poke_interval
         defaults = {"poke_interval": interval, "timeout": self.project.wait_timeout}
         defaults |= {"retries": SENSOR_RETRIES, "retry_delay": interval}
-        hook = extend_timeout if held_until and not self.is_hourly else None
-        return kind(dag=self.dag, task_id=task_id, mode="reschedule", pre_execute=hook, **(defaults | options))
+        return kind(dag=self.dag, task_id=task_id, mode="reschedule", pre_execute=prepare, **(defaults | options))
 
     def for_core(self, upstream: str, task_id: str) -> Any:
-        def alert_at_timeout(context: Any) -> None:
-            # A core task that fails has already raised its own alert.
-            if "Timeout" in type(context.get("exception")).__name__:
-                self.alert(f"gave up waiting for the core task {upstream}", "")(context)
-
+        """It goes on waiting while the core task stands failed, so that a repair there is all that is needed."""
         is_periodic = upstream in self.project.periodic_in_core
         return self.make(
             TaskSensor,
@@ -91,8 +97,7 @@ class Sensors:
             external_task_id=upstream,
             execution_date_fn=lambda _, **context: self.period(context["dag_run"]).slot,
             allowed_states=["success", "skipped"] if is_periodic else ["success"],
-            failed_states=FAILED if is_periodic else NOT_DONE,
-            on_failure_callback=alert_at_timeout,
+            on_failure_callback=self.alert(f"gave up waiting for the core task {upstream}", ""),
         )
 
     def for_runs(
@@ -101,8 +106,13 @@ class Sensors:
         waits = [Wait(*row) for row in rows]
 
         def are_done(ti: Any, dag_run: Any) -> bool:
-            reader = self.period(dag_run)
-            return runs_done(self.project, back_to_last_success(self.project, ti, task, waits, reader), ti, reader)
+            reader, records = self.period(dag_run), partial(AirflowRuns, self.project, ti)
+            try:
+                return runs_done(
+                    self.project, back_to_last_success(self.project, records, task, waits, reader), records, reader
+                )
+            except EarlierRunError as error:
+                raise final_failure(str(error)) from None
 
         return self.make(
             PythonSensor,
@@ -152,7 +162,7 @@ class Sensors:
             periods: set[Period] = set()
             for task in self.readers[task_id]:
                 if clock.is_due(task.cadence, reader):
-                    last = last_success(self.project, ti, task, reader)
+                    last = last_success(self.project, partial(AirflowRuns, self.project, ti), task, reader)
                     periods |= (
                         earlier - {*runs_read(clock, wait, last), *self.newest(newest, last)} if last else earlier
                     )
@@ -200,7 +210,9 @@ class Sensors:
         else:
             kind, options = TaskSensor, {"external_dag_id": source.dag, "external_task_id": source.task or None}
             options |= {"failed_states": FAILED if source.task else ["failed"], "execution_date_fn": their_dates}
-        options["on_failure_callback"] = self.alert(f"the source {source.table} did not arrive", source.owner)
+        options["on_failure_callback"] = self.alert(
+            f"the source {source.table} did not arrive", source.owner, source.table
+        )
         options["timeout"] = source.timeout or self.project.wait_timeout
         sensor = self.make(kind, task_id, source.ready_by, **options)
         sensor.texts = texts

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import airflow
 
 VERSION = tuple(int(part) for part in airflow.__version__.split(".")[:2])
@@ -19,9 +21,19 @@ if AIRFLOW_3:
 
     try:
         from airflow.sdk import CronTriggerTimetable
-        from airflow.sdk.exceptions import AirflowException, AirflowFailException, AirflowRescheduleException
+        from airflow.sdk.exceptions import (
+            AirflowException,
+            AirflowFailException,
+            AirflowRescheduleException,
+            AirflowSkipException,
+        )
     except ImportError:
-        from airflow.exceptions import AirflowException, AirflowFailException, AirflowRescheduleException
+        from airflow.exceptions import (
+            AirflowException,
+            AirflowFailException,
+            AirflowRescheduleException,
+            AirflowSkipException,
+        )
         from airflow.timetables.trigger import CronTriggerTimetable
     try:
         from airflow.sdk.log import mask_secret
@@ -30,7 +42,12 @@ if AIRFLOW_3:
 else:
     from airflow import DAG
     from airflow.datasets import Dataset as Asset
-    from airflow.exceptions import AirflowException, AirflowFailException, AirflowRescheduleException
+    from airflow.exceptions import (
+        AirflowException,
+        AirflowFailException,
+        AirflowRescheduleException,
+        AirflowSkipException,
+    )
     from airflow.hooks.subprocess import SubprocessHook
     from airflow.operators.bash import BashOperator
     from airflow.operators.python import ShortCircuitOperator
@@ -40,3 +57,10 @@ else:
     from airflow.sensors.python import PythonSensor
     from airflow.timetables.trigger import CronTriggerTimetable
     from airflow.utils.log.secrets_masker import mask_secret
+
+
+def final_failure(message: str) -> Any:
+    """An exception that ends a task with no retry. Its alert shows the message."""
+    error = AirflowFailException(message)
+    error.engine_line = message
+    return error

@@ -37,12 +37,14 @@ const nodeById = new Map(nodes.toReversed().map((node) => [node.id, node]));
 /** A column with no name stands for which rows its table has. */
 const isNamed = (column) => column.name !== "";
 const columns = once(() => {
-  const { names, flows } = data("columns");
-  const all = names.map(([table, name]) => ({ table, name, id: `${table}.${name}`, above: [], below: [] }));
-  for (const [from, to] of flows) {
+  const { names, values, conditions } = data("columns");
+  const column = ([table, name]) => ({ table, name, id: `${table}.${name}`, above: [], below: [], madeFrom: [] });
+  const all = names.map(column);
+  for (const [from, to] of [...values, ...conditions]) {
     all[to].above.push(all[from]);
     all[from].below.push(all[to]);
   }
+  for (const [from, to] of values) all[to].madeFrom.push(all[from]);
   return { all, byTable: Map.groupBy(all.filter(isNamed), (column) => column.table) };
 });
 const writersOf = once(() =>
@@ -85,10 +87,13 @@ const linkTo = (node) => html("a", { href: address({ task: node.id }) }, node.id
 const separated = (items, separator) => items.flatMap((item, index) => (index ? [separator, item] : [item]));
 const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 const percent = (share) => `${Math.round(share * 100)}%`;
-const clock = (minutes) =>
-  minutes < 0
-    ? `${clock(minutes + 1440)} −1d`
-    : [minutes / 60, minutes % 60].map((part) => String(Math.floor(part)).padStart(2, "0")).join(":");
+/** The hours run on past 24, as deadlines are written, until a time lies so late that it needs its day. */
+function clock(minutes) {
+  const days = Math.floor(minutes / 1440);
+  if (days < 0 || minutes >= 36 * 60)
+    return `${clock(minutes - days * 1440)} ${days < 0 ? "−" : "+"}${Math.abs(days)}d`;
+  return [minutes / 60, minutes % 60].map((part) => String(Math.floor(part)).padStart(2, "0")).join(":");
+}
 
 const causeOf = ({ causes, why }) =>
   causes.length
@@ -98,16 +103,22 @@ const causeOf = ({ causes, why }) =>
       )
     : why;
 
+/** What the reader has done in the view that is shown: how far each of its lists is opened, and where it is scrolled to. */
+let visit = { opened: [], lists: 0, scrolled: [] };
+
 /** A long list, shown a part at a time. */
 function paged(items, draw, size, list = html("ul", {})) {
+  const { opened } = visit;
+  const number = visit.lists++;
   let shown = 0;
-  const more = html("button", { onclick: () => extend() });
-  const extend = () => {
-    list.append(...items.slice(shown, (shown += size)).map(draw));
+  const more = html("button", { onclick: () => extend(size) });
+  const extend = (by) => {
+    list.append(...items.slice(shown, (shown += by)).map(draw));
+    opened[number] = shown;
     more.textContent = `Show more (${items.length - shown} left)`;
     more.hidden = shown >= items.length;
   };
-  extend();
+  extend(opened[number] ?? size);
   return [list, more];
 }
 

@@ -33,7 +33,7 @@ function deadlinesView(_, view) {
   const byNode = Map.groupBy(model.finishes, (finish) => finish.node);
   const record = (node, finishes) => ({ node, finishes, misses: finishes.filter((finish) => finish.miss) });
   const records = nodes
-    .filter((node) => node.deadline != null && node.change !== "removed")
+    .filter((node) => nightlyDeadline(node) != null && node.change !== "removed")
     .map((node) => record(node, byNode.get(node.index) ?? []));
   const missed = ({ node, day, end, miss }) =>
     html(
@@ -56,7 +56,7 @@ function deadlinesView(_, view) {
       html(
         "p",
         {},
-        `Due ${clock(node.deadline)}${node.cadence === "hourly" ? ", counting only the first hour of each day" : ""}. `,
+        `Due ${clock(node.deadline)}. `,
         finishes.length
           ? html("b", {}, `Met ${met} of ${count(finishes.length, "time")} (${percent(met / finishes.length)}).`)
           : "It has no finished run in the history.",
@@ -81,17 +81,22 @@ function deadlinesView(_, view) {
         ),
     );
   };
-  const words = records.length
-    ? "Every night of each, the most often missed first: ● met, ✕ missed. Choose a night to see how it went."
-    : "No task has a deadline. Give one a `deadline` in sqldag.yml.";
+  const hourlyRecords = hourly().map((task) => () => hourlyCard(task));
+  const words =
+    records.length + hourlyRecords.length
+      ? "The last 90 nights of each, the most often missed first: ● met, ✕ missed. Choose a night to see how it went."
+      : "No task has a deadline. Give one a `deadline` in sqldag.yml.";
   view.append(
     html(
       "div",
       { class: "sheet" },
       html("p", { class: "soft" }, words),
       paged(
-        records.sort((a, b) => shareMissed(b) - shareMissed(a)),
-        card,
+        records
+          .sort((a, b) => shareMissed(b) - shareMissed(a))
+          .map((own) => () => card(own))
+          .concat(hourlyRecords),
+        (draw) => draw(),
         24,
         html("div", { class: "cards" }),
       ),

@@ -14,17 +14,39 @@ const facts = (pairs) =>
     pairs.filter(([, value]) => value).map(([name, value]) => [html("dt", {}, name), html("dd", {}, value)]),
   );
 
+/** A link to whatever a name in the review stands for: a task, a place in a file, a table or a column. */
+function linkToName(name) {
+  const [, path, line] = name.match(/^(.*?)(?::(\d+))?(?::\d+)?$/s);
+  const link = (place) => html("a", { href: address(place) }, name);
+  if (nodeById.has(name)) return linkTo(nodeById.get(name));
+  if (isKnownFile(path)) return fileLink(path, line, null, name);
+  if (isView(name) || writersOf().has(name)) return link(placeOfTable(name));
+  return columns().all.some((column) => column.id === name && homeOf(column)) ? link({ column: name }) : name;
+}
+
+function changeLine(line) {
+  const parts = line.split("\0").map((part, index) => (index % 2 ? linkToName(part) : part));
+  const settings = line.startsWith("settings changed") && [" ", fileLink("sqldag.yml", null, null, "Show the lines")];
+  return html("p", { class: "finding" }, parts, settings);
+}
+
+/** The other files that a task rests on. Those that the change has edited are shown in full. */
+function otherFiles(node) {
+  const paths = (files().used[node.index] ?? []).filter(isKnownFile);
+  const changed = paths.filter((path) => Object.hasOwn(files().before, path));
+  const link = (path) => fileLink(path, null, node.id, path);
+  return [
+    changed.map((path) => [html("h3", {}, "Changed: ", link(path)), listing(path)]),
+    paths.length > 0 && section("Files that it uses", listOf(paths, link)),
+  ];
+}
+
 function summary(place) {
   const present = nodes.filter((node) => node.change !== "removed");
   const number = (test) => present.filter(test).length.toLocaleString("en");
   const due = present.filter((node) => node.deadline != null).sort((a, b) => a.deadline - b.deadline);
   const unreliable = present.filter((node) => node.unreliable);
-  const change = model.change?.map(([title, lines]) =>
-    section(
-      title,
-      listOf(lines, (line) => html("p", { class: "finding" }, line)),
-    ),
-  );
+  const change = model.change?.map(([title, lines]) => section(title, listOf(lines, changeLine)));
   return [
     (place.task ?? place.column) && html("p", { class: "error" }, `This report has no ${place.task ?? place.column}.`),
     night.caution && html("p", { class: "warning" }, night.caution),
@@ -38,15 +60,20 @@ function summary(place) {
       ["Tasks", number((node) => !node.source)],
       [
         "In the core set",
-        html(
-          "a",
-          { href: address({ core: 1 }) },
-          number((node) => node.core),
-        ),
+        present.some((node) => node.core)
+          ? html(
+              "a",
+              { href: address({ core: 1 }) },
+              number((node) => node.core),
+            )
+          : "no task",
       ],
       ["Sources", number((node) => node.source)],
       ["Time zone", model.zone],
-      ["Forecast", night.now != null && html("a", { href: address({ view: "night" }) }, `as of ${clock(night.now)}`)],
+      [
+        "Forecast",
+        !night.day && night.now != null && html("a", { href: address({ view: "night" }) }, `as of ${clock(night.now)}`),
+      ],
     ]),
     due.length > 0 && section("Deadlines", listOf(due, withTraits)),
     unreliable.length > 0 && section("Unreliable sources", listOf(unreliable, linkTo)),
@@ -64,7 +91,11 @@ function timingFacts({ bar, source, deadline }) {
     ["Usually takes", !source && bar.takes + (bar.guess ? " (a guess)" : "")],
     [
       source ? (night.now != null && bar.end > night.now ? "Not here yet; expected" : "Arrives") : "Runs",
-      bar.trouble?.match(/blocked|never/) ? null : source ? clock(bar.end) : `${clock(bar.start)} to ${clock(bar.end)}`,
+      bar.trouble?.match(/blocked|never/) || forecast?.state === "blocked"
+        ? null
+        : source
+          ? clock(bar.end)
+          : `${clock(bar.start)} to ${clock(bar.end)}`,
     ],
     ["Latest start", bar.latestStart != null && clock(bar.latestStart)],
     ["Deadline", deadline != null && clock(deadline)],
@@ -97,6 +128,8 @@ function columnDetails(node, lit) {
     known.map(([table, own]) => section(`Columns of ${table}`, html("div", { class: "chips" }, own.map(chip)))),
     lit && [
       way(`${lit.column.name} comes from`, lit.above.filter(isNamed)),
+      lit.conditions.length > 0 &&
+        section("Its rows are filtered, joined or grouped by", listOf(lit.conditions, link, 4)),
       way(`${lit.column.name} feeds or filters`, lit.below.filter(isNamed)),
     ],
   ];
@@ -158,5 +191,6 @@ function nodeDetails(node, lit) {
     neighbours("Above", node.above, "from", inputsOf),
     neighbours("Below", node.below, "to", readersOf),
     node.path && section("SQL", sqlOf(node.path, node.id)),
+    otherFiles(node),
   ];
 }

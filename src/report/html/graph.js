@@ -40,7 +40,8 @@ function traits(node) {
     node.core && "★ core",
     node.unreliable ? "⚠ unreliable source" : node.source && "source",
   ];
-  const due = node.deadline != null && `due ${clock(node.deadline)}`;
+  const isHourly = node.cadence === "hourly";
+  const due = node.deadline != null && (isHourly ? "with a deadline" : `due ${clock(node.deadline)}`);
   return [
     ...marks,
     node.cadence !== "daily" && node.cadence,
@@ -135,8 +136,10 @@ const byImportance = (a, b) => importance(b) - importance(a) || a.index - b.inde
 
 /** The columns that a column's values come from and go to. */
 function pathOf(column) {
-  const [above, below] = ["above", "below"].map((way) => reach([column], (own) => own[way]).slice(1));
-  return { column, above, below, tables: Map.groupBy([column, ...above, ...below], (own) => own.table) };
+  const [above, below, all] = ["madeFrom", "below", "above"].map((way) => reach([column], (own) => own[way]).slice(1));
+  const sources = new Set(above);
+  const conditions = all.filter((own) => isNamed(own) && !sources.has(own));
+  return { column, above, below, conditions, tables: Map.groupBy([column, ...above, ...below], (own) => own.table) };
 }
 
 function neighbourhood(node, lit, size) {
@@ -236,10 +239,11 @@ function routePicture(source, size) {
     node[way].filter((edge) => isPresent(edge) && !edge.earlier).map((edge) => edge[end]);
   const below = reach([source], sameRun("below", "to"));
   const due = below.filter((node) => node.deadline != null);
-  const above = new Set(reach(due, sameRun("above", "from")));
+  const core = below.filter((node) => node.core);
+  const above = new Set(reach([...due, ...core], sameRun("above", "from")));
   return part(
     [source, ...below.filter((node) => above.has(node))],
-    `From ${source.id} to ${count(due.length, "deadline")}`,
+    `From ${source.id} to ${count(due.length, "deadline")} and ${count(core.length, "core task")}`,
     size,
     source,
   );
@@ -360,7 +364,7 @@ function graphView(place, view) {
   const pictures = [
     [node && place.route, () => routePicture(node, size)],
     [node, () => neighbourhood(node, lit, size)],
-    [place.core, () => corePicture(size)],
+    [place.core && nodes.some((own) => own.core), () => corePicture(size)],
     [showsChange, () => changePicture(size)],
     [isLarge, () => overview(place.group)],
     [true, () => ({ ...pictureOf(nodes), caption: "The whole graph. Choose a task, or search." })],
@@ -414,6 +418,7 @@ function graphView(place, view) {
         "div",
         { class: "bar" },
         back,
+        place.core && !nodes.some((own) => own.core) && html("span", { class: "warning" }, "No task is marked `core`."),
         html("span", { class: "soft" }, picture.caption),
         more,
         html("span", { class: "end" }, core, " ", buttons),
@@ -424,5 +429,20 @@ function graphView(place, view) {
     html("aside", { tabindex: -1 }, panel),
   );
   zoom(Math.max(MIN_SCALE, fit()));
-  drawing.querySelector(".chosen")?.scrollIntoView({ block: "center", inline: "center" });
+  const wanted = [".chosen", ".new, .changed, .renamed, .removed", ".core"].map((kind) => [
+    ...drawing.querySelectorAll(`.node:is(${kind})`),
+  ]);
+  centreOn(wanted.find((own) => own.length) ?? [], canvas);
+}
+
+/** Where not all of the boxes fit, the last ones win, since the graph leads up to those. */
+function centreOn(boxes, canvas) {
+  if (!boxes.length) return;
+  const frame = canvas.getBoundingClientRect();
+  const all = boxes.map((box) => box.getBoundingClientRect());
+  const [left, right] = [Math.min(...all.map((own) => own.left)), Math.max(...all.map((own) => own.right))];
+  const last = all.filter((own) => own.left > right - frame.width);
+  const [top, bottom] = [Math.min(...last.map((own) => own.top)), Math.max(...last.map((own) => own.bottom))];
+  const middle = Math.max((left + right) / 2, right + 24 - canvas.clientWidth / 2);
+  canvas.scrollBy(middle - frame.left - canvas.clientWidth / 2, (top + bottom - frame.top - frame.bottom) / 2);
 }

@@ -60,8 +60,10 @@ pub struct PageColumns {
     /// Each column as its table and its name. One with no name stands for which rows the table has, or for a
     /// set of sources that many of its columns share.
     names: Vec<(TableName, Name)>,
-    /// Pairs of indices, from a column to one whose value or rows it decides.
-    flows: BTreeSet<(usize, usize)>,
+    /// Pairs of indices, from a column to one whose value is made from it.
+    values: BTreeSet<(usize, usize)>,
+    /// The same, to one whose rows it filters, joins or groups.
+    conditions: BTreeSet<(usize, usize)>,
     #[serde(skip)]
     indices: HashMap<(TableName, Name), usize>,
 }
@@ -168,14 +170,13 @@ impl PageColumns {
         let mut open = vec![(rows, &output.rows)];
         for column in &output.columns {
             let to = self.index(table, column.name);
-            self.flows.insert((rows, to));
+            self.conditions.insert((rows, to));
             open.push((to, &column.sources));
         }
         let mut sets: HashMap<u32, usize> = HashMap::default();
         while let Some((to, sources)) = open.pop() {
-            let origins: BTreeSet<Origin> =
-                sources.iter().filter(|source| source.usage <= Use::Condition).map(|source| source.origin).collect();
-            for origin in origins {
+            let origins: BTreeSet<(Origin, Use)> = sources.iter().map(|source| (source.origin, source.usage)).collect();
+            for (origin, usage) in origins.into_iter().filter(|(_, usage)| *usage <= Use::Condition) {
                 let from = match origin {
                     Origin::Column(table, name) => self.index(table, name),
                     Origin::Shared(set) => *sets.entry(set).or_insert_with(|| {
@@ -185,7 +186,8 @@ impl PageColumns {
                     }),
                     _ => continue,
                 };
-                self.flows.insert((from, to));
+                let flows = if usage == Use::Value { &mut self.values } else { &mut self.conditions };
+                flows.insert((from, to));
             }
         }
     }

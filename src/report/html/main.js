@@ -10,8 +10,16 @@ const VIEWS = {
 };
 const [view, tabs, search, matches] = ["view", "tabs", "search", "matches"].map((id) => document.getElementById(id));
 
+/** By address, so that Back leads to the very place that was left. */
+const visits = new Map();
+const scrollers = () => [...view.querySelectorAll(".sheet, aside, #gantt")];
+
 function show() {
   const place = currentPlace();
+  visit.scrolled = scrollers().map((own) => own.scrollTop);
+  visit = visits.get(location.hash) ?? { opened: [], scrolled: [] };
+  visit.lists = 0;
+  visits.set(location.hash, visit);
   showNight(place.night);
   const current = Object.hasOwn(VIEWS, place.view) ? place.view : "graph";
   const { activeElement: focused } = document;
@@ -26,8 +34,11 @@ function show() {
   }
   view.replaceChildren();
   VIEWS[current][1](place, view);
+  visit.scrolled.forEach((top, index) => scrollers()[index]?.scrollTo({ top }));
   // The keyboard carries on from where it was.
-  if (hadFocus) view.querySelector("#target, .chips [aria-current=true], .node.chosen")?.focus({ preventScroll: true });
+  const same = focused.id && view.querySelector(`#${focused.id}`);
+  const chosen = view.querySelector("#target, .chips [aria-current=true], .node.chosen");
+  if (hadFocus) (same || chosen)?.focus({ preventScroll: true });
 }
 
 function matchesOf(typed) {
@@ -113,9 +124,11 @@ tabs.append(
     .filter(([, [title]]) => title)
     .map(([name, [title]]) => html("a", { href: address({ view: name }), "data-view": name }, title)),
 );
-// A night that went wrong is what the reader came for.
+// A forecast, or a night that went wrong, is what the reader came for.
 const isBadNight = model.night.late.length > 0 || model.night.bars.some((bar) => bar?.trouble);
-if (isBadNight && !location.hash) history.replaceState(null, "", address({ view: "night" }));
+const hasLateHours = model.night.date && hoursOn(model.night.date).some(({ late }) => late.length);
+if ((isBadNight || hasLateHours || model.night.now != null) && !location.hash)
+  history.replaceState(null, "", address({ view: "night" }));
 addEventListener("hashchange", show);
 addEventListener("resize", () => view.querySelector("#gantt") && show());
 show();

@@ -1,6 +1,8 @@
 //! One self-contained page. The data stands in it as JSON, which the scripts beside this file draw.
 
+mod files;
 mod graph;
+mod hours;
 mod night;
 
 use base64::Engine;
@@ -10,22 +12,21 @@ use super::diff::Review;
 use super::findings::{self, FindingJson};
 use super::json_line;
 use super::markup::xml;
-use crate::compile::Scripts;
 use crate::diff::Diff;
 use crate::graph::{Analysis, Node};
 use crate::history::History;
-use crate::model::{Finding, HashSet, SourceFile, Span};
-use crate::secret::Shown;
-use crate::settings::Role;
+use crate::model::{Finding, HashSet};
 use crate::timing::Timing;
 pub use night::PageNight;
 use std::collections::BTreeMap;
 
 const LIBRARY: &str = concat!("/*\n", include_str!("vendor/LICENSE"), "*/\n", include_str!("vendor/dagre.min.js"));
-const SCRIPTS: [&str; 8] = [
+const SCRIPTS: [&str; 10] = [
     include_str!("common.js"),
     include_str!("graph.js"),
     include_str!("details.js"),
+    include_str!("hours.js"),
+    include_str!("story.js"),
     include_str!("night.js"),
     include_str!("deadlines.js"),
     include_str!("findings.js"),
@@ -51,39 +52,13 @@ struct Model<'a> {
     nodes: Vec<graph::PageNode<'a>>,
     bundles: Vec<graph::Bundle>,
     findings: Vec<PageFinding<'a>>,
-    /// The sections of the review, each with its lines.
+    /// The sections of the review, each with its lines. A name in a line stands between two NULs, and becomes a link.
     change: Option<Vec<(String, Vec<String>)>>,
     accepted: usize,
     night: &'a PageNight,
     finishes: Vec<night::PageFinish>,
     /// Each view with the file that defines it.
     views: BTreeMap<&'static str, &'a str>,
-}
-
-/// By path. `before` has those that a change has edited or removed.
-#[derive(Serialize)]
-struct Files<'a> {
-    now: BTreeMap<&'a str, String>,
-    before: BTreeMap<&'a str, String>,
-    /// The files that are not SQL, of which only parts are shown.
-    partial: Vec<&'a str>,
-}
-
-/// One file as several scripts have read it, and the places in it that findings are about.
-#[derive(Default)]
-struct Copies<'a> {
-    files: Vec<&'a SourceFile>,
-    about: Vec<Span>,
-}
-
-fn files_in_use(scripts: &Scripts) -> BTreeMap<&str, Copies<'_>> {
-    let mut files: BTreeMap<&str, Copies<'_>> = BTreeMap::new();
-    for script in scripts.all.iter().filter(|script| script.role != Role::Unscheduled) {
-        for file in script.outside.files.iter().map(|file| &**file).chain([script.typed_file()]) {
-            files.entry(&file.path).or_default().files.push(file);
-        }
-    }
-    files
 }
 
 #[derive(Serialize)]
@@ -100,7 +75,7 @@ impl Page<'_> {
         let (nodes, bundles) = graph::nodes_and_edges(self.analysis, self.change);
         let review = self.change.map(|diff| {
             Review { diff, calendar: &project.calendar, title: String::new(), links: Vec::new() }
-                .sections(str::to_owned)
+                .sections(|name| format!("\0{name}\0"))
         });
         let ((finishes, nights), scripts) = (night::past(self.timing, self.history), &self.analysis.scripts);
         let path_of = |view: crate::model::TableName| {
@@ -122,7 +97,8 @@ impl Page<'_> {
         // The large parts stand apart, and are parsed only once they are needed.
         let data = [
             ("model", json_line(&model)),
-            ("files", json_line(&self.files())),
+            ("files", json_line(&files::Files::of(self))),
+            ("hours", json_line(&hours::of(self.timing, self.history.last_row().unwrap_or(0)))),
             ("nights", json_line(&nights)),
             ("columns", json_line(&graph::columns(self.analysis))),
         ];
@@ -144,29 +120,6 @@ impl Page<'_> {
             include_str!("page.css"),
             include_str!("page.html"),
         )
-    }
-
-    fn files(&self) -> Files<'_> {
-        let mut copies = files_in_use(&self.analysis.scripts);
-        for place in self.findings.iter().map(|finding| &finding.place).filter(|place| !place.file.text.is_empty()) {
-            let known = copies.entry(place.path()).or_default();
-            if known.files.is_empty() {
-                known.files.push(&place.file);
-            }
-            known.about.push(place.span);
-        }
-        let now: BTreeMap<&str, String> =
-            copies.iter().map(|(path, known)| (*path, Shown::of(&known.files, &known.about).text)).collect();
-        let mut before = BTreeMap::new();
-        for (path, old) in self.change.iter().flat_map(|diff| files_in_use(diff.scripts_before)) {
-            let is_unchanged = copies.get(path).is_some_and(|new| new.files[0].text == old.files[0].text);
-            if !is_unchanged {
-                before.insert(path, Shown::of(&old.files, &[]).text);
-            }
-            copies.entry(path).or_insert(old);
-        }
-        let partial = copies.iter().filter(|(_, known)| known.files.iter().all(|file| !file.is_sql));
-        Files { now, before, partial: partial.map(|(path, _)| *path).collect() }
     }
 
     fn findings(&self) -> Vec<PageFinding<'_>> {

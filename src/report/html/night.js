@@ -6,67 +6,34 @@ const WIDEST_NAMES = 250;
 const NOTES_WIDTH = 270;
 const NARROW = 760;
 
-/** What was late on a past night, what stopped, and what ran one task after another. */
-function story() {
-  const stopped = nodes.filter((node) => node.bar?.trouble && node.bar.trouble !== "blocked");
-  const blocked = (node) =>
-    reach([node], (own) => readersOf(own).filter((reader) => reader.bar?.trouble === "blocked")).length - 1;
-  const lateness = ({ node, end }) => (end ?? 1e9) - nodes[node].deadline;
-  const lines = [
-    ...stopped.map((node) => [
-      linkTo(node),
-      `: ${node.bar.trouble}`,
-      blocked(node) > 0 && `, which blocked ${count(blocked(node), "task")}`,
-    ]),
-    ...night.late
-      .toSorted((a, b) => lateness(b) - lateness(a))
-      .map(({ node, end, miss }) => [
-        linkTo(nodes[node]),
-        `, due ${clock(nodes[node].deadline)}, ${end == null ? "never finished" : `finished at ${clock(end)}`}. Cause: `,
-        causeOf(miss),
-      ]),
-    ...night.windows.map(([from, to, chain]) => [
-      `Few tasks run from ${clock(from)} to ${clock(to)}: `,
-      separated(
-        chain.slice(0, LISTED).map((node) => linkTo(nodes[node])),
-        " → ",
-      ),
-    ]),
-  ];
-  const isGood = night.day && !night.late.length && !stopped.length;
-  return html(
-    "div",
-    { id: "story" },
-    isGood && html("p", {}, "Every deadline of the night was met."),
-    listOf(lines, (line) => line, 4),
-  );
-}
-
 function nightChooser(place) {
   const late = Map.groupBy(
     model.finishes.filter((finish) => finish.miss),
     (finish) => finish.day,
   );
   const option = (value, text) => html("option", { value, selected: value === place.night ? "" : null }, text);
+  const missed = (day) =>
+    (late.get(day)?.length ?? 0) + hoursOn(day).reduce((sum, hours) => sum + hours.late.length, 0);
   const days = Object.keys(pastNights()).toReversed();
   return html(
     "select",
     {
+      id: "night",
       "aria-label": "Which night",
       onchange: ({ target }) => (location.hash = address({ ...place, night: target.value || null })),
     },
     option("", model.night.day ?? (model.night.now == null ? "A usual night" : "The forecast")),
-    days.map((day) => option(day, late.has(day) ? `${day}, ${late.get(day).length} missed` : day)),
+    days.map((day) => option(day, missed(day) ? `${day}, ${missed(day)} missed` : day)),
   );
 }
 
 function nightView(place, view) {
   const due = nodes.filter((node) => node.bar);
-  const targets = due.filter((node) => node.deadline != null);
+  const targets = due.filter((node) => nightlyDeadline(node) != null);
   const isStopped = ({ bar }) => bar.trouble || ["blocked", "failed"].includes(bar.forecast?.state);
   const isOver = ({ bar }) => bar.forecast?.state === "success" && !bar.forecast.late;
-  const risk = (node) => (isStopped(node) ? 2 : isOver(node) ? -1 : (node.bar.forecast?.late ?? 0));
-  targets.sort((a, b) => risk(b) - risk(a) || a.deadline - a.bar.end - (b.deadline - b.bar.end));
+  const danger = (node) => (isStopped(node) ? 2 : isOver(node) ? -1 : (node.bar.forecast?.late ?? 0));
+  targets.sort((a, b) => danger(b) - danger(a) || a.deadline - a.bar.end - (b.deadline - b.bar.end));
   const last = due.reduce((last, node) => (node.bar.end > last.bar.end ? node : last), due[0]);
   const target = nodeById.get(place.task)?.bar ? nodeById.get(place.task) : (targets[0] ?? last);
   if (!target) return view.append(html("p", { class: "sheet" }, "No task is due on this night."));
@@ -74,10 +41,10 @@ function nightView(place, view) {
   const longest = due
     .filter((node) => !node.source)
     .sort((a, b) => b.bar.end - b.bar.start - (a.bar.end - a.bar.start));
-  const troubled = due.filter((node) => node.bar.trouble && node.bar.trouble !== "blocked");
+  const troubled = due.filter(hasFailed);
   const wanted = new Set([...critical, ...troubled, ...targets, ...longest]);
   const most = MOST_ROWS * Math.max(1, +place.size || 1);
-  const isOtherTarget = (node) => node.deadline != null && !critical.has(node);
+  const isOtherTarget = (node) => nightlyDeadline(node) != null && !critical.has(node);
   const inOrder = (a, b) =>
     critical.has(b) - critical.has(a) ||
     isOtherTarget(b) - isOtherTarget(a) ||
@@ -87,16 +54,19 @@ function nightView(place, view) {
     a.bar.end - b.bar.end;
   const rows = [...wanted].slice(0, most).sort(inOrder);
 
+  // Nothing tells when a blocked task will run, so it has no bar.
+  const isBlocked = ({ bar }) => bar.trouble?.match(/blocked|never/) || bar.forecast?.state === "blocked";
+  const timesOf = ({ bar }) => [bar.start, bar.end, bar.forecast?.range[1], ...(bar.failures ?? []).flat()];
   const times = rows
-    .flatMap(({ bar, deadline }) => [bar.start, bar.end, deadline, bar.forecast?.range[1]])
+    .flatMap((node) => [nightlyDeadline(node), ...(isBlocked(node) ? [] : timesOf(node))])
+    .concat(last.bar.start)
     .concat(night.now, night.profile[0]?.[0], night.profile.at(-1)?.[0])
     .filter((time) => time != null);
   // A task that waits for repair could end at any time, and must not squeeze the rest.
-  const horizon =
-    night.now == null ? Infinity : Math.max(night.now, ...rows.map((node) => node.deadline ?? 0)) + 8 * 60;
+  const horizon = Math.max(night.now ?? 16 * 60, ...rows.map((node) => node.deadline ?? 0)) + 8 * 60;
   const [first, end] = [Math.min(...times) - 10, Math.min(Math.max(...times), horizon) + 10];
   const width = view.clientWidth - 18;
-  const hasNotes = night.now != null || due.some((node) => node.bar.trouble);
+  const hasNotes = night.now != null || due.some((node) => node.bar.trouble || node.bar.end > horizon);
   const namesWidth = Math.min(WIDEST_NAMES, width * 0.35);
   const right = width - (hasNotes ? (width < NARROW ? 80 : NOTES_WIDTH) : 20);
   const x = (time) =>
@@ -118,15 +88,14 @@ function nightView(place, view) {
   const row = (node, index) => {
     const { start, end, latestStart, forecast, trouble, failures } = node.bar;
     const isOpen = forecast ? forecast.state !== "success" : night.now != null && end > night.now;
-    const title = `${node.id}\n${node.source ? `arrives at ${clock(end)}` : `${clock(start)} to ${clock(end)}`}${latestStart == null ? "" : `\nlatest start ${clock(latestStart)}`}`;
+    const title = `${node.id}\n${isBlocked(node) ? "no time is known" : node.source ? `arrives at ${clock(end)}` : `${clock(start)} to ${clock(end)}`}${latestStart == null ? "" : `\nlatest start ${clock(latestStart)}`}`;
     const cause =
       forecast?.why && width >= NARROW ? ` · ${fitted(nodes[forecast.causes[0]]?.id ?? forecast.why, 190)}` : "";
-    const outcome =
-      forecast?.state === "failed"
-        ? "✕ failed"
-        : isOpen
-          ? `${percent(forecast?.late)} late${cause}`
-          : `ended late${cause}`;
+    const outcome = ["failed", "blocked"].includes(forecast?.state)
+      ? `✕ ${forecast.state}${forecast.state === "blocked" ? cause : ""}`
+      : isOpen
+        ? `${percent(forecast?.late)} late${cause}`
+        : `ended late${cause}`;
     return svg(
       "g",
       {
@@ -145,14 +114,19 @@ function nightView(place, view) {
         ),
       ),
       latestStart != null && svg("path", { class: "grid", d: `M${namesWidth},10 H${x(node.deadline ?? latestStart)}` }),
-      svg("rect", {
-        class: classes({ run: true, critical: critical.has(node), ahead: isOpen || (trouble && trouble !== "failed") }),
-        x: x(start) - 5 * !!node.source,
-        y: 5,
-        width: node.source ? 10 : Math.max(2, x(end) - x(start)),
-        height: 10,
-        rx: node.source ? 5 : 2,
-      }),
+      !isBlocked(node) &&
+        svg("rect", {
+          class: classes({
+            run: true,
+            critical: critical.has(node),
+            ahead: isOpen || (trouble && trouble !== "failed"),
+          }),
+          x: x(start) - 5 * !!node.source,
+          y: 5,
+          width: node.source ? 10 : Math.max(2, x(end) - x(start)),
+          height: 10,
+          rx: node.source ? 5 : 2,
+        }),
       (failures ?? []).map(([from, to]) =>
         svg(
           "rect",
@@ -161,11 +135,13 @@ function nightView(place, view) {
         ),
       ),
       trouble && svg("text", { class: "late", x: right + 8, y: 14 }, `✕ ${trouble}`),
+      !trouble && !forecast && end > horizon && svg("text", { class: "late", x: right + 8, y: 14 }, `→ ${clock(end)}`),
       forecast &&
         isOpen &&
+        !isBlocked(node) &&
         svg("path", { class: "range", d: `M${x(forecast.range[0])},6 v8 m0,-4 H${x(forecast.range[1])} m0,-4 v8` }),
       latestStart != null && svg("path", { class: "latest", d: `M${x(latestStart)},5 l6,5 l-6,5 z` }),
-      node.deadline != null && upright("due", node.deadline, 1, ROW - 1),
+      nightlyDeadline(node) != null && upright("due", node.deadline, 1, ROW - 1),
       forecast &&
         (isOpen || forecast.late > 0.5) &&
         svg("text", { class: forecast.late > 0.5 ? "late" : "soft", x: right + 8, y: 14 }, outcome),
@@ -189,7 +165,11 @@ function nightView(place, view) {
   );
 
   const choices = [...new Set([target, ...targets, last])].map((node) =>
-    html("option", { value: node.id }, node.id + (node.deadline == null ? "" : `, due ${clock(node.deadline)}`)),
+    html(
+      "option",
+      { value: node.id },
+      node.id + (nightlyDeadline(node) == null ? "" : `, due ${clock(node.deadline)}`),
+    ),
   );
   const chooser = html(
     "select",
@@ -228,12 +208,12 @@ function nightView(place, view) {
           ),
         html("label", { class: "end" }, "Critical path of ", chooser),
       ),
-      story(),
+      story(target),
       svg(
         "svg",
         { width, height: 20 },
         hours.map((time) => svg("text", { class: "soft", x: x(time), y: 14, "text-anchor": "middle" }, clock(time))),
-        night.now != null && width >= NARROW && svg("text", { class: "soft", x: right + 8, y: 14 }, "chance · cause"),
+        target.bar.forecast && width >= NARROW && svg("text", { class: "soft", x: right + 8, y: 14 }, "chance · cause"),
       ),
       html(
         "div",

@@ -16,6 +16,10 @@ use crate::timing::bottlenecks::{Layout, low_windows};
 
 /// The page holds the newest nights whole, as far as so many bars go.
 const MAX_BARS: usize = 60_000;
+/// A deadline's record goes back so many nights.
+pub const RECORD_NIGHTS: usize = 90;
+/// From this pace on, a night counts as slow.
+const SLOW_PACE: f64 = 1.1;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -23,9 +27,12 @@ pub struct PageNight {
     title: String,
     /// Of a night that the history has.
     day: Option<Date>,
+    /// The day whose hours are shown with it. A usual night has none.
+    date: Option<Date>,
     has_history: bool,
     /// For each node that is due.
     bars: Vec<Option<Bar>>,
+    /// For a forecast, its moment. For a night that is under way, where the history ends.
     now: Option<i32>,
     caution: Option<String>,
     /// Each minute at which the number of running tasks changes, with that number.
@@ -78,20 +85,26 @@ pub struct PageFinish {
 }
 
 impl PageCause {
-    fn of(cause: &Cause, timing: &Timing<'_>) -> Self {
-        Self { causes: cause.nodes().to_vec(), why: cause_words(cause, timing.graph) }
+    fn of(cause: &Cause, timing: &Timing<'_>, pace: f64) -> Self {
+        let why = match cause {
+            Cause::Pace(_) if pace >= SLOW_PACE => "a slow night as a whole".to_owned(),
+            Cause::Pace(_) => "many small delays".to_owned(),
+            _ => cause_words(cause, timing.graph),
+        };
+        Self { causes: cause.nodes().to_vec(), why }
     }
 }
 
 fn finishes(timing: &Timing<'_>, past: &Hindsight) -> Vec<PageFinish> {
-    let day = past.state.usual.day;
+    let (day, pace) = (past.state.usual.day, past.state.pace());
     let finish = |Outcome { task, end, miss }: &Outcome| PageFinish {
         node: *task,
         day,
         end: end.map(|end| timing.clock(day, end).0),
-        miss: miss.as_ref().map(|cause| PageCause::of(cause, timing)),
+        miss: miss.as_ref().map(|cause| PageCause::of(cause, timing, pace)),
     };
-    past.outcomes.iter().map(finish).collect()
+    // `hours` has each hour of an hourly task.
+    past.outcomes.iter().filter(|outcome| timing.hours[outcome.task].is_none()).map(finish).collect()
 }
 
 /// Every deadline's finishes, and the nights that the page holds whole.
@@ -108,7 +121,7 @@ pub fn past(timing: &Timing<'_>, history: &History) -> (Vec<PageFinish>, BTreeMa
         )
     };
     let (finishes, nights): (Vec<_>, Vec<_>) = Hindsight::of_each(timing, history, keep).into_iter().unzip();
-    (finishes.concat(), nights.into_iter().flatten().collect())
+    (finishes[finishes.len().saturating_sub(RECORD_NIGHTS)..].concat(), nights.into_iter().flatten().collect())
 }
 
 impl PageNight {
@@ -141,6 +154,7 @@ impl PageNight {
         Self {
             title,
             day: None,
+            date: None,
             has_history: timing.has_history(),
             bars: (0..night.due.len()).map(|node| night.due[node].then(|| bar(node))).collect(),
             now: None,
@@ -158,7 +172,7 @@ impl PageNight {
                 timing.clock(tonight.usual.day, instant).0
             });
         for (outlook, bar) in forecast.outlooks.iter().map(|outlook| (outlook, outlook.task)) {
-            let (state, cause) = (state_of(outlook, forecast), PageCause::of(&outlook.cause, timing));
+            let (state, cause) = (state_of(outlook, forecast), PageCause::of(&outlook.cause, timing, forecast.pace));
             page.bars[bar].iter_mut().for_each(|bar| {
                 bar.forecast = Some(BarForecast {
                     state,
@@ -169,29 +183,45 @@ impl PageNight {
             });
         }
         page.add_failures(timing, history, tonight.usual.day);
-        Self { now: Some(clock(tonight.now)), caution: Some(cautions(forecast, history).join(" ")), ..page }
+        let caution = Some(cautions(forecast, history).join(" "));
+        Self { now: Some(clock(tonight.now)), date: Some(tonight.usual.day), caution, ..page }
     }
 
-    /// What never ended is drawn where it stopped, or where it would usually have run.
+    /// What has failed is drawn where it stopped. What is still to come is drawn where it would usually run.
     pub fn past(timing: &Timing<'_>, history: &History, past: &Hindsight) -> Self {
         let (state, usual) = (&past.state, &past.state.usual);
         let mut layout = timing.past_layout(usual.day);
         let night = &mut layout.night;
+        // A task's bar is its last attempt. The earlier ones are drawn apart, and the time between them is no work.
+        for (task, run) in &mut layout.runs {
+            if let Progress::Done { start, end, .. } = state.progress[*task] {
+                night.duration[*task] = end - start;
+                *run = start..end;
+            }
+        }
         let is_lost = |node: &Node| {
             past.stopped_by[*node].is_some()
                 || matches!(state.progress[*node], Progress::Done { .. }) && !night.due[*node]
         };
+        let in_order = (timing.graph.tasks.len()..usual.due.len()).chain(timing.graph.order.iter().copied());
+        let lost: Vec<Node> = in_order.filter(is_lost).collect();
         let mut troubles = Vec::new();
-        for node in (timing.graph.tasks.len()..usual.due.len())
-            .chain(timing.graph.order.iter().copied())
-            .filter(is_lost)
-            .collect::<Vec<_>>()
-        {
+        for &node in &lost {
+            let is_to_come = past.is_still_to_come(timing, node);
             let inputs = timing.inputs(node).filter(|input| night.due[*input]);
             let gate = inputs.max_by_key(|input| (past.stopped_by[*input].is_some(), night.finish[*input]));
             let ready = gate.map_or(usual.start(node), |gate| night.finish[gate]).max(usual.start(node));
             let (trouble, start, end) = match state.progress[node] {
-                Progress::Done { first, end, .. } => (None, first, end),
+                Progress::Done { start, end, .. } => (None, start, end),
+                Progress::Running { start, .. } if is_to_come => {
+                    layout.runs.push((node, start..state.now));
+                    (None, start, (start + usual.duration[node]).max(state.now + 60))
+                }
+                _ if is_to_come && usual.arrives[node] => {
+                    let arrival = usual.finish[node].max(state.now + 60);
+                    (None, arrival, arrival)
+                }
+                _ if is_to_come => (None, ready.max(state.now), ready.max(state.now) + usual.duration[node]),
                 Progress::Failed { first, since, .. } => (Some("failed"), first, since),
                 Progress::Running { first, start } => {
                     (Some("running"), first, state.now.min(state.origin + 86_400).max(start))
@@ -200,7 +230,7 @@ impl PageNight {
                 _ => (
                     Some(if past.stopped_by[node] == Some(node) { "never started" } else { "blocked" }),
                     ready,
-                    ready + usual.duration[node],
+                    ready,
                 ),
             };
             (night.due[node], night.finish[node], night.duration[node], night.gate[node]) =
@@ -208,6 +238,7 @@ impl PageNight {
             layout.runs.extend(matches!(trouble, Some("failed" | "running")).then_some((node, start..end)));
             troubles.push((node, trouble));
         }
+        let is_under_way = lost.iter().any(|node| past.is_still_to_come(timing, *node));
         let mut page = Self::of(timing, &layout, format!("as they ran on {}", usual.day));
         troubles
             .into_iter()
@@ -215,6 +246,8 @@ impl PageNight {
         page.add_failures(timing, history, usual.day);
         Self {
             day: Some(usual.day),
+            date: Some(usual.day),
+            now: is_under_way.then(|| timing.clock(usual.day, state.now).0),
             late: finishes(timing, past).into_iter().filter(|finish| finish.miss.is_some()).collect(),
             ..page
         }

@@ -23,6 +23,8 @@ function changedLines(before, after) {
   return [...lines, ...before.slice(old).map((text) => ({ text, change: "removed" }))];
 }
 
+const isKnownFile = (path) => Object.hasOwn(files().now, path) || Object.hasOwn(files().before, path);
+
 function listing(path, wanted) {
   const [now, before] = [files().now[path], files().before[path]].map((text) => text?.trimEnd().split("\n"));
   const isPartial = files().partial.includes(path);
@@ -43,13 +45,17 @@ function listing(path, wanted) {
       "\n",
     );
   return [
-    isPartial && html("p", { class: "soft" }, "Only its SQL and its findings are shown, as the rest may hold secrets."),
+    isPartial &&
+      html(
+        "p",
+        { class: "soft" },
+        "Only its SQL, its findings and changed settings are shown, as the rest may hold secrets.",
+      ),
     paged(lines, line, Math.max(LINES_AT_ONCE, (wanted || 0) + 200), html("pre", { tabindex: 0 })),
   ];
 }
 
 function sqlView(place, view) {
-  const isKnown = Object.hasOwn(files().now, place.file) || Object.hasOwn(files().before, place.file);
   const back = html("a", { href: address({ task: place.task }) }, "← Graph");
   const findings = model.findings.filter((finding) => finding.path === place.file && finding.line === +place.line);
   view.append(
@@ -59,7 +65,7 @@ function sqlView(place, view) {
       html("p", {}, back),
       html("h2", {}, place.file),
       html("ul", {}, findings.map(findingItem)),
-      isKnown ? listing(place.file, +place.line) : "This report does not hold that file.",
+      isKnownFile(place.file) ? listing(place.file, +place.line) : "This report does not hold that file.",
     ),
   );
   view.querySelector(".wanted, .added, .removed")?.scrollIntoView({ block: "center" });

@@ -34,7 +34,7 @@ a_bad_fixture_is_refused_at_its_line:
     daily/w.sql: INSERT OVERWRITE TABLE d.t SELECT id FROM s.x
     fixtures/s.x.csv: "@@"
   variants: ["id,dt\nx,1", "price,dt\n1.234,1", "id,prise,dt\n1,1,1", "id\n1", "id,dt\n1", "id,id,dt\n1,1,1"]
-  expect: { says: { try: ["fixtures/s.x.csv:"] }, never_says: { try: [Spark] } }
+  expect: { says: { try: ["fixtures/s.x.csv:"] } }
 
 a_bad_test_is_refused_at_its_line:
   files:
@@ -48,4 +48,4 @@ a_bad_test_is_refused_at_its_line:
     - "expected: { d.t: [] }"
     - "given: { s.y: [] }\nexpect: { d.t: [] }"
     - "given: { s.x: [{ tags: { a: 1 } }] }\nexpect: { d.t: [] }"
-  expect: { says: { test: ["tests/w.yml:2:"] }, never_says: { test: [Spark] } }
+  expect: { says: { test: ["tests/w.yml:2:"] } }

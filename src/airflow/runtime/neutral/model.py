@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -83,6 +84,8 @@ class Task:
     """Clock times are minutes after the run day's midnight, or after an hourly run's time. Lengths are seconds."""
 
     id: str
+    # What sqldag calls it, where Airflow refuses that as an id.
+    own_id: str = ""
     script: str = ""
     command: str = ""
     # The command with its secrets masked, where it has any.
@@ -94,9 +97,12 @@ class Task:
     hides_script: bool = False
     cadence: Cadence = "daily"
     after: Sequence[str] = ()
-    after_core: Sequence[str] = ()
+    # Each holds a sensor's id, and the id of the core task that it waits for.
+    after_core: Sequence[tuple[str, str]] = ()
     # Each holds a sensor's id, and the fields of a `Delivery`.
     sources: Sequence[tuple[Any, ...]] = ()
+    # The id of the sensor that waits for all of `earlier`.
+    earlier_sensor: str = ""
     # Each holds the fields of a `Wait`. Those of `hours` and `earlier_deliveries` have their sensor's id before them.
     earlier: Sequence[tuple[Any, ...]] = ()
     hours: Sequence[tuple[Any, ...]] = ()
@@ -126,10 +132,17 @@ class Task:
     retries: int | None = None
     retry_delay: int | None = None
     timeout: int | None = None
-    not_before: int | None = None
+    # A sensor's id, and the time of day that it waits for.
+    not_before: tuple[str, int] | None = None
+    # For an hourly task, a sensor's id, and the minute of the hour that it waits for.
+    not_before_minute: tuple[str, int] | None = None
     deadline: int | None = None
     # The earliest deadline of this task and all that wait for it.
     leads_to: int = LAST_MINUTE
+
+    @property
+    def name(self) -> str:
+        return self.own_id or self.id
 
 
 @dataclass(frozen=True)
@@ -194,6 +207,9 @@ class Project:
 
     def dag_id(self, is_hourly: bool, is_core: bool) -> str:
         return self.name + "_hourly" * is_hourly + "_core" * is_core
+
+    def rerun_command(self, name: str, period: Period) -> str:
+        return f"sqldag rerun {shlex.quote(name)} --date {self.calendar.label(period)} --execute"
 
     def values(self, period: Period, own: Mapping[str, str | Day]) -> dict[str, str]:
         variables = {**self.variables, **(self.hourly_variables if period.hour else {}), **own}

@@ -5,15 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from datetime import datetime, timezone
 from enum import Enum
-from typing import Any
 
 from .model import Project, Task, Wait
 from .periods import DAY, HOUR, Calendar, Period, runs_hourly
-from .runs import NOT_DONE, RUNS_REMEMBERED, Runs, last_success
-from .versions import AirflowFailException
+from .records import NOT_DONE, RUNS_REMEMBERED, Records, Runs, last_success
 
 # How many days around a missing run are searched for another one. A longer pause counts as a first deployment.
 DAYS_SEARCHED = 400
+
+
+class EarlierRunError(Exception):
+    """A run that is read will not succeed unless somebody acts."""
 
 
 class Missing(Enum):
@@ -25,6 +27,7 @@ class Missing(Enum):
 
 
 def runs_read(clock: Calendar, wait: Wait, reader: Period) -> list[Period]:
+    """`runs_that_read` in `sqldag rerun` goes the other way, and one table of cases tests both."""
     days = [reader.day - back * DAY for back in range(wait.nearest, wait.farthest + 1)]
     if not days:
         return []
@@ -48,11 +51,13 @@ def runs_read(clock: Calendar, wait: Wait, reader: Period) -> list[Period]:
     return [run for run in sorted(read) if run != reader]
 
 
-def back_to_last_success(project: Project, ti: Any, task: Task, waits: Sequence[Wait], reader: Period) -> list[Wait]:
+def back_to_last_success(
+    project: Project, records: Records, task: Task, waits: Sequence[Wait], reader: Period
+) -> list[Wait]:
     """A task that reads all earlier days checks those that have been added since it last succeeded."""
     if not any(wait.reads_all for wait in waits):
         return list(waits)
-    last = last_success(project, ti, task, reader)
+    last = last_success(project, records, task, reader)
     added = (reader.day - last.day).days - 1 if last else RUNS_REMEMBERED
     return [wait._replace(farthest=wait.farthest + added) if wait.reads_all else wait for wait in waits]
 
@@ -78,9 +83,9 @@ def why_missing(clock: Calendar, runs: Runs, missing: Period, reader: Period) ->
     return Missing.STILL_TO_COME if is_latest else Missing.BEFORE_THE_FIRST
 
 
-def is_done(project: Project, wait: Wait, ti: Any, reader: Period) -> bool:
+def is_done(project: Project, wait: Wait, records: Records, reader: Period) -> bool:
     """A night fails behind a night that needs a person. With hours it waits on, so that clearing one is enough."""
-    runs, periods = Runs(project, ti, wait.id, runs_hourly(wait.cadence)), runs_read(project.calendar, wait, reader)
+    runs, periods = records(wait.id, runs_hourly(wait.cadence)), runs_read(project.calendar, wait, reader)
     if runs.states(periods) == ["success"] * len(periods):
         return True
     is_nightly, done = not runs_hourly(wait.cadence) and not reader.hour, True
@@ -92,11 +97,12 @@ def is_done(project: Project, wait: Wait, ti: Any, reader: Period) -> bool:
         missing = None if found else why_missing(project.calendar, runs, period, reader)
         if missing == Missing.BEFORE_THE_FIRST:
             break
-        if is_nightly and missing == Missing.PASSED_OVER:
-            remedy = f"backfill its DAG for {period.slot.isoformat()}, then clear this task"
-            raise AirflowFailException(f"{wait.id} has no run on {period}, so that day is missing: {remedy}")
-        if is_nightly and found and set(found) <= set(NOT_DONE):
-            raise AirflowFailException(f"{wait.id} stands failed on {period}: repair that run, then clear this task")
+        has_failed = bool(found) and set(found) <= set(NOT_DONE)
+        if (has_failed or missing == Missing.PASSED_OVER) and runs.has_been_rerun(period):
+            continue
+        if is_nightly and (has_failed or missing == Missing.PASSED_OVER):
+            trouble = f"stands failed on {period}" if has_failed else f"has no run on {period}, so that day is missing"
+            raise EarlierRunError(f"{wait.id} {trouble}: run `{project.rerun_command(wait.id, period)}`")
         print(f"Waiting for {wait.id}, run of {period}: {missing.value if missing else found[0]}")
         if not is_nightly:
             return False
@@ -104,7 +110,7 @@ def is_done(project: Project, wait: Wait, ti: Any, reader: Period) -> bool:
     return done
 
 
-def runs_done(project: Project, waits: Sequence[Wait], ti: Any, reader: Period) -> bool:
+def runs_done(project: Project, waits: Sequence[Wait], records: Records, reader: Period) -> bool:
     """Asks about every wait, since a later one may show a failure that ends the waiting."""
-    answers = [is_done(project, wait, ti, reader) for wait in waits]
+    answers = [is_done(project, wait, records, reader) for wait in waits]
     return all(answers)

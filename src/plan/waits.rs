@@ -1,6 +1,5 @@
-//! What a task's edges become in a DAG.
+//! The runs and deliveries that a task waits for, from its edges.
 
-use super::{WAIT, task_id};
 use crate::graph::{Edge, Graph, Node, Reason, Source};
 use crate::model::{Cadence, Days};
 
@@ -98,12 +97,6 @@ impl Waits {
             self.earlier.push(runs);
         }
     }
-
-    /// The ids of the sensors for its sources.
-    pub fn source_sensors(&self, graph: &Graph) -> Vec<String> {
-        let newest = self.sources.iter().map(|delivery| delivery.sensor_id(graph));
-        newest.chain(self.earlier_deliveries.iter().map(|runs| runs.source_sensor_id(graph))).collect()
-    }
 }
 
 /// Whether the reader takes in every day of a table to which the writer adds one in each run.
@@ -130,31 +123,6 @@ impl Runs {
         }
         Self { writer: edge.from, days: (days.nearest, farthest), hours, ahead: days.ahead, reads_all: false }
     }
-
-    /// Of the sensor for whole days of an hourly task.
-    pub fn sensor_id(&self, graph: &Graph) -> String {
-        let back = if self.days == (0, 0) { String::new() } else { format!(".back_{}_{}", self.days.0, self.days.1) };
-        format!("{WAIT}hours.{}{back}{}", task_id(graph, self.writer), suffix("ahead", self.ahead))
-    }
-
-    /// Of the sensor for a source's earlier deliveries.
-    pub fn source_sensor_id(&self, graph: &Graph) -> String {
-        let (word, (nearest, farthest)) = self.hours.map_or(("back", self.days), |hours| ("hours", hours));
-        format!("{}.{word}_{nearest}_{farthest}", task_id(graph, self.writer))
-    }
-}
-
-impl Delivery {
-    pub fn sensor_id(&self, graph: &Graph) -> String {
-        // The usual reader counts whole days from its data hour, and needs no more than `back` to tell it apart.
-        let unusual_hours = self.hours_back.filter(|hours| hours % 24 != 1).unwrap_or(0);
-        let suffixes = [suffix("back", self.back), suffix("hours", unusual_hours), suffix("ahead", self.ahead)];
-        task_id(graph, self.source) + &suffixes.concat()
-    }
-}
-
-fn suffix(word: &str, number: u32) -> String {
-    if number == 0 { String::new() } else { format!(".{word}_{number}") }
 }
 
 /// The `ready_by` of an earlier day has always passed.

@@ -72,6 +72,10 @@ class Calendar:
         hour = self.wall(slot - HOUR).replace(minute=0)
         return Period(slot, hour.date() + DAY, hour)
 
+    def label(self, period: Period) -> str:
+        """As `--date` takes it."""
+        return f"{self.wall(period.slot):%Y-%m-%dT%H}" if period.hour else str(period.day)
+
     def of(self, dag_run: Any, is_hourly: bool) -> Period:
         instant = dag_run.logical_date or dag_run.run_after
         return self.hourly(instant) if is_hourly else self.daily(self.wall(instant).date())

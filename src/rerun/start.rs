@@ -1,0 +1,205 @@
+//! Starts the repeats whose turn has come.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+
+use super::journal::Started;
+use super::tonight::Tonight;
+use super::{Execution, Key};
+use crate::airflow::{Dag, task_id};
+use crate::graph::{Direction, Node, Repeat};
+use crate::model::{Period, Result};
+use crate::net::airflow::{Airflow, DagRun, Instance, InstanceState};
+
+/// What one repeat needs now.
+enum Action {
+    /// It has run by itself since its inputs ended.
+    Accept(Timestamp),
+    /// It will run by itself, or does so now.
+    Follow(Started),
+    Clear(Started, InstanceState),
+    ExtraRun,
+    Delay(String),
+    Refuse(String),
+}
+
+/// The runs that a period has in one DAG.
+struct PeriodRuns<'a> {
+    airflow: &'a Airflow,
+    dag: String,
+    runs: Vec<DagRun>,
+}
+
+impl PeriodRuns<'_> {
+    fn own(&self, task: &str) -> Result<Option<(&DagRun, Instance)>> {
+        let Some(run) = self.runs.first().filter(|run| run.offset == 0) else { return Ok(None) };
+        Ok(self.airflow.instance(&self.dag, &run.id, task)?.map(|instance| (run, instance)))
+    }
+
+    fn has_a_success(&self, task: &str) -> Result<bool> {
+        for run in &self.runs {
+            if self.airflow.instance(&self.dag, &run.id, task)?.is_some_and(|it| it.state == InstanceState::Success) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}
+
+impl Execution<'_> {
+    pub(super) fn start_what_is_ready(&mut self, airflow: &Airflow, now: Timestamp) -> Result<()> {
+        let remaining = self.remaining();
+        let key_of = |repeat: &Repeat| (repeat.period, repeat.task);
+        let mut busy: BTreeSet<Period> =
+            remaining.iter().filter(|it| self.is_started(key_of(it))).map(|it| it.period).collect();
+        let (mut tonight, mut delay) = (Tonight::new(self.analysis, airflow, now), None);
+        for key in remaining.iter().map(key_of) {
+            if self.is_started(key) || self.is_over(key) || !self.is_ready(key, &BTreeSet::new()) {
+                continue;
+            }
+            // A repair of the night under way is what that night itself is waiting for.
+            if !tonight.is_current(key.0) && !busy.contains(&key.0) && busy.len() >= tonight.room()? {
+                if busy.is_empty() {
+                    delay = Some("Waiting, as tonight's tasks are short of slots".to_owned());
+                }
+                continue;
+            }
+            let runs = self.period_runs(airflow, key)?;
+            match self.action(key, &runs, &mut tonight)? {
+                Action::Accept(end) => self.finish(key, end),
+                Action::Follow(started) => _ = self.journal.started.insert(self.journal_key(key), started),
+                Action::Clear(started, state) => self.clear(airflow, key, started, state)?,
+                Action::ExtraRun => self.start_extra_run(key, &runs, &mut tonight)?,
+                Action::Delay(reason) => _ = delay.get_or_insert(format!("{} waits, as {reason}", self.name(key))),
+                Action::Refuse(reason) => self.fail(key, reason),
+            }
+            if self.is_started(key) {
+                busy.insert(key.0);
+                self.journal.save()?;
+            }
+        }
+        if delay != self.last_delay {
+            self.news.extend(delay.clone());
+            self.last_delay = delay;
+        }
+        Ok(())
+    }
+
+    /// Airflow keeps the order among the repeats that run `along` with it.
+    fn is_ready(&self, (period, task): Key, along: &BTreeSet<Key>) -> bool {
+        self.order.inputs(task, period).into_iter().all(|input| self.is_done(input) || along.contains(&input))
+            && self.order.turns(task, period).into_iter().all(|earlier| self.is_over(earlier))
+    }
+
+    fn period_runs<'a>(&self, airflow: &'a Airflow, (period, task): Key) -> Result<PeriodRuns<'a>> {
+        let dag = self.dag_id(task);
+        Ok(PeriodRuns { airflow, runs: airflow.runs_at(&dag, self.analysis.project.calendar.slot(period))?, dag })
+    }
+
+    /// When the last of the repeats before it ended. `None` where it has none.
+    fn ready_since(&self, (period, task): Key) -> Option<Timestamp> {
+        let before = self.order.inputs(task, period).into_iter().chain(self.order.turns(task, period));
+        before.filter_map(|key| self.journal.done.get(&self.journal_key(key)).copied()).max()
+    }
+
+    fn action(&self, key: Key, runs: &PeriodRuns<'_>, tonight: &mut Tonight<'_>) -> Result<Action> {
+        let (graph, id) = (&self.analysis.graph, task_id(&self.analysis.graph, key.1));
+        let (own, obstacle) = (runs.own(&id)?, self.unplanned_obstacle(key, runs.airflow)?);
+        if let Some(refusal @ Action::Refuse(_)) = obstacle {
+            return Ok(refusal);
+        }
+        if let Some((run, instance)) = own {
+            let is_fresh = self.ready_since(key).is_some_and(|since| instance.start >= Some(since));
+            let as_it_goes = Started { run: run.id.clone(), earlier_start: None };
+            match instance.state {
+                InstanceState::Success if is_fresh => return Ok(Action::Accept(instance.end.unwrap_or_default())),
+                InstanceState::Running if !is_fresh => return Ok(Action::Delay("it is running on the old data".into())),
+                state if !state.is_over() && !run.is_over => return Ok(Action::Follow(as_it_goes)),
+                _ => {}
+            }
+        }
+        if let Some(table) = graph.tasks[key.1].unsafe_to_repeat().filter(|_| !self.is_forced)
+            && runs.has_a_success(&id)?
+        {
+            let reason = format!("refused, as a second run would count rows of {table} twice");
+            return Ok(Action::Refuse(format!("{reason}: remove those rows, and add `--force`")));
+        }
+        if let Some(delay) = obstacle {
+            return Ok(delay);
+        }
+        if let Some(reason) = tonight.collision(key)? {
+            return Ok(Action::Delay(reason));
+        }
+        Ok(match own {
+            Some((run, instance)) if !run.is_over || instance.state != InstanceState::Success => {
+                Action::Clear(Started { run: run.id.clone(), earlier_start: instance.start }, instance.state)
+            }
+            _ => Action::ExtraRun,
+        })
+    }
+
+    /// An input that is no part of the plan, and that has not succeeded in the period's own run.
+    fn unplanned_obstacle(&self, (period, task): Key, airflow: &Airflow) -> Result<Option<Action>> {
+        let (graph, calendar) = (&self.analysis.graph, &self.analysis.project.calendar);
+        let planned = self.order.inputs(task, period);
+        for input in graph.edges_into(task).filter(|edge| edge.is_same_run()).map(|edge| edge.from) {
+            let is_of_this_run = graph.tasks.get(input).is_some_and(|it| it.cadence.is_hourly() == period.is_hour());
+            if !is_of_this_run || !calendar.is_due_in(graph.due(input), period) || planned.contains(&(period, input)) {
+                continue;
+            }
+            let (runs, id) = (self.period_runs(airflow, (period, input))?, task_id(graph, input));
+            match runs.own(&id)?.map(|(_, instance)| instance.state) {
+                None | Some(InstanceState::Success) => {}
+                Some(_) if runs.has_a_success(&id)? => {}
+                Some(state) if state.is_over() => {
+                    let reason = format!("left out, as its input {} has not succeeded: rerun that", graph.name(input));
+                    return Ok(Some(Action::Refuse(reason)));
+                }
+                Some(_) => return Ok(Some(Action::Delay(format!("its input {} has not ended", graph.name(input))))),
+            }
+        }
+        Ok(None)
+    }
+
+    fn clear(&mut self, airflow: &Airflow, key: Key, started: Started, state: InstanceState) -> Result<()> {
+        let ((period, task), graph) = (key, &self.analysis.graph);
+        let has_failed = matches!(state, InstanceState::Failed | InstanceState::UpstreamFailed);
+        let is_beside = |other: Node| graph.cadence(other).is_hourly() == period.is_hour();
+        // What its failure has stopped goes on with it, even if this command is interrupted.
+        let below = graph.search([task], Direction::Down, |edge| has_failed && edge.is_same_run() && is_beside(edge.to));
+        if !airflow.clear(self.analysis, period, &below.found, has_failed)? {
+            self.fail(key, format!("Airflow did not clear it in the run {}", started.run));
+            return Ok(());
+        }
+        self.news.push(format!("{}: cleared", self.name(key)));
+        self.journal.started.insert(self.journal_key(key), started);
+        Ok(())
+    }
+
+    /// The run takes along the later tasks of the same DAG and period that need nothing else.
+    fn start_extra_run(&mut self, first: Key, runs: &PeriodRuns<'_>, tonight: &mut Tonight<'_>) -> Result<()> {
+        let (graph, period) = (&self.analysis.graph, first.0);
+        let mut along = BTreeSet::from([first]);
+        for Repeat { task, .. } in self.remaining().into_iter().filter(|repeat| repeat.period == period) {
+            let key = (period, task);
+            let is_beside = Dag::of(&graph.tasks[task]) == Dag::of(&graph.tasks[first.1]);
+            if is_beside
+                && key != first
+                && !self.is_started(key)
+                && self.is_ready(key, &along)
+                && matches!(self.action(key, runs, tonight)?, Action::ExtraRun)
+            {
+                along.insert(key);
+            }
+        }
+        let ids: Vec<String> = along.iter().map(|(_, task)| task_id(graph, *task)).collect();
+        let slot = self.analysis.project.calendar.slot(period);
+        let run = runs.airflow.start_extra_run(&runs.dag, slot, &runs.runs, &ids)?;
+        for key in along {
+            self.news.push(format!("{}: started, in the run {run}", self.name(key)));
+            self.journal.started.insert(self.journal_key(key), Started { run: run.clone(), earlier_start: None });
+        }
+        Ok(())
+    }
+}
