@@ -134,5 +134,10 @@ pub fn task_id(graph: &Graph, node: Node) -> String {
 
 /// The sources with neither a sensor nor a `ready_by`.
 pub fn sources_not_awaited(graph: &Graph) -> Vec<&'static str> {
-    graph.sources.iter().filter(|source| !crate::plan::is_awaited(source, true)).map(|source| source.table.as_str()).collect()
+    graph
+        .sources
+        .iter()
+        .filter(|source| !crate::plan::is_awaited(source, true))
+        .map(|source| source.table.as_str())
+        .collect()
 }

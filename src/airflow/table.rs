@@ -6,10 +6,10 @@ use encoding_rs::Encoding;
 
 use super::python::{Call, list, text, texts, truth};
 use super::{Dag, helpers, valid_id};
-use crate::plan::{Delivery, Runs, Turns, Waits, earliest_deadlines};
 use crate::graph::{Analysis, Edge, Graph, Node, Reason, Source, Staging};
 use crate::migrate::Duties;
 use crate::model::{Cadence, Due, Name, Variable, join};
+use crate::plan::{Delivery, Runs, Turns, Waits, earliest_deadlines};
 use crate::script::Form;
 use crate::secret::{holds_secret, masked_command};
 use crate::settings::{Launch, Sensor, TaskSettings};
@@ -187,7 +187,8 @@ fn task(analysis @ Analysis { project, graph, scripts }: &Analysis, node: Node, 
     };
     let earlier = |runs: &Runs| format!("({})", fields(runs));
     let hours = |runs: &Runs| format!("({}, {})", text(&helpers::for_hours(graph, runs)), fields(runs));
-    let deliveries = |runs: &Runs| format!("({}, {})", text(&helpers::for_earlier_deliveries(graph, runs)), fields(runs));
+    let deliveries =
+        |runs: &Runs| format!("({}, {})", text(&helpers::for_earlier_deliveries(graph, runs)), fields(runs));
     let shown_command = settings.command.as_deref().map(masked_command);
     let environment = settings.env.iter().map(|(name, value)| format!("{}: {}", text(name), text(value)));
     // Airflow's pages show a script whole or not at all.

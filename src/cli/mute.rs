@@ -58,7 +58,9 @@ impl Mute {
         if let Ok(length) = self.until.parse::<Length>() {
             return Ok(now.as_second() + length.0);
         }
-        let wrong = |_| Error::new(format!("`{}` is no time", self.until)).help("give one such as 09:00, or a length such as 2h");
+        let wrong = |_| {
+            Error::new(format!("`{}` is no time", self.until)).help("give one such as 09:00, or a length such as 2h")
+        };
         moment(Some(&self.until), calendar).map_err(wrong)
     }
 }

@@ -60,18 +60,15 @@ impl Report {
         let findings = rules::in_order(findings);
         let first_day = history.runs.values().filter_map(|runs| Some(runs.first()?.day)).min();
         let is_past = |day: &Date| first_day.is_some_and(|first| first <= *day) && Some(*day) <= history.newest_day();
-        let night =
-            match (&forecast, self.date.filter(is_past)) {
-                (Some(forecast), _) => PageNight::forecast(forecast, &history),
-                (None, Some(day)) => PageNight::past(
-                    &timing,
-                    &history,
-                    &Hindsight::of(&timing, &history, day, history.last_row().unwrap_or(0)),
-                ),
-                (None, None) => {
-                    timing.layout(self.date).map(|(layout, title)| PageNight::of(&timing, &layout, title))?
-                }
-            };
+        let night = match (&forecast, self.date.filter(is_past)) {
+            (Some(forecast), _) => PageNight::forecast(forecast, &history),
+            (None, Some(day)) => PageNight::past(
+                &timing,
+                &history,
+                &Hindsight::of(&timing, &history, day, history.last_row().unwrap_or(0)),
+            ),
+            (None, None) => timing.layout(self.date).map(|(layout, title)| PageNight::of(&timing, &layout, title))?,
+        };
         let page = Page {
             analysis,
             timing: &timing,

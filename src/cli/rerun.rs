@@ -119,7 +119,8 @@ impl Rerun {
 
     fn plan(&self, changed: &[(Period, Node)], Analysis { graph, project, .. }: &Analysis) -> graph::Rerun {
         let calendar = &project.calendar;
-        let (hours, days): (Vec<Period>, Vec<Period>) = changed.iter().map(|(run, _)| *run).partition(|it| it.is_hour());
+        let (hours, days): (Vec<Period>, Vec<Period>) =
+            changed.iter().map(|(run, _)| *run).partition(|it| it.is_hour());
         let now = self.until.map_or_else(|| calendar.hour_at(Timestamp::now()), |day| calendar.hour(day, 23));
         // The plan may be asked for ahead of its days. A run cannot be made ahead.
         let ahead = days.iter().chain(&hours).map(|run| run.run_day).filter(|_| !self.execute);
@@ -140,7 +141,9 @@ impl Rerun {
             return Err(Error::new("a script cannot be read, so the plan may lack tasks").help(help).at(finding.place));
         }
         let url = self.airflow.clone().or(variable("AIRFLOW_URL"));
-        let url = url.ok_or_else(|| Error::new("Airflow's address is not known").help("give `--airflow URL`, or set AIRFLOW_URL"))?;
+        let url = url.ok_or_else(|| {
+            Error::new("Airflow's address is not known").help("give `--airflow URL`, or set AIRFLOW_URL")
+        })?;
         let changed = self.changed_runs(analysis, session)?;
         if let Some((run, _)) = changed.iter().find(|(run, _)| project.calendar.slot(*run) > Timestamp::now()) {
             let message = format!("the run of {} is still to come", project.calendar.label(*run));
@@ -156,7 +159,10 @@ impl Rerun {
         let request: Vec<_> = changed.iter().map(|(run, node)| (*run, graph.name(*node), version(*node))).collect();
         let journal = Journal::open(&session.root.join(STATE_FOLDER), key_of((request, self.only, self.core)))?;
         if journal.is_resumed() {
-            note(format!("Going on with an earlier rerun. To start afresh instead, delete {}.", journal.path.display()));
+            note(format!(
+                "Going on with an earlier rerun. To start afresh instead, delete {}.",
+                journal.path.display()
+            ));
         }
         let mut execution = Execution::new(analysis, plan.repeats.clone(), journal, self.force);
         let mut airflow = connect(&url)?;
@@ -192,7 +198,8 @@ impl Rerun {
         self.say(&words)?;
         if self.format == Format::Json {
             plan.repeats = execution.repeats().to_vec();
-            let outcome = |it: &graph::Repeat| Some(execution.failure((it.period, it.task)).unwrap_or("done").to_owned());
+            let outcome =
+                |it: &graph::Repeat| Some(execution.failure((it.period, it.task)).unwrap_or("done").to_owned());
             print(report::json(&rerun::to_json(analysis, &plan, &Default::default(), outcome)))?;
         }
         Ok(Outcome::failed_if(!has_succeeded))

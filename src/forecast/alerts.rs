@@ -105,7 +105,10 @@ impl Forecast<'_> {
                 .map(|(finish, head)| (*head, tonight.now - (finish - late_after)));
             // With too few nights a chance is a guess, and only facts are told.
             let has_a_line = outlook.deadline.is_some() || !self.is_thin() && !timing.past[*task].is_empty();
-            let is_likely = has_a_line && !self.is_thin() && end.is_none() && chances.blend > timing.project.settings.watch.threshold();
+            let is_likely = has_a_line
+                && !self.is_thin()
+                && end.is_none()
+                && chances.blend > timing.project.settings.watch.threshold();
             let levels = [
                 (has_a_line && end.unwrap_or(tonight.now) > *late_after, Level::Missed),
                 (overdue.is_some() && is_likely, Level::NotStarted),

@@ -7,9 +7,9 @@ use rayon::prelude::*;
 
 use super::causes::{Cause, Delays};
 use super::{NightState, Progress, needs_a_person};
-use crate::model::add_days;
 use crate::graph::Node;
 use crate::history::{History, Instant};
+use crate::model::add_days;
 use crate::timing::Timing;
 
 const MAX_NIGHTS: usize = 400;

@@ -272,8 +272,7 @@ impl Times {
         let tried: Vec<f32> = (0..LOADS_TRIED).map(|index| ((lowest / step).round() + index as f32) * step).collect();
         let score = |load: &f32| {
             let nearness = mean(past.iter().map(|other| (-0.5 * ((load - other) / width).powi(2)).exp()));
-            (nearness + 1e-4).ln()
-                + signs.iter().map(|sign| self.log_likelihood(sign, today, *load)).sum::<f32>()
+            (nearness + 1e-4).ln() + signs.iter().map(|sign| self.log_likelihood(sign, today, *load)).sum::<f32>()
         };
         let scores: Vec<f32> = tried.iter().map(score).collect();
         let best = scores.iter().copied().fold(f32::MIN, f32::max);

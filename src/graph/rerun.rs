@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use jiff::ToSpan;
 use jiff::civil::Date;
 
-use crate::settings::Project;
 use super::{Analysis, Edge, Graph, Link, Node, Reason};
 use crate::lineage::{Purpose, Replaced, Write, WriteKind};
 use crate::model::{Calendar, DateName, HashMap, Name, Period, TableName, add_days};
+use crate::settings::Project;
 
 pub struct Rerun {
     /// By period, and within one in the order of the graph.
@@ -137,8 +137,15 @@ impl Graph {
     pub fn data_day(&self, node: Node, period: Period, project: &Project) -> String {
         let variables = self.tasks.get(node).map_or(&project.variables, |task| &task.spec.variables);
         let value = variables.get(&Name::from("ds")).map(|ds| ds.on(period, &project.calendar));
-        let day = value.as_ref().and_then(|value| value.text()).map_or(add_days(period.run_day, -1).to_string(), str::to_owned);
-        if period.is_hour() { format!("{day}, hour {:02}", project.calendar.wall_clock(period, -1).hour()) } else { day }
+        let day = value
+            .as_ref()
+            .and_then(|value| value.text())
+            .map_or(add_days(period.run_day, -1).to_string(), str::to_owned);
+        if period.is_hour() {
+            format!("{day}, hour {:02}", project.calendar.wall_clock(period, -1).hour())
+        } else {
+            day
+        }
     }
 
     /// `changed` are the runs whose data has changed.

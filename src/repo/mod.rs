@@ -9,8 +9,8 @@ pub mod table;
 mod tree;
 
 pub use disk::{
-    Lock, STATE_FOLDER, append, is_generated, lock_folder, nearest_folder_with, read_if_present, remove_file, remove_leftovers,
-    replace_cache_file, write_atomically, write_together,
+    Lock, STATE_FOLDER, append, is_generated, lock_folder, nearest_folder_with, read_if_present, remove_file,
+    remove_leftovers, replace_cache_file, write_atomically, write_together,
 };
 pub use git::Git;
 pub use ignored::is_ignored_folder;

@@ -107,7 +107,8 @@ pub fn message(alert: &Alert<'_>, forecast: &Forecast<'_>, airflow: Option<&str>
         None => String::new(),
     };
     let node = alert.cause.as_deref().and_then(|cause| graph.node(cause));
-    let is_too_early = !forecast.is_thin() && alert.statuses.iter().all(|status| matches!(status.outlook.cause, Cause::Deadline));
+    let is_too_early =
+        !forecast.is_thin() && alert.statuses.iter().all(|status| matches!(status.outlook.cause, Cause::Deadline));
     let slow = || match forecast.pace {
         _ if forecast.is_thin() => "No single task is the cause.".to_owned(),
         _ if is_too_early => "No task is at fault: a usual night ends after the deadline too.".to_owned(),
@@ -174,7 +175,9 @@ fn next_step(cause: Option<Node>, is_too_early: bool, forecast: &Forecast<'_>, a
         (_, Progress::Running { .. }) => format!("Next: see whether {name} is stuck or short of resources."),
         (_, Progress::Waiting) if tonight.usual.arrives[node] => {
             let (owner, cause) = (graph.owner(node).unwrap_or("its owner"), shell_word(name));
-            format!("Next: ask {owner} when {name} will come. To hear no more until then, run `sqldag mute {cause} --until 2h`")
+            format!(
+                "Next: ask {owner} when {name} will come. To hear no more until then, run `sqldag mute {cause} --until 2h`"
+            )
         }
         (_, Progress::Waiting) => format!("Next: see why the scheduler has not started {name}."),
         _ => "Next: tell the owners above. `sqldag forecast` shows every task.".into(),

@@ -61,7 +61,8 @@ impl<'a> Execution<'a> {
     /// Refuses what could only hang, run nothing, or run too much.
     pub fn require_deployed(&self, airflow: &Airflow) -> Result<()> {
         let Analysis { project, graph, .. } = self.analysis;
-        let tasks: BTreeMap<Node, Dag> = self.repeats.iter().map(|it| (it.task, Dag::of(&graph.tasks[it.task]))).collect();
+        let tasks: BTreeMap<Node, Dag> =
+            self.repeats.iter().map(|it| (it.task, Dag::of(&graph.tasks[it.task]))).collect();
         for dag in Dag::ALL.into_iter().filter(|dag| tasks.values().any(|own| own == dag)) {
             let id = dag.id(project);
             let Some(deployed) = airflow.dag(&id)?.filter(|it| it.description.contains(RERUN_KEY)) else {
@@ -69,14 +70,17 @@ impl<'a> Execution<'a> {
                     .help("release and deploy the DAGs of this version of sqldag first"));
             };
             if deployed.is_paused {
-                let help = if dag.is_core { "unpause it" } else { "add `--core` to leave its tasks out, or unpause it" };
+                let help =
+                    if dag.is_core { "unpause it" } else { "add `--core` to leave its tasks out, or unpause it" };
                 return Err(Error::new(format!("the DAG {id} is paused")).help(help));
             }
         }
         for (task, dag) in tasks {
             if !airflow.has_task(&dag.id(project), &task_id(graph, task))? {
                 let message = format!("the DAG {} in Airflow has no task {}", dag.id(project), graph.name(task));
-                return Err(Error::new(message).help("release and deploy it first, or run this in the deployed checkout"));
+                return Err(
+                    Error::new(message).help("release and deploy it first, or run this in the deployed checkout")
+                );
             }
         }
         Ok(())

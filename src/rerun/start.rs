@@ -114,7 +114,9 @@ impl Execution<'_> {
             let as_it_goes = Started { run: run.id.clone(), earlier_start: None };
             match instance.state {
                 InstanceState::Success if is_fresh => return Ok(Action::Accept(instance.end.unwrap_or_default())),
-                InstanceState::Running if !is_fresh => return Ok(Action::Delay("it is running on the old data".into())),
+                InstanceState::Running if !is_fresh => {
+                    return Ok(Action::Delay("it is running on the old data".into()));
+                }
                 state if !state.is_over() && !run.is_over => return Ok(Action::Follow(as_it_goes)),
                 _ => {}
             }
@@ -167,7 +169,8 @@ impl Execution<'_> {
         let has_failed = matches!(state, InstanceState::Failed | InstanceState::UpstreamFailed);
         let is_beside = |other: Node| graph.cadence(other).is_hourly() == period.is_hour();
         // What its failure has stopped goes on with it, even if this command is interrupted.
-        let below = graph.search([task], Direction::Down, |edge| has_failed && edge.is_same_run() && is_beside(edge.to));
+        let below =
+            graph.search([task], Direction::Down, |edge| has_failed && edge.is_same_run() && is_beside(edge.to));
         if !airflow.clear(self.analysis, period, &below.found, has_failed)? {
             self.fail(key, format!("Airflow did not clear it in the run {}", started.run));
             return Ok(());

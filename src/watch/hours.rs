@@ -49,7 +49,8 @@ pub fn queue_alerts(timing: &Timing<'_>, live: Option<&Live>, now: Instant, chan
             let text = join(lines.iter().map(|(.., line)| line), "\n");
             // All hourly tasks share one key, which is resolved once the last of them has caught up.
             let key = format!("{}/hourly", project.settings.name);
-            let is_any_late = state.late_hours.iter().any(|id| channel.hears(graph.node(id).and_then(|it| graph.owner(it))));
+            let is_any_late =
+                state.late_hours.iter().any(|id| channel.hears(graph.node(id).and_then(|it| graph.owner(it))));
             let message = match is_good && !is_any_late {
                 true => Message::resolving(key, subject, text),
                 false => Message::triggering(key, Severity::Warning, subject, text),

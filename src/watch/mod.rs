@@ -11,14 +11,14 @@ use std::path::Path;
 use jiff::Timestamp;
 use jiff::civil::Date;
 
-use crate::forecast::alerts::{DeadlineStatus, SentAlerts};
 use crate::forecast::Forecast;
+use crate::forecast::alerts::{DeadlineStatus, SentAlerts};
 use crate::graph::Analysis;
 use crate::history::{History, Instant};
 use crate::model::{Length, Result, add_days};
 use crate::net::airflow::Airflow;
-use crate::net::webhook::send_heartbeat;
 use crate::net::slack::Slack;
+use crate::net::webhook::send_heartbeat;
 use crate::report::alerts::{Message, Severity, heading, message};
 use crate::settings::Project;
 use crate::timing::{Timing, timestamp};
@@ -60,7 +60,8 @@ impl Scan<'_> {
             state.is_blind = blindness.is_some();
             let name = &project.settings.name;
             let (key, news) = (format!("{name}/blind"), |news: &str| format!("{name}: {news}"));
-            let subject = if looked.is_err() { "the night cannot be watched" } else { "the run history has stopped updating" };
+            let subject =
+                if looked.is_err() { "the night cannot be watched" } else { "the run history has stopped updating" };
             let message = match blindness {
                 Some(reason) => Message::triggering(key, Severity::Critical, news(subject), reason),
                 None => Message::resolving(key, news("the run history is updating again"), String::new()),
@@ -140,7 +141,13 @@ struct Seen {
 }
 
 /// Queues what each channel has yet to hear of one night's deadlines.
-fn queue_alerts(forecast: &Forecast<'_>, airflow: Option<&str>, is_stale: bool, channels: &Channels, state: &mut State) {
+fn queue_alerts(
+    forecast: &Forecast<'_>,
+    airflow: Option<&str>,
+    is_stale: bool,
+    channels: &Channels,
+    state: &mut State,
+) {
     let (graph, tonight) = (forecast.timing.graph, &forecast.tonight);
     let statuses = forecast.statuses();
     let is_muted = |status: &DeadlineStatus<'_>| {

@@ -2,8 +2,8 @@ use crate::harness::REPOSITORY;
 
 const ORDER: [&str; 27] = [
     "model", "repo", "cache", "settings", "sql", "secret", "script", "bind", "lineage", "compile", "graph", "migrate",
-    "compare", "history", "timing", "forecast", "rules", "diff", "sandbox", "plan", "airflow", "report", "net", "init", "rerun",
-    "watch", "cli",
+    "compare", "history", "timing", "forecast", "rules", "diff", "sandbox", "plan", "airflow", "report", "net", "init",
+    "rerun", "watch", "cli",
 ];
 /// A crate, or a reach into the world, and the only modules that may use it.
 const KEPT: [(&str, &[&str]); 12] = [

@@ -99,7 +99,7 @@ def test_a_night_fails_is_rescheduled_and_is_imported(project, major):
         return [found.get(f"daily.{name}") for name in ("a", "b", "c", "appends")]
 
     with running(airflow, port):
-        eventually(lambda: states() == ["failed", "upstream_failed", "upstream_failed", "failed"])
+        eventually(lambda: states() == ["failed", "upstream_failed", None, "failed"])
         forecast = {task["id"]: task["state"] for task in project.json(f"forecast {live}")["tasks"]}
         assert (forecast["daily.a"], forecast["daily.b"]) == ("failed", "waiting")
         story = story_of_the_imported_night(project, live)
@@ -112,6 +112,7 @@ def test_a_night_fails_is_rescheduled_and_is_imported(project, major):
         assert "cleared the failed task daily.a\n" in said
         assert "daily.appends stands failed, and needs a person" in said
         eventually(lambda: states() == ["success", "success", "success", "failed"])
+        assert "recovered" in project.shell(f"sqldag watch --once {live}").stdout
         assert project.shell(f"sqldag watch --once {live}").stdout == ""
 
         assert project.json(f"history import {live}")["added"] == 7

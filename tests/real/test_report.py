@@ -125,6 +125,116 @@ def test_a_failure_and_what_it_blocked_are_drawn(project, report):
     eventually(lambda: page.evaluate(LAST_RUN_IS_IN_VIEW), seconds=20)
 
 
+def keep_rows(project, change):
+    """`change` takes the cells of each row of the history, and gives other cells or `None`."""
+    history = project.folder / "history/runs.csv"
+    header, *rows = history.read_text().splitlines()[1:]
+    history.write_text("\n".join([header, *(",".join(cells) for row in rows if (cells := change(row.split(","))))]))
+
+
+def test_every_hour_stands_against_its_own_deadline(project, report):
+    project.sample()
+    page = report("--date 2026-06-29")
+    expect(page.locator("#story")).to_contain_text("3 hours late (01:15 took 50 min")
+    expect(page.locator("#story")).not_to_contain_text("Every deadline")
+    expect(page.locator("#story .hour")).to_have_count(24)
+    page.get_by_label("Which night").focus()
+    for _ in range(3):
+        page.keyboard.press("ArrowDown")
+        expect(page.get_by_label("Which night")).to_be_focused()
+    expect(page.locator("h2")).to_contain_text("2026-06-28")
+    page.get_by_role("link", name="Deadlines").click()
+    expect(page.locator(".card", has_text="search_misses")).to_contain_text(" hours (")
+
+
+def test_a_night_under_way_a_lost_night_and_a_late_repair(project, report):
+    def change(cells):
+        task, day, start, end, _ = cells
+        if day.startswith("2026-06-10") or start > "2026-06-20T01:30":
+            return None
+        if (task, day) == ("daily.ads.funnel", "2026-06-15"):
+            return [task, day, start.replace("06-15", "06-18"), end.replace("06-15", "06-18"), "success"]
+        return [task, day, start, "", "running"] if end > "2026-06-20T01:30" else cells
+
+    keep_rows(project.sample(), change)
+    page = report("--date 2026-06-20", "#view=night")
+    expect(page.locator("#story")).to_contain_text("still under way")
+    expect(page.locator("#gantt")).not_to_contain_text("✕")
+    page.get_by_label("Which night").select_option("2026-06-15")
+    expect(page.locator("#story li").first).to_contain_text("+3d")
+    page.get_by_label("Which night").select_option("2026-06-10")
+    expect(page.locator("#story")).to_contain_text("never finished")
+
+
+def test_a_failure_on_the_newest_night_counts_at_once(project, report):
+    project.write("daily/a.sql", "INSERT OVERWRITE TABLE d.a SELECT 1 AS x")
+    project.write("daily/b.sql", "-- sqldag: {deadline: '06:00'}\nINSERT OVERWRITE TABLE d.b SELECT x FROM d.a")
+    rows = [
+        f"daily.a,2026-03-0{day},2026-03-0{day}T01:00,2026-03-0{day}T01:10,{state}"
+        for day, state in [(1, "success"), (2, "failed")]
+    ]
+    project.write("history/runs.csv", "\n".join(["task,date,start,end,state", *rows]))
+    page = report("--date 2026-03-02")
+    expect(page.locator("#story li").first).to_contain_text("daily.b, due 06:00, never finished. Cause: daily.a")
+    expect(page.locator(".row", has_text="daily.b").locator(".run")).to_have_count(0)
+    assert "No task is marked" in report(place="#core=1").locator("main").inner_text()
+
+
+def test_a_forecast_opens_on_its_risk_and_the_graph_on_its_core(project, report):
+    project.sample()
+    page = report("--now 2026-06-20T04:10")
+    expect(page.locator("#story li").first).to_contain_text("likely to be late")
+    page.set_viewport_size({"width": 1440, "height": 800})
+    page.get_by_role("link", name="Graph").click()
+    expect(page.locator(".node", has_text="ads.revenue")).to_be_in_viewport()
+    page.goto(f"{page.url}&column=ads.revenue.net")
+    sources = page.locator("aside h3:has-text('comes from') + ul")
+    expect(sources).to_contain_text("ods.refunds.amount")
+    expect(sources).not_to_contain_text("order_id")
+
+
+def test_a_change_has_its_errors_and_the_lines_of_each_file(project, report):
+    project.add("""
+        -- file: sqldag.yml
+        tasks:
+          daily.r: {retries: 1, env: {DB_PASSWORD: hunter2-old}}
+        -- file: ddl/d.sql
+        CREATE TABLE d.t (a INT, b INT) STORED AS ORC;
+        CREATE VIEW d.v AS SELECT a FROM d.t
+        -- file: daily/old.sql
+        INSERT OVERWRITE TABLE d.t
+        SELECT * FROM s.x
+        WHERE a > 1
+        -- file: daily/r.sql
+        INSERT OVERWRITE TABLE e.u SELECT a FROM d.v""")
+    project.shell("git init -q && git add -A && git commit -qm first && git mv daily/old.sql daily/new.sql")
+    project.replace("daily/new.sql", "a > 1", "a > 2")
+    project.replace("ddl/d.sql", "a INT, b", "a INT, n STRING, b")
+    project.replace("ddl/d.sql", "a FROM d.t", "a + 1 AS a FROM d.t")
+    project.replace("sqldag.yml", "retries: 1", "retries: 4")
+    page = report("--base HEAD", code=1)
+    assert "hunter2" not in (project.folder / "report.html").read_text()
+    page.locator("aside").get_by_role("link", name="daily.new").first.click()
+    expect(page.locator(".line.added").first).to_have_text("WHERE a > 2")
+    page.goto(f"{page.url.split('#')[0]}#task=daily.r")
+    expect(page.locator(".line.added")).to_contain_text(["n STRING", "a + 1", "retries: 4"])
+    page.get_by_role("link", name="Findings").click()
+    expect(page.locator("main")).to_contain_text("error unsafe-schema-change")
+
+
+def test_back_returns_to_the_place_in_the_findings(project, report):
+    for number in range(130):
+        project.write(f"daily/{number}.sql", f"INSERT OVERWRITE TABLE d.t{number} SELECT 1 FROM")
+    page = report(place="#view=findings", code=1)
+    page.get_by_role("button", name="Show more").click()
+    last = page.locator(".finding a").last
+    name = last.inner_text()
+    last.click()
+    expect(page.locator(".line.wanted")).to_be_visible()
+    page.go_back()
+    expect(page.get_by_role("link", name=name).last).to_be_in_viewport()
+
+
 def test_the_core_a_route_a_filter_and_a_view(project, report):
     project.sample().write("ddl/views.sql", "CREATE VIEW dwd.paid AS SELECT order_id FROM dwd.orders")
     page = report(place="#core=1")

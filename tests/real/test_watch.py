@@ -53,7 +53,28 @@ def test_one_message_a_cause_and_more_only_when_things_change(project, scan):
     assert scan("02:20") == scan("02:25") == []
     assert scan("03:00") == scan("03:30") == []
     assert scan("04:15") == ["2 deadlines missed because of feed.x"]
-    assert scan("04:30") == scan("05:05") == scan("05:10") == []
+    assert scan("04:30") == []
+    assert scan("05:05") == ["finished late, after the delay of feed.x"]
+    assert scan("05:10") == []
+
+
+def test_a_muted_cause_is_silent_and_a_pager_gets_its_key_and_its_resolve(project, scan):
+    pager = Server()
+    body = "{dedup_key: '{key}', event_action: '{event}', payload: {severity: '{severity}'}}"
+    project.add(f"{SETTINGS}    watch: {{stale_after: 6h, channels: {{pager: {{kind: webhook, body: {body}}}}}}}")
+    project.env["SQLDAG_WEBHOOK_URL"] = pager.url
+    write_history(project, (3, 0))
+    assert "did you mean" in project.shell("sqldag mute feed.y --until 2h", code=2).stderr
+    project.shell("sqldag mute feed.x --until 2026-03-31T02:30")
+    assert scan("02:20") == []
+    assert scan("02:35") == ["2 deadlines at risk because of feed.x"]
+    project.shell("sqldag mute feed.x --until 2026-03-31T09:00")
+    assert scan("04:15") == []
+    assert scan("05:05") == ["finished late, after the delay of feed.x"]
+    assert pager.received == [
+        {"dedup_key": "warehouse/2026-03-31/feed.x", "event_action": event, "payload": {"severity": severity}}
+        for event, severity in [("trigger", "warning"), ("resolve", "info")]
+    ]
 
 
 def test_a_history_that_stops_is_an_alert(project, scan):

@@ -73,7 +73,8 @@ impl Airflow {
     /// A period's own run and its extra ones, in that order.
     pub fn runs_at(&self, dag: &str, slot: Timestamp) -> Result<Vec<DagRun>> {
         let field = if self.is_v2 { "logical_date" } else { "execution_date" };
-        let [from, to] = [slot, slot + SignedDuration::from_secs(MAX_OFFSET_SECONDS)].map(|it| encoded(&it.to_string()));
+        let [from, to] =
+            [slot, slot + SignedDuration::from_secs(MAX_OFFSET_SECONDS)].map(|it| encoded(&it.to_string()));
         let query = format!("order_by=id&{field}_gte={from}&{field}_lte={to}&");
         let mut runs = Vec::new();
         for (id, run) in self.list(&format!("dags/{}/dagRuns", encoded(dag)), &query, "dag_runs", "dag_run_id", &[])? {
@@ -97,7 +98,8 @@ impl Airflow {
 
     /// Starts an extra run in which only `tasks` run, and gives its id. `others` are the runs that the period has.
     pub fn start_extra_run(&self, dag: &str, slot: Timestamp, others: &[DagRun], tasks: &[String]) -> Result<String> {
-        let Some(offset) = (1..=MAX_OFFSET_SECONDS).find(|offset| others.iter().all(|run| run.offset != *offset)) else {
+        let Some(offset) = (1..=MAX_OFFSET_SECONDS).find(|offset| others.iter().all(|run| run.offset != *offset))
+        else {
             return Err(Error::new(format!("{dag} has {MAX_OFFSET_SECONDS} extra runs for {slot} already"))
                 .help("delete some of the runs whose ids start with `sqldag_rerun`"));
         };

@@ -59,7 +59,8 @@ impl<'a> Files<'a> {
             }
             copies.entry(path).or_insert(old);
         }
-        files.partial = copies.iter().filter(|(_, it)| it.files.iter().all(|file| !file.is_sql)).map(|it| *it.0).collect();
+        files.partial =
+            copies.iter().filter(|(_, it)| it.files.iter().all(|file| !file.is_sql)).map(|it| *it.0).collect();
         if let Some(diff) = page.change {
             files.follow_renames(diff);
             files.add_settings(diff, &page.analysis.project, copies.get(SETTINGS_FILE).map_or(&[], |it| &it.about));
@@ -87,7 +88,8 @@ impl<'a> Files<'a> {
             let kept: HashSet<&str> = other.text.lines().collect();
             let lines = (1..).zip(file.text.lines()).filter(|(_, line)| !kept.contains(line));
             // An empty place makes the keys show even where one side has no line of its own.
-            let mut spans: Vec<Span> = lines.map(|(number, _)| file.line_span(number)).chain([Span::default()]).collect();
+            let mut spans: Vec<Span> =
+                lines.map(|(number, _)| file.line_span(number)).chain([Span::default()]).collect();
             spans.extend(about);
             Shown::of(&[file], &spans).text
         };

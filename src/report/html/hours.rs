@@ -30,7 +30,8 @@ struct PageHour(i32, Option<i64>);
 /// An hour that may still end in time is left out.
 pub fn of(timing: &Timing<'_>, last_row: Instant) -> Vec<PageHours> {
     let (graph, calendar) = (timing.graph, &timing.project.calendar);
-    let with_deadline = |node: Node| Some((node, graph.tasks[node].settings().due_after?, timing.hours[node].as_ref()?));
+    let with_deadline =
+        |node: Node| Some((node, graph.tasks[node].settings().due_after?, timing.hours[node].as_ref()?));
     let tasks: Vec<_> = (0..graph.tasks.len()).filter_map(with_deadline).collect();
     let hours_back = (24 * RECORD_NIGHTS).min(MAX_HOURS / tasks.len().max(1)) as i64;
     let newest = calendar.hour_at(timestamp(last_row));
@@ -41,7 +42,8 @@ pub fn of(timing: &Timing<'_>, last_row: Instant) -> Vec<PageHours> {
     let mut all = Vec::new();
     for (node, deadline, hours) in tasks {
         let mut days: BTreeMap<Date, Vec<PageHour>> = BTreeMap::new();
-        for &(period, slot) in periods.iter().filter(|(_, slot)| hours.runs.first().is_some_and(|it| it.slot <= *slot)) {
+        for &(period, slot) in periods.iter().filter(|(_, slot)| hours.runs.first().is_some_and(|it| it.slot <= *slot))
+        {
             let run = hours.at(slot);
             let is_decided = last_row > slot + deadline.0 || run.is_some_and(|run| run.state != State::Running);
             if is_decided && calendar.is_due_in(graph.due(node), period) {

@@ -227,11 +227,9 @@ impl PageNight {
                     (Some("running"), first, state.now.min(state.origin + 86_400).max(start))
                 }
                 _ if usual.arrives[node] => (Some("never came"), usual.finish[node], usual.finish[node]),
-                _ => (
-                    Some(if past.stopped_by[node] == Some(node) { "never started" } else { "blocked" }),
-                    ready,
-                    ready,
-                ),
+                _ => {
+                    (Some(if past.stopped_by[node] == Some(node) { "never started" } else { "blocked" }), ready, ready)
+                }
             };
             (night.due[node], night.finish[node], night.duration[node], night.gate[node]) =
                 (true, end, end - start, gate);
