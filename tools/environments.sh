@@ -9,7 +9,7 @@ packages_of() {
     airflow2) echo apache-airflow==2.11.2 ;;
     airflow3) echo apache-airflow==3.3.2 apache-airflow-providers-sqlite ;;
     spark) echo pyspark==3.5.10 ;;
-    peers) echo 'sqlglot[c]==30.30.0' openlineage-sql==1.56.0 ;;
+    peers) echo 'sqlglot[c]==30.30.0' openlineage-sql==1.56.0 polyglot-sql==0.13.4 sqllineage-rs==0.2.0 ;;
   esac
 }
 

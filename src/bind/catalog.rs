@@ -28,7 +28,7 @@ pub struct Catalog {
 }
 
 /// All that binding may learn of one name.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Entry {
     /// `None` where definitions disagree, or an ALTER leaves the columns in doubt.
     pub schema: Option<Schema>,
@@ -37,11 +37,13 @@ pub struct Entry {
     /// `None` for a table with no CREATE TABLE in the project.
     pub layout: Option<Layout>,
     /// For a view or a function.
+    #[serde(skip)]
     pub queries: Vec<Query>,
     pub facts: TableFacts,
     pub(super) evolves: bool,
     pub(super) is_temporary: bool,
-    /// Of the rest, once the catalog has been asked for it.
+    /// A hash of the other fields, once it has been asked for.
+    #[serde(skip)]
     pub(super) key: OnceLock<Key>,
 }
 
@@ -59,7 +61,7 @@ pub struct Schema {
     pub span: Span,
 }
 
-#[derive(Clone, PartialEq, Hash)]
+#[derive(Clone, PartialEq, Hash, Serialize, Deserialize)]
 pub struct Layout {
     pub partitions: Vec<(Name, Type)>,
     pub storage: Storage,
@@ -305,14 +307,11 @@ impl Catalog {
         self.entries.get(&table)
     }
 
-    /// A hash of all that `entry` gives.
-    pub fn key(&self, table: TableName) -> Key {
-        self.entry(table).map_or(
-            0,
-            |Entry { schema, is_defined, layout, queries, facts, evolves, is_temporary, key }| {
-                *key.get_or_init(|| key_of((schema, is_defined, layout, queries, facts, evolves, is_temporary)))
-            },
-        )
+    /// Whether another file than `path` has a say in a table's columns.
+    pub fn is_defined_outside(&self, table: TableName, path: &str) -> bool {
+        let created = self.history.definitions(table).iter().map(|definition| &definition.source);
+        let altered = self.history.alterations(table).iter().map(|altered| &altered.source);
+        self.metastore.has(table) || created.chain(altered).any(|source| source.unit.file.path != path)
     }
 
     pub fn schema(&self, table: TableName) -> Option<&Schema> {
@@ -378,6 +377,14 @@ fn pending(table: TableName, earlier: &History, history: &History) -> Option<Vec
 }
 
 impl Entry {
+    /// A hash of all that the binder can learn from an entry, or from its absence.
+    pub fn key(entry: Option<&Self>) -> Key {
+        let Some(Self { schema, is_defined, layout, queries, facts, evolves, is_temporary, key }) = entry else {
+            return 0;
+        };
+        *key.get_or_init(|| key_of((schema, is_defined, layout, queries, facts, evolves, is_temporary)))
+    }
+
     fn lay_out(&mut self, layout: Layout) {
         self.evolves |= layout.storage.evolves;
         match &mut self.layout {

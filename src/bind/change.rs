@@ -106,7 +106,10 @@ impl<'a> Binder<'a> {
                 (Effect::Set(pairs), ..) => {
                     let columns: Vec<ColumnName> =
                         pairs.iter().filter_map(|(path, _)| assigned_column(path, changed)).collect();
-                    schema.iter().for_each(|schema| self.check_columns_exist(table, schema, columns.iter()));
+                    if let Some(schema) = &schema {
+                        self.check_columns_exist(table, schema, columns.iter());
+                    }
+                    self.list_columns(table, columns.iter().copied(), false);
                     for (column, (path, value)) in columns.iter().zip(pairs) {
                         let value = self.expression(value, &scope);
                         self.check_placement(&value, Clause::of_rows("an assignment"));

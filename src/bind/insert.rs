@@ -32,6 +32,9 @@ impl<'a> Binder<'a> {
         }
         let (known_faults, is_counted) = (self.bound.faults.len(), insert.by_name || query.width().is_some());
         let (mut relation, is_placed) = self.stored_columns(insert, query, &target, schema.as_ref());
+        let listed = insert.columns.iter().chain(insert.partition.iter().map(|part| &part.column));
+        self.list_columns(target.table.name, listed.copied(), false);
+        self.list_stores(target.table.name, &relation);
         // After a wrong count or order, the types are no news.
         if let Some(schema) =
             schema.as_ref().filter(|_| is_placed && is_counted && self.bound.faults.len() == known_faults)

@@ -100,7 +100,10 @@ impl<'a> Binder<'a> {
             Some(index) => (Expr { kind: ExprKind::Parameter(index), ty: scope.parameters[index].1.clone(), span }, 1),
             None => match self.column(path, span, scope) {
                 Some((column, length)) => {
-                    self.bound.mentions.extend((!self.state.is_quiet).then_some(column));
+                    if !self.state.is_quiet {
+                        self.bound.mentions.push(column);
+                    }
+                    self.list_use(path, length, span, column, scope);
                     // The engines differ, from clause to clause, on whether an alias hides the column that it is made of.
                     let is_in_doubt = scope.aliases_first
                         && scope.aliases.is_some_and(|aliases| aliases.get(&path[0]) == Some(&column))

@@ -20,6 +20,7 @@ mod lookup;
 mod metastore;
 mod outline;
 mod placement;
+mod references;
 mod refusals;
 mod relation;
 mod select;
@@ -40,10 +41,11 @@ pub use catalog::{Catalog, Declarer, Entry, Schema};
 pub use difference::{Difference, Renames, differences, is_widening};
 pub use facts::{Facts, TableFacts};
 pub use fault::{Fault, FaultKind};
-pub use functions::{Kind as FunctionKind, kind_of as function_kind};
+pub use functions::{Kind as FunctionKind, kind_of as function_kind, names as function_names};
 pub use history::{Definition, History, Rank, Shape};
 pub use metastore::{Drift, Metastore};
 pub use outline::{Outline, TableDefinition};
+pub use references::{Namer, References, Store};
 use relation::Relation;
 use tables::{CteSlot, NamedColumns, TemporaryView, ViewColumns};
 
@@ -55,13 +57,32 @@ const MAX_QUOTED: usize = 40;
 pub type Lookup<'a> = &'a dyn Fn(TableName) -> Option<&'a Entry>;
 
 pub fn bind<'a>(plan: &'a Plan, unit: &'a Unit, catalog: Lookup<'a>) -> Bound {
-    let mut binder =
-        Binder { catalog, unit, dialect: unit.context.dialect, bound: Bound::default(), state: State::default() };
-    plan.statements.iter().for_each(|statement| binder.statement(statement));
-    binder.finish()
+    run(plan, unit, catalog, None).0
+}
+
+/// Also lists what each name refers to, which `check` has no use for.
+pub fn bind_with_references<'a>(plan: &'a Plan, unit: &'a Unit, catalog: Lookup<'a>) -> (Bound, References) {
+    let (bound, references) = run(plan, unit, catalog, Some(References::default()));
+    (bound, references.unwrap_or_default())
+}
+
+fn run<'a>(
+    plan: &'a Plan,
+    unit: &'a Unit,
+    catalog: Lookup<'a>,
+    references: Option<References>,
+) -> (Bound, Option<References>) {
+    let dialect = unit.context.dialect;
+    let mut binder = Binder { catalog, unit, dialect, bound: Bound::default(), state: State::default(), references };
+    for statement in &plan.statements {
+        binder.statement(statement);
+    }
+    let references = binder.references.take();
+    (binder.finish(), references)
 }
 
 struct Binder<'a> {
+    references: Option<References>,
     catalog: Lookup<'a>,
     unit: &'a Unit,
     dialect: Dialect,

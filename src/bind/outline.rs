@@ -12,7 +12,7 @@ use crate::sql::plan::{
 };
 use crate::sql::{FolderUse, Problem};
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Outline {
     pub problems: Vec<Problem>,
     /// The variables that the script takes from outside.
@@ -36,7 +36,7 @@ pub struct Outline {
 }
 
 /// What one statement says of one name.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Declared {
     pub table: TableName,
     /// Of the name.
@@ -48,7 +48,7 @@ pub(super) struct Declared {
     pub declaration: Declaration,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) enum Declaration {
     Table(Arc<TableDefinition>),
     Like(TableName),
@@ -160,6 +160,21 @@ impl Outline {
             declarations,
             remade: remade(plan),
         }
+    }
+
+    /// The outline without the fingerprints of its queries, which no other script's result depends on. `None` if it
+    /// defines a view or a function, since that is bound as a part of each script that uses it.
+    pub fn as_others_see_it(&self) -> Option<Self> {
+        let mut outline = Self { fingerprint: 0, ..self.clone() };
+        for declared in &mut outline.declarations {
+            match &declared.declaration {
+                Declaration::Query { .. } => return None,
+                Declaration::Insert { .. } => declared.fingerprint = 0,
+                Declaration::Table(table) if table.has_query => declared.fingerprint = 0,
+                _ => {}
+            }
+        }
+        Some(outline)
     }
 
     /// The first problem that leaves the script's tables in doubt.

@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 
+use super::Namer;
 use super::bound::{ColumnId, RelId};
 use crate::model::{HashMap, Name, Span, TableName};
 
@@ -38,6 +39,7 @@ pub struct Field {
     pub item: Option<Span>,
     /// The first column that its item names, if the item has an alias.
     pub made_from: Option<Name>,
+    pub namer: Namer,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -84,6 +86,7 @@ impl Field {
             placing: Placing::Certain,
             item: None,
             made_from: None,
+            namer: Namer::Other,
         }
     }
 

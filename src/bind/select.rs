@@ -163,6 +163,7 @@ impl<'a> Binder<'a> {
         let column = expr.as_column().unwrap_or_else(|| self.computed(rel, expr));
         fields.push(Field {
             placing,
+            namer: name.map(|name| self.list_item(item, name, column)).unwrap_or_default(),
             item: Some(item.span),
             made_from: item.aliases.first().and_then(|_| item.expr.first_column()),
             ..Field::new(name.map_or(FieldName::Anonymous, FieldName::Known), column)

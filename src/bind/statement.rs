@@ -120,6 +120,8 @@ impl<'a> Binder<'a> {
 
     fn create(&mut self, create: &'a Create) -> Action {
         let (table, definition) = (&create.target, TableDefinition::of(create));
+        let listed = create.columns.iter().chain(&create.partitioned_by);
+        self.list_columns(table.name, listed.map(|it| plan::ColumnName { name: it.name, span: it.span }), true);
         let mut entry = match &create.like {
             Some(original) => self.copied(original, table),
             None => Entry {
@@ -133,6 +135,7 @@ impl<'a> Binder<'a> {
             let mut relation =
                 self.renamed(relation, &create.columns.iter().map(|column| column.name).collect::<Vec<_>>());
             self.check_names_differ(&relation, table.span);
+            self.list_stores(table.name, &relation);
             let ordered = entry
                 .layout
                 .as_ref()

@@ -6,7 +6,7 @@ use super::bound::{ColumnId, Definition, Expr, Named, NamedId, Rel, RelId, Scan,
 use super::catalog::Query;
 use super::lookup::Scope;
 use super::relation::{Field, Placing, Relation, Visible};
-use super::{Binder, Entry, Schema};
+use super::{Binder, Entry, Namer, Schema};
 use crate::model::{Dialect, HashMap, Name, Span, TableName, Type};
 use crate::sql::plan::{self, Action, Cte, TableRef};
 
@@ -173,7 +173,10 @@ impl<'a> Binder<'a> {
             None => self.temporary_view(table.typed),
         };
         match columns {
-            Some(columns) => qualified(self.used(&columns, table.span), table.typed.rsplit('.').next().map(Name::from)),
+            Some(columns) => {
+                self.list_named(table.span, columns.id);
+                qualified(self.used(&columns, table.span), table.typed.rsplit('.').next().map(Name::from))
+            }
             None => self.scan(table, named.is_change_feed, |binder| binder.without_input(&named.arguments, outer)),
         }
     }
@@ -269,7 +272,11 @@ impl<'a> Binder<'a> {
                 binder.view_fields(rel, bodies)
             };
             let qualifier = Some(Name::from(typed.name.bare()));
-            fields.iter_mut().for_each(|field| (field.qualifier, field.table) = (qualifier, Some(table.name)));
+            for field in &mut fields {
+                field.qualifier = qualifier;
+                field.table = Some(table.name);
+                field.namer = Namer::Scan(rel);
+            }
             let scan = Scan { table: table.clone(), views, arguments: arguments(binder), is_plain };
             (Rel::Scan(Box::new(scan)), Relation::new(rel, fields))
         })

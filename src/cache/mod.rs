@@ -16,7 +16,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use crate::model::{HashMap, Key, key_of};
 use crate::repo::{append, read_if_present, replace_cache_file};
 
-/// Fewer new bytes than this are added at the file's end, so many times at most. More, and it is written anew.
+/// New entries are added at the file's end while they are few, and at most so many times. Then it is written anew.
 const MAX_ADDED_BYTES: usize = 100_000;
 const MAX_ADDITIONS: usize = 100;
 
@@ -27,7 +27,8 @@ pub struct Cache {
     /// The file, and what tells this build of the program from others.
     home: Option<(PathBuf, u64)>,
     stored: OnceLock<Stored>,
-    new: RwLock<HashMap<Key, Vec<u8>>>,
+    new: RwLock<HashMap<Key, Box<[u8]>>>,
+    is_closed: bool,
 }
 
 /// The file is a row of batches: a checksum, a length, and for each entry its key, its length and its bytes.
@@ -38,6 +39,8 @@ struct Stored {
     entries: HashMap<Key, (Range<usize>, AtomicBool)>,
     /// `None` for a file that is missing, or has a batch that cannot be read.
     batches: Option<usize>,
+    /// The length of the first batch, which is the file as it was last written whole.
+    first_batch: usize,
 }
 
 impl Cache {
@@ -69,7 +72,15 @@ impl Cache {
     }
 
     pub fn is_kept(&self) -> bool {
-        self.home.is_some()
+        self.home.is_some() && !self.is_closed
+    }
+
+    /// Saves it, and takes nothing more. A process that runs for days would otherwise grow with every edit.
+    pub fn close(&mut self) {
+        if !self.is_closed {
+            self.save();
+        }
+        self.is_closed = true;
     }
 
     pub fn put(&self, key: Key, value: &impl Serialize) {
@@ -77,44 +88,32 @@ impl Cache {
             return;
         }
         if let Ok(bytes) = postcard::to_stdvec(value) {
-            self.new.write().unwrap_or_else(PoisonError::into_inner).insert(key, bytes);
+            self.new.write().unwrap_or_else(PoisonError::into_inner).insert(key, bytes.as_slice().into());
         }
     }
 
-    pub fn get_or_make<T: Serialize + DeserializeOwned>(&self, key: Key, make: impl FnOnce() -> T) -> T {
-        self.get(key).unwrap_or_else(|| {
-            let value = make();
-            self.put(key, &value);
-            value
-        })
-    }
-
-    /// As `get_or_make`, for a computation that looks things up as it goes. `look_up` gives a hash of what a name
-    /// stands for now. `make` gives the names that it used, and its result stands while they all stand for the same.
-    pub fn get_or_trace<N: Serialize + DeserializeOwned, T: Serialize + DeserializeOwned>(
-        &self,
-        key: Key,
-        look_up: impl Fn(&N) -> Key,
-        make: impl FnOnce() -> (Vec<N>, T),
-    ) -> T {
-        let answers = |names: &[N]| key_of(names.iter().map(&look_up).collect::<Vec<_>>());
-        if let Some((_, _, value)) =
-            self.get::<(Vec<N>, Key, T)>(key).filter(|(names, then, _)| answers(names) == *then)
-        {
-            return value;
+    /// As `put`, for a key that is a hash of the value itself. An entry that is there already counts as used.
+    pub fn put_if_missing(&self, key: Key, value: &impl Serialize) {
+        if !self.is_kept() {
+            return;
         }
-        let (names, value) = make();
-        self.put(key, &(&names, answers(&names), &value));
-        value
+        if let Some((_, is_used)) = self.stored().entries.get(&key) {
+            is_used.store(true, Relaxed);
+        } else if !self.new.read().unwrap_or_else(PoisonError::into_inner).contains_key(&key) {
+            self.put(key, value);
+        }
     }
 
     /// Entries that this run did not use are kept, for another branch or command, until they outweigh the rest.
     pub fn save(&self) {
         let new = self.new.read().unwrap_or_else(PoisonError::into_inner);
-        let new_bytes: usize = new.values().map(Vec::len).sum();
+        let new_bytes: usize = new.values().map(|bytes| bytes.len()).sum();
         let Some((path, build)) = self.home.as_ref().filter(|_| !new.is_empty()) else { return };
-        let (stored, added) = (self.stored(), new.iter().map(|(key, bytes)| (key, &bytes[..])));
-        if new_bytes < MAX_ADDED_BYTES && stored.batches.is_some_and(|batches| batches <= MAX_ADDITIONS) {
+        let stored = self.stored();
+        let added = new.iter().map(|(key, bytes)| (key, &bytes[..]));
+        let growth = stored.bytes.len() - stored.first_batch + new_bytes;
+        let is_small = new_bytes < MAX_ADDED_BYTES || growth < stored.first_batch / 3;
+        if is_small && stored.batches.is_some_and(|batches| batches <= MAX_ADDITIONS) {
             _ = append(path, &batch(added, *build));
             return;
         }
@@ -135,9 +134,9 @@ fn batch<'a>(entries: impl Iterator<Item = (&'a Key, &'a [u8])> + Clone, build: 
     let mut batch = Vec::with_capacity(16 + length);
     batch.extend([0, length as u64].map(u64::to_le_bytes).as_flattened());
     for (key, bytes) in entries {
-        [&key.to_le_bytes()[..], &(bytes.len() as u64).to_le_bytes(), bytes]
-            .iter()
-            .for_each(|part| batch.extend_from_slice(part));
+        batch.extend_from_slice(&key.to_le_bytes());
+        batch.extend_from_slice(&(bytes.len() as u64).to_le_bytes());
+        batch.extend_from_slice(bytes);
     }
     let checksum = xxh3_64_with_seed(&batch[16..], build);
     batch[..8].copy_from_slice(&checksum.to_le_bytes());
@@ -152,12 +151,16 @@ fn take_counted<'a>(rest: &mut &'a [u8]) -> Option<&'a [u8]> {
 
 impl Stored {
     fn read(path: &Path, build: u64) -> Option<Self> {
-        let (bytes, mut entries) = (read_if_present(path).ok()??, HashMap::default());
+        let bytes = read_if_present(path).ok()??;
+        let mut entries = HashMap::default();
+        let first_batch = bytes.get(8..).and_then(|mut rest| take_counted(&mut rest)).map_or(0, <[u8]>::len);
         let mut read_batches = |mut rest: &[u8]| {
             let mut batches = 0;
             while !rest.is_empty() {
                 let (checksum, mut batch) = (rest.split_off(..8)?, take_counted(&mut rest)?);
-                (*checksum == xxh3_64_with_seed(batch, build).to_le_bytes()).then_some(())?;
+                if *checksum != xxh3_64_with_seed(batch, build).to_le_bytes() {
+                    return None;
+                }
                 while let Some(key) = batch.split_off(..16) {
                     let value = take_counted(&mut batch)?;
                     let start = value.as_ptr() as usize - bytes.as_ptr() as usize;
@@ -170,20 +173,40 @@ impl Stored {
             }
             Some(batches)
         };
-        Some(Self { batches: read_batches(&bytes), bytes, entries })
+        Some(Self { batches: read_batches(&bytes), bytes, entries, first_batch })
     }
 }
 
 /// A part of a cached value that is decoded only once something looks at it.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Lazy<T> {
     bytes: Box<[u8]>,
     value: OnceLock<T>,
 }
 
+impl<T: Default> Default for Lazy<T> {
+    fn default() -> Self {
+        T::default().into()
+    }
+}
+
 impl<T> From<T> for Lazy<T> {
     fn from(value: T) -> Self {
         Self { bytes: Box::default(), value: value.into() }
+    }
+}
+
+impl<T: Serialize> Lazy<T> {
+    /// Keeps only the value's bytes, which take far less memory.
+    pub fn pack(&mut self) {
+        if let Some(bytes) = self.value.get().and_then(|value| postcard::to_stdvec(value).ok()) {
+            *self = Self { bytes: bytes.as_slice().into(), value: OnceLock::new() };
+        }
+    }
+
+    /// Of a value that was packed: whether anything has looked at it since.
+    pub fn is_unpacked(&self) -> bool {
+        self.value.get().is_some()
     }
 }
 
@@ -197,9 +220,12 @@ impl<T: DeserializeOwned> Deref for Lazy<T> {
     }
 }
 
-impl<T: Serialize + DeserializeOwned> Serialize for Lazy<T> {
+impl<T: Serialize> Serialize for Lazy<T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_bytes(&postcard::to_stdvec(&**self).map_err(serde::ser::Error::custom)?)
+        match self.value.get() {
+            Some(value) => serializer.serialize_bytes(&postcard::to_stdvec(value).map_err(serde::ser::Error::custom)?),
+            None => serializer.serialize_bytes(&self.bytes),
+        }
     }
 }
 

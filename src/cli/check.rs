@@ -1,16 +1,18 @@
 use std::path::Path;
+use std::sync::Arc;
 
 use clap::{Args, ValueEnum};
 
-use super::session::{Session, note, print, terminal};
-use super::{Outcome, diff};
+use super::session::{Session, note, print, progress, terminal};
+use super::{Outcome, diff, host};
 use crate::graph::Analysis;
-use crate::model::{Finding, Identity, Result, Severity, count};
+use crate::model::{Finding, Identity, Result, Severity, count, key_of};
 use crate::repo::{Git, Snapshot, write_atomically, write_together};
-use crate::report::{self, findings};
+use crate::report::{self, findings, github};
 use crate::rules::{self, baseline};
 use crate::settings::{BASELINE_FILE, Role};
 use crate::timing::Timing;
+use crate::workspace::{Checked, Workspace};
 
 const SCREENFUL: usize = 50;
 
@@ -54,6 +56,10 @@ enum Format {
     Json,
     /// GitLab Code Quality
     Gitlab,
+    /// Annotations in a job of GitHub Actions, and its summary
+    Github,
+    /// SARIF 2.1.0, for code scanning
+    Sarif,
     Junit,
 }
 
@@ -85,7 +91,9 @@ impl Check {
     }
 
     pub fn run(self, session: &Session) -> Result<Outcome> {
-        self.rules.iter().try_for_each(|rule| rules::find(rule).map(drop))?;
+        for rule in &self.rules {
+            rules::find(rule)?;
+        }
         if self.diff {
             return self.mend(session).map(Outcome::failed_if);
         }
@@ -93,89 +101,136 @@ impl Check {
         if self.fix && self.mend(session)? {
             self.mend(session)?;
         }
-        let analysis = if self.staged { session.analyse(staged(session)?)? } else { session.work_tree()? };
-        // A hook must let the first commits of a repository through, but not scripts that it would never look at.
-        if analysis.scripts.all.iter().any(|script| script.role == Role::Unscheduled) {
+        if self.write_baseline {
+            let analysis = session.work_tree()?;
+            return write_baseline(analysis, &session.timing_for_rules(analysis)?);
+        }
+        let snapshot = if self.staged { staged(session)? } else { Snapshot::work_tree(&session.root)? };
+        let root = snapshot.root.clone();
+        let hides_old_warnings = self.staged && self.base.is_none() && matches!(self.format, Format::Human);
+        let staged_files = hides_old_warnings.then(|| snapshot.clone());
+        let mut checked = self.findings(snapshot, session)?;
+        checked.findings.retain(|finding| self.wants(finding.rule));
+        let old_warnings = match staged_files {
+            Some(files) => leave_out_committed_warnings(&mut checked.findings, files, session)?,
+            None => 0,
+        };
+        let findings = &checked.findings;
+        let prefix = || Git::around(&root).map(|git| git.prefix.clone()).unwrap_or_default();
+        print(match self.format {
+            Format::Human => self.listed(findings) + &self.tally(&checked, old_warnings),
+            Format::Json => report::json(&findings::CheckJson { findings: findings::to_json(findings) }),
+            Format::Gitlab => report::json(&findings::code_quality(findings, &prefix())),
+            Format::Github => github::annotations(findings, &prefix()) + &self.tally(&checked, old_warnings),
+            Format::Sarif => report::json(&github::sarif(findings, &prefix())),
+            Format::Junit => findings::junit(findings, &prefix()),
+        })?;
+        if matches!(self.format, Format::Github) {
+            host::add_to_job_summary(&github::summary(findings, &prefix()))?;
+        }
+        Ok(Outcome::failed_if(findings::has_error(findings)))
+    }
+
+    fn findings(&self, snapshot: Snapshot, session: &Session) -> Result<Checked> {
+        if let Some(base) = &self.base {
+            let analysis = session.analyse(snapshot)?;
+            self.require_tasks(analysis)?;
+            let findings = rules::in_order(diff::against(base, analysis, session)?.0.findings);
+            return Ok(Checked { tasks: analysis.graph.tasks.len(), findings, in_baseline: 0 });
+        }
+        let _shown = progress("Reading the scripts", None);
+        let key = snapshot.key();
+        let mut workspace = Workspace::default();
+        let checked = workspace.check(snapshot, &session.cache)?;
+        if let Some(analysis) = workspace.analysis() {
+            self.require_tasks(session.keep(Arc::clone(analysis)))?;
+        }
+        // What is staged now is HEAD at the next commit.
+        if let Some(key) = key {
+            session.cache.put(key, &identities(&checked));
+        }
+        Ok(checked)
+    }
+
+    /// A hook must let the first commits of a repository through, but not scripts that it would never look at.
+    fn require_tasks(&self, analysis: &Analysis) -> Result<()> {
+        if !self.staged || analysis.scripts.all.iter().any(|script| script.role == Role::Unscheduled) {
             analysis.with_tasks()?;
         } else if analysis.graph.tasks.is_empty() {
             note("note: nothing that is staged is a task yet");
         }
-        let Analysis { project, graph, .. } = analysis;
-        let (mut findings, hidden) = match &self.base {
-            Some(base) => (diff::against(base, analysis, session)?.0.findings, 0),
-            None if self.write_baseline => return write_baseline(analysis, &session.timing_for_rules(analysis)?),
-            None => baseline::apply(lint(analysis, session)?, analysis)?,
-        };
-        findings.retain(|finding| self.wants(finding.rule));
-        findings = rules::in_order(findings);
-        let mut old_warnings = 0;
-        if self.staged
-            && self.base.is_none()
-            && matches!(self.format, Format::Human)
-            && findings.iter().any(|finding| finding.severity != Severity::Error)
-        {
-            let is_warning = |finding: &mut Finding| finding.severity != Severity::Error;
-            let warnings: Vec<Finding> = findings.extract_if(.., is_warning).collect();
-            old_warnings = warnings.len();
-            let (mut new, _) = baseline::leave_out(warnings, committed_findings(analysis, session)?, graph);
-            // Only a full check can tell which entries of the baseline are stale.
-            new.retain(|finding| finding.place.path() != BASELINE_FILE);
-            old_warnings -= new.len();
-            findings.append(&mut new);
+        Ok(())
+    }
+
+    fn listed(&self, findings: &[Finding]) -> String {
+        if self.summary {
+            return findings::by_rule(findings);
         }
-        let prefix = || Git::around(&project.snapshot.root).map(|git| git.prefix.clone()).unwrap_or_default();
-        print(match self.format {
-            Format::Human => {
-                let (new, hidden) = (
-                    if self.base.is_some() { " that are new" } else { "" },
-                    if hidden > 0 { format!("; {hidden} more in the baseline") } else { String::new() },
-                );
-                let old = if old_warnings > 0 {
-                    format!("; `sqldag check` lists {}", count(old_warnings, "older warning"))
-                } else {
-                    String::new()
-                };
-                let tally = format!(
-                    "Checked {}: {}{new}{old}{hidden}.\n",
-                    count(graph.tasks.len(), "task"),
-                    findings::tally(&findings)
-                );
-                let listed =
-                    if self.summary { String::new() } else { findings::human(&findings, terminal(&std::io::stdout())) };
-                let is_long = self.summary || self.rules.is_empty() && listed.lines().count() > SCREENFUL;
-                listed + &if is_long { findings::by_rule(&findings) } else { String::new() } + &tally
-            }
-            Format::Json => report::json(&findings::CheckJson { findings: findings::to_json(&findings) }),
-            Format::Gitlab => report::json(&findings::code_quality(&findings, &prefix())),
-            Format::Junit => findings::junit(&findings, &prefix()),
-        })?;
-        Ok(Outcome::failed_if(findings::has_error(&findings)))
+        let listed = findings::human(findings, terminal(&std::io::stdout()));
+        let is_long = self.rules.is_empty() && listed.lines().count() > SCREENFUL;
+        if is_long { listed + &findings::by_rule(findings) } else { listed }
+    }
+
+    fn tally(&self, checked: &Checked, old_warnings: usize) -> String {
+        let mut text = format!("Checked {}: {}", count(checked.tasks, "task"), findings::tally(&checked.findings));
+        if self.base.is_some() {
+            text += " that are new";
+        }
+        if old_warnings > 0 {
+            text += &format!("; `sqldag check` lists {}", count(old_warnings, "older warning"));
+        }
+        if checked.in_baseline > 0 {
+            text += &format!("; {} more in the baseline", checked.in_baseline);
+        }
+        text + ".\n"
     }
 }
 
-/// Also remembers what it finds in files from git, since what is staged now is HEAD at the next commit.
-fn lint(analysis: &Analysis, session: &Session) -> Result<Vec<Finding>> {
-    let timing = session.timing_for_rules(analysis)?;
-    let (findings, project) = (rules::check(analysis, &timing)?, &analysis.project);
-    let is_all_in_git = project.settings.edges.iter().all(|path| project.snapshot.contains(path));
-    if let Some(key) = project.snapshot.key().filter(|_| is_all_in_git) {
-        session.cache.put(key, &findings.iter().map(Finding::identity).collect::<Vec<_>>());
-    }
-    Ok(findings)
+fn identities(checked: &Checked) -> Vec<Identity> {
+    checked.findings.iter().map(Finding::identity).collect()
 }
 
-fn committed_findings(staged: &Analysis, session: &Session) -> Result<Vec<Identity>> {
-    let git = Git::around(&staged.project.snapshot.root)?;
-    let (files, _) = git.base("HEAD")?;
-    if let Some(known) = files.key().and_then(|key| session.cache.get(key)) {
+/// Takes out the warnings that HEAD has too, and gives their number.
+fn leave_out_committed_warnings(findings: &mut Vec<Finding>, staged: Snapshot, session: &Session) -> Result<usize> {
+    let warnings: Vec<Finding> = findings.extract_if(.., |finding| finding.severity != Severity::Error).collect();
+    if warnings.is_empty() {
+        return Ok(0);
+    }
+    let total = warnings.len();
+    let (mut new, gone) = baseline::subtract(warnings, committed_findings(&staged, session)?);
+    // One that seems new may be an old one of a task that has been renamed, which only the graph can tell.
+    if !new.is_empty() && !gone.is_empty() {
+        (new, _) = baseline::leave_out(new, gone, &session.analyse(staged)?.graph);
+    }
+    // Only a full check reports the entries of the baseline that are stale.
+    new.retain(|finding| finding.place.path() != BASELINE_FILE);
+    let left_out = total - new.len();
+    findings.append(&mut new);
+    Ok(left_out)
+}
+
+fn committed_findings(staged: &Snapshot, session: &Session) -> Result<Vec<Identity>> {
+    let git = Git::around(&staged.root)?;
+    let of_commit = git.head().map(|head| key_of(("findings of", head, &git.prefix)));
+    if let Some(known) = of_commit.and_then(|key| session.cache.get(key)) {
         return Ok(known);
     }
-    let findings = lint(diff::analyse_base(files, &git, staged, session)?, session).unwrap_or_else(|error| {
-        note(format!("note: every warning counts as new, since HEAD cannot be checked: {error}"));
-        Vec::new()
-    });
+    let (files, _) = git.base("HEAD")?;
+    let known = match files.key().and_then(|key| session.cache.get(key)) {
+        Some(known) => known,
+        None => match Checked::of(diff::analyse_base(files, &git, staged, session)?, &session.cache) {
+            Ok(checked) => identities(&checked),
+            Err(error) => {
+                note(format!("note: every warning counts as new, since HEAD cannot be checked: {error}"));
+                return git.all_read().map(|()| Vec::new());
+            }
+        },
+    };
     git.all_read()?;
-    Ok(findings.iter().map(Finding::identity).collect())
+    if let Some(key) = of_commit {
+        session.cache.put(key, &known);
+    }
+    Ok(known)
 }
 
 /// A hook starts at the top of the repository, so a project in a subfolder is looked for below it.

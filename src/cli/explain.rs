@@ -25,7 +25,7 @@ enum Format {
 
 impl Explain {
     pub fn run(self) -> Result<Outcome> {
-        let manuals: Vec<Manual> = match &self.rule {
+        let manuals: Vec<&Manual> = match &self.rule {
             Some(id) => vec![rules::find(id)?.manual()],
             None => RULES.iter().map(Rule::manual).collect(),
         };
@@ -33,9 +33,9 @@ impl Explain {
             (Format::Human, Some(_)) => report::rules::human(&manuals[0]),
             (Format::Human, None) => report::rules::list(),
             (Format::Json, Some(_)) => report::json(&report::rules::to_json(&manuals[0])),
-            (Format::Json, None) => {
-                report::json(&report::rules::RulesJson { rules: manuals.iter().map(report::rules::to_json).collect() })
-            }
+            (Format::Json, None) => report::json(&report::rules::RulesJson {
+                rules: manuals.iter().copied().map(report::rules::to_json).collect(),
+            }),
             (Format::Markdown, _) => report::rules::markdown(&manuals),
         })?;
         Ok(Outcome::Fine)

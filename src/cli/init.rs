@@ -2,6 +2,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 
+use super::host::Host;
 use super::session::{Session, print, progress};
 use super::{Outcome, compare};
 use crate::compare::{Comparison, JobGraph};
@@ -12,6 +13,7 @@ use crate::report::json_line;
 use crate::settings::{Project, SETTINGS_FILE, TextEncoding};
 
 const TEMPLATE: &str = ".gitlab/sqldag.yml";
+const WORKFLOW: &str = ".github/workflows/sqldag.yml";
 
 /// Write settings that fit the scripts found, and on request the CI job and the hook; overwrites nothing
 #[derive(Args)]
@@ -23,9 +25,9 @@ pub struct Init {
     /// Take the live scripts, their values and their cadences from a schedule that `compare` reads
     #[arg(long, value_name = "FILE", num_args = 1..)]
     from: Vec<PathBuf>,
-    /// Also write the GitLab CI jobs
-    #[arg(long)]
-    ci: bool,
+    /// Also write the CI jobs, for GitLab unless you name GitHub
+    #[arg(long, value_enum, value_name = "HOST", num_args = 0..=1, default_missing_value = "gitlab")]
+    ci: Option<Host>,
     /// Also write a git pre-commit hook
     #[arg(long)]
     hook: bool,
@@ -39,7 +41,7 @@ pub struct Init {
 
 impl Init {
     pub fn run(self, session: &Session) -> Result<Outcome> {
-        let git = (self.ci || self.hook).then(|| Git::around(&session.root)).transpose();
+        let git = (self.ci.is_some() || self.hook).then(|| Git::around(&session.root)).transpose();
         let git = git.map_err(|error| {
             if error.help.is_some() {
                 error
@@ -58,8 +60,14 @@ impl Init {
         }
         if let Some(git) = git {
             let folder = Some(git.prefix.trim_end_matches('/')).filter(|folder| !folder.is_empty()).unwrap_or(".");
-            lines.extend(self.ci.then(|| write_pipeline(&git.top, folder, keeps_dags)).transpose()?);
-            lines.extend(self.hook.then(|| write_hook(&git, folder)).transpose()?);
+            match self.ci {
+                Some(Host::Gitlab) => lines.push(write_pipeline(&git.top, folder, keeps_dags)?),
+                Some(Host::Github) => lines.push(write_workflow(&git.top, folder, keeps_dags)?),
+                None => {}
+            }
+            if self.hook {
+                lines.push(write_hook(&git, folder)?);
+            }
         }
         let next = if keeps_dags { "" } else { ", then `sqldag generate`" };
         print(format!("{}\n\nNext: `sqldag check`{next}.\n", lines.join("\n\n")))?;
@@ -117,7 +125,20 @@ impl Init {
 /// Says whether the file was free to be written.
 fn write_new(path: &Path, content: &str) -> Result<bool> {
     let is_free = path.symlink_metadata().is_err();
-    is_free.then(|| write_atomically(path, content.as_bytes())).transpose().map(|_| is_free)
+    if is_free {
+        write_atomically(path, content.as_bytes())?;
+    }
+    Ok(is_free)
+}
+
+fn write_workflow(top: &Path, folder: &str, keeps_dags: bool) -> Result<String> {
+    // GitHub would evaluate `${{ … }}` in the folder's name.
+    let folder = json_line(&folder.replace("${{", "${{ '${{' }}"));
+    let workflow = include_str!("../../templates/github.yml")
+        .replace("SQLDAG_RELEASE: \"true\"", &format!("SQLDAG_RELEASE: \"{}\"", !keeps_dags))
+        .replace("SQLDAG_PROJECT: \".\"", &format!("SQLDAG_PROJECT: {folder}"));
+    let done = if write_new(&top.join(WORKFLOW), &workflow)? { "Wrote" } else { "Kept" };
+    Ok(format!("{done} {WORKFLOW}; its head lists the variables to set in GitHub."))
 }
 
 fn write_pipeline(top: &Path, folder: &str, keeps_dags: bool) -> Result<String> {

@@ -26,7 +26,7 @@ impl Migrate {
     pub fn run(self, session: &Session) -> Result<Outcome> {
         let analysis = session.work_tree()?;
         let git = Git::around(&session.root)?;
-        let before = analyse_base(git.base(&self.base)?.0, &git, analysis, session)?;
+        let before = analyse_base(git.base(&self.base)?.0, &git, &analysis.project.snapshot, session)?;
         git.all_read()?;
         let migration = Migration::between(before, analysis);
         if !migration.faults.is_empty() {

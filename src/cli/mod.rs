@@ -12,9 +12,11 @@ mod forecast;
 mod generate;
 mod graph;
 mod history;
+mod host;
 mod impact;
 mod init;
 mod lineage;
+mod lsp;
 mod migrate;
 mod mute;
 mod release;
@@ -92,6 +94,7 @@ enum Command {
     Watch(watch::Watch),
     Mute(mute::Mute),
     Report(report::Report),
+    Lsp(lsp::Lsp),
     /// Print the JSON Schema of sqldag.yml, for editors
     #[command(after_help = "Examples:\n  sqldag schema > sqldag.schema.json\n  sqldag schema --outputs")]
     Schema {
@@ -137,8 +140,12 @@ pub fn run() -> ExitCode {
         .map_err(|error| Error::cannot("start threads", error));
     let run = || {
         let session = Session::start(cli.directory, !cli.no_cache)?;
-        let (outcome, ()) = rayon::join(|| cli.command.run(&session), || session.cache.open());
+        // The language server opens the cache of each project that it meets.
+        let opens_cache = !matches!(cli.command, Command::Lsp(_));
+        let (outcome, _) = rayon::join(|| cli.command.run(&session), || opens_cache.then(|| session.cache.open()));
         session.cache.save();
+        // The process ends now, and freeing a large analysis piece by piece takes as long as a stage.
+        std::mem::forget(session);
         outcome
     };
     match pool.and_then(|pool| pool.install(run)) {
@@ -176,6 +183,7 @@ impl Command {
             Self::Forecast(command) => command.run(session),
             Self::Backtest(command) => command.run(session),
             Self::Watch(command) => command.run(session),
+            Self::Lsp(command) => command.run(session),
             Self::Mute(command) => command.run(session),
             Self::Schema { markdown: true, .. } => {
                 session::print(crate::report::schema::markdown()).map(|()| Outcome::Fine)

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 
 use super::Outcome;
 use super::forecast::moment;
-use super::session::{Session, print};
+use super::session::{Session, note, print};
 use super::watch::state_file;
 use crate::airflow::Dag;
 use crate::graph::Analysis;
@@ -38,7 +38,11 @@ impl Mute {
             false => graph.names(&graph.find(&session.name(&self.cause), project)?),
         };
         let (now, until) = (Timestamp::now().as_second(), self.end(&project.calendar)?);
-        crate::watch::mute(&state_file(self.state.as_deref(), session), &causes, until)?;
+        let file = state_file(self.state.as_deref(), session);
+        if !file.exists() {
+            note(format!("note: no `watch` has used {} yet; give both commands the same `--state`", file.display()));
+        }
+        crate::watch::mute(&file, &causes, until)?;
         let names = causes.join(", ");
         print(match until > now {
             true => format!("Muted {names} until {}.\n", project.calendar.rfc3339(timestamp(until))),

@@ -82,7 +82,7 @@ impl Release {
             }
             return Ok(Migration::default());
         }
-        let live = analyse_base(git.base(&self.branch)?.0, git, analysis, session)?;
+        let live = analyse_base(git.base(&self.branch)?.0, git, &analysis.project.snapshot, session)?;
         git.all_read()?;
         Ok(Migration::between(live, analysis))
     }

@@ -50,7 +50,8 @@ impl Report {
         let forecast = now.map(|now| {
             Forecast::new(&timing, &history, self.date.unwrap_or(project.calendar.run_day(timestamp(now))), now)
         });
-        let (mut findings, accepted) = baseline::apply(rules::check(analysis, &timing)?, analysis)?;
+        let (mut findings, accepted) =
+            baseline::apply(rules::check(analysis, &timing)?, &analysis.project, &analysis.graph)?;
         let against = |base| diff::against(base, analysis, session);
         let change = self.base.as_deref().map(against).transpose()?;
         // Some findings judge the change itself, and so exist only beside a base.

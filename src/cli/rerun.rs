@@ -1,3 +1,4 @@
+use std::sync::mpsc;
 use std::time::Duration;
 
 use clap::Args;
@@ -13,7 +14,7 @@ use crate::history::History;
 use crate::model::{Error, Period, Result, add_days, count, key_of};
 use crate::repo::STATE_FOLDER;
 use crate::report::{self, rerun};
-use crate::rerun::{Execution, Journal, expected_length};
+use crate::rerun::{Execution, Journal, Lane, expected_length};
 use crate::rules;
 use crate::timing::Timing;
 
@@ -74,7 +75,13 @@ impl Rerun {
             return self.carry_out(session);
         }
         session.answer(|analysis| {
-            let plan = self.plan(&self.changed_runs(analysis, session)?, analysis);
+            let changed = self.changed_runs(analysis, session)?;
+            let plan = self.plan(&changed, analysis, &stale_tasks(analysis, session)?);
+            if changed.is_empty() {
+                note(format!("note: {} is not due on those days", self.subject));
+            } else if plan.repeats.is_empty() && (self.only || self.core) {
+                return Err(empty_plan());
+            }
             let commands = [2, 3].map(|major| clear_commands(analysis, &plan.repeats, major));
             Ok(match self.format {
                 Format::Human => rerun::human(analysis, &plan, &commands),
@@ -117,7 +124,12 @@ impl Rerun {
         Ok(changed)
     }
 
-    fn plan(&self, changed: &[(Period, Node)], Analysis { graph, project, .. }: &Analysis) -> graph::Rerun {
+    fn plan(
+        &self,
+        changed: &[(Period, Node)],
+        Analysis { graph, project, .. }: &Analysis,
+        stale: &[Node],
+    ) -> graph::Rerun {
         let calendar = &project.calendar;
         let (hours, days): (Vec<Period>, Vec<Period>) =
             changed.iter().map(|(run, _)| *run).partition(|it| it.is_hour());
@@ -129,8 +141,9 @@ impl Rerun {
             last_hour: hours.iter().copied().fold(now, Period::max),
             follows_readers: !self.only,
             is_core_only: self.core,
+            stale,
         };
-        graph.rerun(changed.to_vec(), extent, calendar)
+        graph.rerun(changed.to_vec(), &extent, calendar)
     }
 
     fn carry_out(&self, session: &Session) -> Result<Outcome> {
@@ -149,15 +162,10 @@ impl Rerun {
             let message = format!("the run of {} is still to come", project.calendar.label(*run));
             return Err(Error::new(message).help("end the range earlier; a data day is run on the day after"));
         }
-        let mut plan = self.plan(&changed, analysis);
-        if plan.repeats.is_empty() {
-            let help = "see that the task is due on those days, and that `--core` or `--only` does not leave it out";
-            return Err(Error::new("the plan has no task to run").help(help));
-        }
-        // Once the script has been edited, the days that were done with the old one have to run again.
-        let version = |node: Node| Some(graph.tasks.get(node)?.script(scripts)?.outline.fingerprint);
-        let request: Vec<_> = changed.iter().map(|(run, node)| (*run, graph.name(*node), version(*node))).collect();
-        let journal = Journal::open(&session.root.join(STATE_FOLDER), key_of((request, self.only, self.core)))?;
+        let journal = self.journal(&changed, analysis, session)?;
+        // The rerun that went first may have left other tables with an earlier day.
+        let stale = stale_tasks(analysis, session)?;
+        let mut plan = self.plan(&changed, analysis, &stale);
         if journal.is_resumed() {
             note(format!(
                 "Going on with an earlier rerun. To start afresh instead, delete {}.",
@@ -169,12 +177,18 @@ impl Rerun {
         execution.require_deployed(&airflow)?;
         self.announce(&execution.remaining(), &Timing::new(graph, project, &session.history(analysis)?))?;
 
-        let (mut hour, mut failed_polls) = (project.calendar.hour_at(Timestamp::now()), 0);
+        let (interrupt, interruptions) = mpsc::channel();
+        ctrlc::set_handler(move || _ = interrupt.send(()))
+            .map_err(|error| Error::cannot("listen for Ctrl-C", error))?;
+        let mut hour = project.calendar.hour_at(Timestamp::now());
+        let mut failed_polls = 0;
         loop {
             match execution.step(&airflow, Timestamp::now()) {
                 Ok(news) => {
                     failed_polls = 0;
-                    news.iter().try_for_each(|line| self.say(line))?;
+                    for line in news {
+                        self.say(&line)?;
+                    }
                 }
                 Err(error) if failed_polls == MAX_FAILED_POLLS => return Err(error),
                 Err(error) => {
@@ -186,23 +200,46 @@ impl Rerun {
             // Meanwhile the schedule goes on, and an undated table has to end with whichever run is the latest by then.
             let now = project.calendar.hour_at(Timestamp::now());
             if std::mem::replace(&mut hour, now) != now {
-                execution.replan(self.plan(&changed, analysis).repeats);
+                execution.replan(self.plan(&changed, analysis, &stale).repeats);
             }
-            if execution.remaining().is_empty() {
+            let pause = Duration::from_secs(project.settings.airflow.poke_interval.0.clamp(1, MAX_POLL_SECONDS) as u64);
+            if execution.remaining().is_empty() || interruptions.recv_timeout(pause).is_ok() {
                 break;
             }
-            let pause = project.settings.airflow.poke_interval.0.clamp(1, MAX_POLL_SECONDS);
-            std::thread::sleep(Duration::from_secs(pause as u64));
         }
         let (words, has_succeeded) = execution.close()?;
         self.say(&words)?;
         if self.format == Format::Json {
             plan.repeats = execution.repeats().to_vec();
-            let outcome =
-                |it: &graph::Repeat| Some(execution.failure((it.period, it.task)).unwrap_or("done").to_owned());
+            let outcome = |repeat: &graph::Repeat| {
+                let key = (repeat.period, repeat.task);
+                Some(
+                    execution
+                        .failure(key)
+                        .unwrap_or(if execution.is_done(key) { "done" } else { "interrupted" })
+                        .to_owned(),
+                )
+            };
             print(report::json(&rerun::to_json(analysis, &plan, &Default::default(), outcome)))?;
         }
         Ok(Outcome::failed_if(!has_succeeded))
+    }
+
+    /// Opens the journal of this request, once it is its turn.
+    fn journal(&self, changed: &[(Period, Node)], analysis: &Analysis, session: &Session) -> Result<Journal> {
+        let stale = stale_tasks(analysis, session)?;
+        let repeats = self.plan(changed, analysis, &stale).repeats;
+        if repeats.is_empty() {
+            return Err(empty_plan());
+        }
+        let is_of_tonight = |it: &graph::Repeat| it.period.run_day == today(&analysis.project) && !it.restores_latest;
+        let is_repair = repeats.iter().all(|repeat| is_of_tonight(repeat) && !stale.contains(&repeat.task));
+        let lane = if is_repair { Lane::Tonight } else { Lane::EarlierDays };
+        let runs: Vec<_> = changed.iter().map(|(run, node)| (*run, analysis.graph.name(*node))).collect();
+        let on_wait =
+            || note("Waiting for another rerun from this checkout to end, as the two could use the same table.");
+        let request = key_of((runs, self.only, self.core));
+        Journal::open(&session.root.join(STATE_FOLDER), lane, request, Timestamp::now(), on_wait)
     }
 
     fn announce(&self, repeats: &[graph::Repeat], timing: &Timing<'_>) -> Result<()> {
@@ -223,6 +260,18 @@ impl Rerun {
         }
         print(format!("{line}\n"))
     }
+}
+
+fn empty_plan() -> Error {
+    Error::new("the plan has no task to run")
+        .help("see that the task is due on those days, and that `--core` or `--only` does not leave it out")
+}
+
+/// The tasks whose undated tables an unfinished rerun has given an earlier day since tonight's run began.
+fn stale_tasks(Analysis { graph, project, .. }: &Analysis, session: &Session) -> Result<Vec<Node>> {
+    let since = project.calendar.slot(Period::day(today(project)));
+    let ids = Journal::stale_tasks(&session.root.join(STATE_FOLDER), since)?;
+    Ok(ids.iter().filter_map(|id| graph.task_node(id)).collect())
 }
 
 fn require_a_day_of_its_own(node: Node, analysis: &Analysis) -> Result<()> {

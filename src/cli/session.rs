@@ -2,6 +2,7 @@
 
 use std::io::{IsTerminal, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use jiff::Timestamp;
@@ -10,7 +11,7 @@ use jiff::civil::Date;
 use super::Outcome;
 use crate::cache::Cache;
 use crate::compile::Script;
-use crate::graph::{Analysis, Direction};
+use crate::graph::Analysis;
 use crate::history::History;
 use crate::model::{Error, HashSet, Result, count, join};
 use crate::net::slack::Slack;
@@ -26,6 +27,7 @@ pub struct Session {
     pub directory: PathBuf,
     pub root: PathBuf,
     pub cache: Cache,
+    analyses: boxcar::Vec<Arc<Analysis>>,
 }
 
 impl Session {
@@ -36,16 +38,21 @@ impl Session {
             .canonicalize()
             .map_err(|error| Error::cannot(format!("enter {}", typed.display()), error))?;
         let root = find_root(&directory).unwrap_or(directory.clone());
-        Ok(Self { cache: has_cache.then(|| cache_of(&root)).flatten().unwrap_or_default(), root, directory })
+        let cache = if has_cache { cache_of(&root).unwrap_or_default() } else { Cache::default() };
+        Ok(Self { cache, root, directory, analyses: boxcar::Vec::new() })
     }
 
-    /// The analysis is never freed: the process ends soon, and freeing a large one takes as long as a stage.
-    pub fn analyse(&self, snapshot: Snapshot) -> Result<&'static Analysis> {
+    pub fn analyse(&self, snapshot: Snapshot) -> Result<&Analysis> {
         let _shown = progress("Reading the scripts", None);
-        Ok(Box::leak(Box::new(Analysis::of(snapshot, &self.cache)?)))
+        Ok(self.keep(Arc::new(Analysis::of(snapshot, &self.cache)?)))
     }
 
-    pub fn work_tree(&self) -> Result<&'static Analysis> {
+    /// Keeps an analysis for as long as the session, so that results can refer to it.
+    pub fn keep(&self, analysis: Arc<Analysis>) -> &Analysis {
+        &self.analyses[self.analyses.push(analysis)]
+    }
+
+    pub fn work_tree(&self) -> Result<&Analysis> {
         self.analyse(Snapshot::work_tree(&self.root)?)?.with_tasks()
     }
 
@@ -81,14 +88,8 @@ impl Session {
         Ok(History::load(&analysis.project, &self.cache, |_| true)?.following_renames(analysis))
     }
 
-    /// The rules look only at the times of what leads to a deadline.
-    pub fn timing_for_rules<'a>(&self, analysis @ Analysis { graph, project, .. }: &'a Analysis) -> Result<Timing<'a>> {
-        let above = graph.search(graph.with_deadlines(), Direction::Up, |edge| edge.is_same_run());
-        if above.found.is_empty() {
-            return Ok(Timing::new(graph, project, &History::default()));
-        }
-        let is_wanted = |name: &str| graph.node(name).is_none_or(|node| above.reached(node));
-        Ok(Timing::new(graph, project, &History::load(project, &self.cache, is_wanted)?.following_renames(analysis)))
+    pub fn timing_for_rules<'a>(&self, analysis: &'a Analysis) -> Result<Timing<'a>> {
+        crate::workspace::timing_for_rules(analysis, &self.cache)
     }
 
     /// A script may be named by its path from where the user stands.
@@ -116,7 +117,7 @@ impl Session {
 }
 
 /// Outside the project, so that no command leaves anything in it.
-fn cache_of(root: &Path) -> Option<Cache> {
+pub fn cache_of(root: &Path) -> Option<Cache> {
     let users = variable("XDG_CACHE_HOME")
         .or(variable("LOCALAPPDATA"))
         .map(PathBuf::from)

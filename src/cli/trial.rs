@@ -1,11 +1,12 @@
-use clap::{Args, ValueEnum};
+use clap::Args;
 
-use super::diff::{analyse_base, post_to_gitlab};
+use super::diff::analyse_base;
+use super::host::Host;
 use super::session::{Session, When, note, parse_when, print, terminal, today, variable};
 use super::{Format, Outcome, sandbox};
 use crate::graph::Analysis;
 use crate::model::{Error, Result};
-use crate::net::gitlab::Part;
+use crate::net::review::Part;
 use crate::repo::Git;
 use crate::report;
 use crate::report::trial::Summary;
@@ -30,19 +31,14 @@ pub struct Try {
     /// Use the project's own engine: read production, and write only to this database [default: a local Spark]
     #[arg(long, value_name = "DB", value_parser = parse_database)]
     scratch: Option<String>,
-    /// Add the result to the merge request's note, which needs GITLAB_TOKEN
-    #[arg(long, value_enum, num_args = 0..=1, default_missing_value = "gitlab")]
-    post: Option<Service>,
+    /// Add the result to the review's comment, which needs GITLAB_TOKEN or GITHUB_TOKEN [default: the job's own host]
+    #[arg(long, value_enum, value_name = "HOST")]
+    post: Option<Option<Host>>,
     /// Show sample rows in the note, in JSON and in CI's log too, though they may be personal data
     #[arg(long)]
     show_rows: bool,
     #[arg(long, value_enum, default_value = "human")]
     format: Format,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Service {
-    Gitlab,
 }
 
 fn parse_database(typed: &str) -> Result<String, String> {
@@ -97,8 +93,12 @@ impl Try {
                 .human(terminal(&std::io::stdout())),
             Format::Json => report::json(&summary.to_json()),
         })?;
-        if self.post.is_some() {
-            note(post_to_gitlab(&project.settings.name, Part::Trial, &summary.markdown())?);
+        if let Some(host) = self.post {
+            note(host.unwrap_or_else(Host::of_the_job).post(
+                &project.settings.name,
+                Part::Trial,
+                &summary.markdown(),
+            )?);
         }
         let has_failed = trial.tasks.iter().any(|task| task.state == State::Failed);
         if has_work && !has_failed && trial.tables.is_empty() && !trial.tasks.iter().any(|task| task.state.has_run()) {
@@ -109,7 +109,7 @@ impl Try {
         Ok(Outcome::failed_if(has_failed))
     }
 
-    fn request<'a>(&self, analysis: &'a Analysis, session: &Session) -> Result<Request<'a>> {
+    fn request<'a>(&self, analysis: &'a Analysis, session: &'a Session) -> Result<Request<'a>> {
         let Analysis { project, graph, .. } = analysis;
         let mut named = Vec::new();
         for typed in &self.tasks {
@@ -123,7 +123,7 @@ impl Try {
         let mut base = None;
         if let Some(typed) = &self.base {
             let git = Git::around(&session.root)?;
-            base = Some(analyse_base(git.base(typed)?.0, &git, analysis, session)?);
+            base = Some(analyse_base(git.base(typed)?.0, &git, &analysis.project.snapshot, session)?);
             git.all_read()?;
         }
         if let Some(database) = &self.scratch {

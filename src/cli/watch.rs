@@ -14,7 +14,7 @@ use crate::history::{History, Instant};
 use crate::model::{Error, Length, Result};
 use crate::net::airflow::Airflow;
 use crate::net::slack::Slack;
-use crate::repo::{STATE_FOLDER, Snapshot};
+use crate::repo::Snapshot;
 use crate::report::alerts::Message;
 use crate::report::json_line;
 use crate::settings::Project;
@@ -51,7 +51,7 @@ pub struct Watch {
 }
 
 pub fn state_file(typed: Option<&Path>, session: &Session) -> PathBuf {
-    typed.map_or(session.root.join(STATE_FOLDER).join("alerts.json"), |path| session.path(path))
+    typed.map_or(crate::watch::default_state_file(&session.root), |path| session.path(path))
 }
 
 pub fn history_copy(state_file: &Path) -> PathBuf {

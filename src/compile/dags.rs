@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::{Outlined, outline_of_followed};
+use super::outline::{self, Outlined};
 use crate::cache::Cache;
 use crate::model::{Cadence, HashMap, HashSet, Result, TaskId};
 use crate::script::{Dag, Followed, ScriptFile, may_define_dags, task_id};
@@ -59,6 +59,6 @@ pub(super) fn load(project: &Project, paths: &[String], cache: &Cache) -> Result
         scripts.extend(file.scripts.into_iter().map(|script| (Arc::clone(&source), script)));
         files.push(DagFile { path, dags: file.dags, loading });
     }
-    let outline = |(source, script): (Arc<ScriptFile>, Followed)| outline_of_followed(source, script, cache);
+    let outline = |(source, script): (Arc<ScriptFile>, Followed)| outline::of_followed(source, script, cache);
     Ok((files, scripts.into_par_iter().map(outline).collect()))
 }

@@ -4,12 +4,13 @@
 //! scripts are judged against the export with that migration made. Git tells when the export was last changed. An export
 //! that is newer than the last release cannot show what that release lacks either, since it is run just before the next.
 
-use super::{Script, declarers, outline_files};
+use rayon::prelude::*;
+
+use super::{Script, declarers};
 use crate::bind::{History, Metastore};
 use crate::cache::Cache;
-use crate::model::{Error, HashSet, Place, Result, Variables};
+use crate::model::{Error, HashSet, Place, Result};
 use crate::repo::{Git, RELEASE_BRANCH};
-use crate::script::ScriptFile;
 use crate::settings::{Project, Role};
 
 pub(super) fn metastore(project: &Project) -> Result<Metastore> {
@@ -39,8 +40,7 @@ pub(super) fn history_at_export(project: &Project, today: &History, cache: &Cach
     let defining: HashSet<&str> = definitions.map(|definition| definition.source.unit.file.path.as_str()).collect();
     let mut paths = earlier.script_paths();
     paths.retain(|path| earlier.role(path) == Role::Schema || defining.contains(path));
-    let files =
-        outline_files(&earlier, &paths, |path| ScriptFile::read(&earlier, path), &Variables::new(), cache).ok()?;
-    let scripts: Vec<Script> = files.into_iter().flatten().map(|(script, _)| script).collect();
-    Some(History::of(&declarers(&scripts)))
+    let files: Result<Vec<Vec<Script>>> =
+        paths.par_iter().map(|path| Script::outline_file(&earlier, path, cache)).collect();
+    Some(History::of(&declarers(&files.ok()?.concat())))
 }

@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::civil::Date;
 use rayon::prelude::*;
 
-use super::{Compiled, Script, compiled};
+use super::{Compiled, Purpose, Script, outline};
 use crate::bind::Catalog;
 use crate::cache::Cache;
 use crate::lineage::Write;
@@ -174,7 +174,7 @@ impl Judge<'_> {
 
     /// No catalog exists yet, and none is needed to tell which statements write.
     fn work(&self, unit: &Unit, outside: &Outside) -> Work {
-        let Compiled { access, .. } = compiled(unit, None, &Catalog::default(), self.cache, super::Purpose::Alone);
+        let Compiled { access, .. } = Compiled::cached(unit, None, &Catalog::default(), self.cache, Purpose::Alone);
         let assembly = unit.context.assembly.as_deref();
         let effect = |kind: EffectKind, span| Effect {
             kind,
@@ -185,7 +185,7 @@ impl Judge<'_> {
         for write in &access.writes {
             effects.push(effect(EffectKind::Write(write.clone()), write.span.unwrap_or_default()));
         }
-        let folders = super::outline(unit, self.cache).0.folders;
+        let folders = outline::of_unit(unit, self.cache).0.folders;
         for used in folders.iter().filter(|used| used.role == FolderRole::Write) {
             effects.push(effect(EffectKind::Other(used.folder.0.join("/")), used.span));
         }

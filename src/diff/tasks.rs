@@ -65,7 +65,7 @@ impl TaskChanges {
 }
 
 fn outline<'a>(analysis: &'a Analysis, task: &Task) -> Option<&'a Outline> {
-    task.script(&analysis.scripts).map(|script| &script.outline)
+    task.script(&analysis.scripts).map(|script| &*script.outline)
 }
 
 fn differences((before, old): (&Analysis, &Task), (after, new): (&Analysis, &Task)) -> Vec<&'static str> {

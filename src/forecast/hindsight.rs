@@ -47,7 +47,7 @@ impl Hindsight {
                 .find_map(|input| stopped_by[input])
                 .filter(|_| state.progress[node] == Progress::Waiting);
             // A task that was added later has missed nothing. One whose first run came as soon as it could was there.
-            let first_day = timing.runs(history, node).first().map(|first| first.day);
+            let first_day = timing.days_on_schedule(history, node).next();
             let had_no_chance = |blocker: Node| {
                 !timing.past[blocker].iter().any(|run| run.day > day && first_day.is_none_or(|first| run.day < first))
             };
@@ -104,10 +104,9 @@ fn has_given_up(timing: &Timing<'_>, state: &NightState, node: Node) -> bool {
     matches!(state.progress[node], Progress::Failed { attempts, .. } if needs_a_person(&timing.graph.tasks[node], attempts))
 }
 
-/// The run days on which a task that is not hourly has a row.
+/// The run days on which a task that is not hourly ran in its own time.
 pub fn nights(timing: &Timing<'_>, history: &History) -> Vec<Date> {
     let nightly = (0..timing.graph.node_count()).filter(|node| !timing.graph.cadence(*node).is_hourly());
-    let days: crate::model::HashSet<Date> =
-        nightly.flat_map(|node| timing.runs(history, node)).map(|run| run.day).collect();
+    let days: crate::model::HashSet<Date> = nightly.flat_map(|node| timing.days_on_schedule(history, node)).collect();
     days.into_iter().collect::<BTreeSet<_>>().into_iter().collect()
 }

@@ -2,7 +2,7 @@
 
 use super::Graph;
 use crate::cache::Cache;
-use crate::compile::Scripts;
+use crate::compile::{Scripts, Unchanged};
 use crate::lineage::Proofs;
 use crate::model::{Error, Result, key_of};
 use crate::repo::Snapshot;
@@ -16,8 +16,12 @@ pub struct Analysis {
 
 impl Analysis {
     pub fn of(snapshot: Snapshot, cache: &Cache) -> Result<Self> {
-        let project = Project::open(snapshot)?;
-        let scripts = Scripts::of_project(&project, cache)?;
+        Self::with(Project::open(snapshot)?, &Unchanged::default(), cache)
+    }
+
+    /// Takes the `unchanged` scripts over from an earlier analysis.
+    pub fn with(project: Project, unchanged: &Unchanged<'_>, cache: &Cache) -> Result<Self> {
+        let scripts = Scripts::of_project(&project, unchanged, cache)?;
         let proofs: Proofs = cache.get(key_of("proofs")).unwrap_or_default();
         let known = proofs.count();
         let graph = Graph::build(&project, &scripts, proofs)?;

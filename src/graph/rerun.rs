@@ -18,14 +18,15 @@ pub struct Rerun {
 }
 
 /// How far a rerun goes.
-#[derive(Clone, Copy)]
-pub struct Extent {
+pub struct Extent<'a> {
     /// The last run day that has run.
     pub latest: Date,
     pub last_hour: Period,
     /// If not, what was made from the changed runs stays as it is.
     pub follows_readers: bool,
     pub is_core_only: bool,
+    /// The tasks whose undated tables hold an earlier day just now.
+    pub stale: &'a [Node],
 }
 
 #[derive(Clone, Copy)]
@@ -149,8 +150,8 @@ impl Graph {
     }
 
     /// `changed` are the runs whose data has changed.
-    pub fn rerun(&self, changed: Vec<(Period, Node)>, extent: Extent, calendar: &Calendar) -> Rerun {
-        let Extent { latest, last_hour, .. } = extent;
+    pub fn rerun(&self, changed: Vec<(Period, Node)>, extent: &Extent<'_>, calendar: &Calendar) -> Rerun {
+        let Extent { latest, last_hour, .. } = *extent;
         let has_run = |period: &Period| if period.is_hour() { *period <= last_hour } else { period.run_day <= latest };
         let last_run = |task: Node| match self.tasks[task].runs_hourly() {
             true => Some(calendar.due_hour_from(self.due(task), last_hour, -1)),
@@ -172,26 +173,34 @@ impl Graph {
             }
         }
         runs.retain(|(_, node)| self.tasks.get(*node).is_some_and(|task| task.in_core || !extent.is_core_only));
-        let mut open: Vec<_> = runs
-            .iter()
-            .copied()
-            .filter(|(period, _)| if period.is_hour() { *period < last_hour } else { period.run_day < latest })
-            .collect();
-        // An older day must be put back into a staging table before it is read.
+        let is_earlier = |period: Period| if period.is_hour() { period < last_hour } else { period.run_day < latest };
         let staging = Staging::of(self);
-        while let Some((period, reader)) = open.pop() {
-            let has_a_turn = |writer: Node| self.periods(writer, period.run_day, calendar).contains(&period);
-            let staged = self.edges_into(reader).filter(|edge| staging.passes_one(edge) && has_a_turn(edge.from));
-            open.extend(staged.map(|edge| (period, edge.from)).filter(|run| runs.insert(*run)));
+        let mut restores: BTreeSet<(Period, Node)> = BTreeSet::new();
+        let mut open: Vec<(Period, Node)> = runs.iter().copied().collect();
+        while let Some((period, task)) = open.pop() {
+            // The day must be put back into a staging table before it is read.
+            for writer in self.edges_into(task).filter(|edge| staging.passes_one(edge)).map(|edge| edge.from) {
+                let has_a_turn = self.periods(writer, period.run_day, calendar).contains(&period);
+                if has_a_turn && (is_earlier(period) || extent.stale.contains(&writer)) && runs.insert((period, writer))
+                {
+                    open.push((period, writer));
+                }
+            }
+            // An undated table must end up with its latest day, and that run has staging tables of its own.
+            if let Some(last) = last_run(task).filter(|_| self.tasks[task].holds_one_run())
+                && !runs.contains(&(last, task))
+                && restores.insert((last, task))
+            {
+                open.push((last, task));
+            }
         }
         let tasks: BTreeSet<Node> = runs.iter().map(|(_, task)| *task).collect();
-        let undated = tasks.iter().filter(|task| self.tasks[**task].holds_one_run());
-        let last_runs = undated.filter_map(|task| Some((last_run(*task)?, *task)));
-        let mut repeats: Vec<Repeat> = last_runs
-            .filter(|run| !runs.contains(run))
-            .map(|(period, task)| Repeat { period, task, restores_latest: true })
-            .collect();
-        repeats.extend(runs.iter().map(|&(period, task)| Repeat { period, task, restores_latest: false }));
+        let repeat = |&(period, task): &(Period, Node)| Repeat {
+            period,
+            task,
+            restores_latest: !runs.contains(&(period, task)),
+        };
+        let mut repeats: Vec<Repeat> = runs.union(&restores).map(repeat).collect();
         let rank: HashMap<Node, usize> = self.order.iter().enumerate().map(|(rank, task)| (*task, rank)).collect();
         repeats.sort_by_key(|repeat| (repeat.period, rank[&repeat.task]));
         Rerun {

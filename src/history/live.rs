@@ -34,6 +34,7 @@ pub fn read_copy(path: &Path, project: &Project) -> Result<Option<Vec<Run>>> {
 pub fn write_copy(path: &Path, mut runs: Vec<Run>, today: Date, project: &Project) -> Result<()> {
     runs.retain(|run| run.day > add_days(today, -DAYS_KEPT));
     runs.sort();
+    runs.dedup();
     let mut text = HEADER.to_owned();
     for run in &runs {
         let [task, start, end, state, date] = cells(run, &project.calendar);

@@ -14,6 +14,7 @@ use crate::model::{Error, Result};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 const TRIES: u64 = 4;
+const MAX_PAGES: usize = 1000;
 const MAX_PAUSE_SECONDS: u64 = 60;
 
 pub struct Client {
@@ -27,7 +28,7 @@ pub struct Client {
 pub struct Reply {
     pub status: u16,
     pub text: String,
-    pub next_page: Option<String>,
+    has_next_page: bool,
 }
 
 impl Reply {
@@ -88,14 +89,15 @@ impl Client {
             let header = |name: &str| {
                 response.headers().get(name)?.to_str().ok().filter(|value| !value.is_empty()).map(str::to_owned)
             };
-            let (status, next_page, pause) = (
-                response.status().as_u16(),
-                header("X-Next-Page"),
-                header("Retry-After").and_then(|seconds| seconds.parse().ok()),
-            );
+            let status = response.status().as_u16();
+            let has_next_page =
+                header("X-Next-Page").is_some() || header("Link").is_some_and(|links| links.contains("rel=\"next\""));
+            let pause = header("Retry-After").and_then(|seconds| seconds.parse().ok());
+            // GitHub says that it limits the rate with a 403 that names a pause.
+            let is_limited = status == 429 || status == 403 && pause.is_some();
             tried += 1;
             if tried < TRIES
-                && (status == 429 || status >= 502 && method != "POST")
+                && (is_limited || status >= 502 && method != "POST")
                 && pause.is_none_or(|pause| pause <= MAX_PAUSE_SECONDS)
             {
                 std::thread::sleep(Duration::from_secs(pause.unwrap_or(tried)));
@@ -108,13 +110,27 @@ impl Client {
                 .lossy_utf8(true)
                 .read_to_string()
                 .map_err(|error| self.error(&error.to_string()))?;
-            return Ok(Reply { status, text, next_page });
+            return Ok(Reply { status, text, has_next_page });
         }
     }
 
     /// Fails on any status but success.
     pub fn send(&self, method: &str, url: &str, body: Option<&Value>) -> Result<Reply> {
         self.accepted(self.attempt(method, url, body)?)
+    }
+
+    /// The items of a list that comes in pages. Only their numbers are followed, as a link could lead the token elsewhere.
+    pub fn all_pages(&self, url: &str) -> Result<Vec<Value>> {
+        let mut items = Vec::new();
+        for page in 1..=MAX_PAGES {
+            let reply = self.send("GET", &format!("{url}&page={page}"), None)?;
+            let Value::Array(listed) = reply.json() else { return Err(self.error("its answer is not a list in JSON")) };
+            if listed.is_empty() || !reply.has_next_page {
+                return Ok([items, listed].concat());
+            }
+            items.extend(listed);
+        }
+        Err(self.error("its list does not end"))
     }
 
     pub fn accepted(&self, reply: Reply) -> Result<Reply> {

@@ -57,6 +57,14 @@ impl RepeatOrder {
         Self { before, periods }
     }
 
+    pub fn has(&self, (period, task): (Period, Node)) -> bool {
+        self.periods.get(&task).is_some_and(|periods| periods.contains(&period))
+    }
+
+    pub fn last_period(&self, task: Node) -> Option<Period> {
+        self.periods.get(&task)?.last().copied()
+    }
+
     fn earlier(&self, tasks: &[Node], period: Period) -> Vec<(Period, Node)> {
         let of_task = |task: &Node| self.periods[task].range(..period).map(|it| (*it, *task)).collect::<Vec<_>>();
         tasks.iter().flat_map(of_task).collect()

@@ -89,11 +89,27 @@ pub struct Lock {
 /// Waits until no other process holds the folder.
 pub fn lock_folder(folder: &Path) -> Result<Lock> {
     let lock = || {
-        create_folder(folder)?;
-        let file = File::create(folder.join(".sqldag.lock"))?;
+        let file = lock_file(folder)?;
         file.lock().map(|()| Lock { _file: file })
     };
     lock().map_err(|error| Error::cannot(format!("lock {}", folder.display()), error))
+}
+
+/// `None` while another process holds the folder.
+pub fn try_lock_folder(folder: &Path) -> Result<Option<Lock>> {
+    let file = lock_file(folder).map_err(|error| Error::cannot(format!("lock {}", folder.display()), error))?;
+    Ok(file.try_lock().ok().map(|()| Lock { _file: file }))
+}
+
+fn lock_file(folder: &Path) -> std::io::Result<File> {
+    create_folder(folder)?;
+    File::create(folder.join(".sqldag.lock"))
+}
+
+/// The files with that extension, in no order. A folder that is missing has none.
+pub fn files_in(folder: &Path, extension: &str) -> Vec<PathBuf> {
+    let paths = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    paths.filter(|path| path.extension().is_some_and(|own| own == extension)).collect()
 }
 
 fn create_folder(folder: &Path) -> std::io::Result<()> {

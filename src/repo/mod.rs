@@ -9,11 +9,11 @@ pub mod table;
 mod tree;
 
 pub use disk::{
-    Lock, STATE_FOLDER, append, is_generated, lock_folder, nearest_folder_with, read_if_present, remove_file,
-    remove_leftovers, replace_cache_file, write_atomically, write_together,
+    Lock, STATE_FOLDER, append, files_in, is_generated, lock_folder, nearest_folder_with, read_if_present, remove_file,
+    remove_leftovers, replace_cache_file, try_lock_folder, write_atomically, write_together,
 };
 pub use git::Git;
 pub use ignored::is_ignored_folder;
 pub use release::{RELEASE_BRANCH, ReleasedFile};
-pub use snapshot::{Snapshot, decode, is_foreign, slashed};
+pub use snapshot::{Snapshot, decode, encoded_as, is_foreign, slashed};
 pub use tree::Absent;

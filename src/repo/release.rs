@@ -25,6 +25,22 @@ impl Git {
         self.with(|repository| Ok(names.iter().any(|name| repository.refname_to_id(name).is_ok()))) == Ok(true)
     }
 
+    /// The id of the commit that is checked out.
+    pub fn head(&self) -> Option<String> {
+        self.with(|repository| repository.refname_to_id("HEAD")).ok().map(|id| id.to_string())
+    }
+
+    /// The commits at which HEAD and the release branch stand.
+    pub fn tips(&self) -> Vec<Option<git2::Oid>> {
+        let names = [
+            "HEAD".to_owned(),
+            format!("refs/heads/{RELEASE_BRANCH}"),
+            format!("refs/remotes/origin/{RELEASE_BRANCH}"),
+        ];
+        let tips = self.with(|repository| Ok(names.iter().map(|name| repository.refname_to_id(name).ok()).collect()));
+        tips.unwrap_or_default()
+    }
+
     /// Puts `files` in place of those on the branch that `is_ours` accepts by path and content, and of those that
     /// HEAD has deleted since the last release. It keeps the others.
     /// Gives the new commit, or `None` where nothing changed.

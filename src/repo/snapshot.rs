@@ -5,8 +5,10 @@ use std::fs::File;
 use std::io::BufReader;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use encoding_rs::Encoding;
+use rayon::prelude::*;
 use ring::digest;
 use walkdir::{DirEntry, WalkDir};
 
@@ -185,18 +187,40 @@ impl Snapshot {
         files.collect::<Option<Vec<_>>>().map(key_of)
     }
 
-    /// Changes with the content of a file on the disk, and is known without reading it. `None` for one that has just
-    /// been written, which may change again within the same tick.
+    pub fn is_from_git(&self) -> bool {
+        self.files.values().next().is_some_and(|content| matches!(content, Content::InGit(..)))
+    }
+
+    /// A hash that changes with a file's content, and is known without reading it. `None` for a file that has just been
+    /// written, which may change again within the same tick of the clock.
     pub fn version(&self, path: &str) -> Option<Key> {
-        let facts =
-            self.root.join(path).metadata().ok().filter(|_| matches!(self.files.get(path), Some(Content::OnDisk)))?;
-        // Tools that copy files can set the time of writing, but not the time of change.
+        self.version_of(path, self.files.get(path)?, SystemTime::now())
+    }
+
+    /// The version of each file, in the order of `paths`.
+    pub fn versions(&self) -> Vec<Option<Key>> {
+        let now = SystemTime::now();
+        let files: Vec<(&String, &Content)> = self.files.iter().collect();
+        files.par_iter().map(|(path, content)| self.version_of(path, content, now)).collect()
+    }
+
+    fn version_of(&self, path: &str, content: &Content, now: SystemTime) -> Option<Key> {
+        let facts = match content {
+            Content::InGit(_, blob) => return Some(key_of(blob)),
+            Content::Given(bytes) => return Some(key_of(bytes)),
+            Content::OnDisk => self.root.join(path).metadata().ok()?,
+        };
+        // Tools that copy files can set the time of writing, but not the time of change. Folders that swap their names
+        // change neither time of their files, so the file's number counts too.
         #[cfg(unix)]
-        let changed = std::time::UNIX_EPOCH
-            + std::time::Duration::from_secs(std::os::unix::fs::MetadataExt::ctime(&facts).try_into().ok()?);
+        let (changed, number) = {
+            use std::os::unix::fs::MetadataExt;
+            (std::time::UNIX_EPOCH + std::time::Duration::from_secs(facts.ctime().try_into().ok()?), facts.ino())
+        };
         #[cfg(not(unix))]
-        let changed = facts.modified().ok()?;
-        (changed.elapsed().ok()?.as_secs() > 2).then(|| key_of((path, facts.len(), facts.modified().ok(), changed)))
+        let (changed, number) = (facts.modified().ok()?, facts.created().ok());
+        let is_settled = now.duration_since(changed).ok()?.as_secs() > 2;
+        is_settled.then(|| key_of((path, facts.len(), facts.modified().ok(), changed, number)))
     }
 
     pub fn text(&self, path: &str, encoding: &'static Encoding) -> Result<Arc<SourceFile>> {
@@ -212,6 +236,16 @@ pub fn slashed(path: &Path) -> String {
 
 pub fn is_foreign(name: &str) -> bool {
     name.starts_with('.') || name == "node_modules"
+}
+
+/// Bytes that `decode` gives this text from. What the encoding cannot hold goes as UTF-8, marked by a BOM.
+pub fn encoded_as(text: &str, encoding: &'static Encoding) -> Vec<u8> {
+    // GBK is decoded as GB18030, which has every character.
+    let encoding = if encoding == encoding_rs::GBK { encoding_rs::GB18030 } else { encoding };
+    match encoding.encode(text) {
+        (bytes, used, false) if used == encoding => bytes.into_owned(),
+        _ => format!("\u{feff}{}", text.trim_start_matches('\u{feff}')).into_bytes(),
+    }
 }
 
 /// The text, the encoding that it had (a BOM wins), and an error where the bytes do not fit that encoding.

@@ -89,8 +89,15 @@ pub fn rerun_command(graph: &Graph, task: Node, date: &str, options: &str) -> St
     format!("`sqldag rerun {} --date {date} --execute{options}`", shell_word(graph.name(task)))
 }
 
-/// `airflow` is the address of its web pages.
-pub fn message(alert: &Alert<'_>, forecast: &Forecast<'_>, airflow: Option<&str>) -> Message {
+/// What the commands in an alert need besides the project.
+#[derive(Clone, Copy)]
+pub struct Addresses<'a> {
+    pub airflow: Option<&'a str>,
+    /// The file of `watch --state`, unless it is the default one.
+    pub state_file: Option<&'a std::path::Path>,
+}
+
+pub fn message(alert: &Alert<'_>, forecast: &Forecast<'_>, addresses: Addresses<'_>) -> Message {
     let (graph, project) = (forecast.timing.graph, forecast.timing.project);
     let missed = alert.statuses.iter().filter(|status| status.level == Some(Level::Missed)).count();
     let at_risk = alert.statuses.iter().filter(|status| status.level.is_some()).count() - missed;
@@ -124,12 +131,13 @@ pub fn message(alert: &Alert<'_>, forecast: &Forecast<'_>, airflow: Option<&str>
     let task = node
         .and_then(|node| graph.tasks.get(node))
         .or(alert.statuses.first().map(|status| &graph.tasks[status.outlook.task]));
-    let in_airflow = airflow.zip(task).map(|(address, task)| format!("{address}/dags/{}", Dag::of(task).id(project)));
+    let in_airflow =
+        addresses.airflow.zip(task).map(|(address, task)| format!("{address}/dags/{}", Dag::of(task).id(project)));
     let link = project.settings.watch.link.clone().or(in_airflow).filter(|_| !alert.is_recovery);
     let lines: Vec<String> = why
         .into_iter()
         .chain(alert.statuses.iter().map(|status| line(status, forecast) + &other_cause(status)))
-        .chain((!alert.is_recovery).then(|| next_step(node, is_too_early, forecast, airflow)))
+        .chain((!alert.is_recovery).then(|| next_step(node, is_too_early, forecast, addresses)))
         .chain(link)
         .collect();
     let day = forecast.tonight.usual.day;
@@ -142,7 +150,7 @@ pub fn message(alert: &Alert<'_>, forecast: &Forecast<'_>, airflow: Option<&str>
     Message::triggering(key, if is_critical { Severity::Critical } else { Severity::Warning }, subject, text)
 }
 
-fn next_step(cause: Option<Node>, is_too_early: bool, forecast: &Forecast<'_>, airflow: Option<&str>) -> String {
+fn next_step(cause: Option<Node>, is_too_early: bool, forecast: &Forecast<'_>, addresses: Addresses<'_>) -> String {
     let (graph, tonight) = (forecast.timing.graph, &forecast.tonight);
     let Some((node, name)) = cause.map(|node| (node, graph.name(node))) else {
         return match is_too_early {
@@ -153,7 +161,7 @@ fn next_step(cause: Option<Node>, is_too_early: bool, forecast: &Forecast<'_>, a
     };
     let rerun = |day: Date| {
         let is_emergency = tonight.holds.contains(&Some(Hold::Paused)) && graph.tasks[node].in_core;
-        let address = airflow.map_or(String::new(), |address| format!(" --airflow {}", shell_word(address)));
+        let address = addresses.airflow.map_or(String::new(), |address| format!(" --airflow {}", shell_word(address)));
         let date = forecast.timing.project.calendar.label(forecast.timing.deciding_run(node, day));
         rerun_command(graph, node, &date, &(address + if is_emergency { " --core" } else { "" }))
     };
@@ -174,10 +182,10 @@ fn next_step(cause: Option<Node>, is_too_early: bool, forecast: &Forecast<'_>, a
         }
         (_, Progress::Running { .. }) => format!("Next: see whether {name} is stuck or short of resources."),
         (_, Progress::Waiting) if tonight.usual.arrives[node] => {
-            let (owner, cause) = (graph.owner(node).unwrap_or("its owner"), shell_word(name));
-            format!(
-                "Next: ask {owner} when {name} will come. To hear no more until then, run `sqldag mute {cause} --until 2h`"
-            )
+            let owner = graph.owner(node).unwrap_or("its owner");
+            let state = addresses.state_file.map(|file| format!(" --state {}", shell_word(&file.to_string_lossy())));
+            let mute = format!("sqldag mute {} --until 2h{}", shell_word(name), state.unwrap_or_default());
+            format!("Next: ask {owner} when {name} will come. To hear no more until then, run `{mute}`")
         }
         (_, Progress::Waiting) => format!("Next: see why the scheduler has not started {name}."),
         _ => "Next: tell the owners above. `sqldag forecast` shows every task.".into(),

@@ -116,7 +116,7 @@ pub fn to_json<'a>(findings: &'a [Finding]) -> Vec<FindingJson<'a>> {
 }
 
 /// Stable while lines move, and different for each of several findings that are otherwise alike.
-fn fingerprints(findings: &[Finding]) -> impl Iterator<Item = (String, &Finding)> {
+pub(super) fn fingerprints(findings: &[Finding]) -> impl Iterator<Item = (String, &Finding)> {
     let mut seen: HashMap<_, usize> = HashMap::default();
     findings.iter().map(move |finding| {
         let times = seen.entry(finding.identity()).and_modify(|times| *times += 1).or_default();

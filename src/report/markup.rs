@@ -11,6 +11,12 @@ pub fn markdown_code(text: &str) -> String {
     format!("{fence}{padding}{}{padding}{fence}", on_one_line(text))
 }
 
+/// Prose in which no sign starts a link, a tag or an emphasis.
+pub fn markdown_text(text: &str) -> String {
+    let escaped = |it: char| if "\\`*_[]<>#&|~!".contains(it) { format!("\\{it}") } else { it.to_string() };
+    on_one_line(text).chars().map(escaped).collect()
+}
+
 /// A block of code that nothing in its text can close.
 pub fn markdown_block(language: &str, text: &str) -> String {
     let fence = "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);

@@ -9,6 +9,7 @@ pub mod diff;
 pub mod diff_json;
 pub mod findings;
 pub mod forecast;
+pub mod github;
 pub mod graph;
 pub mod hours;
 pub mod html;

@@ -10,7 +10,7 @@ use crate::rules::{Manual, RULES};
 use crate::settings::Entries;
 
 pub fn list() -> String {
-    let row = |manual: Manual| vec![manual.id, manual.severity.as_str().to_owned(), manual.summary];
+    let row = |manual: &Manual| vec![manual.id.clone(), manual.severity.as_str().to_owned(), manual.summary.clone()];
     super::table(&RULES.iter().map(|rule| row(rule.manual())).collect::<Vec<_>>())
 }
 
@@ -99,7 +99,7 @@ pub fn to_json(Manual { id, severity, summary, parameters, explanation, before, 
     }
 }
 
-pub fn markdown(manuals: &[Manual]) -> String {
+pub fn markdown(manuals: &[&Manual]) -> String {
     let example = |files: &Entries<String>| {
         format!(
             "```\n{}```\n",
@@ -123,7 +123,7 @@ pub fn markdown(manuals: &[Manual]) -> String {
         "# Rules\n\nGenerated from `rules/` by `sqldag explain --format markdown`. [Settings](settings.md#rules) \
          tells how to change a rule's severity, or to allow it for some tasks.\n\n| Rule | Default | Finds \
          |\n|---|---|---|\n{}{}",
-        manuals.iter().map(row).collect::<String>(),
-        manuals.iter().map(section).collect::<String>()
+        manuals.iter().copied().map(row).collect::<String>(),
+        manuals.iter().copied().map(section).collect::<String>()
     )
 }

@@ -12,10 +12,11 @@
 
 mod estimate;
 mod journal;
+mod resume;
 mod start;
 mod tonight;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::airflow::{Dag, RERUN_KEY, task_id};
 use crate::graph::{Analysis, Node, Repeat};
@@ -23,7 +24,8 @@ use crate::model::{Error, Period, Result, join};
 use crate::net::airflow::{Airflow, InstanceState};
 use crate::plan::RepeatOrder;
 pub use estimate::expected_length;
-pub use journal::Journal;
+use journal::Done;
+pub use journal::{Journal, Lane};
 
 /// So many periods run side by side, which leaves most of a DAG's 16 active runs to the schedule.
 const MAX_PERIODS: usize = 4;
@@ -38,6 +40,8 @@ pub struct Execution<'a> {
     journal: Journal,
     /// The repeats that have failed or cannot run, each with the reason.
     failed: BTreeMap<Key, String>,
+    /// The repeats for which no earlier success counts, as what it made has been replaced or is out of date.
+    must_run: BTreeSet<Key>,
     /// A task that is unsafe to repeat may run even where it has succeeded before.
     is_forced: bool,
     /// The lines that are still to be shown.
@@ -48,8 +52,19 @@ pub struct Execution<'a> {
 impl<'a> Execution<'a> {
     pub fn new(analysis: &'a Analysis, repeats: Vec<Repeat>, journal: Journal, is_forced: bool) -> Self {
         let order = RepeatOrder::of(&analysis.graph, &repeats);
-        let (failed, news) = (BTreeMap::new(), Vec::new());
-        Self { analysis, repeats, order, journal, failed, is_forced, news, last_delay: None }
+        let mut execution = Self {
+            analysis,
+            repeats,
+            order,
+            journal,
+            failed: BTreeMap::new(),
+            must_run: BTreeSet::new(),
+            is_forced,
+            news: Vec::new(),
+            last_delay: None,
+        };
+        execution.reopen_what_no_longer_holds();
+        execution
     }
 
     /// Takes the plan as it is once another night or hour has begun. What is done stays done.
@@ -93,6 +108,7 @@ impl<'a> Execution<'a> {
 
     /// Gives what has happened since the last step.
     pub fn step(&mut self, airflow: &Airflow, now: jiff::Timestamp) -> Result<Vec<String>> {
+        self.journal.saved = now;
         self.follow(airflow)?;
         self.give_up_on_readers_of_failures();
         self.start_what_is_ready(airflow, now)?;
@@ -113,6 +129,22 @@ impl<'a> Execution<'a> {
         Dag::of(&self.analysis.graph.tasks[task]).id(&self.analysis.project)
     }
 
+    fn script_version(&self, task: Node) -> Option<u64> {
+        Some(self.analysis.graph.tasks[task].script(&self.analysis.scripts)?.outline.fingerprint)
+    }
+
+    fn last_repeat_of(&self, task: Node) -> Option<Key> {
+        Some((self.order.last_period(task)?, task))
+    }
+
+    fn mark_started(&mut self, key: Key, started: journal::Started) {
+        self.journal.started.insert(self.journal_key(key), started);
+        let task = &self.analysis.graph.tasks[key.1];
+        if task.holds_one_run() && self.last_repeat_of(key.1) != Some(key) {
+            self.journal.stale.insert(task.id.to_string(), self.journal.saved);
+        }
+    }
+
     pub fn is_done(&self, key: Key) -> bool {
         self.journal.done.contains_key(&self.journal_key(key))
     }
@@ -127,7 +159,10 @@ impl<'a> Execution<'a> {
 
     fn finish(&mut self, key: Key, end: jiff::Timestamp) {
         self.journal.started.remove(&self.journal_key(key));
-        self.journal.done.insert(self.journal_key(key), end);
+        self.journal.done.insert(self.journal_key(key), Done { end, script: self.script_version(key.1) });
+        if self.last_repeat_of(key.1) == Some(key) {
+            self.journal.stale.remove(self.analysis.graph.name(key.1));
+        }
         self.news.push(format!("{}: done", self.name(key)));
     }
 
@@ -146,8 +181,14 @@ impl<'a> Execution<'a> {
             if self.order.inputs(task, period).into_iter().any(|input| !self.is_done(input)) {
                 continue;
             }
-            let instance = airflow.instance(&self.dag_id(task), &started.run, &task_id(&self.analysis.graph, task))?;
+            let dag = self.dag_id(task);
+            let has_run_ended = airflow.has_ended(&dag, &started.run)?;
+            let instance = airflow.instance(&dag, &started.run, &task_id(&self.analysis.graph, task))?;
             match instance.map(|instance| (instance.state, instance)) {
+                // The scheduler has ended the run just as the task was cleared, so that has to be done again.
+                Some((InstanceState::Waiting, _)) if has_run_ended => {
+                    self.journal.started.remove(&self.journal_key(key));
+                }
                 Some((state, _)) if !state.is_over() => {}
                 Some((InstanceState::Success, it)) if it.start != started.earlier_start => {
                     self.finish(key, it.end.or(it.start).unwrap_or_default());
@@ -180,21 +221,19 @@ impl<'a> Execution<'a> {
 
     /// Gives the closing words, and whether all went well. The journal stays only where there is something to resume.
     pub fn close(&mut self) -> Result<(String, bool)> {
-        let done = self.repeats.len() - self.failed.len().min(self.repeats.len());
+        let done = self.repeats.iter().filter(|repeat| self.is_done((repeat.period, repeat.task))).count();
         let mut text = format!("{done} of {} done.", crate::model::count(self.repeats.len(), "run"));
-        if self.failed.is_empty() {
+        if done == self.repeats.len() {
             return self.journal.remove().map(|()| (text, true));
         }
-        let graph = &self.analysis.graph;
-        let last_runs: BTreeMap<Node, Period> = self.repeats.iter().map(|it| (it.task, it.period)).collect();
-        let stale = last_runs.into_iter().filter(|(task, last)| {
-            let has_run_before = self.repeats.iter().any(|it| it.task == *task && self.is_done((it.period, it.task)));
-            graph.tasks[*task].holds_one_run() && has_run_before && !self.is_done((*last, *task))
-        });
-        let stale = join(stale.map(|(task, _)| graph.name(task)), ", ");
-        if !stale.is_empty() {
+        if !self.journal.started.is_empty() {
+            text += " What has been started goes on in Airflow.";
+        }
+        if !self.journal.stale.is_empty() {
+            let stale = join(self.journal.stale.keys(), ", ");
             text += &format!(" Until the rest is done, the undated tables of {stale} hold an earlier day.");
         }
-        Ok((text + " Fix the cause, and run the same command again to go on.", false))
+        let first = if self.failed.is_empty() { "Run" } else { "Fix the cause, and run" };
+        Ok((format!("{text} {first} the same command again to go on."), false))
     }
 }

@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use super::journal::Started;
 use super::tonight::Tonight;
 use super::{Execution, Key};
-use crate::airflow::{Dag, task_id};
-use crate::graph::{Direction, Node, Repeat};
+use crate::airflow::{Dag, task_id, valid_id};
+use crate::graph::{Direction, Edge, Repeat};
 use crate::model::{Period, Result};
 use crate::net::airflow::{Airflow, DagRun, Instance, InstanceState};
 
@@ -37,7 +37,7 @@ impl PeriodRuns<'_> {
         Ok(self.airflow.instance(&self.dag, &run.id, task)?.map(|instance| (run, instance)))
     }
 
-    fn has_a_success(&self, task: &str) -> Result<bool> {
+    fn has_a_success_of(&self, task: &str) -> Result<bool> {
         for run in &self.runs {
             if self.airflow.instance(&self.dag, &run.id, task)?.is_some_and(|it| it.state == InstanceState::Success) {
                 return Ok(true);
@@ -68,8 +68,10 @@ impl Execution<'_> {
             let runs = self.period_runs(airflow, key)?;
             match self.action(key, &runs, &mut tonight)? {
                 Action::Accept(end) => self.finish(key, end),
-                Action::Follow(started) => _ = self.journal.started.insert(self.journal_key(key), started),
-                Action::Clear(started, state) => self.clear(airflow, key, started, state)?,
+                Action::Follow(started) => self.mark_started(key, started),
+                Action::Clear(started, state) => {
+                    self.clear(airflow, key, started, state, tonight.is_current(key.0))?;
+                }
                 Action::ExtraRun => self.start_extra_run(key, &runs, &mut tonight)?,
                 Action::Delay(reason) => _ = delay.get_or_insert(format!("{} waits, as {reason}", self.name(key))),
                 Action::Refuse(reason) => self.fail(key, reason),
@@ -97,10 +99,29 @@ impl Execution<'_> {
         Ok(PeriodRuns { airflow, runs: airflow.runs_at(&dag, self.analysis.project.calendar.slot(period))?, dag })
     }
 
+    /// It looks in both DAGs and under earlier ids too, since tasks move and are renamed.
+    fn has_succeeded(&self, airflow: &Airflow, (period, task): Key) -> Result<bool> {
+        let (graph, project) = (&self.analysis.graph, &self.analysis.project);
+        let earlier_ids = graph.tasks[task].settings().renamed_from.iter().map(valid_id);
+        let ids: Vec<String> = earlier_ids.chain([task_id(graph, task)]).collect();
+        for dag in Dag::ALL.into_iter().filter(|dag| dag.is_hourly == period.is_hour()).map(|dag| dag.id(project)) {
+            if airflow.dag(&dag)?.is_none() {
+                continue;
+            }
+            let runs = PeriodRuns { airflow, runs: airflow.runs_at(&dag, project.calendar.slot(period))?, dag };
+            for id in &ids {
+                if runs.has_a_success_of(id)? {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
+    }
+
     /// When the last of the repeats before it ended. `None` where it has none.
     fn ready_since(&self, (period, task): Key) -> Option<Timestamp> {
         let before = self.order.inputs(task, period).into_iter().chain(self.order.turns(task, period));
-        before.filter_map(|key| self.journal.done.get(&self.journal_key(key)).copied()).max()
+        before.filter_map(|key| Some(self.journal.done.get(&self.journal_key(key))?.end)).max()
     }
 
     fn action(&self, key: Key, runs: &PeriodRuns<'_>, tonight: &mut Tonight<'_>) -> Result<Action> {
@@ -113,7 +134,9 @@ impl Execution<'_> {
             let is_fresh = self.ready_since(key).is_some_and(|since| instance.start >= Some(since));
             let as_it_goes = Started { run: run.id.clone(), earlier_start: None };
             match instance.state {
-                InstanceState::Success if is_fresh => return Ok(Action::Accept(instance.end.unwrap_or_default())),
+                InstanceState::Success if is_fresh && !self.must_run.contains(&key) => {
+                    return Ok(Action::Accept(instance.end.unwrap_or_default()));
+                }
                 InstanceState::Running if !is_fresh => {
                     return Ok(Action::Delay("it is running on the old data".into()));
                 }
@@ -122,7 +145,7 @@ impl Execution<'_> {
             }
         }
         if let Some(table) = graph.tasks[key.1].unsafe_to_repeat().filter(|_| !self.is_forced)
-            && runs.has_a_success(&id)?
+            && self.has_succeeded(runs.airflow, key)?
         {
             let reason = format!("refused, as a second run would count rows of {table} twice");
             return Ok(Action::Refuse(format!("{reason}: remove those rows, and add `--force`")));
@@ -153,7 +176,7 @@ impl Execution<'_> {
             let (runs, id) = (self.period_runs(airflow, (period, input))?, task_id(graph, input));
             match runs.own(&id)?.map(|(_, instance)| instance.state) {
                 None | Some(InstanceState::Success) => {}
-                Some(_) if runs.has_a_success(&id)? => {}
+                Some(_) if self.has_succeeded(airflow, (period, input))? => {}
                 Some(state) if state.is_over() => {
                     let reason = format!("left out, as its input {} has not succeeded: rerun that", graph.name(input));
                     return Ok(Some(Action::Refuse(reason)));
@@ -164,19 +187,27 @@ impl Execution<'_> {
         Ok(None)
     }
 
-    fn clear(&mut self, airflow: &Airflow, key: Key, started: Started, state: InstanceState) -> Result<()> {
+    fn clear(
+        &mut self,
+        airflow: &Airflow,
+        key: Key,
+        started: Started,
+        state: InstanceState,
+        is_tonight: bool,
+    ) -> Result<()> {
         let ((period, task), graph) = (key, &self.analysis.graph);
         let has_failed = matches!(state, InstanceState::Failed | InstanceState::UpstreamFailed);
-        let is_beside = |other: Node| graph.cadence(other).is_hourly() == period.is_hour();
-        // What its failure has stopped goes on with it, even if this command is interrupted.
-        let below =
-            graph.search([task], Direction::Down, |edge| has_failed && edge.is_same_run() && is_beside(edge.to));
+        // Tonight, the planned tasks that its failure has stopped go on with it, even if this command is interrupted.
+        // Those of an earlier period wait for their turn, since they could replace what tonight uses.
+        let goes_along =
+            |edge: &Edge| has_failed && is_tonight && edge.is_same_run() && self.order.has((period, edge.to));
+        let below = graph.search([task], Direction::Down, goes_along);
         if !airflow.clear(self.analysis, period, &below.found, has_failed)? {
             self.fail(key, format!("Airflow did not clear it in the run {}", started.run));
             return Ok(());
         }
         self.news.push(format!("{}: cleared", self.name(key)));
-        self.journal.started.insert(self.journal_key(key), started);
+        self.mark_started(key, started);
         Ok(())
     }
 
@@ -201,7 +232,7 @@ impl Execution<'_> {
         let run = runs.airflow.start_extra_run(&runs.dag, slot, &runs.runs, &ids)?;
         for key in along {
             self.news.push(format!("{}: started, in the run {run}", self.name(key)));
-            self.journal.started.insert(self.journal_key(key), Started { run: run.clone(), earlier_start: None });
+            self.mark_started(key, Started { run: run.clone(), earlier_start: None });
         }
         Ok(())
     }

@@ -2,10 +2,10 @@
 
 use serde::Deserialize;
 
-use crate::graph::{Analysis, Graph, Task};
+use crate::graph::{Graph, Task};
 use crate::model::{Error, Finding, HashMap, HashSet, Identity, Place, Result, Severity, Span, join};
 use crate::secret::MASK;
-use crate::settings::BASELINE_FILE;
+use crate::settings::{BASELINE_FILE, Project};
 
 #[derive(Deserialize)]
 struct Baseline {
@@ -44,7 +44,7 @@ pub fn to_text(findings: &[Finding]) -> String {
 }
 
 /// The findings that the baseline does not hold, a warning for each entry that is stale, and how many it hid.
-pub fn apply(findings: Vec<Finding>, Analysis { project, graph, .. }: &Analysis) -> Result<(Vec<Finding>, usize)> {
+pub fn apply(findings: Vec<Finding>, project: &Project, graph: &Graph) -> Result<(Vec<Finding>, usize)> {
     if !project.snapshot.contains(BASELINE_FILE) {
         return Ok((findings, 0));
     }

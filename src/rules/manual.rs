@@ -1,5 +1,7 @@
 //! A rule's manual, and its severity and parameters once the settings are applied.
 
+use std::sync::OnceLock;
+
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -46,11 +48,14 @@ pub struct Parameters {
 }
 
 impl Rule {
-    pub fn manual(&self) -> Manual {
-        yaml::parse::<Option<Manual>>(self.yaml, &SourceFile::new(self.id, self.yaml.to_owned()), 0)
-            .ok()
-            .flatten()
-            .expect("a test reads every embedded manual")
+    /// Read once, when it is first needed.
+    pub fn manual(&self) -> &'static Manual {
+        static MANUALS: [OnceLock<Manual>; RULES.len()] = [const { OnceLock::new() }; RULES.len()];
+        let position = RULES.iter().position(|rule| rule.id == self.id).expect("every rule is in the list");
+        MANUALS[position].get_or_init(|| {
+            let parsed = yaml::parse::<Option<Manual>>(self.yaml, &SourceFile::new(self.id, self.yaml.to_owned()), 0);
+            parsed.ok().flatten().expect("a test reads every embedded manual")
+        })
     }
 }
 
@@ -71,7 +76,7 @@ pub(super) fn configure(project: &Project) -> Result<Vec<(&'static Rule, Severit
         let mut parameters: Value =
             manual.parameters.iter().map(|(name, parameter)| (name, parameter.default.clone())).collect();
         for (name, value) in typed.iter().flat_map(|typed| &typed.parameters) {
-            check_parameter(&manual, name, value).map_err(|error| error.at(name.place.clone()))?;
+            check_parameter(manual, name, value).map_err(|error| error.at(name.place.clone()))?;
             parameters[name.as_str()] = value.clone();
         }
         let parameters =

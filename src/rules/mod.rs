@@ -57,6 +57,7 @@ use crate::timing::Timing;
 use manual::Parameters;
 
 pub use manual::{Manual, Rule, find};
+pub use unscheduled_script::{file_names_in, unlisted_files};
 
 macro_rules! rules {
     ($($id:literal => $check:expr),+ $(,)?) => {
@@ -84,6 +85,32 @@ const ABOUT_OUR_DAGS: [&str; 8] = [
 /// Of the findings on a check that is written from the settings, only these tell the user anything.
 const ABOUT_TABLE_CHECKS: [&str; 6] =
     ["cycle", "deadline-at-risk", "duplicate-task-id", "missing-column", "syntax", "undefined-variable"];
+
+/// These judge a script by its own text and the tables that it names, and need no graph.
+pub const ABOUT_ONE_SCRIPT: [&str; 22] = [
+    "ambiguous-column",
+    "date-pattern",
+    "function-arguments",
+    "hidden-failure",
+    "insert-arity",
+    "insert-order",
+    "join-fan-out",
+    "lossy-conversion",
+    "misplaced-aggregate",
+    "missing-column",
+    "not-in-null",
+    "overwritten-input",
+    "strict-partitions",
+    "syntax",
+    "type-mismatch",
+    "undefined-variable",
+    "undone-outer-join",
+    "ungrouped-column",
+    "union-arity",
+    "unknown-call",
+    "unknown-function",
+    "unknown-sql",
+];
 
 rules! {
     "ambiguous-column" => |context| context.faults(FaultKind::AmbiguousColumn),
@@ -166,16 +193,29 @@ pub fn check(analysis: &Analysis, timing: &Timing<'_>) -> Result<Vec<Finding>> {
 
 pub fn check_against(base: Option<Base<'_>>, analysis: &Analysis, timing: &Timing<'_>) -> Result<Vec<Finding>> {
     let Analysis { project, scripts, graph } = analysis;
+    run(Context { project, scripts, graph, timing, parameters: &Parameters::default(), base }, |_| true)
+}
+
+/// Runs the rules of `ABOUT_ONE_SCRIPT` on scripts that are only a part of their project.
+pub fn check_scripts_alone(project: &Project, scripts: &Scripts, graph: &Graph) -> Result<Vec<Finding>> {
+    let timing = &Timing::new(graph, project, &Default::default());
+    let context = Context { project, scripts, graph, timing, parameters: &Parameters::default(), base: None };
+    run(context, |rule| ABOUT_ONE_SCRIPT.contains(&rule))
+}
+
+/// Gives each wanted rule its own parameters and severity, and leaves out the findings that a task allows.
+fn run(context: Context<'_>, is_wanted: fn(&str) -> bool) -> Result<Vec<Finding>> {
+    let Context { project, scripts, graph, .. } = context;
     let configured = manual::configure(project)?;
     let run = |(rule, severity, parameters): &(&Rule, Severity, Parameters)| {
-        let findings = (rule.check)(&Context { project, scripts, graph, timing, parameters, base });
+        let findings = (rule.check)(&Context { parameters, ..context });
         let graded = |finding: Finding| {
             let severity = if finding.is_doubtful { Severity::Warning } else { finding.severity.min(*severity) };
             without_its_secrets(Finding { rule: rule.id, severity, ..finding })
         };
         findings.into_iter().map(graded).collect::<Vec<_>>()
     };
-    let wanted = configured.par_iter().filter(|(_, severity, _)| *severity != Severity::Off);
+    let wanted = configured.par_iter().filter(|(rule, severity, _)| *severity != Severity::Off && is_wanted(rule.id));
     let mut findings: Vec<Finding> = wanted.flat_map_iter(run).collect();
     let by_path: HashMap<&str, &Script> = scripts.all.iter().map(|script| (script.path(), script)).collect();
     findings.retain(|finding| {
@@ -212,7 +252,7 @@ fn with_blinded_tasks(mut findings: Vec<Finding>) -> Vec<Finding> {
 
 /// The findings that decide whether DAGs may be made.
 pub fn vet(analysis: &Analysis, timing: &Timing<'_>) -> Result<Vec<Finding>> {
-    let (mut findings, _) = baseline::apply(check(analysis, timing)?, analysis)?;
+    let (mut findings, _) = baseline::apply(check(analysis, timing)?, &analysis.project, &analysis.graph)?;
     // The DAGs have the edges that the old schedule lacks.
     findings.retain(|finding| finding.rule != "missing-dependency");
     Ok(in_order([blockers(analysis, timing), findings].concat()))

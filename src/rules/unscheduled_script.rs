@@ -1,10 +1,10 @@
 use super::Context;
-use crate::compile::Part;
+use crate::compile::{Part, Script};
 use crate::lineage::{Write, WriteKind};
 use crate::model::{Finding, HashSet, Place, Severity, SourceFile};
 use crate::repo::is_generated;
 use crate::script::Form;
-use crate::settings::{Role, Sensor};
+use crate::settings::{Project, Role, Sensor};
 
 pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
     let causes = [outside_the_schedule, of_other_kinds, ignored, resets, unclear];
@@ -47,14 +47,28 @@ fn outside_the_schedule(context: &Context<'_>) -> Vec<Finding> {
     unscheduled.map(|script| script.finding(None, format!("{} is in no DAG", script.path()), help)).collect()
 }
 
-/// Files in a scheduled folder that look like scripts, and that neither the settings nor a task make use of.
-fn of_other_kinds(&Context { project, scripts, graph, .. }: &Context<'_>) -> Vec<Finding> {
+/// The files in a scheduled folder that look like scripts, and whose extension `schedule.files` does not list.
+pub fn unlisted_files(project: &Project) -> Vec<&str> {
     let is_passed_over = |path: &&str| {
         !project.is_script(path)
             && Form::of(path).is_some_and(|form| form != Form::DataX)
             && matches!(project.role(path), Role::Scheduled(_))
     };
-    let paths: Vec<&str> = project.snapshot.paths().filter(is_passed_over).collect();
+    project.snapshot.paths().filter(is_passed_over).collect()
+}
+
+/// The words of a script that look like the name of another.
+pub fn file_names_in(script: &Script) -> impl Iterator<Item = &str> {
+    script.code().flat_map(file_names)
+}
+
+fn file_names(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| c.is_whitespace() || "\"';,=()".contains(c)).filter(|word| Form::of(word).is_some())
+}
+
+/// The unlisted files that neither the settings nor a task make use of.
+fn of_other_kinds(&Context { project, scripts, graph, .. }: &Context<'_>) -> Vec<Finding> {
+    let paths = unlisted_files(project);
     if paths.is_empty() {
         return Vec::new();
     }
@@ -66,13 +80,8 @@ fn of_other_kinds(&Context { project, scripts, graph, .. }: &Context<'_>) -> Vec
     let sensors = graph.sources.iter().filter_map(|source| {
         if let Sensor::Command(command) = source.declared.as_ref()?.sensor.as_deref()? { Some(command) } else { None }
     });
-    let texts = commands
-        .flatten()
-        .chain(sensors)
-        .map(String::as_str)
-        .chain(scripts.all.iter().flat_map(|script| script.code()));
-    let words: HashSet<&str> =
-        texts.flat_map(|text| text.split(|c: char| c.is_whitespace() || "\"';,=()".contains(c))).collect();
+    let of_settings = commands.flatten().chain(sensors).flat_map(|command| file_names(command));
+    let words: HashSet<&str> = of_settings.chain(scripts.all.iter().flat_map(file_names_in)).collect();
     let is_named = |path: &str| {
         let file = path.rsplit('/').next().unwrap_or(path);
         words.contains(file)

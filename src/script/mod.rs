@@ -31,7 +31,7 @@ use std::sync::Arc;
 use encoding_rs::{Encoding, UTF_8};
 
 use crate::model::{
-    Client, Dialect, Error, Name, Period, Place, Result, SourceFile, Span, TableName, TaskId, Variables,
+    Client, Dialect, Error, Key, Name, Period, Place, Result, SourceFile, Span, TableName, TaskId, Variables, key_of,
 };
 use crate::repo::decode;
 use crate::settings::{Launch, Project, Role, ScriptKeys, TaskEntry, TaskSpec};
@@ -51,7 +51,7 @@ const SIGNS_OF_SQL: [&str; 5] = ["insert overwrite", "load data inpath", ".sql("
 /// Other extensions that teams give to files of plain SQL.
 const PLAIN_SQL: [&str; 9] = ["sql", "hql", "q", "ql", "sparksql", "hiveql", "hivesql", "hive", "hsql"];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Form {
     Sql,
     Jinja,
@@ -75,6 +75,8 @@ pub struct ScriptFile {
     /// Its arguments only show how it is started, so a date among them stands for any day.
     has_example_arguments: bool,
     headers: Vec<TaskEntry>,
+    /// A hash of the comments in which its headers stand.
+    pub header_key: Key,
     /// Why the text or its headers could not be read.
     pub error: Option<Error>,
 }
@@ -106,13 +108,26 @@ pub struct Outside {
     pub defines_dags: bool,
 }
 
+impl Outside {
+    /// A hash of all that it says, less the places.
+    pub fn key(&self) -> Key {
+        let Self { notes, script: _, files, started, deeds, ignored, secrets, transfers, macros, .. } = self;
+        let notes: Vec<_> = notes.iter().map(|note| (note.kind, &note.message)).collect();
+        let files: Vec<&String> = files.iter().map(|file| &file.path).collect();
+        let deeds: Vec<bool> = deeds.iter().map(|(_, is_certain)| *is_certain).collect();
+        let transfers: Vec<_> = transfers.iter().map(|transfer| (transfer.table, transfer.is_export)).collect();
+        let flags = (self.starts_at_root, self.always_fails, self.defines_dags);
+        key_of((notes, files, started, deeds, ignored, secrets, transfers, macros, flags))
+    }
+}
+
 pub struct Note {
     pub kind: NoteKind,
     pub place: Place,
     pub message: String,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum NoteKind {
     /// A program or a call that might touch a table.
     Unknown,
@@ -158,9 +173,12 @@ impl Form {
 
 impl ScriptFile {
     pub fn read(project: &Project, path: &str) -> Result<Self> {
-        let bytes = project.snapshot.bytes(path)?;
-        let (file, actual, mut error) = decode(path, &bytes, project.settings.encoding.0);
-        let is_plain = Encoding::for_bom(&bytes).is_none() && (actual == UTF_8 || bytes.is_ascii());
+        Ok(Self::of(project, path, &project.snapshot.bytes(path)?))
+    }
+
+    pub fn of(project: &Project, path: &str, bytes: &[u8]) -> Self {
+        let (file, actual, mut error) = decode(path, bytes, project.settings.encoding.0);
+        let is_plain = Encoding::for_bom(bytes).is_none() && (actual == UTF_8 || bytes.is_ascii());
         let form = match Form::of(path) {
             Some(Form::Sql | Form::Python) if starts_notebook(&file.text) => Form::Notebook,
             Some(Form::Sql) | None
@@ -189,16 +207,19 @@ impl ScriptFile {
             );
         }
         let has_hash_comments = form.is_program() && !file.text.starts_with("--");
-        let comments = header::may_have_one(&file.text).then(|| {
-            if has_hash_comments { header::hash_comments(&file.text) } else { sql::comments(&file.text).collect() }
-        });
-        let headers = header::read(&file, comments.into_iter().flatten(), project.calendar.start).unwrap_or_else(
-            |header_error| {
+        let comments: Vec<Span> = match header::may_have_one(&file.text) {
+            true if has_hash_comments => header::hash_comments(&file.text),
+            true => sql::comments(&file.text).collect(),
+            false => Vec::new(),
+        };
+        let header_key = key_of(comments.iter().map(|span| &file.text[span.range()]).collect::<Vec<_>>());
+        let headers =
+            header::read(&file, comments.into_iter(), project.calendar.start).unwrap_or_else(|header_error| {
                 error.get_or_insert(header_error);
                 Vec::new()
-            },
-        );
-        Ok(Self {
+            });
+        Self {
+            header_key,
             role: project.role(path),
             form,
             encoding: (!is_plain).then_some(actual),
@@ -208,7 +229,7 @@ impl ScriptFile {
             headers,
             error,
             file,
-        })
+        }
     }
 
     /// One that stands inside another file.
@@ -223,6 +244,7 @@ impl ScriptFile {
             is_dag_file: false,
             has_example_arguments: false,
             headers: Vec::new(),
+            header_key: 0,
             error: None,
         }
     }

@@ -149,6 +149,11 @@ impl Project {
         fixtures.is_match(path) && !others.iter().any(names_it)
     }
 
+    /// The settings and the baseline are UTF-8, whatever the other files are.
+    pub fn encoding_of(&self, path: &str) -> &'static encoding_rs::Encoding {
+        if [SETTINGS_FILE, BASELINE_FILE].contains(&path) { UTF_8 } else { self.settings.encoding.0 }
+    }
+
     /// Whether a path is one of the history's files.
     pub fn is_history(&self, path: &str) -> bool {
         is_history(&self.settings, path)

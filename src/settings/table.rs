@@ -26,6 +26,13 @@ pub struct TableEntry {
     on_failure: Option<OnFailure>,
 }
 
+impl TableEntry {
+    /// Each name of a column in it.
+    pub fn columns(&self) -> impl Iterator<Item = &super::Located<String>> {
+        self.key.iter().chain(&self.not_null).flat_map(|list| &list.0)
+    }
+}
+
 /// What all the entries that match one table add up to.
 pub struct TableSettings {
     pub key: Vec<Name>,

@@ -153,6 +153,16 @@ impl<'a> Timing<'a> {
         &from[..from.iter().take_while(|run| run.day == day).count()]
     }
 
+    /// The run days on which a node ran in its own time, and not in a backfill. They are in order, with repeats.
+    pub fn days_on_schedule<'h>(&'h self, history: &'h History, node: Node) -> impl Iterator<Item = Date> + 'h {
+        // Nearly every run starts within its day in UTC, which spares the slow look at the time zone.
+        let is_early = |run: &&Run| {
+            let days = run.day.duration_since(Date::constant(1970, 1, 1));
+            run.start - days.as_secs() < BACKFILL_SECONDS / 2 || run.start - self.origin(run.day) < BACKFILL_SECONDS
+        };
+        self.runs(history, node).iter().filter(is_early).map(|run| run.day)
+    }
+
     pub fn has_history(&self) -> bool {
         self.past.iter().any(|runs| !runs.is_empty())
     }

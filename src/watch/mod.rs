@@ -19,12 +19,12 @@ use crate::model::{Length, Result, add_days};
 use crate::net::airflow::Airflow;
 use crate::net::slack::Slack;
 use crate::net::webhook::send_heartbeat;
-use crate::report::alerts::{Message, Severity, heading, message};
+use crate::report::alerts::{Addresses, Message, Severity, heading, message};
 use crate::settings::Project;
 use crate::timing::{Timing, timestamp};
 pub use channels::Channels;
-pub use state::mute;
 use state::{State, StateFile};
+pub use state::{default_state_file, mute};
 
 /// What a scan needs of the process that it runs in.
 pub trait World {
@@ -121,7 +121,10 @@ impl Scan<'_> {
                 ));
             }
             let address = airflow.as_ref().map(Airflow::address);
-            queue_alerts(&forecast, address.as_deref(), silence.is_some(), channels, state);
+            let is_in_project = self.state_file == default_state_file(&analysis.project.snapshot.root);
+            let addresses =
+                Addresses { airflow: address.as_deref(), state_file: (!is_in_project).then_some(self.state_file) };
+            queue_alerts(&forecast, addresses, silence.is_some(), channels, state);
             if let Some(airflow) = airflow.as_ref().filter(|_| !self.is_dry_run) {
                 reschedule::restart_stalled(analysis, &forecast, airflow, channels, state, file)?;
             }
@@ -143,7 +146,7 @@ struct Seen {
 /// Queues what each channel has yet to hear of one night's deadlines.
 fn queue_alerts(
     forecast: &Forecast<'_>,
-    airflow: Option<&str>,
+    addresses: Addresses<'_>,
     is_stale: bool,
     channels: &Channels,
     state: &mut State,
@@ -178,7 +181,7 @@ fn queue_alerts(
         }
         for alert in forecast.alerts(watched.into_iter(), sent) {
             night.delivered.insert(name.to_owned(), before.clone());
-            let mut message = message(&alert, forecast, airflow);
+            let mut message = message(&alert, forecast, addresses);
             if is_stale && !alert.is_recovery {
                 message.text += "\nCaution: the history has stopped updating, so tasks may look later than they are.";
             }

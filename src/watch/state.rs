@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::forecast::alerts::SentAlerts;
 use crate::history::Instant;
 use crate::model::{Error, Result};
-use crate::repo::{Lock, lock_folder, read_if_present, write_atomically};
+use crate::repo::{Lock, STATE_FOLDER, lock_folder, read_if_present, write_atomically};
 use crate::report::alerts::Message;
 
 const VERSION: u32 = 1;
@@ -41,6 +41,10 @@ impl State {
     pub fn is_muted(&self, cause: &str, now: Instant) -> bool {
         self.mutes.get(cause).is_some_and(|until| now < *until)
     }
+}
+
+pub fn default_state_file(root: &Path) -> PathBuf {
+    root.join(STATE_FOLDER).join("alerts.json")
 }
 
 pub fn mute(state_file: &Path, causes: &[String], until: Instant) -> Result<()> {

@@ -1,12 +1,40 @@
 use crate::harness::REPOSITORY;
 
-const ORDER: [&str; 27] = [
-    "model", "repo", "cache", "settings", "sql", "secret", "script", "bind", "lineage", "compile", "graph", "migrate",
-    "compare", "history", "timing", "forecast", "rules", "diff", "sandbox", "plan", "airflow", "report", "net", "init",
-    "rerun", "watch", "cli",
+const ORDER: [&str; 30] = [
+    "model",
+    "repo",
+    "cache",
+    "settings",
+    "sql",
+    "secret",
+    "script",
+    "bind",
+    "lineage",
+    "compile",
+    "graph",
+    "migrate",
+    "compare",
+    "history",
+    "timing",
+    "forecast",
+    "rules",
+    "workspace",
+    "diff",
+    "sandbox",
+    "plan",
+    "airflow",
+    "report",
+    "net",
+    "init",
+    "rerun",
+    "watch",
+    "editor",
+    "lsp",
+    "cli",
 ];
 /// A crate, or a reach into the world, and the only modules that may use it.
-const KEPT: [(&str, &[&str]); 12] = [
+const KEPT: [(&str, &[&str]); 13] = [
+    ("lsp_server", &["lsp", "cli"]),
     ("serde_saphyr", &["settings", "script"]),
     ("std::fs", &["repo", "cli"]),
     ("std::process", &["repo", "cli"]),

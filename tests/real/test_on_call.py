@@ -3,6 +3,8 @@
 import datetime
 import json
 import re
+import signal
+import subprocess
 
 import pytest
 from airflow_home import AirflowHome
@@ -13,7 +15,7 @@ from test_airflow_server import running
 MAJORS = [pytest.param(2, marks=pytest.mark.slow), 3]
 NIGHT = """
     -- file: sqldag.yml
-    airflow: {poke_interval: 3s}
+    airflow: {poke_interval: 10s}
     sources: {s.feed: {owner: platform, sensor: {command: "test -e ../arrived"}}}
     watch: {channels: {pager: {kind: webhook}}}
     -- file: daily/orders.sql
@@ -84,20 +86,15 @@ def test_a_failed_core_task_is_repaired_by_following_the_alert(project, major):
 
     assert [len(airflow.calls(task)) for task in TASKS] == [3, 2, 1, 1]
     posts = [(post["key"].split("/")[-1], post["event"]) for post in pager.received if "paused" not in post["key"]]
-    assert posts == [
-        ("daily.orders", "failed"),
-        ("daily.orders", "trigger"),
-        ("s.feed", "trigger"),
-        ("daily.orders", "resolve"),
-        ("s.feed", "resolve"),
-    ]
+    assert [event for cause, event in posts if cause == "daily.orders"] == ["failed", "trigger", "resolve", "resolve"]
+    assert [post for post in posts if post[0] != "daily.orders"] == [("s.feed", "trigger"), ("s.feed", "resolve")]
     assert len(heartbeat.received) == 7
     assert "daily.orders" in (project.folder / ".sqldag/alerts.history.csv").read_text()
 
 
 BACKFILL = """
     -- file: sqldag.yml
-    airflow: {poke_interval: 2s}
+    airflow: {poke_interval: 3s}
     -- file: daily/staged.sql
     -- sqldag: {core: true}
     INSERT OVERWRITE TABLE d.staged SELECT x FROM s.t WHERE dt = '${ds}'
@@ -112,7 +109,8 @@ NEW = "INSERT OVERWRITE TABLE d.new PARTITION (dt = '${ds}') SELECT x FROM d.sta
 @pytest.mark.parametrize("major", MAJORS)
 def test_a_new_task_is_backfilled_on_days_that_have_no_run(project, major):
     airflow, port = deployed(project, major, BACKFILL)
-    project.env["AIRFLOW_URL"] = f"http://127.0.0.1:{port}"
+    pager = Server()
+    project.env |= {"AIRFLOW_URL": f"http://127.0.0.1:{port}", "SQLDAG_WEBHOOK_URL": pager.url}
     today = datetime.datetime.now(datetime.UTC).date()
     first, second, latest = (str(today - datetime.timedelta(days)) for days in (4, 3, 1))
     backfill = f"sqldag backfill daily.new --ds {first}..{second} --execute"
@@ -125,13 +123,39 @@ def test_a_new_task_is_backfilled_on_days_that_have_no_run(project, major):
         project.shell("sqldag generate && airflow dags reserialize")
 
         (project.scratch / "failing").write_text("daily.new")
-        stopped = project.shell(backfill.replace(f"..{second}", ""), code=1).stdout
+        first_day = backfill.replace(f"..{second}", "")
+        stopped = project.shell(first_day, code=1).stdout
         assert "should take about" in stopped and "daily.new: failed" in stopped and "2 of 3 runs done" in stopped
         (project.scratch / "failing").unlink()
+        assert "3 of 3 runs done" in project.shell(first_day).stdout
+        assert [post["event"] for post in pager.received] == ["failed", "resolve"]
         assert "5 of 5 runs done" in project.shell(backfill).stdout
         refused = project.shell(f"sqldag rerun daily.appends --ds {latest} --execute", code=1).stdout
         assert "count rows of d.log twice" in refused
 
     ran = [(task.removeprefix("daily."), ds.removeprefix("ds=")) for task, ds in airflow.days_run()[before:]]
     one_day = [("staged", first), ("new", first)]
-    assert ran == [*one_day, ("staged", latest), *one_day, ("staged", second), ("new", second), ("staged", latest)]
+    both_days = [*one_day, ("staged", second), ("new", second), ("staged", latest)]
+    assert ran == [*one_day, ("staged", latest)] * 2 + both_days
+
+
+def test_a_rerun_that_is_interrupted_leaves_no_wrong_day_behind(project):
+    airflow, port = deployed(project, 3, f"{BACKFILL}    -- file: daily/new.sql\n    {NEW}")
+    project.env["AIRFLOW_URL"] = f"http://127.0.0.1:{port}"
+    today = datetime.datetime.now(datetime.UTC).date()
+    old, latest = (str(today - datetime.timedelta(days)) for days in (5, 1))
+
+    with running(airflow, port):
+        eventually(lambda: airflow.query("SELECT state FROM dag_run") == ["success"] * 2)
+        before = len(airflow.days_run())
+        command = ["sqldag", "backfill", "daily.new", "--ds", old, "--execute"]
+        with subprocess.Popen(command, cwd=project.folder, env=project.env, stdout=subprocess.PIPE, text=True) as rerun:
+            next(line for line in rerun.stdout if "started" in line)
+            rerun.send_signal(signal.SIGINT)
+            assert "the undated tables of daily.staged hold an earlier day" in rerun.stdout.read()
+        assert rerun.returncode == 1
+        eventually(lambda: airflow.query("SELECT state FROM dag_run") == ["success"] * 3)
+        assert "2 of 2 runs done" in project.shell(f"sqldag rerun daily.new --ds {latest} --execute").stdout
+
+    ran = [(task.removeprefix("daily."), ds.removeprefix("ds=")) for task, ds in airflow.days_run()[before:]]
+    assert ran == [("staged", old), ("staged", latest), ("new", latest)]

@@ -32,7 +32,7 @@ WAITING = """if True:
 
 
 def test_a_rerun_repeats_just_the_runs_that_wait_for_the_changed_one(project):
-    project.write("sqldag.yml", "schedule: {weekly: {day: monday}, monthly: {day: 2}}")
+    project.write("sqldag.yml", "schedule: {weekly: {day: monday}, monthly: {day: 2}, hourly: {paths: [hourly/**]}}")
     for writer in WRITERS:
         partition = "dt = '${ds}'" + ", hr = '${hour}'" * (writer == "hourly")
         project.write(f"{writer}/w.sql", f"INSERT OVERWRITE TABLE d.{writer} PARTITION ({partition}) SELECT 1 AS x")
@@ -55,3 +55,17 @@ def test_a_rerun_repeats_just_the_runs_that_wait_for_the_changed_one(project):
                 if writer in ("daily", "hourly")
                 else set() < set(repeated) <= set(waiting[task])
             )
+
+
+def test_a_run_that_restores_a_table_gets_its_own_day_staged(project):
+    project.write("daily/stage.sql", "INSERT OVERWRITE TABLE d.stage SELECT x FROM s.t WHERE dt = '${ds}'")
+    project.write("weekly/top.sql", "INSERT OVERWRITE TABLE d.top SELECT x FROM d.stage")
+    runs = project.json("rerun daily.stage --date 2026-12-07 --until 2026-12-31")["runs"]
+    assert [(run["date"][-2:], run["task"]) for run in runs] == [
+        ("07", "daily.stage"),
+        ("07", "weekly.top"),
+        ("28", "daily.stage"),
+        ("28", "weekly.top"),
+        ("31", "daily.stage"),
+    ]
+    assert "no task to run" in project.shell("sqldag rerun s.t --ds 2026-12-01 --only", code=2).stderr

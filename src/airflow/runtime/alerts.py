@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from .neutral.model import Project, Task
 from .neutral.periods import runs_hourly
-from .runs import is_repeated
+from .runs import AirflowRuns, is_repeated, planned_in
 from .variables import noted
 
 SECRET_NAME = r"(?:passw(?:or)?d|pwd|secret|token|credential|access[._-]?key)"
@@ -88,10 +88,19 @@ def is_watched(project: Project) -> bool:
     return until.isdigit() and time.time() < int(until)
 
 
+def may_follow_a_failure(project: Project, task: Task, context: Any) -> bool:
+    """A task that is cleared has had an earlier try. One in an extra run may have failed in another of its period."""
+    ti, is_hourly = context["ti"], runs_hourly(task.cadence)
+    if ti.try_number > 1 or planned_in(context["dag_run"]) is None:
+        return bool(ti.try_number > 1)
+    period = project.calendar.of(context["dag_run"], is_hourly)
+    return "failed" in AirflowRuns(project, ti, task.id, is_hourly).extra_states(period)
+
+
 def alert_on_success(project: Project, task: Task, context: Any) -> None:
     run, is_hourly = context["dag_run"], runs_hourly(task.cadence)
     if is_repeated(run):
-        if context["ti"].try_number > 1 and not is_watched(project):
+        if os.environ.get("SQLDAG_WEBHOOK_URL") and may_follow_a_failure(project, task, context):
             alert(project, is_hourly, Event("resolve", f"{task.id} has succeeded", task.owner, task.name), context)
         return
     if task.deadline is None:

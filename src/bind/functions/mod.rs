@@ -35,6 +35,10 @@ pub fn catalogue(dialect: Dialect) -> &'static Catalogue {
     if dialect == Dialect::Spark { &SPARK } else { &HIVE }
 }
 
+pub fn names(dialect: Dialect) -> impl Iterator<Item = Name> {
+    catalogue(dialect).keys().copied()
+}
+
 /// `None` for a function that is not built in.
 pub fn kind_of(dialect: Dialect, name: &str) -> Option<Kind> {
     catalogue(dialect).get(&Name::from(name)).map(|function| function.kind)

@@ -5,7 +5,7 @@ mod tonight;
 
 use std::sync::Arc;
 
-use super::{Purpose, Script, Scripts, compiled, outlined};
+use super::{Compiled, Outlined, Purpose, Script, Scripts, outline};
 use crate::cache::Cache;
 use crate::model::{Cadence, DateName, HashMap, Name, Place, TableName, TaskId, Variables, join};
 use crate::script::{Form, ScriptFile};
@@ -139,8 +139,10 @@ impl Scripts {
         task.on_failure = task.on_failure.or(Some(settings.on_failure));
         // These are meant for the team's own scripts, and reach a check only through a wide pattern.
         (task.command, task.run) = (None, None);
-        let (mut script, plan) = outlined(project, &Arc::new(source), spec, &Variables::new(), cache);
-        script.compiled = compiled(&script.unit, plan, &self.catalog, cache, Purpose::Plain);
+        let Outlined { mut script, progress } =
+            outline::of_task(project, &Arc::new(source), spec, &Variables::new(), cache);
+        let compiled = Compiled::cached(&script.unit, progress.into_plan(), &self.catalog, cache, Purpose::Plain);
+        script.compiled = Arc::new(compiled);
         script.check =
             Some(Arc::new(Check { entry: Some(settings.place), meanings: tests.meanings, counts_all_days_of }));
         script

@@ -65,6 +65,10 @@ impl Instance {
     }
 }
 
+fn is_over(run: &Value) -> bool {
+    matches!(run["state"].as_str(), Some("success" | "failed"))
+}
+
 fn instances_path(dag: &str, run: &str) -> String {
     format!("dags/{}/dagRuns/{}/taskInstances", encoded(dag), encoded(run))
 }
@@ -79,10 +83,15 @@ impl Airflow {
         let mut runs = Vec::new();
         for (id, run) in self.list(&format!("dags/{}/dagRuns", encoded(dag)), &query, "dag_runs", "dag_run_id", &[])? {
             let offset = time(&run["logical_date"]).map_or(0, |date| date.duration_since(slot).as_secs());
-            runs.push(DagRun { id, offset, is_over: matches!(run["state"].as_str(), Some("success" | "failed")) });
+            runs.push(DagRun { id, offset, is_over: is_over(&run) });
         }
         runs.sort_by_key(|run| run.offset);
         Ok(runs)
+    }
+
+    pub fn has_ended(&self, dag: &str, run: &str) -> Result<bool> {
+        let run = self.get(&format!("dags/{}/dagRuns/{}", encoded(dag), encoded(run)))?.unwrap_or_default();
+        Ok(is_over(&run))
     }
 
     /// `None` where the run does not have the task.

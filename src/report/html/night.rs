@@ -35,6 +35,8 @@ pub struct PageNight {
     /// For a forecast, its moment. For a night that is under way, where the history ends.
     now: Option<i32>,
     caution: Option<String>,
+    /// For a forecast whose history stopped well before its moment: when that was.
+    stale_since: Option<String>,
     /// Each minute at which the number of running tasks changes, with that number.
     profile: Vec<(i32, usize)>,
     /// Where few tasks run, with the longest chain among them.
@@ -159,6 +161,7 @@ impl PageNight {
             bars: (0..night.due.len()).map(|node| night.due[node].then(|| bar(node))).collect(),
             now: None,
             caution: None,
+            stale_since: None,
             profile: changes.map(|(minute, running)| (clock(minute), running)).collect(),
             windows: low_windows(&profile).into_iter().map(window).collect(),
             late: Vec::new(),
@@ -184,7 +187,9 @@ impl PageNight {
         }
         page.add_failures(timing, history, tonight.usual.day);
         let caution = Some(cautions(forecast, history).join(" "));
-        Self { now: Some(clock(tonight.now)), date: Some(tonight.usual.day), caution, ..page }
+        let last_row = history.last_row().filter(|last| forecast.has_gone_quiet(Some(*last)));
+        let stale_since = last_row.map(|last| timing.rfc3339(last));
+        Self { now: Some(clock(tonight.now)), date: Some(tonight.usual.day), caution, stale_since, ..page }
     }
 
     /// What has failed is drawn where it stopped. What is still to come is drawn where it would usually run.

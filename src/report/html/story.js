@@ -21,8 +21,8 @@ function risk(node) {
     blocked: "cannot finish until somebody acts",
     failed: "has failed",
   };
-  const outcome =
-    outcomes[forecast.state] ?? `is ${percent(forecast.late)} likely to be late, expected at ${clock(end)}`;
+  const chance = night.now > node.deadline ? "is late" : `is ${percent(forecast.late)} likely to be late`;
+  const outcome = outcomes[forecast.state] ?? `${chance}, expected at ${clock(end)}`;
   return [linkTo(node), `, due ${clock(node.deadline)}, ${outcome}`, forecast.why && [". Cause: ", causeOf(forecast)]];
 }
 
@@ -36,6 +36,7 @@ function troubles() {
 
 function verdict(troubled, lateHours) {
   const isForecast = nodes.some((node) => node.bar?.forecast);
+  if (night.staleSince) return `The history has no row since ${night.staleSince}, so what follows may not be true.`;
   if (isForecast && troubled.length) return `${count(troubled.length, "deadline")} in danger or missed.`;
   if (isForecast) return "No deadline of the night is likely to be missed.";
   if (!night.day || troubled.length || lateHours || nodes.some(hasFailed)) return null;

@@ -13,6 +13,12 @@ use crate::settings::Project;
 use crate::sql;
 use crate::timing::Timing;
 
+/// The rules that have fixes, each with words for what they do.
+pub const TITLES: [(&str, &str); 2] = [
+    ("syntax", "Replace full-width punctuation"),
+    ("wall-clock-date", "Take the day from the run, not from the clock"),
+];
+
 pub struct Mend {
     pub file: Arc<SourceFile>,
     /// In order. None of them crosses a line.

@@ -33,8 +33,12 @@ class Runs(ABC):
         firsts = range(0, len(periods), DATES_IN_A_REQUEST)
         return any(self.states(periods[first : first + DATES_IN_A_REQUEST]) for first in firsts)
 
+    def extra_states(self, period: Period) -> list[str | None]:
+        """The task's states in the extra runs of a period."""
+        return self.states([replace(period, slot=period.slot + offset) for offset in RERUN_OFFSETS])
+
     def has_been_rerun(self, period: Period) -> bool:
-        return "success" in self.states([replace(period, slot=period.slot + offset) for offset in RERUN_OFFSETS])
+        return "success" in self.extra_states(period)
 
 
 # Gives the runs of a task from its id, and from whether it is hourly.

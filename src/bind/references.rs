@@ -1,0 +1,167 @@
+//! What each name in a script's own text refers to. The binder lists this only when it is asked to, as by an editor.
+//!
+//! A column keeps the name that it was given until an alias gives it another. In
+//! `WITH a AS (SELECT id, x + 1 AS y FROM t) SELECT id, y FROM a`, both uses of `id` have the scan of `t` as their
+//! **namer**, and the use of `y` has the alias.
+
+use super::Binder;
+use super::bound::{ColumnId, NamedId, RelId};
+use super::lookup::Scope;
+use super::relation::{Field, FieldName, Relation};
+use crate::model::{Name, Span, TableName};
+use crate::sql::plan::{ColumnName, Item};
+
+/// What gave a column the name by which it is used.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Namer {
+    /// Anything else, such as a list of names after a CTE's.
+    #[default]
+    Other,
+    /// The table or the view that this relation scans.
+    Scan(RelId),
+    /// The alias of the select item that ends at this offset.
+    Alias(u32),
+}
+
+#[derive(Default)]
+pub struct References {
+    pub columns: Vec<ColumnUse>,
+    pub listed: Vec<ListedColumn>,
+    pub items: Vec<SelectItem>,
+    pub stores: Vec<Store>,
+    /// Each use of a CTE or a temporary view.
+    pub named: Vec<(Span, NamedId)>,
+    /// The name and the namer of the last path that was a whole column.
+    last_column: Option<(Name, Namer)>,
+}
+
+pub struct ColumnUse {
+    pub name: Name,
+    /// The span of the whole path, as of `o.address.city`, and which of its words is the column's name.
+    pub path: Span,
+    pub word: usize,
+    pub column: ColumnId,
+    /// There are several where unknown schemas leave open whose column it is.
+    pub namers: Vec<Namer>,
+}
+
+/// A column that DDL, or a clause of a write, names as one of a table's.
+pub struct ListedColumn {
+    pub table: TableName,
+    pub column: ColumnName,
+    pub is_definition: bool,
+}
+
+/// A select item that gives one column with a name.
+pub struct SelectItem {
+    pub span: Span,
+    pub name: Name,
+    pub has_alias: bool,
+    pub column: ColumnId,
+    pub namer: Namer,
+}
+
+/// One column that a statement stores in a table, or gives to a view.
+pub struct Store {
+    pub table: TableName,
+    pub column: Name,
+    /// The select item that gives its value, which may be a `*`.
+    pub item: Span,
+    /// Where the table's column has its name from the query: what gave it there.
+    pub namer: Option<Namer>,
+}
+
+impl<'a> Binder<'a> {
+    /// `None` unless references are listed, and the text is the script's own.
+    fn listing(&mut self) -> Option<&mut References> {
+        self.references.as_mut().filter(|_| !self.state.is_quiet)
+    }
+
+    /// The first `length` words of `path` name `column`.
+    pub(super) fn list_use(
+        &mut self,
+        path: &[Name],
+        length: usize,
+        span: Span,
+        column: ColumnId,
+        scope: &Scope<'_, 'a>,
+    ) {
+        let Some(references) = &mut self.references else { return };
+        let (name, qualifier) = (path[length - 1], &path[..length - 1]);
+        let namers = namers(name, qualifier, column, scope);
+        references.last_column = match namers[..] {
+            [only] if length == path.len() => Some((name, only)),
+            _ => None,
+        };
+        if let Some(references) = self.listing() {
+            references.columns.push(ColumnUse { name, path: span, word: length - 1, column, namers });
+        }
+    }
+
+    /// Lists the item that has just been bound, and gives its namer.
+    pub(super) fn list_item(&mut self, item: &Item, name: Name, column: ColumnId) -> Namer {
+        let Some(references) = &self.references else { return Namer::Other };
+        let has_alias = !item.aliases.is_empty();
+        let namer = match references.last_column {
+            _ if has_alias => Namer::Alias(item.span.end),
+            Some((last, namer)) if last == name => namer,
+            _ => Namer::Other,
+        };
+        if let Some(references) = self.listing() {
+            references.items.push(SelectItem { span: item.span, name, has_alias, column, namer });
+        }
+        namer
+    }
+
+    pub(super) fn list_columns(
+        &mut self,
+        table: TableName,
+        columns: impl Iterator<Item = ColumnName>,
+        is_definition: bool,
+    ) {
+        if let Some(references) = self.listing() {
+            references.listed.extend(columns.map(|column| ListedColumn { table, column, is_definition }));
+        }
+    }
+
+    /// `stored` has the names of the table's columns. One that a list or a schema has given it has no namer left.
+    pub(super) fn list_stores(&mut self, table: TableName, stored: &Relation) {
+        let Some(references) = self.listing() else { return };
+        for field in stored.columns() {
+            if let (FieldName::Known(column), Some(item)) = (field.name, field.item) {
+                let namer = Some(field.namer).filter(|namer| *namer != Namer::Other);
+                references.stores.push(Store { table, column, item, namer });
+            }
+        }
+    }
+
+    pub(super) fn list_named(&mut self, span: Span, named: NamedId) {
+        if let Some(references) = self.listing() {
+            references.named.push((span, named));
+        }
+    }
+}
+
+fn namers(name: Name, qualifier: &[Name], column: ColumnId, scope: &Scope<'_, '_>) -> Vec<Namer> {
+    for scope in scope.chain() {
+        let is_it = |field: &&Field| field.column == column;
+        if let Some(field) = scope.relation.called(qualifier, FieldName::Known(name)).find(is_it) {
+            return vec![field.namer];
+        }
+        let is_alias = qualifier.is_empty() && scope.aliases.is_some_and(|aliases| aliases.get(&name) == Some(&column));
+        let mut items = scope.select.iter().flat_map(|select| &select.items);
+        if is_alias && let Some(item) = items.find(|item| *item.aliases == [name]) {
+            return vec![Namer::Alias(item.span.end)];
+        }
+    }
+    let mut candidates = Vec::new();
+    for scope in scope.chain() {
+        let known = scope.relation.called(qualifier, FieldName::Known(name));
+        for field in known.chain(scope.relation.called(qualifier, FieldName::Open)) {
+            if !candidates.contains(&field.namer) {
+                candidates.push(field.namer);
+            }
+        }
+    }
+    candidates
+}

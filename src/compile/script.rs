@@ -1,0 +1,139 @@
+//! One script with all that has been worked out about it. Its parts are shared, so a copy is cheap.
+
+use std::sync::Arc;
+
+use super::{Check, Compiled, Part};
+use crate::bind::Outline;
+use crate::lineage::Access;
+use crate::lineage::columns::Columns;
+use crate::model::{Cadence, Dialect, Finding, Name, Place, SourceFile, Span, Variable};
+use crate::script::{Form, Outside, ScriptFile, folder_of};
+use crate::settings::{Launch, Project, Role, TaskSpec};
+use crate::sql::{Problem, ProblemKind, Unit};
+
+/// A script under one set of variables.
+#[derive(Clone)]
+pub struct Script {
+    pub source: Arc<ScriptFile>,
+    /// `Schema` for a file of plain CREATE TABLE statements, wherever it stands.
+    pub role: Role,
+    /// Its settings, which make it a task if its role is to be scheduled.
+    pub spec: TaskSpec,
+    pub unit: Arc<Unit>,
+    pub outside: Arc<Outside>,
+    /// Another script is made of it, and it is no task of its own.
+    pub part: Option<Part>,
+    pub check: Option<Arc<Check>>,
+    pub outline: Arc<Outline>,
+    pub compiled: Arc<Compiled>,
+}
+
+impl Script {
+    /// The first problem that leaves its tables in doubt.
+    pub fn error(&self) -> Option<&Problem> {
+        self.outline.error()
+    }
+
+    pub fn cadence(&self) -> Cadence {
+        let by_place = if let Role::Scheduled(cadence) = self.role { cadence } else { Cadence::Daily };
+        self.spec.settings.cadence.unwrap_or(by_place)
+    }
+
+    /// Whether its SQL, its arguments or its environment depend on the run day.
+    pub fn uses_date(&self) -> bool {
+        let is_date = |name: &Name| matches!(self.spec.variables.get(name), Some(Variable::Date(_)));
+        let settings = &self.spec.settings;
+        let given = || settings.args.iter().map(|word| &word.value).chain(settings.env.values());
+        let is_argument = |name: &Name| given().any(|word| word.contains(&format!("{{{name}}}")));
+        self.outline.variables.iter().any(is_date)
+            || self.unit.context.assembly.as_ref().is_some_and(|assembly| !assembly.dates.is_empty())
+            || self.spec.variables.keys().any(|name| is_argument(name) && is_date(name))
+    }
+
+    /// A problem in DDL that is never run costs only a schema. One in a view hides what its readers read.
+    pub fn is_harmless(&self, problem: &Problem) -> bool {
+        self.role == Role::Schema && (!problem.bears_on_view || problem.kind == ProblemKind::Misread)
+    }
+
+    /// How it is started.
+    pub fn launch(&self, project: &Project) -> Launch {
+        let (launch, settings) = (project.launch(&self.spec.settings), &self.spec.settings);
+        let is_spark = self
+            .unit
+            .context
+            .assembly
+            .iter()
+            .flat_map(|assembly| &assembly.calls)
+            .any(|call| call.dialect == Dialect::Spark)
+            && self.source.file.text.contains("pyspark");
+        let program = match self.source.form {
+            Form::Sql | Form::Jinja => return launch,
+            Form::Shell => "bash",
+            Form::Python if is_spark => "spark-submit",
+            Form::Python | Form::Notebook => "python",
+            Form::DataX => "datax.py",
+        };
+        let mut launch = Launch::of_program(
+            program,
+            settings,
+            if self.outside.starts_at_root { "" } else { folder_of(self.path()) },
+        );
+        // `bash FILE` does not look at the file's first line.
+        let is_strict =
+            self.source.file.text.lines().take(1).any(|line| line.starts_with("#!") && line.contains(" -e"));
+        if is_strict && program == "bash" {
+            launch.options.push("-e".into());
+        }
+        launch
+    }
+
+    pub fn access(&self) -> &Access {
+        &self.compiled.access
+    }
+
+    pub fn columns(&self) -> &Columns {
+        &self.compiled.columns
+    }
+
+    pub fn path(&self) -> &str {
+        &self.source.file.path
+    }
+
+    /// Whether that file is its own, or one that it includes, imports or runs.
+    pub fn is_made_of(&self, path: &str) -> bool {
+        self.path() == path || self.outside.files.iter().any(|file| file.path == path)
+    }
+
+    /// Its file, marked with what may be shown of it.
+    pub fn typed_file(&self) -> &SourceFile {
+        self.outside.script.as_ref().unwrap_or(&self.source.file)
+    }
+
+    /// Its SQL.
+    pub fn text(&self) -> &str {
+        &self.unit.file.text
+    }
+
+    /// The stretches of its text between comments.
+    pub fn code(&self) -> impl Iterator<Item = &str> {
+        let (text, mut from) = (self.text(), 0);
+        let ends = crate::sql::comments(text).map(Span::range).chain(std::iter::once(text.len()..text.len()));
+        ends.map(move |comment| &text[std::mem::replace(&mut from, comment.end)..comment.start])
+    }
+
+    /// With no span, the file as a whole.
+    pub fn place(&self, span: impl Into<Option<Span>>) -> Place {
+        let entry = self.check.as_ref().and_then(|check| check.entry.clone());
+        entry.unwrap_or_else(|| Place::new(&self.unit.file, span.into().unwrap_or_default()))
+    }
+
+    pub fn finding(
+        &self,
+        span: impl Into<Option<Span>>,
+        message: impl Into<String>,
+        help: impl Into<String>,
+    ) -> Finding {
+        Finding::new(self.place(span), message, help)
+            .task(matches!(self.role, Role::Scheduled(_)).then_some(self.spec.id))
+    }
+}

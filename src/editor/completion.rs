@@ -1,0 +1,186 @@
+//! The tables, columns, functions and variables that could be typed at the cursor.
+
+use std::collections::BTreeSet;
+
+use super::hover::own_comment;
+use super::sketch::{self, Input, Source, Token};
+use super::{Cursor, is_word_part};
+use crate::bind::function_names;
+use crate::graph::Analysis;
+use crate::model::{Name, Span, TableName, Type, Variable};
+use crate::script::Form;
+use crate::sql::name_in_sql;
+
+/// So deep, subqueries and CTEs are followed for their columns. It also ends a CTE that names itself.
+const MAX_DEPTH: usize = 20;
+const BEFORE_A_TABLE: [&str; 7] = ["from", "join", "into", "table", "update", "overwrite", "like"];
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum SuggestionKind {
+    Column,
+    Query,
+    Table,
+    Variable,
+    Function,
+}
+
+#[derive(Clone)]
+pub struct Suggestion {
+    pub kind: SuggestionKind,
+    pub name: String,
+    /// A column's type and its comment, or the form of a date.
+    pub detail: String,
+}
+
+impl Suggestion {
+    fn new(kind: SuggestionKind, name: &str) -> Self {
+        Self { kind, name: name.to_owned(), detail: String::new() }
+    }
+
+    /// What is put into the text.
+    pub fn spelling(&self) -> String {
+        if self.kind == SuggestionKind::Column { name_in_sql(&self.name) } else { self.name.clone() }
+    }
+}
+
+/// Gives the best first, with the span of the text that any of them replaces. `text` may be newer than `analysis`.
+pub fn complete(cursor: Cursor<'_>, text: &str, analysis: &Analysis) -> (Vec<Suggestion>, Span) {
+    let before = &text[..cursor.offset];
+    let word = before.trim_end_matches(is_word_part).len();
+    let path = before.trim_end_matches(|it| is_word_part(it) || it == '.').len();
+    let qualifier = before[path..word].trim_end_matches('.').to_lowercase();
+    let is_program = Form::of(cursor.path).is_some_and(Form::is_program);
+    let is_variable = ["${", "${hivevar:", "{{", "{{ "].iter().any(|start| before[..word].ends_with(start));
+    let statements = sketch::statements(text, path..cursor.offset, is_program).unwrap_or_default();
+    let (blocks, previous) = sketch::around_cursor(&statements);
+    let completer = Completer { analysis, named: sketch::named_queries(&statements) };
+
+    let mut found = match previous.and_then(Token::word) {
+        _ if is_variable => variables(cursor.path, analysis),
+        _ if blocks.is_empty() => Vec::new(),
+        Some(keyword) if BEFORE_A_TABLE.contains(&keyword) => completer.tables(&qualifier),
+        _ if qualifier.is_empty() => completer.in_an_expression(&blocks),
+        _ => completer.after_qualifier(&qualifier, &blocks),
+    };
+    let typed = before[word..].to_lowercase();
+    found.retain(|suggestion| suggestion.name.to_lowercase().contains(&typed));
+    found.sort_by_key(|suggestion| (!suggestion.name.to_lowercase().starts_with(&typed), suggestion.kind));
+    let mut seen = BTreeSet::new();
+    found.retain(|suggestion| seen.insert((suggestion.kind, suggestion.name.clone())));
+    (found, Span::new(word, cursor.offset))
+}
+
+/// Their values are left out, since one may be a secret.
+fn variables(path: &str, Analysis { project, scripts, .. }: &Analysis) -> Vec<Suggestion> {
+    let script = scripts.all.iter().find(|script| script.path() == path);
+    let suggestion = |(name, value): (&Name, &Variable)| match value {
+        Variable::Date(date) => {
+            Suggestion { detail: date.format.to_string(), ..Suggestion::new(SuggestionKind::Variable, name) }
+        }
+        _ => Suggestion::new(SuggestionKind::Variable, name),
+    };
+    script.map_or(&project.variables, |script| &script.spec.variables).iter().map(suggestion).collect()
+}
+
+struct Completer<'a> {
+    analysis: &'a Analysis,
+    named: Vec<(&'a str, &'a [Token])>,
+}
+
+impl Completer<'_> {
+    fn known_tables(&self) -> impl Iterator<Item = TableName> {
+        let Analysis { scripts, graph, .. } = self.analysis;
+        let declared = scripts.catalog.schemas().map(|(table, _)| table).chain(scripts.catalog.view_names());
+        let used = graph.tables.written().chain(graph.sources.iter().map(|source| source.table));
+        declared.chain(used).filter(|table| !table.is_outside() && !table.contains(['/', '$']))
+    }
+
+    /// After a database's name, its tables are given without it.
+    fn tables(&self, database: &str) -> Vec<Suggestion> {
+        let prefix = if database.is_empty() { String::new() } else { format!("{database}.") };
+        let names: BTreeSet<&str> =
+            self.known_tables().filter_map(|table| table.as_str().strip_prefix(&prefix)).collect();
+        let own = self
+            .named
+            .iter()
+            .filter(|_| database.is_empty())
+            .map(|(name, _)| Suggestion::new(SuggestionKind::Query, name));
+        own.chain(names.into_iter().map(|name| Suggestion::new(SuggestionKind::Table, name))).collect()
+    }
+
+    fn in_an_expression(&self, blocks: &[&[Token]]) -> Vec<Suggestion> {
+        let settings = &self.analysis.project.settings;
+        let mut found = Vec::new();
+        for input in blocks.iter().flat_map(|block| sketch::inputs(block)) {
+            found.extend(self.columns(&input, 0));
+            if !input.qualifier.is_empty() {
+                found.push(Suggestion::new(SuggestionKind::Query, input.qualifier));
+            }
+        }
+        let of_cluster = settings.functions.iter().filter(|name| !name.contains('*'));
+        let functions: BTreeSet<&str> =
+            function_names(settings.dialect).map(|name| name.as_str()).chain(of_cluster).collect();
+        let is_word = |name: &&str| name.starts_with(char::is_alphabetic);
+        found.extend(functions.into_iter().filter(is_word).map(|name| Suggestion::new(SuggestionKind::Function, name)));
+        found
+    }
+
+    fn after_qualifier(&self, qualifier: &str, blocks: &[&[Token]]) -> Vec<Suggestion> {
+        let is_it = |input: &Input<'_>| {
+            input.qualifier == qualifier || matches!(input.source, Source::Named(name) if name == qualifier)
+        };
+        match blocks.iter().flat_map(|block| sketch::inputs(block)).find(is_it) {
+            Some(input) => self.columns(&input, 0),
+            None => self.tables(qualifier),
+        }
+    }
+
+    fn columns(&self, input: &Input<'_>, depth: usize) -> Vec<Suggestion> {
+        match &input.source {
+            _ if depth > MAX_DEPTH => Vec::new(),
+            Source::Columns(names) => names.iter().map(|name| Suggestion::new(SuggestionKind::Column, name)).collect(),
+            Source::Query(query) => self.selected(query, depth + 1),
+            Source::Named(name) => match self.named.iter().find(|(own, _)| own == name) {
+                Some((_, query)) => self.selected(query, depth + 1),
+                None => self.columns_of_table(name),
+            },
+        }
+    }
+
+    fn selected(&self, query: &[Token], depth: usize) -> Vec<Suggestion> {
+        let (items, branch) = sketch::selected(query);
+        let mut found = Vec::new();
+        for item in items {
+            let (qualifier, name) = item.rsplit_once('.').unwrap_or(("", item));
+            if name != "*" {
+                found.push(Suggestion::new(SuggestionKind::Column, name));
+                continue;
+            }
+            for input in
+                sketch::inputs(branch).iter().filter(|input| qualifier.is_empty() || input.qualifier == qualifier)
+            {
+                found.extend(self.columns(input, depth));
+            }
+        }
+        found
+    }
+
+    /// A variable or a USE may give the name its database. Then any table that is called so is taken.
+    fn columns_of_table(&self, typed: &str) -> Vec<Suggestion> {
+        let Analysis { project, scripts, .. } = self.analysis;
+        let exact = project.table(typed);
+        let is_open = !typed.contains('.') || typed.contains(['$', '{']);
+        let namesakes = || self.known_tables().filter(|table| is_open && table.bare() == exact.bare()).min();
+        let table = if scripts.catalog.schema(exact).is_some() { exact } else { namesakes().unwrap_or(exact) };
+        let Some(schema) = scripts.catalog.schema(table) else { return Vec::new() };
+        let suggestion = |(name, ty): &(Name, Type)| {
+            let ty = if *ty == Type::Unknown { String::new() } else { ty.to_string() };
+            let comment = own_comment((table, *name), self.analysis).unwrap_or_default();
+            Suggestion {
+                detail: format!("{ty} {comment}").trim().to_owned(),
+                ..Suggestion::new(SuggestionKind::Column, name)
+            }
+        };
+        schema.columns.iter().map(suggestion).collect()
+    }
+}
