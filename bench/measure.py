@@ -15,7 +15,9 @@ from pathlib import Path
 
 import schedules
 import shapes
+import typing_speed
 import warehouse
+from peer import PEERS
 
 HERE = Path(__file__).resolve().parent
 SQLDAG = os.environ.get("SQLDAG_BINARY", str(HERE.parent / "target/dist/sqldag"))
@@ -70,17 +72,29 @@ def edit(folder: Path) -> None:
     shell(folder, "echo 'SET spark.sql.shuffle.partitions = 8;' >> daily/dwd/t1.sql && git add daily/dwd/t1.sql")
 
 
+def edit_a_filter(folder: Path) -> None:
+    """The other scripts could see this edit, so the graph is linked again."""
+    shell(folder, "sed -i \"s/segment <> '/&x/\" daily/dwd/t1.sql")
+
+
 def checks(folder: Path, scripts: int) -> None:
     generate(folder, scripts, 0)
     shell(folder, f"git init -q && git add . && {GIT} commit -qm base && git gc -q")
     size = f"{scripts:,} scripts"
-    for peer in ("sqlglot", "openlineage"):
+    for peer in PEERS if scripts <= 10_000 else []:
         command = [str(ENVIRONMENTS / "peers/bin/python"), str(HERE / "peer.py"), peer, "daily"]
-        measure(f"{size}: {peer}", folder, command, runs=1)
+        measure(f"{size}: {peer}", folder, command, runs=3 if peer == "polyglot-sql" else 1)
     measure(f"{size}: cold `check`", folder, [SQLDAG, "check"], before=lambda: shell(folder, "rm -rf .cache"))
     for flags in ([], ["--staged"]):
         title = f"{size}: `{' '.join(['check', *flags])}` after one edit"
         measure(title, folder, [SQLDAG, "check", *flags], before=lambda: edit(folder))
+    title = f"{size}: `check` after an edit of a filter"
+    measure(title, folder, [SQLDAG, "check"], before=lambda: edit_a_filter(folder))
+    if scripts > 10_000:
+        return
+    typed = typing_speed.measure(SQLDAG, folder, os.environ | {"SQLDAG_CACHE_DIR": str(folder / ".cache")})
+    print(f"| {size}: from a keystroke to its file's findings | {typed.own_file:.3f} s | {typed.megabytes} MB |")
+    print(f"| {size}: from a keystroke to those of other files | {typed.other_files:.3f} s | |")
     command = [SQLDAG, "diff", "--base", "HEAD"]
     measure(f"{size}: cold `diff --base`", folder, command, before=lambda: shell(folder, "rm -rf .cache"))
 
@@ -96,6 +110,8 @@ def timing(folder: Path) -> None:
     size = "10,000 tasks, 90 nights"
     for command in (["deadlines"], ["bottlenecks"], ["forecast", "--now", "2026-05-29T01:30"]):
         measure(f"{size}: cold `{command[0]}`", large, [SQLDAG, "--no-cache", *command], runs=3)
+    for command in (["deadlines"], ["forecast", "--now", "2026-05-29T01:30"]):
+        measure(f"{size}: warm `{command[0]}`", large, [SQLDAG, *command], runs=5)
     shell(large, f"git init -q && git add . && {GIT} commit -qm base && git gc -q")
     measure(f"{size}: `check` after one edit", large, [SQLDAG, "check"], runs=7, before=lambda: edit(large))
 

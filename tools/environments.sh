@@ -27,3 +27,15 @@ environment() {
   "$uv/bin/uv" pip install --quiet --compile-bytecode --python "$folder/bin/python" ${index:+--default-index "$index"} "${packages[@]}"
   echo "${packages[*]}" >"$folder/packages"
 }
+
+# Microsoft's package has the schema of SARIF. actionlint comes from conda-forge, and without micromamba its test is skipped.
+github_tools() {
+  local sarif="$SQLDAG_TEST_ENVS/sarif" actionlint="$SQLDAG_TEST_ENVS/actionlint"
+  if [[ ! -d "$sarif/package" ]]; then
+    mkdir -p "$sarif"
+    (cd "$sarif" && tar xzf "$(npm pack --silent @microsoft/jest-sarif@1.0.0-beta.0)")
+  fi
+  if [[ ! -x "$actionlint/bin/actionlint" ]] && command -v micromamba >/dev/null; then
+    micromamba create --quiet --yes --prefix "$actionlint" --channel conda-forge actionlint
+  fi
+}

@@ -24,6 +24,7 @@ debian_package_of() {
     firefox) echo firefox-esr ;;
     java) echo default-jre-headless ;;
     npx) echo npm ;;
+    nvim) echo neovim ;;
     python3) echo python3-venv ;;
     # Debian's Rust is older than the project needs.
     cargo) ;;

@@ -4,6 +4,7 @@
 //! cannot be written is let go, and of two processes the last to finish wins.
 
 use std::hash::Hash;
+use std::io::{self, Write};
 use std::ops::{Deref, Range};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -11,7 +12,7 @@ use std::sync::{OnceLock, PoisonError, RwLock};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use xxhash_rust::xxh3::xxh3_64_with_seed;
+use xxhash_rust::xxh3::{Xxh3, xxh3_64_with_seed};
 
 use crate::model::{HashMap, Key, key_of};
 use crate::repo::{append, read_if_present, replace_cache_file};
@@ -71,6 +72,12 @@ impl Cache {
         postcard::from_bytes(&stored.bytes[range.clone()]).ok()
     }
 
+    /// Whether it may hold anything.
+    pub fn is_in_use(&self) -> bool {
+        self.home.is_some()
+    }
+
+    /// Whether what is put into it is kept.
     pub fn is_kept(&self) -> bool {
         self.home.is_some() && !self.is_closed
     }
@@ -114,7 +121,9 @@ impl Cache {
         let growth = stored.bytes.len() - stored.first_batch + new_bytes;
         let is_small = new_bytes < MAX_ADDED_BYTES || growth < stored.first_batch / 3;
         if is_small && stored.batches.is_some_and(|batches| batches <= MAX_ADDITIONS) {
-            _ = append(path, &batch(added, *build));
+            // One call adds the whole batch, so that the batches of two processes do not mix.
+            let mut batch = Vec::new();
+            _ = write_batch(added, *build, &mut batch).and_then(|()| append(path, &batch));
             return;
         }
         let unused_bytes: usize =
@@ -125,22 +134,28 @@ impl Cache {
             .iter()
             .filter(|(key, (_, is_used))| (keeps_unused || is_used.load(Relaxed)) && !new.contains_key(key))
             .map(|(key, (range, _))| (key, &stored.bytes[range.clone()]));
-        _ = replace_cache_file(path, &batch(old.chain(added), *build));
+        _ = replace_cache_file(path, |file| write_batch(old.chain(added), *build, file));
     }
 }
 
-fn batch<'a>(entries: impl Iterator<Item = (&'a Key, &'a [u8])> + Clone, build: u64) -> Vec<u8> {
-    let length: usize = entries.clone().map(|(_, bytes)| 24 + bytes.len()).sum();
-    let mut batch = Vec::with_capacity(16 + length);
-    batch.extend([0, length as u64].map(u64::to_le_bytes).as_flattened());
-    for (key, bytes) in entries {
-        batch.extend_from_slice(&key.to_le_bytes());
-        batch.extend_from_slice(&(bytes.len() as u64).to_le_bytes());
-        batch.extend_from_slice(bytes);
+fn write_batch<'a>(
+    entries: impl Iterator<Item = (&'a Key, &'a [u8])>,
+    build: u64,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let with_head = |(key, bytes): (&Key, &'a [u8])| (key.to_le_bytes(), (bytes.len() as u64).to_le_bytes(), bytes);
+    let entries: Vec<_> = entries.map(with_head).collect();
+    let parts = || entries.iter().flat_map(|(key, length, bytes)| [&key[..], length, bytes]);
+    let mut checksum = Xxh3::with_seed(build);
+    for part in parts() {
+        checksum.update(part);
     }
-    let checksum = xxh3_64_with_seed(&batch[16..], build);
-    batch[..8].copy_from_slice(&checksum.to_le_bytes());
-    batch
+    out.write_all(&checksum.digest().to_le_bytes())?;
+    out.write_all(&(parts().map(<[u8]>::len).sum::<usize>() as u64).to_le_bytes())?;
+    for part in parts() {
+        out.write_all(part)?;
+    }
+    Ok(())
 }
 
 /// Takes a length and so many bytes off the front.

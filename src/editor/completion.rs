@@ -91,7 +91,12 @@ impl Completer<'_> {
     fn known_tables(&self) -> impl Iterator<Item = TableName> {
         let Analysis { scripts, graph, .. } = self.analysis;
         let declared = scripts.catalog.schemas().map(|(table, _)| table).chain(scripts.catalog.view_names());
-        let used = graph.tables.written().chain(graph.sources.iter().map(|source| source.table));
+        // A name that is only half typed counts as a source too, so a source must be declared or have another reader.
+        let is_known = |source: &&crate::graph::Source| {
+            source.declared.is_some()
+                || graph.source_node(source.table).is_some_and(|it| graph.edges_from(it).count() > 1)
+        };
+        let used = graph.tables.written().chain(graph.sources.iter().filter(is_known).map(|source| source.table));
         declared.chain(used).filter(|table| !table.is_outside() && !table.contains(['/', '$']))
     }
 

@@ -15,7 +15,9 @@ use crate::timing::statistics::mean_and_deviation;
 const MIN_HELD_BACK: usize = 10;
 const MAX_HELD_BACK: usize = 30;
 const MAX_TRAINING_NIGHTS: usize = 90;
-const DRAWS: usize = 100;
+/// Each held-back night is played so often. A large project gets fewer draws, as the errors of its many tasks even out.
+const DRAWS: std::ops::RangeInclusive<usize> = 30..=100;
+const DRAWS_OF_ALL_TASKS: usize = 300_000;
 /// The network never has the last word: it cannot know that a task has no time left.
 const MAX_WEIGHT: f64 = 0.5;
 
@@ -62,7 +64,8 @@ impl Blend {
         let model = Model::fit(timing, &past.nights[..past.nights.len() - held_back]);
         // Moving a share w to the network changes a night's squared error by w² × apart − 2w × toward.
         let judge = |night: &Replay| {
-            let draws = simulate(past, &model, &night.tonight, DRAWS);
+            let count = (DRAWS_OF_ALL_TASKS / timing.graph.tasks.len().max(1)).clamp(*DRAWS.start(), *DRAWS.end());
+            let draws = simulate(past, &model, &night.tonight, count);
             let (mut toward, mut apart) = (0.0, 0.0);
             for (task, was_late) in night.open_cases(past) {
                 let simulated = draws.chance_after(task, night.lines[task]);

@@ -84,12 +84,20 @@ impl<'a> Forecast<'a> {
     pub fn new(timing: &'a Timing<'a>, history: &History, day: Date, now: Instant) -> Self {
         let past = Past::before(day, timing, history);
         let tonight = NightState::at(timing, history, day, now);
-        Self::of(&past, &Blend::fit(&past, history, now - tonight.origin), tonight)
+        let (blend, draws) = rayon::join(
+            || Blend::fit(&past, history, now - tonight.origin),
+            || simulation::simulate(&past, &past.model, &tonight, DRAWS),
+        );
+        Self::with_draws(&past, &blend, tonight, &draws)
     }
 
     fn of(past: &Past<'a>, blend: &Blend, tonight: NightState) -> Self {
-        let timing = past.timing;
         let draws = simulation::simulate(past, &past.model, &tonight, DRAWS);
+        Self::with_draws(past, blend, tonight, &draws)
+    }
+
+    fn with_draws(past: &Past<'a>, blend: &Blend, tonight: NightState, draws: &simulation::Draws) -> Self {
+        let timing = past.timing;
         let (forward, lines) = (past.forward_pass(&tonight), past.lines(&tonight));
         let network = blend.network_chances(past, &tonight, &forward, &lines);
         let spread: Vec<[Instant; 3]> =

@@ -7,7 +7,7 @@ use crate::graph::{Link, Node};
 use crate::history::{History, Instant, Run, State};
 use crate::model::{Name, add_days};
 use crate::timing::statistics::median;
-use crate::timing::{Night, Timing};
+use crate::timing::{Night, PastRun, Timing};
 
 /// An hourly job's run that ends this close to the usual time of the day's last one is that one.
 const HALF_AN_HOUR: i64 = 1800;
@@ -70,6 +70,17 @@ impl Progress {
             (Some((start, end)), _) => Self::Done { first, start, end },
             (None, Some(since)) => Self::Failed { first, since, attempts: attempts.len() as u32 },
             (None, None) => Self::Running { first, start: last.start },
+        }
+    }
+
+    /// As `of`, for the usual case. It spares the search for the day's attempts.
+    fn of_one_success(&PastRun { start, end, .. }: &PastRun, now: Instant) -> Self {
+        if end <= now {
+            Self::Done { first: start, start, end }
+        } else if start <= now {
+            Self::Running { first: start, start }
+        } else {
+            Self::Waiting
         }
     }
 
@@ -146,7 +157,10 @@ impl NightState {
                         Progress::Waiting
                     }
                 }
-                false => Progress::of(attempts(day), now),
+                false => match timing.past_run(node, day).filter(|run| run.end - run.duration == run.start) {
+                    Some(only) => Progress::of_one_success(only, now),
+                    None => Progress::of(attempts(day), now),
+                },
             };
             match progress {
                 _ if !usual.due[node] => Progress::NotDue,
@@ -166,16 +180,20 @@ impl NightState {
                 }
             }
         }
+        let follows_a_failure = timing.has_failure_within(add_days(day, -(MAX_DAYS_BACK as i32))..day);
         let hold = |node: Node| {
             let task = graph.tasks.get(node).filter(|task| {
                 progress[node] == Progress::Waiting && !task.is_only_listed() && !task.cadence.is_hourly()
             })?;
-            let awaited = graph.edges_into(node).filter(|edge| edge.from < graph.tasks.len()).flat_map(|edge| {
-                let back = |link: &Link| {
-                    link.days.nearest.max(1)..=link.days.farthest.unwrap_or(link.days.nearest).min(MAX_DAYS_BACK)
-                };
-                edge.links.iter().flat_map(back).map(|back| (edge.from, add_days(day, -(back as i32))))
-            });
+            let awaited = graph
+                .edges_into(node)
+                .filter(|edge| follows_a_failure && edge.from < graph.tasks.len())
+                .flat_map(|edge| {
+                    let back = |link: &Link| {
+                        link.days.nearest.max(1)..=link.days.farthest.unwrap_or(link.days.nearest).min(MAX_DAYS_BACK)
+                    };
+                    edge.links.iter().flat_map(back).map(|back| (edge.from, add_days(day, -(back as i32))))
+                });
             let mut unfinished = awaited.filter(|(writer, earlier)| {
                 timing.past_run(*writer, *earlier).is_none()
                     && Progress::of(timing.attempts(history, *writer, *earlier), now).end().is_none()

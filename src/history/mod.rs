@@ -65,17 +65,16 @@ impl History {
                 project.settings.encoding.0.name(),
             )))
         };
-        let before: Key = key()?;
+        let before: Key = if cache.is_in_use() { key()? } else { 0 };
         if let Some(history) = cache.get(before).and_then(|packed: Packed| packed.unpack(&is_wanted)) {
             return Ok(history);
         }
         let read = |path: &&str| {
-            let (file, mut runs) = (project.snapshot.text(path, project.settings.encoding.0)?, Vec::new());
-            Reader::new(&file, &Import::default(), project).read_csv(|run, _| runs.push(run))?;
-            Ok(runs)
+            let file = project.snapshot.text(path, project.settings.encoding.0)?;
+            Reader::new(&file, &Import::default(), project).read_parts()
         };
         let files: Vec<_> = paths.par_iter().map(read).collect();
-        let mut history = Self::of(files.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten());
+        let mut history = Self::of(files.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().flatten());
         // An import may have replaced a file meanwhile.
         if cache.is_kept() && key()? == before {
             cache.put(before, &Packed::of(&history));
@@ -88,14 +87,16 @@ impl History {
 
     pub fn of(runs: impl IntoIterator<Item = Run>) -> Self {
         let mut history = Self::default();
-        runs.into_iter().for_each(|run| history.runs.entry(run.task).or_default().push(run));
-        for runs in history.runs.values_mut() {
+        for run in runs {
+            history.runs.entry(run.task).or_default().push(run);
+        }
+        history.runs.par_iter_mut().for_each(|(_, runs)| {
             // Of two rows for one attempt, the one that has ended knows more.
             runs.sort_by_key(|run| (run.day, run.start, std::cmp::Reverse(run.end), run.state));
             runs.dedup_by(|later, kept| {
                 (later.day, later.start) == (kept.day, kept.start) && (later.end.is_none() || later.end == kept.end)
             });
-        }
+        });
         history
     }
 
@@ -104,11 +105,12 @@ impl History {
         let then = |run: &Run| {
             if run.end.is_some_and(|end| end > now) { Run { end: None, state: State::Running, ..*run } } else { *run }
         };
-        let runs = self
-            .runs
-            .iter()
-            .map(|(task, runs)| (*task, runs.iter().filter(|run| run.start <= now).map(then).collect::<Vec<_>>()));
-        Self { runs: runs.filter(|(_, runs)| !runs.is_empty()).collect(), live: self.live.clone() }
+        let of_task = |(task, runs): (&Name, &Vec<Run>)| {
+            let mut earlier = Vec::with_capacity(runs.len());
+            earlier.extend(runs.iter().filter(|run| run.start <= now).map(then));
+            (!earlier.is_empty()).then_some((*task, earlier))
+        };
+        Self { runs: self.runs.par_iter().filter_map(of_task).collect(), live: self.live.clone() }
     }
 
     /// When the last attempt started or ended.

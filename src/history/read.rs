@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use jiff::civil::Date;
+use rayon::prelude::*;
 use serde_json::{Map, Value};
 
 use super::{DayOrder, Instant, Run, State, time};
@@ -30,12 +32,23 @@ struct Cells<'a> {
     date: &'a str,
 }
 
+/// The run that a row belongs to, and when that day's run began.
+#[derive(Clone, Copy)]
+struct RunDay {
+    day: Date,
+    hour: Option<i8>,
+    origin: Instant,
+}
+
+#[derive(Clone)]
 pub struct Reader<'a> {
     file: &'a Arc<SourceFile>,
     import: &'a Import,
     calendar: &'a Calendar,
     has_hours: bool,
-    order: DayOrder<'a>,
+    order: Arc<DayOrder<'a>>,
+    /// The last date cell with its meaning, since the rows of one day mostly follow each other.
+    last_date: Option<(String, RunDay)>,
     /// Runs after it are refused. A stored history is read without it, and so alike on any day.
     pub now: Option<Instant>,
     /// How many rows were no attempt, such as skipped tasks, by their state as typed.
@@ -74,7 +87,8 @@ impl<'a> Reader<'a> {
             import,
             calendar: &project.calendar,
             has_hours: project.has_hours(),
-            order: DayOrder::of(&file.text),
+            order: Arc::new(DayOrder::of(&file.text)),
+            last_date: None,
             now: None,
             skipped: BTreeMap::new(),
         }
@@ -89,6 +103,29 @@ impl<'a> Reader<'a> {
 
     /// Gives the table, whose cells are task, start, end, state and date; `None` for an empty file.
     pub(super) fn read_csv(&mut self, mut take: impl FnMut(Run, &Row<'_>)) -> Result<Option<Table<'a>>> {
+        let Some(table) = self.table()? else { return Ok(None) };
+        table.for_each_row(|row| {
+            if let Some(run) = self.run_in(&row)? {
+                take(run, &row);
+            }
+            Ok(())
+        })?;
+        Ok(Some(table))
+    }
+
+    /// Reads the parts of a CSV file side by side, and gives the runs of each. Of several errors it gives the first.
+    pub(super) fn read_parts(&self) -> Result<Vec<Vec<Run>>> {
+        let Some(table) = self.table()? else { return Ok(Vec::new()) };
+        let read = |part| {
+            let mut reader = self.clone();
+            let mut runs = Vec::new();
+            table.for_each_row_in(part, |row| reader.run_in(&row).map(|run| runs.extend(run)))?;
+            Ok(runs)
+        };
+        table.parts().into_par_iter().map(read).collect::<Vec<_>>().into_iter().collect()
+    }
+
+    fn table(&self) -> Result<Option<Table<'a>>> {
         let (file, names) = (self.file, column_names(self.import));
         if file.text.trim().is_empty() {
             return Ok(None);
@@ -100,19 +137,13 @@ impl<'a> Reader<'a> {
                 .help("correct `import.columns.date` in sqldag.yml")
                 .at(Place::whole(file)));
         }
-        table.for_each_row(|row| {
-            let cells = Cells {
-                task: row.cell(0),
-                start: row.cell(1),
-                end: row.cell(2),
-                state: row.cell(3),
-                date: row.cell(4),
-            };
-            let run = self.run(&cells).map_err(|error| error.at(row.place()))?;
-            run.into_iter().for_each(|run| take(run, &row));
-            Ok(())
-        })?;
         Ok(Some(table))
+    }
+
+    fn run_in(&mut self, row: &Row<'_>) -> Result<Option<Run>> {
+        let cells =
+            Cells { task: row.cell(0), start: row.cell(1), end: row.cell(2), state: row.cell(3), date: row.cell(4) };
+        self.run(&cells).map_err(|error| error.at(row.place()))
     }
 
     fn read_json(&mut self, mut take: impl FnMut(Run)) -> Result<()> {
@@ -144,13 +175,6 @@ impl<'a> Reader<'a> {
 
     fn run(&mut self, cells: &Cells<'_>) -> Result<Option<Run>> {
         let Self { import, calendar, .. } = *self;
-        let given = |cell| {
-            Some(cell).filter(|cell: &&str| {
-                !["", "null", "none", "\\n", "n/a", "na", "nan", "nat", "-"]
-                    .iter()
-                    .any(|empty| cell.eq_ignore_ascii_case(empty))
-            })
-        };
         let state = import
             .states
             .0
@@ -170,10 +194,6 @@ impl<'a> Reader<'a> {
             return Ok(None);
         }
         let zone = import.zone().unwrap_or(&calendar.zone);
-        let misspelt = |message: String| {
-            Error::new(message)
-                .help("write it year first, with its offset where the clocks change: 2026-03-02T00:41:07+08:00")
-        };
         let instants =
             |cell| given(cell).map(|text| time::instants(text, zone, &self.order).map_err(misspelt)).transpose();
         // A source's arrival needs no start.
@@ -191,16 +211,8 @@ impl<'a> Reader<'a> {
             return Err(Error::new(format!("the end {} is before the start {}", cells.end, cells.start))
                 .help("correct the times, or remove the row"));
         }
-        let mut hour = None;
-        let day = match given(cells.date) {
-            Some(text) => {
-                let (day, time) = time::day(text, &calendar.zone, &self.order).map_err(misspelt)?;
-                hour = time.filter(|_| self.has_hours).map(|time| time.hour());
-                crate::model::add_days(day, import.add_days.into())
-            }
-            None => calendar.run_day(Timestamp::from_second(start).map_err(|error| misspelt(error.to_string()))?),
-        };
-        let days_ahead = (calendar.instant(day, calendar.start).as_second() - start) / DAY_SECONDS;
+        let RunDay { day, hour, origin } = self.run_day(cells.date, start)?;
+        let days_ahead = (origin - start) / DAY_SECONDS;
         if days_ahead > MAX_DAYS_AHEAD || end.is_some_and(|end| (end - start) / DAY_SECONDS > MAX_RUN_DAYS) {
             let what = if days_ahead > MAX_DAYS_AHEAD {
                 format!("starts {days_ahead} days before its run day, {day}")
@@ -212,9 +224,7 @@ impl<'a> Reader<'a> {
             );
         }
         // One such run would be the newest, from which every look-back counts.
-        if self.now.is_some_and(|now| {
-            end.unwrap_or(start).max(calendar.instant(day, calendar.start).as_second()) > now + DAY_SECONDS
-        }) {
+        if self.now.is_some_and(|now| end.unwrap_or(start).max(origin) > now + DAY_SECONDS) {
             return Err(Error::new("this run lies in the future").help("correct its date and times, or remove the row"));
         }
         let task = given(cells.task).ok_or_else(|| lacks("task"))?;
@@ -222,4 +232,32 @@ impl<'a> Reader<'a> {
             import.prefixes.iter().find_map(|(theirs, ours)| Some(format!("{ours}{}", task.strip_prefix(theirs)?)));
         Ok(Some(Run { day, start, task: Name::from(renamed.as_deref().unwrap_or(task)), end, state, hour }))
     }
+
+    /// A row with no date belongs to the run day on which it started.
+    fn run_day(&mut self, cell: &str, start: Instant) -> Result<RunDay> {
+        if let Some((_, known)) = self.last_date.as_ref().filter(|(text, _)| text == cell) {
+            return Ok(*known);
+        }
+        let calendar = self.calendar;
+        let of = |day, hour| RunDay { day, hour, origin: calendar.instant(day, calendar.start).as_second() };
+        if given(cell).is_none() {
+            let start = Timestamp::from_second(start).map_err(|error| misspelt(error.to_string()))?;
+            return Ok(of(calendar.run_day(start), None));
+        }
+        let (day, time) = time::day(cell, &calendar.zone, &self.order).map_err(misspelt)?;
+        let hour = time.filter(|_| self.has_hours).map(|time| time.hour());
+        let found = of(crate::model::add_days(day, self.import.add_days.into()), hour);
+        self.last_date = Some((cell.to_owned(), found));
+        Ok(found)
+    }
+}
+
+/// `None` for the ways in which exports spell an empty cell.
+fn given(cell: &str) -> Option<&str> {
+    let empties = ["", "null", "none", "\\n", "n/a", "na", "nan", "nat", "-"];
+    Some(cell).filter(|cell| cell.len() > 4 || !empties.iter().any(|empty| cell.eq_ignore_ascii_case(empty)))
+}
+
+fn misspelt(message: String) -> Error {
+    Error::new(message).help("write it year first, with its offset where the clocks change: 2026-03-02T00:41:07+08:00")
 }

@@ -1,7 +1,6 @@
 //! Days and times as exports spell them.
 
-use std::cell::OnceCell;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use jiff::Timestamp;
 use jiff::civil::{Date, DateTime, Time};
@@ -52,12 +51,12 @@ const TIMES: [&str; 16] = [
 /// Whether a file writes the day or the month first, as far as any of its dates can tell.
 pub struct DayOrder<'a> {
     text: &'a str,
-    is_day_first: OnceCell<Option<bool>>,
+    is_day_first: OnceLock<Option<bool>>,
 }
 
 impl<'a> DayOrder<'a> {
     pub fn of(text: &'a str) -> Self {
-        Self { text, is_day_first: OnceCell::new() }
+        Self { text, is_day_first: OnceLock::new() }
     }
 
     fn is_day_first(&self) -> Option<bool> {

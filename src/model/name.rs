@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::cmp::Ordering;
 use std::fmt::{self, Display};
-use std::hash::Hasher;
+use std::hash::{Hash, Hasher};
 use std::ops::Deref;
 
 use rustc_hash::FxHasher;
@@ -12,9 +12,17 @@ use serde::{Deserialize, Deserializer, Serialize};
 use ustr::Ustr;
 
 /// An interned word: a column, alias or function name.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(transparent)]
 pub struct Name(Ustr);
+
+// This is what `Ustr` does too, but that cannot be inlined here, and names are hashed all the time.
+impl Hash for Name {
+    #[inline]
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        hasher.write_u64(self.0.precomputed_hash());
+    }
+}
 
 const RECENT_NAMES: usize = 1 << 11;
 

@@ -119,12 +119,17 @@ fn create_folder(folder: &Path) -> std::io::Result<()> {
 }
 
 /// Also removes the files of its kind that have not been written for long.
-pub fn replace_cache_file(path: &Path, content: &[u8]) -> std::io::Result<()> {
+pub fn replace_cache_file(
+    path: &Path,
+    write: impl FnOnce(&mut dyn Write) -> std::io::Result<()>,
+) -> std::io::Result<()> {
     let extension = path.extension().unwrap_or_default();
     let folder = path.parent().unwrap_or(Path::new("."));
     std::fs::create_dir_all(folder)?;
     let mut file = tempfile::Builder::new().suffix(&format!(".{}", extension.display())).tempfile_in(folder)?;
-    file.write_all(content)?;
+    let mut buffered = std::io::BufWriter::with_capacity(1 << 18, &mut file);
+    write(&mut buffered)?;
+    buffered.into_inner()?;
     file.persist(path)?;
     let is_old = |other: &PathBuf| {
         other

@@ -1,5 +1,6 @@
 //! CSV files as people and spreadsheets save them: any usual separator, title rows, columns in any order.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use csv::{ReaderBuilder, StringRecord};
@@ -8,6 +9,7 @@ use crate::model::{Error, Place, Result, SourceFile, Span};
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 const FORMULA: [char; 4] = ['=', '+', '-', '@'];
+const PART_BYTES: usize = 1 << 20;
 const MAX_TITLE_ROWS: usize = 20;
 
 pub struct Table<'a> {
@@ -22,6 +24,8 @@ pub struct Table<'a> {
 pub struct Row<'a> {
     pub table: &'a Table<'a>,
     record: &'a StringRecord,
+    /// Blank lines before it count as its own.
+    start: usize,
     /// The byte after its line break.
     pub end: usize,
 }
@@ -77,8 +81,28 @@ impl<'a> Table<'a> {
     }
 
     /// Visits the rows below the header, less blank ones and repeats of the header.
-    pub fn for_each_row(&self, mut visit: impl FnMut(Row<'_>) -> Result<()>) -> Result<()> {
-        let mut reader = reader(&self.file.text[self.start..], self.separator);
+    pub fn for_each_row(&self, visit: impl FnMut(Row<'_>) -> Result<()>) -> Result<()> {
+        self.for_each_row_in(self.start..self.file.text.len(), visit)
+    }
+
+    /// Ranges of whole rows, which can be read side by side. A file with quotes is one, as a cell may hold a line break.
+    pub fn parts(&self) -> Vec<Range<usize>> {
+        let text = self.file.text.as_bytes();
+        let length = if memchr::memchr(b'"', text).is_some() { text.len() } else { PART_BYTES };
+        let mut parts = Vec::new();
+        let mut start = self.start;
+        while start < text.len() {
+            let least = text.len().min(start + length);
+            let end = memchr::memchr(b'\n', &text[least..]).map_or(text.len(), |more| least + more + 1);
+            parts.push(start..end);
+            start = end;
+        }
+        parts
+    }
+
+    pub fn for_each_row_in(&self, part: Range<usize>, mut visit: impl FnMut(Row<'_>) -> Result<()>) -> Result<()> {
+        let mut reader = reader(&self.file.text[part.clone()], self.separator);
+        let needed = self.columns.iter().flatten().max().map_or(0, |last| last + 1);
         let mut record = StringRecord::new();
         while reader
             .read_record(&mut record)
@@ -87,8 +111,8 @@ impl<'a> Table<'a> {
             if record.iter().all(|cell| cell.trim().is_empty()) || record == self.header {
                 continue;
             }
-            let row = Row { table: self, record: &record, end: self.start + reader.position().byte() as usize };
-            let needed = self.columns.iter().flatten().max().map_or(0, |last| last + 1);
+            let start = part.start + record.position().map_or(0, |position| position.byte() as usize);
+            let row = Row { table: self, record: &record, start, end: part.start + reader.position().byte() as usize };
             if record.len() < needed || record.iter().skip(self.header.len()).any(|cell| !cell.trim().is_empty()) {
                 let message = format!("this row has {} cells, and the header has {}", record.len(), self.header.len());
                 return Err(Error::new(message)
@@ -114,8 +138,7 @@ impl Row<'_> {
 
     pub fn place(&self) -> Place {
         let text = &self.table.file.text;
-        let from = self.table.start + self.record.position().map_or(0, |position| position.byte() as usize);
-        let start = text.len() - text[from..].trim_start_matches('\n').len();
+        let start = text.len() - text[self.start..].trim_start_matches('\n').len();
         Place::new(
             self.table.file,
             Span::new(start, text[start..].find('\n').map_or(text.len(), |length| start + length)),

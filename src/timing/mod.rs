@@ -33,6 +33,12 @@ pub struct Timing<'a> {
     pub usual: Vec<Usual>,
     /// For each node, its finished run days in order.
     pub past: Vec<Vec<PastRun>>,
+    /// For each node, the position in `past` at which the look-back starts.
+    first_recent: Vec<usize>,
+    /// For each node, the `day_number` of the first of its `past`.
+    first_day_numbers: Vec<i64>,
+    /// For each node, those that it waits for in the same run.
+    inputs: Vec<Vec<Node>>,
     /// For each node, the run days on which it still stands failed.
     failed_days: Vec<Vec<Date>>,
     pub newest_day: Option<Date>,
@@ -110,12 +116,17 @@ impl<'a> Timing<'a> {
                 .map_or_else(has_hours, |task| task.runs_hourly())
                 .then(|| Hours::of(runs, graph.due(node), &project.calendar, known))
         };
+        let same_run_inputs =
+            |node| graph.edges_into(node).filter(|edge| edge.is_same_run()).map(|edge| edge.from).collect();
         let mut timing = Self {
             hours: runs.par_iter().enumerate().map_init(HashMap::default, by_hour).collect(),
             graph,
             project,
             usual: Vec::new(),
             past: Vec::new(),
+            first_recent: Vec::new(),
+            first_day_numbers: Vec::new(),
+            inputs: (0..graph.node_count()).into_par_iter().map(same_run_inputs).collect(),
             failed_days: Vec::new(),
             newest_day: history.newest_day(),
             unmatched,
@@ -126,6 +137,11 @@ impl<'a> Timing<'a> {
         timing.past = nodes()
             .map_init(HashMap::default, |origins, node| timing.past_runs(node, timing.runs(history, node), origins))
             .collect();
+        let first = timing.newest_day.map(|day| add_days(day, -LOOK_BACK_DAYS));
+        timing.first_recent =
+            timing.past.iter().map(|runs| runs.partition_point(|run| Some(run.day) < first)).collect();
+        timing.first_day_numbers =
+            timing.past.iter().map(|runs| runs.first().map_or(0, |run| day_number(run.day))).collect();
         timing.usual = runs.par_iter().enumerate().map(|(node, runs)| timing.summarise(node, runs)).collect();
         timing
     }
@@ -157,8 +173,8 @@ impl<'a> Timing<'a> {
     pub fn days_on_schedule<'h>(&'h self, history: &'h History, node: Node) -> impl Iterator<Item = Date> + 'h {
         // Nearly every run starts within its day in UTC, which spares the slow look at the time zone.
         let is_early = |run: &&Run| {
-            let days = run.day.duration_since(Date::constant(1970, 1, 1));
-            run.start - days.as_secs() < BACKFILL_SECONDS / 2 || run.start - self.origin(run.day) < BACKFILL_SECONDS
+            run.start - day_number(run.day) * 86_400 < BACKFILL_SECONDS / 2
+                || run.start - self.origin(run.day) < BACKFILL_SECONDS
         };
         self.runs(history, node).iter().filter(is_early).map(|run| run.day)
     }
@@ -203,10 +219,10 @@ impl<'a> Timing<'a> {
                 duration: run.end? - run.start,
             })
         };
-        runs.chunk_by(|a, b| a.day == b.day)
-            .filter_map(one_day)
-            .filter(|run| run.start - run.origin < BACKFILL_SECONDS)
-            .collect()
+        let days = runs.chunk_by(|a, b| a.day == b.day).filter_map(one_day);
+        let mut past = Vec::with_capacity(if is_hourly { 0 } else { runs.len() });
+        past.extend(days.filter(|run| run.start - run.origin < BACKFILL_SECONDS));
+        past
     }
 
     fn summarise(&self, node: Node, runs: &[Run]) -> Usual {
@@ -241,7 +257,15 @@ impl<'a> Timing<'a> {
     }
 
     pub fn past_run(&self, node: Node, day: Date) -> Option<&PastRun> {
-        self.past[node].binary_search_by_key(&day, |run| run.day).ok().map(|index| &self.past[node][index])
+        let runs = &self.past[node];
+        // Most nodes run every day, so the days since the first say where to look. This is asked millions of times.
+        let guess = runs.get((day_number(day) - self.first_day_numbers[node]) as usize).filter(|run| run.day == day);
+        guess.or_else(|| runs.binary_search_by_key(&day, |run| run.day).ok().map(|index| &runs[index]))
+    }
+
+    /// Whether any node still stands failed on one of those days.
+    pub fn has_failure_within(&self, days: std::ops::Range<Date>) -> bool {
+        self.failed_days.iter().flatten().any(|day| days.contains(day))
     }
 
     /// For a task that never succeeded on a day: itself, or the task or source above it, whose failure is to blame.
@@ -254,12 +278,11 @@ impl<'a> Timing<'a> {
 
     /// The past runs within the look-back.
     pub fn recent(&self, node: Node) -> &[PastRun] {
-        let first = self.newest_day.map(|day| add_days(day, -LOOK_BACK_DAYS));
-        &self.past[node][self.past[node].partition_point(|run| Some(run.day) < first)..]
+        &self.past[node][self.first_recent[node]..]
     }
 
     pub fn inputs(&self, task: Node) -> impl Iterator<Item = Node> + Clone {
-        self.graph.edges_into(task).filter(|edge| edge.is_same_run()).map(|edge| edge.from)
+        self.inputs[task].iter().copied()
     }
 
     /// When a task's inputs were all there on a past day. A source with no row counts from its `ready_by`.
@@ -274,9 +297,9 @@ impl<'a> Timing<'a> {
     /// `None` where the row of an input that usually has one is missing, which would pass for a long wait.
     pub fn could_start(&self, task: Node, run: &PastRun) -> Option<Instant> {
         let is_missing = |input: Node| {
-            !self.recent(input).is_empty()
+            self.past_run(input, run.day).is_none()
+                && !self.recent(input).is_empty()
                 && self.project.calendar.has_run_on(self.graph.due(input), run.day)
-                && self.past_run(input, run.day).is_none()
         };
         let held_until =
             self.graph.tasks[task].settings().not_before.map_or(Instant::MIN, |time| self.instant(run.day, time));
@@ -330,6 +353,11 @@ impl<'a> Timing<'a> {
         };
         kinds.filter_map(find).collect()
     }
+}
+
+/// The days since 1970.
+fn day_number(day: Date) -> i64 {
+    day.duration_since(Date::constant(1970, 1, 1)).as_secs() / 86_400
 }
 
 fn failed_days(runs: &[Run]) -> Vec<Date> {

@@ -78,6 +78,38 @@ fn over_random_edits() {
     }
 }
 
+/// `check` takes its findings from its last run after an edit that no other script can see. Most of these edits are such.
+#[test]
+fn over_edits_of_single_words() {
+    let project = Project::sample().committed();
+    let listed = project.shell("git ls-files daily ddl weekly checks").out;
+    let paths: Vec<&str> = listed.lines().collect();
+    let mut random = fastrand::Rng::with_seed(11);
+    let mut answers = std::collections::BTreeSet::new();
+    for round in 0..150 {
+        let path = random.choice(&paths).unwrap();
+        let text = project.read(path);
+        let mut words: Vec<&str> = text.split_inclusive([' ', '\n']).collect();
+        let at = random.usize(..words.len());
+        words[at] = match random.u8(..4) {
+            0 => words[random.usize(..words.len())],
+            1 => "",
+            _ => format!("{}\n ", words[at]).leak(),
+        };
+        project.write(path, words.concat());
+        project.shell("git add .").passes();
+        let command = ["check", "check --staged", "check --format json"][round % 3];
+        let ran = project.run(command);
+        assert!(ran == project.run(&format!("--no-cache {command}")), "round {round}: {command}");
+        if ran.code != 0 {
+            project.write(path, &text);
+            project.run("check");
+        }
+        answers.insert(ran.out);
+    }
+    assert!(answers.len() > 20);
+}
+
 /// One statement that declares, alters, fills or reads some of a few tables, views and functions.
 fn statement(random: &mut fastrand::Rng) -> String {
     let [a, b] = [(); 2].map(|()| format!("d.{}{}", random.choice(["t", "v"]).unwrap(), random.u8(..3)));

@@ -52,6 +52,8 @@ def free_port():
 class Project:
     """A folder, and an environment with none of the machine's tokens, CI variables or git settings."""
 
+    encoding = "utf-8"
+
     def __init__(self, scratch):
         self.scratch, self.folder = scratch, scratch / "project"
         self.folder.mkdir()

@@ -1,4 +1,4 @@
-"""Loopback stand-ins for GitLab, Slack and the chat bots, which keep to the limits that those services document."""
+"""Loopback stand-ins for GitLab, GitHub, Slack and the chat bots, which keep to the limits that those services document."""
 
 import json
 import threading
@@ -29,7 +29,7 @@ class Server:
                 self.end_headers()
                 self.wfile.write(text)
 
-            do_POST = do_PUT = do_GET
+            do_POST = do_PUT = do_PATCH = do_GET
 
             def log_message(self, *_):
                 pass
@@ -87,3 +87,35 @@ class GitLab(Server):
     def variables(self):
         merge_request = {"CI_MERGE_REQUEST_PROJECT_ID": "42", "CI_MERGE_REQUEST_IID": "7"}
         return {"CI_API_V4_URL": f"{self.url}/api/v4", "GITLAB_TOKEN": TOKEN, **merge_request}
+
+
+class GitHub(Server):
+    """`received` holds the comments of pull request 7 in acme/shop. The token is a workflow's own."""
+
+    may_write = True
+
+    def answer(self, request, body):
+        issues = "/repos/acme/shop/issues"
+        if request.headers["Authorization"] != f"Bearer {TOKEN}":
+            return 401, {"message": f"Bad credentials: {request.headers['Authorization']}"}, {}
+        if request.route == "/user" or request.command != "GET" and not self.may_write:
+            return 403, {"message": "Resource not accessible by integration"}, {}
+        if request.command == "GET" and request.route == f"{issues}/7/comments":
+            page, size = int(request.query.get("page", 1)), min(100, int(request.query.get("per_page", 30)))
+            link = f'<{self.url}{request.route}?page={page + 1}>; rel="next"' if page * size < len(self.received) else ""
+            return 200, self.received[(page - 1) * size : page * size], {"Link": link}
+        if len(body["body"]) > 65_536:
+            return 422, {"message": "Body is too long"}, {}
+        if request.command == "POST" and request.route == f"{issues}/7/comments":
+            author = {"login": "github-actions[bot]", "type": "Bot"}
+            self.received.append({"id": len(self.received), "body": body["body"], "user": author})
+            return 201, self.received[-1], {}
+        if request.command == "PATCH" and request.route.startswith(f"{issues}/comments/"):
+            comment = self.received[int(request.route.rsplit("/", 1)[1])]
+            comment["body"] = body["body"]
+            return 200, comment, {}
+        return 404, {"message": "Not Found"}, {}
+
+    def variables(self):
+        pull_request = {"GITHUB_REPOSITORY": "acme/shop", "GITHUB_REF": "refs/pull/7/merge"}
+        return {"GITHUB_API_URL": self.url, "GITHUB_TOKEN": TOKEN, **pull_request}
