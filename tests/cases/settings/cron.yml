@@ -51,7 +51,7 @@ plans_follow_the_cron:
       rerun daily.w --date 2026-03-02..2026-03-08 --until 2026-03-09: [2026-03-03, 2026-03-05]
       rerun daily.twice --date 2026-03-03T00..2026-03-03T23 --until 2026-03-09: [2026-03-03T02, 2026-03-03T14]
     never_says:
-      rerun daily.w --date 2026-03-02..2026-03-08 --until 2026-03-09: [2026-03-04]
+      rerun daily.w --date 2026-03-02..2026-03-08 --until 2026-03-09: [Run day 2026-03-04]
       rerun daily.twice --date 2026-03-03T00..2026-03-03T23 --until 2026-03-09: [2026-03-03T03]
 
 a_task_that_can_only_fail:
