@@ -30,9 +30,9 @@ impl Explain {
             None => RULES.iter().map(Rule::manual).collect(),
         };
         print(match (self.format, self.rule) {
-            (Format::Human, Some(_)) => report::rules::human(&manuals[0]),
+            (Format::Human, Some(_)) => report::rules::human(manuals[0]),
             (Format::Human, None) => report::rules::list(),
-            (Format::Json, Some(_)) => report::json(&report::rules::to_json(&manuals[0])),
+            (Format::Json, Some(_)) => report::json(&report::rules::to_json(manuals[0])),
             (Format::Json, None) => report::json(&report::rules::RulesJson {
                 rules: manuals.iter().copied().map(report::rules::to_json).collect(),
             }),

@@ -22,7 +22,7 @@ impl Lsp {
     pub fn run(self, session: &Session) -> Result<Outcome> {
         let open_cache = |root: &Path| {
             let root = root.canonicalize().ok().filter(|_| session.cache.is_kept());
-            root.and_then(|root| cache_of(&root)).unwrap_or_else(Cache::default)
+            root.and_then(|root| cache_of(&root)).unwrap_or_default()
         };
         let (connection, threads) = Connection::stdio();
         let end = serve(&connection, &session.directory, &open_cache)?;

@@ -26,9 +26,12 @@ impl Hash for Name {
 
 const RECENT_NAMES: usize = 1 << 11;
 
+/// The bytes and the length of a word of at most 15 bytes, which can be compared in two steps.
+type PackedWord = [u64; 2];
+
 thread_local! {
     /// The interner takes a lock, and a warehouse repeats the same few short words millions of times.
-    static RECENT: [Cell<Option<([u64; 2], Name)>>; RECENT_NAMES] = const { [const { Cell::new(None) }; RECENT_NAMES] };
+    static RECENT: [Cell<Option<(PackedWord, Name)>>; RECENT_NAMES] = const { [const { Cell::new(None) }; RECENT_NAMES] };
 }
 
 impl Name {

@@ -119,8 +119,8 @@ fn details(table: &TableResult, quote: Quote) -> Vec<String> {
         lines.push(match &found.matching {
             Matching::ByKey(key) if key.is_empty() => "it has one row on each side".to_owned(),
             Matching::ByKey(key) => format!("rows were matched on {}", names(key)),
-            Matching::WithoutKey => "it has no key, so its rows were compared as bags".to_owned(),
-            Matching::DespiteKey(key) => {
+            Matching::AsBags => "it has no key, so its rows were compared as bags".to_owned(),
+            Matching::AsBagsDespiteKey(key) => {
                 format!("some rows share the key {}, so they were compared as bags", names(key))
             }
         });

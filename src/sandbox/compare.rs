@@ -34,9 +34,9 @@ pub struct Comparison {
 pub enum Matching {
     ByKey(Vec<Name>),
     /// As bags, since the table has no key.
-    WithoutKey,
+    AsBags,
     /// As bags, since some rows have the same value of this key.
-    DespiteKey(Vec<Name>),
+    AsBagsDespiteKey(Vec<Name>),
 }
 
 pub struct ColumnDifference {
@@ -171,7 +171,7 @@ impl<'c, 'e> Comparer<'c, 'e> {
         let key = keys.iter().find(|key| key.iter().all(|name| self.pairs.iter().any(|pair| pair.name == *name)));
         let (before, after) = (self.totals(0)?, self.totals(1)?);
         let mut found = Comparison {
-            matching: key.cloned().map_or(Matching::WithoutKey, Matching::ByKey),
+            matching: key.cloned().map_or(Matching::AsBags, Matching::ByKey),
             rows_before: before.rows,
             rows_after: after.rows,
             added: 0,
@@ -185,7 +185,7 @@ impl<'c, 'e> Comparer<'c, 'e> {
         }
         let mut counts = self.counts(&found.matching)?;
         if let (Matching::ByKey(key), true) = (&found.matching, counts[3] > 1) {
-            found.matching = Matching::DespiteKey(key.clone());
+            found.matching = Matching::AsBagsDespiteKey(key.clone());
             counts = self.counts(&found.matching)?;
         }
         (found.added, found.removed, found.changed) = (counts[0], counts[1], counts[2]);

@@ -59,6 +59,6 @@ fn a_rerun_puts_the_day_back_into_a_staging_table_and_restores_it() {
         -- file: daily/out.sql
         INSERT OVERWRITE TABLE d.out PARTITION (dt = '${ds}') SELECT x FROM d.stage",
     );
-    let days = "Run day 2026-03-04\n  daily.stage\n  daily.out\nRun day 2026-03-20\n  daily.stage ";
+    let days = "Run day 2026-03-04 (ds=2026-03-03)\n  daily.stage\n  daily.out\nRun day 2026-03-20 (ds=2026-03-19)\n  daily.stage ";
     project.run("rerun daily.out --date 2026-03-04 --until 2026-03-20").passes().says(days);
 }
