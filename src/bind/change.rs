@@ -86,8 +86,11 @@ impl<'a> Binder<'a> {
     ) -> (Select, Assignments) {
         let both = Relation::new(rel, [changed.fields(), source.map_or(&[], Relation::fields)].concat());
         let filter = change.condition.as_ref().map(|condition| self.expression(condition, &Scope::new(&both, None)));
-        filter.iter().for_each(|filter| self.check_filter(filter, if source.is_some() { "ON" } else { "WHERE" }));
-        let (mut having, mut assignments) = (Vec::new(), Assignments::new());
+        if let Some(filter) = &filter {
+            self.check_filter(filter, if source.is_some() { "ON" } else { "WHERE" });
+        }
+        let mut having = Vec::new();
+        let mut assignments = Assignments::new();
         let table = self.whole_table(&change.target).name;
         let schema = self.schema(table).filter(|schema| {
             schema.certain && !change.evolves && !self.state.names.views.contains_key(&change.target.typed)
@@ -100,8 +103,13 @@ impl<'a> Binder<'a> {
             };
             let scope = Scope::new(in_sight, None);
             let conditions = self.expressions(&clause.condition, &scope);
-            conditions.iter().for_each(|condition| self.check_filter(condition, "WHEN"));
+            for condition in &conditions {
+                self.check_filter(condition, "WHEN");
+            }
             having.extend(conditions);
+            if matches!(clause.effect, Effect::CopyAll) {
+                self.list_merged_by_name(&both, change.target.span);
+            }
             match (&clause.effect, &schema, source) {
                 (Effect::Set(pairs), ..) => {
                     let columns: Vec<ColumnName> =
@@ -113,16 +121,17 @@ impl<'a> Binder<'a> {
                     for (column, (path, value)) in columns.iter().zip(pairs) {
                         let value = self.expression(value, &scope);
                         self.check_placement(&value, Clause::of_rows("an assignment"));
-                        let (span, as_it_is) = (value.span, value.as_column());
+                        let span = value.span;
+                        let as_it_is = value.as_column();
                         let value = self.computed(rel, value);
                         // A path that goes on past the column sets one field of it.
                         let declared = schema
                             .iter()
                             .flat_map(|schema| schema.columns.iter())
                             .find(|(name, _)| *name == column.name && path.natural_name() == Some(*name));
-                        declared
-                            .iter()
-                            .for_each(|declared| self.check_stored(as_it_is.unwrap_or(value), table, declared, span));
+                        if let Some(declared) = &declared {
+                            self.check_stored(as_it_is.unwrap_or(value), table, declared, span);
+                        }
                         assignments.push((Some(column.name), value));
                     }
                 }

@@ -29,6 +29,8 @@ pub struct References {
     pub listed: Vec<ListedColumn>,
     pub items: Vec<SelectItem>,
     pub stores: Vec<Store>,
+    /// The columns that a `*` of a MERGE matches by their names, each with the span of the MERGE's target.
+    pub merged_by_name: Vec<ColumnName>,
     /// Each use of a CTE or a temporary view.
     pub named: Vec<(Span, NamedId)>,
     /// The name and the namer of the last path that was a whole column.
@@ -87,7 +89,8 @@ impl<'a> Binder<'a> {
         scope: &Scope<'_, 'a>,
     ) {
         let Some(references) = &mut self.references else { return };
-        let (name, qualifier) = (path[length - 1], &path[..length - 1]);
+        let name = path[length - 1];
+        let qualifier = &path[..length - 1];
         let namers = namers(name, qualifier, column, scope);
         references.last_column = match namers[..] {
             [only] if length == path.len() => Some((name, only)),
@@ -128,10 +131,19 @@ impl<'a> Binder<'a> {
     pub(super) fn list_stores(&mut self, table: TableName, stored: &Relation) {
         let Some(references) = self.listing() else { return };
         for field in stored.columns() {
-            if let (FieldName::Known(column), Some(item)) = (field.name, field.item) {
+            if let FieldName::Known(column) = field.name
+                && let Some(item) = field.item
+            {
                 let namer = Some(field.namer).filter(|namer| *namer != Namer::Other);
                 references.stores.push(Store { table, column, item, namer });
             }
+        }
+    }
+
+    pub(super) fn list_merged_by_name(&mut self, both_sides: &Relation, span: Span) {
+        if let Some(references) = self.listing() {
+            let names = both_sides.columns().filter_map(|field| field.name.known());
+            references.merged_by_name.extend(names.map(|name| ColumnName { name, span }));
         }
     }
 

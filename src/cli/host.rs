@@ -135,9 +135,9 @@ impl Host {
             Posted::New => format!("{name}: posted a {comment} on the {request}."),
             Posted::Updated => format!("{name}: updated the {request}'s {comment}."),
             Posted::Unchanged => format!("{name}: left the {request}'s {comment} as it was."),
-            Posted::NotAllowed => format!(
-                "Not posted to {name}: the token may only read. That is usual for a fork or Dependabot; otherwise, give \
-                 the job `pull-requests: write`."
+            Posted::NotAllowed(reason) => format!(
+                "Not posted to {name}, which says {reason:?}. The token of a fork or of Dependabot may only read; any other \
+                 job needs `pull-requests: write`."
             ),
         })
     }

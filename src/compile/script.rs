@@ -57,7 +57,8 @@ impl Script {
 
     /// How it is started.
     pub fn launch(&self, project: &Project) -> Launch {
-        let (launch, settings) = (project.launch(&self.spec.settings), &self.spec.settings);
+        let launch = project.launch(&self.spec.settings);
+        let settings = &self.spec.settings;
         let is_spark = self
             .unit
             .context
@@ -99,6 +100,11 @@ impl Script {
         &self.source.file.path
     }
 
+    /// Whether it stands for a file as a whole. A generated check and one task of a DAG file do not.
+    pub fn is_typed(&self) -> bool {
+        self.part.is_none() && self.check.as_ref().is_none_or(|check| check.entry.is_none())
+    }
+
     /// Whether that file is its own, or one that it includes, imports or runs.
     pub fn is_made_of(&self, path: &str) -> bool {
         self.path() == path || self.outside.files.iter().any(|file| file.path == path)
@@ -116,7 +122,8 @@ impl Script {
 
     /// The stretches of its text between comments.
     pub fn code(&self) -> impl Iterator<Item = &str> {
-        let (text, mut from) = (self.text(), 0);
+        let text = self.text();
+        let mut from = 0;
         let ends = crate::sql::comments(text).map(Span::range).chain(std::iter::once(text.len()..text.len()));
         ends.map(move |comment| &text[std::mem::replace(&mut from, comment.end)..comment.start])
     }

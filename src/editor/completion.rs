@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::hover::own_comment;
-use super::sketch::{self, Input, Source, Token};
+use super::names::Symbol;
+use super::sketch::{self, Expected, Input, Source, Token};
 use super::{Cursor, is_word_part};
 use crate::bind::function_names;
 use crate::graph::Analysis;
@@ -13,7 +14,6 @@ use crate::sql::name_in_sql;
 
 /// So deep, subqueries and CTEs are followed for their columns. It also ends a CTE that names itself.
 const MAX_DEPTH: usize = 20;
-const BEFORE_A_TABLE: [&str; 7] = ["from", "join", "into", "table", "update", "overwrite", "like"];
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum SuggestionKind {
@@ -30,11 +30,13 @@ pub struct Suggestion {
     pub name: String,
     /// A column's type and its comment, or the form of a date.
     pub detail: String,
+    /// The table or the table's column that it names, if it names one.
+    symbol: Option<Symbol>,
 }
 
 impl Suggestion {
     fn new(kind: SuggestionKind, name: &str) -> Self {
-        Self { kind, name: name.to_owned(), detail: String::new() }
+        Self { kind, name: name.to_owned(), detail: String::new(), symbol: None }
     }
 
     /// What is put into the text.
@@ -47,20 +49,22 @@ impl Suggestion {
 pub fn complete(cursor: Cursor<'_>, text: &str, analysis: &Analysis) -> (Vec<Suggestion>, Span) {
     let before = &text[..cursor.offset];
     let word = before.trim_end_matches(is_word_part).len();
-    let path = before.trim_end_matches(|it| is_word_part(it) || it == '.').len();
-    let qualifier = before[path..word].trim_end_matches('.').to_lowercase();
+    let path = before.trim_end_matches(|it| is_word_part(it) || it == '.' || it == '`').len();
+    let qualifier = before[path..word].replace('`', "").trim_end_matches('.').to_lowercase();
     let is_program = Form::of(cursor.path).is_some_and(Form::is_program);
     let is_variable = ["${", "${hivevar:", "{{", "{{ "].iter().any(|start| before[..word].ends_with(start));
     let statements = sketch::statements(text, path..cursor.offset, is_program).unwrap_or_default();
-    let (blocks, previous) = sketch::around_cursor(&statements);
-    let completer = Completer { analysis, named: sketch::named_queries(&statements) };
+    let (blocks, expected) = sketch::around_cursor(&statements);
+    let completer =
+        Completer { analysis, named: sketch::named_queries(&statements), database: sketch::database(&statements) };
 
-    let mut found = match previous.and_then(Token::word) {
+    let mut found = match expected {
         _ if is_variable => variables(cursor.path, analysis),
         _ if blocks.is_empty() => Vec::new(),
-        Some(keyword) if BEFORE_A_TABLE.contains(&keyword) => completer.tables(&qualifier),
-        _ if qualifier.is_empty() => completer.in_an_expression(&blocks),
-        _ => completer.after_qualifier(&qualifier, &blocks),
+        Expected::Table => completer.tables(&qualifier),
+        Expected::ColumnOf(table) => completer.columns_of_table(table),
+        Expected::Value if qualifier.is_empty() => completer.in_an_expression(&blocks),
+        Expected::Value => completer.after_qualifier(&qualifier, &blocks),
     };
     let typed = before[word..].to_lowercase();
     found.retain(|suggestion| suggestion.name.to_lowercase().contains(&typed));
@@ -70,7 +74,15 @@ pub fn complete(cursor: Cursor<'_>, text: &str, analysis: &Analysis) -> (Vec<Sug
     (found, Span::new(word, cursor.offset))
 }
 
-/// Their values are left out, since one may be a secret.
+/// The table or the column that the word under the cursor names, by the suggestion that is spelled the same.
+pub(super) fn guess_symbol(cursor: Cursor<'_>, text: &str, analysis: &Analysis) -> Option<(Symbol, Span)> {
+    let end = text.len() - text.get(cursor.offset..)?.trim_start_matches(is_word_part).len();
+    let (suggestions, word) = complete(Cursor { offset: end, ..cursor }, text, analysis);
+    let same = suggestions.into_iter().find(|suggestion| suggestion.name.eq_ignore_ascii_case(&text[word.range()]))?;
+    Some((same.symbol?, word))
+}
+
+/// Suggests the variables without their values, since a value may be a secret.
 fn variables(path: &str, Analysis { project, scripts, .. }: &Analysis) -> Vec<Suggestion> {
     let script = scripts.all.iter().find(|script| script.path() == path);
     let suggestion = |(name, value): (&Name, &Variable)| match value {
@@ -85,6 +97,8 @@ fn variables(path: &str, Analysis { project, scripts, .. }: &Analysis) -> Vec<Su
 struct Completer<'a> {
     analysis: &'a Analysis,
     named: Vec<(&'a str, &'a [Token])>,
+    /// The database of the last USE before the cursor.
+    database: Option<&'a str>,
 }
 
 impl Completer<'_> {
@@ -110,7 +124,11 @@ impl Completer<'_> {
             .iter()
             .filter(|_| database.is_empty())
             .map(|(name, _)| Suggestion::new(SuggestionKind::Query, name));
-        own.chain(names.into_iter().map(|name| Suggestion::new(SuggestionKind::Table, name))).collect()
+        let suggestion = |name: &str| Suggestion {
+            symbol: Some(Symbol::Table(self.analysis.project.table(&format!("{prefix}{name}")))),
+            ..Suggestion::new(SuggestionKind::Table, name)
+        };
+        own.chain(names.into_iter().map(suggestion)).collect()
     }
 
     fn in_an_expression(&self, blocks: &[&[Token]]) -> Vec<Suggestion> {
@@ -170,10 +188,13 @@ impl Completer<'_> {
         found
     }
 
-    /// A variable or a USE may give the name its database. Then any table that is called so is taken.
+    /// Where a variable gives the name its database, any table with that bare name is taken.
     fn columns_of_table(&self, typed: &str) -> Vec<Suggestion> {
         let Analysis { project, scripts, .. } = self.analysis;
-        let exact = project.table(typed);
+        let exact = match self.database {
+            Some(database) if !typed.contains('.') => project.table(&format!("{database}.{typed}")),
+            _ => project.table(typed),
+        };
         let is_open = !typed.contains('.') || typed.contains(['$', '{']);
         let namesakes = || self.known_tables().filter(|table| is_open && table.bare() == exact.bare()).min();
         let table = if scripts.catalog.schema(exact).is_some() { exact } else { namesakes().unwrap_or(exact) };
@@ -183,6 +204,7 @@ impl Completer<'_> {
             let comment = own_comment((table, *name), self.analysis).unwrap_or_default();
             Suggestion {
                 detail: format!("{ty} {comment}").trim().to_owned(),
+                symbol: Some(Symbol::Column(table, *name)),
                 ..Suggestion::new(SuggestionKind::Column, name)
             }
         };

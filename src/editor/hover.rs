@@ -171,7 +171,7 @@ fn sources_of((table, column): TableColumn, Analysis { scripts, graph, .. }: &An
 }
 
 /// The tables' columns that a value of a query is computed from.
-fn stored_columns_behind(value: ColumnId, bound: &Bound) -> BTreeSet<TableColumn> {
+pub(super) fn stored_columns_behind(value: ColumnId, bound: &Bound) -> BTreeSet<TableColumn> {
     let mut found = BTreeSet::new();
     let mut seen = HashSet::default();
     let mut open = vec![value];

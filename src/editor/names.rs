@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 
+use super::completion::guess_symbol;
 use super::{Cursor, is_word_part};
 use crate::bind::bound::{Action, Bound, ColumnId, Rel};
 use crate::bind::{self, Namer, References};
@@ -66,7 +67,10 @@ impl<'a> Names<'a> {
                 Some(Action::Insert(_) | Action::Change(_) | Action::Load { .. }) => Usage::Write,
                 _ => Usage::Read,
             };
-            add(Symbol::Table(table.name), usage, table.span, None);
+            // In `${db}.orders`, the name starts where the variable gets its value, which may be far from the statement.
+            let bare = last_word(text, table.span);
+            let is_typed_in_one_place = Place::new(&script.unit.file, table.span).text().ends_with(&text[bare.range()]);
+            add(Symbol::Table(table.name), usage, if is_typed_in_one_place { table.span } else { bare }, None);
         }
         for named in bound.named.iter().filter(|named| !named.is_foreign) {
             add(Symbol::Local(named.span.end), Usage::Definition, named.span, None);
@@ -88,7 +92,7 @@ impl<'a> Names<'a> {
             }
         }
         for item in &references.items {
-            let span = if item.has_alias { last_word(text, item.span) } else { item.span };
+            let span = Some(last_word(text, item.span)).filter(|word| word.start < word.end).unwrap_or(item.span);
             for store in references.stores.iter().filter(|store| store.item == item.span) {
                 add(Symbol::Column(store.table, store.column), Usage::Write, span, Some(item.column));
             }
@@ -110,18 +114,28 @@ impl<'a> Names<'a> {
         scripts.sort_by_key(|script| script.role == Role::Unscheduled);
         scripts.into_iter().find_map(|script| {
             let names = Self::of(script, analysis);
-            let found = names.occurrences.iter().filter(is_there).min_by_key(|it| it.place.span.range().len())?.clone();
+            let found = match names.occurrences.iter().filter(is_there).min_by_key(|it| it.place.span.range().len()) {
+                Some(found) => found.clone(),
+                None => in_broken_statement(cursor, script, analysis)?,
+            };
             Some((names, found))
         })
     }
 
     /// Takes from each script in use that names the table what `pick` gives, in the order of the scripts.
     pub fn of_users<T: Send>(table: TableName, analysis: &'a Analysis, pick: impl Fn(Self) -> T + Sync) -> Vec<T> {
-        let names_it = |script: &&Script| script.part.is_none() && script.outline.tables.contains(&table);
-        let is_typed = |script: &&Script| script.check.as_ref().is_none_or(|check| check.entry.is_none());
-        let users: Vec<&Script> = analysis.scripts.all.iter().filter(names_it).filter(is_typed).collect();
+        let is_user = |script: &&Script| script.is_typed() && script.outline.tables.contains(&table);
+        let users: Vec<&Script> = analysis.scripts.all.iter().filter(is_user).collect();
         users.into_par_iter().map(|script| pick(Self::of(script, analysis))).collect()
     }
+}
+
+/// A statement that does not parse has no names, so the word under the cursor is looked up as completion would do it.
+fn in_broken_statement(cursor: Cursor<'_>, script: &Script, analysis: &Analysis) -> Option<Occurrence> {
+    script.error()?;
+    let file = analysis.project.snapshot.text(cursor.path, analysis.project.encoding_of(cursor.path)).ok()?;
+    let (symbol, span) = guess_symbol(cursor, &file.text, analysis)?;
+    Some(Occurrence { symbol, usage: Usage::Read, span, place: Place::new(&file, span), value: None })
 }
 
 pub fn symbol_of(namer: Namer, name: Name, bound: &Bound) -> Symbol {
@@ -140,7 +154,8 @@ pub fn is_spelling(typed: &str, name: &str) -> bool {
 /// The parts of a path such as ``t.`a.b` ``, between its dots.
 fn words(text: &str, path: Span) -> Vec<Span> {
     let mut words = Vec::new();
-    let (mut start, mut is_quoted) = (path.start as usize, false);
+    let mut start = path.start as usize;
+    let mut is_quoted = false;
     let typed = text.get(path.range()).unwrap_or_default();
     for (at, character) in typed.char_indices().chain([(typed.len(), '.')]) {
         let at = path.start as usize + at;

@@ -43,6 +43,17 @@ const AFTER_TABLE: [&str; 15] = [
     "partition",
     "tablesample",
 ];
+const BEFORE_A_TABLE: [&str; 7] = ["from", "join", "into", "table", "update", "overwrite", "like"];
+/// In the arguments of these functions, FROM is followed by a value.
+const FUNCTIONS_WITH_FROM: [&str; 5] = ["extract", "trim", "substring", "substr", "overlay"];
+
+/// What belongs at the cursor.
+pub enum Expected<'a> {
+    Value,
+    Table,
+    /// A column of this table, in the column list or the PARTITION clause of an INSERT.
+    ColumnOf(&'a str),
+}
 
 pub enum Token {
     /// A name in lower case, with its dots.
@@ -93,7 +104,8 @@ pub fn statements(text: &str, cursor: std::ops::Range<usize>, is_program: bool) 
     while at < text.len() || !has_met_cursor {
         if at >= cursor.start && !has_met_cursor {
             open.last_mut()?.push(Token::Cursor);
-            (at, has_met_cursor) = (cursor.end, true);
+            at = cursor.end;
+            has_met_cursor = true;
             continue;
         }
         let rest = &text[at..];
@@ -154,7 +166,9 @@ fn name_length(rest: &str) -> usize {
 }
 
 fn close_group(open: &mut Vec<Vec<Token>>) {
-    if let (Some(inner), Some(outer)) = (open.pop(), open.last_mut()) {
+    if let Some(inner) = open.pop()
+        && let Some(outer) = open.last_mut()
+    {
         outer.push(Token::Group(inner));
     }
 }
@@ -167,19 +181,50 @@ fn closed(open: &mut Vec<Vec<Token>>) -> Vec<Token> {
     std::mem::take(&mut open[0])
 }
 
-/// The queries around the cursor, innermost first, and the token just before it.
-pub fn around_cursor(statements: &[Vec<Token>]) -> (Vec<&[Token]>, Option<&Token>) {
+/// The queries around the cursor, innermost first, and what belongs at the cursor.
+pub fn around_cursor(statements: &[Vec<Token>]) -> (Vec<&[Token]>, Expected<'_>) {
     let mut blocks = Vec::new();
-    let mut before = None;
+    let mut before_group: &[Token] = &[];
+    let mut before: &[Token] = &[];
     let mut level = statements.iter().find(|tokens| tokens.iter().any(Token::has_cursor)).map(Vec::as_slice);
     while let Some(tokens) = level {
         blocks.extend(branches(tokens).find(|branch| branch.iter().any(Token::has_cursor)));
         let Some(position) = tokens.iter().position(Token::has_cursor) else { break };
-        before = tokens[..position].last();
+        before_group = before;
+        before = &tokens[..position];
         level = if let Token::Group(inner) = &tokens[position] { Some(inner) } else { None };
     }
     blocks.reverse();
-    (blocks, before)
+    (blocks, expected(before_group, before))
+}
+
+/// `before` leads up to the cursor within its parentheses, and `before_group` up to those parentheses.
+fn expected<'a>(before_group: &'a [Token], before: &[Token]) -> Expected<'a> {
+    let is_one_of = |token: &Token, words: &[&str]| token.word().is_some_and(|word| words.contains(&word));
+    let clause = before.iter().rfind(|token| is_one_of(token, &CLAUSES) || token.is("lateral"));
+    let before_partition = match before_group {
+        [rest @ .., last] if last.is("partition") => rest,
+        all => all,
+    };
+    if let [.., keyword, Token::Word(table)] = before_partition
+        && is_one_of(keyword, &["into", "table", "overwrite"])
+        && clause.is_none()
+    {
+        return Expected::ColumnOf(table);
+    }
+    match before.last() {
+        _ if before_group.last().is_some_and(|call| is_one_of(call, &FUNCTIONS_WITH_FROM)) => Expected::Value,
+        Some(Token::Sign(',')) if clause.is_some_and(|clause| clause.is("from")) => Expected::Table,
+        Some(keyword) if is_one_of(keyword, &BEFORE_A_TABLE) => Expected::Table,
+        _ => Expected::Value,
+    }
+}
+
+/// The database of the last USE before the cursor.
+pub fn database(statements: &[Vec<Token>]) -> Option<&str> {
+    let earlier = statements.iter().take_while(|tokens| !tokens.iter().any(Token::has_cursor));
+    let uses = earlier.filter(|tokens| tokens.first().is_some_and(|first| first.is("use")));
+    uses.last()?.last()?.word()
 }
 
 fn branches(tokens: &[Token]) -> impl Iterator<Item = &[Token]> {
@@ -194,10 +239,10 @@ pub fn named_queries(statements: &[Vec<Token>]) -> Vec<(&str, &[Token])> {
         for position in 0..tokens.len() {
             match &tokens[position..] {
                 [Token::Word(name), word, Token::Group(query), ..] if word.is("as") => {
-                    found.push((&**name, &query[..]))
+                    found.push((&**name, &query[..]));
                 }
                 [view, Token::Word(name), word, query @ ..] if view.is("view") && word.is("as") => {
-                    found.push((name, query))
+                    found.push((name, query));
                 }
                 [Token::Group(inner), ..] => open.push(inner),
                 _ => {}

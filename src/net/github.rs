@@ -71,7 +71,7 @@ impl ReviewHost for PullRequest {
         let reply = self.client.attempt(method, &url, Some(&json!({ "body": body })))?;
         // GitHub also answers with 403 when it limits the rate of requests.
         if reply.status == 403 && !reply.text.to_lowercase().contains("rate limit") {
-            return Ok(Posted::NotAllowed);
+            return Ok(Posted::NotAllowed(reply.json()["message"].as_str().unwrap_or("Forbidden").to_owned()));
         }
         let reply = self.client.accepted(reply)?;
         if reply.json()["id"].is_u64() { Ok(posted) } else { Err(self.client.error(&reply.text)) }

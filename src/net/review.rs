@@ -30,13 +30,12 @@ impl Comment {
     }
 }
 
-#[derive(Clone, Copy)]
 pub enum Posted {
     New,
     Updated,
     Unchanged,
-    /// The token may only read, as that of a pull request from a fork does.
-    NotAllowed,
+    /// The host forbids it for this reason, as it does with the token of a pull request from a fork.
+    NotAllowed(String),
 }
 
 #[derive(Clone, Copy)]

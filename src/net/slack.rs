@@ -36,7 +36,8 @@ impl Slack {
             }
             Self::Bot { api, token, channel } => {
                 let client = Client::new("Slack", token).authorized("Authorization", format!("Bearer {token}"));
-                (message["channel"], message["unfurl_links"]) = (channel.as_str().into(), false.into());
+                message["channel"] = channel.as_str().into();
+                message["unfurl_links"] = false.into();
                 let reply = client
                     .send("POST", &format!("{}/chat.postMessage", api.trim_end_matches('/')), Some(&message))?
                     .json();

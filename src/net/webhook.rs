@@ -23,7 +23,8 @@ pub struct Webhook {
 impl Webhook {
     /// A signature holds the time of sending, `now`.
     pub fn send(&self, message: &Message, now: jiff::Timestamp) -> Result<()> {
-        let (mut url, text) = (self.url.clone(), message.whole());
+        let mut url = self.url.clone();
+        let text = message.whole();
         let facts = facts(message, now);
         let body = match (self.channel.kind, &self.channel.form) {
             (ChannelKind::Feishu, _) => {

@@ -97,13 +97,16 @@ fn stale_sources(&Context { graph, project, scripts, .. }: &Context<'_>) -> Vec<
 }
 
 /// A mistyped name must not pass for a table that is checked.
-fn stale_tables(&Context { graph, project, .. }: &Context<'_>) -> Vec<Finding> {
+fn stale_tables(&Context { graph, project, scripts, .. }: &Context<'_>) -> Vec<Finding> {
     let known = graph.tables.written().chain(graph.sources.iter().map(|source| source.table));
     let reads = graph.tasks.iter().flat_map(|task| &task.access.reads).map(|read| read.table);
     let tables = project.tables_with_settings(known.chain(reads));
     let used: HashSet<usize> = tables.iter().flat_map(|table| project.checked_tables.matching(table)).collect();
     let mut findings = Vec::new();
     for (_, (key, _)) in project.settings.tables.0.iter().enumerate().filter(|(entry, _)| !used.contains(entry)) {
+        if scripts.doubted_tables()(project.table(key)) {
+            continue;
+        }
         let message = format!("`{key}` names no table that a task reads or writes");
         findings.push(Finding::new(key.place.clone(), message, suggestion(graph.nearest_name(key))));
     }

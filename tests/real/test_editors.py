@@ -129,6 +129,12 @@ def test_definitions_and_references(editor):
         ("a.sql", "SELECT * FROM ods.orders WHERE id IN (SELECT | FROM dwd.large", ["id", "cents", "dt"], "ods"),
         ("a.sql", "SELECT 1 FROM dwd.|", ["large", "orders"], "cities"),
         ("a.sql", "SELECT 1 FROM ods.orders JOIN ads.ci|", ["cities"], "city"),
+        ("a.sql", "USE ods; SELECT | FROM orders", ["id", "price"], "cents"),
+        ("a.sql", "INSERT INTO dwd.orders (id, |", ["id", "cents"], "abs"),
+        ("a.sql", "INSERT OVERWRITE TABLE dwd.orders PARTITION (d|", ["dt"], "day"),
+        ("a.sql", "SELECT 1 FROM ods.orders o, dwd.|", ["large"], "price"),
+        ("a.sql", "SELECT extract(day FROM |) FROM ods.orders", ["id"], "dwd.orders"),
+        ("a.sql", "SELECT `o`.| FROM ods.orders o", ["id"], "abs"),
         ("a.sql", "SELECT date_su|", ["date_sub"], "sum"),
         ("a.sql", "SELECT 1 FROM t WHERE dt = '${ds_|", ["ds_nodash"], "dt"),
         ("a.sql", "SELECT 1 FROM ods.orders -- pr|", [], "price"),
@@ -169,6 +175,18 @@ def test_a_column_is_renamed_through_its_ddl_its_writer_and_its_readers(editor):
         ("a.sql", "INSERT INTO x.a SELECT max(amount) AS m FROM dwd.orders, x.unknown", "another value"),
         ("a.sql", "-- sqldag: {vars: {c: cents}}\nINSERT INTO x.a SELECT max(${c}) FROM dwd.orders", "typed out"),
         ("a.sql", "-- sqldag: {reads: [dwd.orders]}\nINSERT INTO x.a SELECT 1", "only its settings"),
+        ("a.sql", "MERGE INTO dwd.orders t USING x.s s ON t.id = s.id WHEN MATCHED THEN UPDATE SET *", "MERGE"),
+        ("a.sql", "MERGE INTO x.a t USING dwd.orders s ON t.id = s.id WHEN NOT MATCHED THEN INSERT *", "MERGE"),
+        ("a.sql", "INSERT INTO x.a SELECT to_json(struct(*)) AS j FROM dwd.orders", "this struct"),
+        ("a.sql", "INSERT INTO x.a SELECT k, v FROM dwd.orders UNPIVOT (v FOR k IN (cents))", "pivots"),
+        ("a.sql", "INSERT OVERWRITE DIRECTORY '/out' USING parquet SELECT cents FROM dwd.orders", "exports"),
+        ("a.sql", "INSERT INTO x.a SELECT /*+ REPARTITION(9, cents) */ id FROM dwd.orders", "not certain"),
+        ("a.sql", "ALTER TABLE dwd.orders SET TBLPROPERTIES ('sorted' = 'id, cents')", "not certain"),
+        ("a.sql", "INSERT INTO x.a SELECT id FROM dwd.orders {% if 0 %} WHERE cents > 0 {% endif %}", "not certain"),
+        ("a.sh", "unused='SELECT cents FROM dwd.orders'\nhive -e 'INSERT INTO x.a SELECT 1'", "not certain"),
+        ("a.sh", 'c=cents\nhive -e "INSERT INTO x.a SELECT max($c) FROM dwd.orders" > $c.log', "typed out"),
+        ("a.py", "spark.sql('SELECT cents FROM dwd.orders').write.saveAsTable('x.a')", "this program"),
+        ("a.py", "spark.table('x.s').write.saveAsTable('dwd.orders')", "DataFrame"),
         ("a.py", "spark.table('dwd.orders').select('cents').write.saveAsTable('x.a')", "not certain"),
     ],
 )
@@ -182,6 +200,32 @@ def test_only_the_project_s_own_columns_are_renamed(editor):
     assert "partition column" in editor.ask("rename", "daily/cities.sql", "|dt", newName="day")
     assert "already" in editor.ask("rename", "ddl/tables.sql", "|cents", newName="city")
     assert "none is named here" in editor.ask("prepareRename", "daily/cities.sql", "|paid")
+
+
+def test_a_column_that_nothing_defines_is_not_renamed(editor):
+    editor.type("daily/a.sql", "INSERT INTO x.a SELECT id, 1 + 1 FROM dwd.orders")
+    editor.type("daily/b.sql", "INSERT INTO x.b SELECT max(two) AS m FROM x.a")
+    assert "no DDL and no writer" in editor.ask("rename", "daily/b.sql", "|two", newName="sum")
+
+
+def test_a_rename_names_the_excluded_scripts_that_it_leaves(editor):
+    editor.replace("sqldag.yml", "templates:", "exclude: [daily/old.sql]\ntemplates:")
+    editor.project.write("daily/old.sql", "SELECT cents FROM dwd.orders")
+    editor.ask("rename", "ddl/tables.sql", "|cents INT", newName="amount")
+    assert "daily/old.sql" in editor.shown[0]
+
+
+def test_names_are_found_in_a_statement_that_is_not_finished(editor):
+    editor.replace("daily/orders.sql", "WHERE dt = '${ds}'", "WHERE dt = ")
+    assert "ods.orders.price" in editor.ask("hover", "daily/orders.sql", "o.pr|ice")["contents"]["value"]
+    assert editor.places(editor.ask("definition", "daily/orders.sql", "ods.or|ders")) == ["ddl/tables.sql:1 ods.orders"]
+    assert not [line for line in editor.summary() if "stale-setting" in line]
+
+
+def test_a_writer_is_found_at_its_statement_and_not_at_its_variable(editor):
+    editor.type("daily/a.sh", 'db=dwd\nhive -e "INSERT INTO ${db}.large2 SELECT 1 AS x"')
+    editor.type("daily/b.sql", "INSERT INTO x.b SELECT x FROM dwd.large2")
+    assert editor.places(editor.ask("implementation", "daily/b.sql", "dwd.|large2")) == ["daily/a.sh:2 large2"]
 
 
 def test_it_outlives_broken_settings_and_a_switch_of_branch(editor):

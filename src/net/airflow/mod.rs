@@ -98,7 +98,8 @@ impl Airflow {
         id: &str,
         expected: &[&String],
     ) -> Result<BTreeMap<String, Value>> {
-        let (mut items, mut offset) = (BTreeMap::new(), 0);
+        let mut items = BTreeMap::new();
+        let mut offset = 0;
         while let Some(page) = self.get(&format!("{path}?{query}limit=100&offset={offset}"))? {
             let listed =
                 page[key].as_array().ok_or_else(|| self.client.error("its reply is not the list asked for"))?;
@@ -147,7 +148,8 @@ impl Airflow {
     }
 
     pub fn set_variable(&self, name: &str, value: &str) -> Result<()> {
-        let (path, body) = (format!("variables/{}", encoded(name)), json!({ "key": name, "value": value }));
+        let path = format!("variables/{}", encoded(name));
+        let body = json!({ "key": name, "value": value });
         if self.get(&path)?.is_none() {
             return self.post("variables", &body).map(drop);
         }

@@ -123,7 +123,8 @@ impl Airflow {
     /// Says whether Airflow cleared the first.
     pub fn clear(&self, analysis: &Analysis, period: Period, tasks: &[Node], only_failed: bool) -> Result<bool> {
         let Analysis { project, graph, .. } = analysis;
-        let (first, slot) = (tasks.first().map(|task| task_id(graph, *task)), project.calendar.slot(period));
+        let first = tasks.first().map(|task| task_id(graph, *task));
+        let slot = project.calendar.slot(period);
         let mut is_cleared = false;
         for dag in Dag::ALL.into_iter().rev().filter(|dag| dag.is_hourly == period.is_hour()) {
             let ids = ids_to_clear(graph, tasks.iter().copied(), dag);

@@ -4,9 +4,11 @@
 //! an alias, so `SELECT price` becomes `SELECT cost AS price`, and no other table changes. The project is then analysed
 //! with the edits, and every name must still stand for the same value.
 
+mod unfollowed;
+
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::names::{Names, Symbol, Usage, is_spelling, symbol_of};
+use super::names::{Names, Occurrence, Symbol, Usage, is_spelling, symbol_of};
 use super::{Cursor, is_word_part};
 use crate::bind::Rank;
 use crate::cache::Cache;
@@ -16,13 +18,13 @@ use crate::model::{Error, HashMap, HashSet, Name, Place, Result, Severity, Sourc
 use crate::repo::encoded_as;
 use crate::script::Form;
 use crate::settings::{Patterns, Project, Role, SETTINGS_FILE};
-use crate::sql::{self, PieceKind, name_in_sql};
+use crate::sql::name_in_sql;
 use crate::workspace::Checked;
 
 pub struct Renaming {
     /// Each place with its new text, in order.
     pub edits: Vec<(Place, String)>,
-    /// The fixtures and unit tests that name both the table and the column. They are left as they are.
+    /// The files that no task uses, and that name both the table and the column. They are left as they are.
     pub left: Vec<String>,
 }
 
@@ -67,8 +69,9 @@ pub fn rename(cursor: Cursor<'_>, typed: &str, analysis: &Analysis, cache: &Cach
     }
     edits.sort_by(|a, b| (a.0.path(), a.0.span, &a.1).cmp(&(b.0.path(), b.0.span, &b.1)));
     edits.dedup_by(|a, b| (a.0.path(), a.0.span, &a.1) == (b.0.path(), b.0.span, &b.1));
+    let left = request.files_with_other_uses(analysis)?;
     request.verify(&edits, analysis, cache)?;
-    Ok(Renaming { edits, left: request.test_files(&analysis.project) })
+    Ok(Renaming { edits, left })
 }
 
 impl Request {
@@ -98,6 +101,9 @@ impl Request {
                 format!("no task writes {table}, so its writer would go on using `{old}`"),
                 "rename it there first",
             );
+        }
+        if !catalog.schema(table).is_some_and(|schema| schema.has(old)) {
+            return refuse(format!("no DDL and no writer gives {table} a column `{old}`"), "add the table's DDL first");
         }
         Ok(())
     }
@@ -150,7 +156,8 @@ impl Request {
 
     fn edits_of(&self, names: &Names<'_>) -> Result<Vec<(Place, String)>> {
         let Self { table, old, .. } = *self;
-        let (script, references) = (names.script, &names.references);
+        let script = names.script;
+        let references = &names.references;
         let place = |span: Span| Place::new(&script.unit.file, span);
         let is_target = |store: &&crate::bind::Store| (store.table, store.column) == (table, old);
 
@@ -167,17 +174,18 @@ impl Request {
             match occurrence.usage {
                 Usage::PossibleRead => return Err(in_doubt(&occurrence.place)),
                 Usage::Write if is_item(occurrence.span) => continue,
-                _ if !is_spelling(occurrence.place.text(), &old) => {
+                _ if !is_spelling(occurrence.place.text(), &old) || is_a_variable_s_value(occurrence, script) => {
                     let error = Error::new(format!("`{old}` is used here without being typed out"));
                     return Err(error.at(occurrence.place.clone()));
                 }
                 _ => edits.push((occurrence.place.clone(), self.spelling_in(&occurrence.place)?)),
             }
-            let is_read = |it: &&super::names::Occurrence| it.usage == Usage::Read && it.value.is_some();
+            let is_read = |it: &&Occurrence| it.usage == Usage::Read && it.value.is_some();
             let mut beside =
                 names.occurrences.iter().filter(is_read).filter(|it| it.place.span == occurrence.place.span);
             if beside.any(|it| it.place.path() == occurrence.place.path() && !renamed.contains(&it.symbol)) {
-                let error = Error::new(format!("this `{old}` stands for a column of another table too, as in USING"));
+                let error =
+                    Error::new(format!("this `{old}` stands for a column of another table too, as in USING or a loop"));
                 return Err(error.help("name each table's column by itself first").at(occurrence.place.clone()));
             }
         }
@@ -196,8 +204,10 @@ impl Request {
                 _ => continue,
             };
             if item.is_none() {
-                let error = Error::new(format!("this `*` gives {} a column that is called `{old}`", store.table));
-                return Err(error.help("list its columns first").at(place(store.item)));
+                let item = place(store.item);
+                let error =
+                    Error::new(format!("this `{}` gives {} a column that is called `{old}`", item.text(), store.table));
+                return Err(error.help("list its columns in an outer SELECT first").at(item));
             }
             let last = place(Span { start: store.item.end - 1, end: store.item.end });
             edits.push((
@@ -205,7 +215,7 @@ impl Request {
                 format!(" AS {alias}"),
             ));
         }
-        self.require_no_other_use(names)?;
+        self.require_no_implicit_use(names)?;
         Ok(edits)
     }
 
@@ -216,42 +226,6 @@ impl Request {
             return Err(error.help("choose a plain name that is no keyword").at(place.clone()));
         }
         Ok(self.new.clone())
-    }
-
-    /// Wherever else a user of the table has the word, it may mean the column in a way that the binder does not follow.
-    fn require_no_other_use(&self, names: &Names<'_>) -> Result<()> {
-        let script = names.script;
-        let is_known = |place: &Place| {
-            let covers = |known: &Place| known.span.start <= place.span.start && place.span.end <= known.span.end;
-            let named = names.occurrences.iter().filter(|it| it.usage != Usage::Write || it.value.is_none());
-            named.map(|it| &it.place).any(|known| known.path() == place.path() && covers(known))
-        };
-        let text = script.text();
-        let mut uses: Vec<Place> = Vec::new();
-        for piece in sql::pieces(text, 0).filter(|piece| matches!(piece.kind, PieceKind::Code | PieceKind::QuotedName))
-        {
-            for word in word_spans(&text[piece.span.range()], &self.old) {
-                let span = Span { start: piece.span.start + word.start, end: piece.span.start + word.end };
-                let is_function_or_table = text[span.end as usize..].trim_start().starts_with(['(', '.', '}']);
-                if !is_function_or_table {
-                    uses.push(Place::new(&script.unit.file, span));
-                }
-            }
-        }
-        let files = script.outside.files.iter().chain(&script.outside.script);
-        for file in files.filter(|file| !file.is_sql) {
-            let is_sql = |word: &Span| file.handed_on.iter().any(|sql| sql.start <= word.start && word.end <= sql.end);
-            let is_comment =
-                |place: &Place| file.text[file.line_span(place.line()).range()].trim_start().starts_with('#');
-            let outside = word_spans(&file.text, &self.old).into_iter().filter(|word| !is_sql(word));
-            uses.extend(outside.map(|word| Place::new(file, word)).filter(|place| !is_comment(place)));
-        }
-        match uses.into_iter().find(|place| !is_known(place)) {
-            Some(place) => {
-                Err(Error::new(format!("it is not certain whether this `{}` is the column", self.old)).at(place))
-            }
-            None => Ok(()),
-        }
     }
 
     fn verify(&self, edits: &[(Place, String)], before: &Analysis, cache: &Cache) -> Result<()> {
@@ -291,17 +265,15 @@ impl Request {
         }
         Ok(())
     }
+}
 
-    fn test_files(&self, project: &Project) -> Vec<String> {
-        let names_both = |path: &&str| {
-            let text =
-                format!("{path}\n{}", String::from_utf8_lossy(&project.snapshot.bytes(path).unwrap_or_default()));
-            [self.table.bare(), &self.old].iter().all(|word| !word_spans(&text, word).is_empty())
-        };
-        let files =
-            project.snapshot.paths().filter(|path| project.is_fixture(path) || project.settings.tests.is_match(path));
-        files.filter(names_both).map(str::to_owned).collect()
-    }
+/// Whether a program has the name as a text by itself, as in `column=price`. The program may use that text elsewhere.
+fn is_a_variable_s_value(occurrence: &Occurrence, script: &Script) -> bool {
+    let Span { start, end } = occurrence.span;
+    let typed_at = |offset: u32| Place::new(&script.unit.file, Span { start: offset, end: offset + 1 }).span;
+    let follows_its_neighbour = start > 0 && typed_at(start - 1).end == occurrence.place.span.start;
+    let precedes_its_neighbour = typed_at(end).start == occurrence.place.span.end;
+    !follows_its_neighbour && !precedes_its_neighbour
 }
 
 /// The binder numbers values in the order in which it meets them, and names have no say in that.
