@@ -1,5 +1,6 @@
 //! Trains the network on older nights, and gives it as much weight as it earns against the simulation on recent ones.
 
+use jiff::civil::Date;
 use rayon::prelude::*;
 
 use super::NightState;
@@ -15,6 +16,8 @@ use crate::timing::statistics::mean_and_deviation;
 const MIN_HELD_BACK: usize = 10;
 const MAX_HELD_BACK: usize = 30;
 const MAX_TRAINING_NIGHTS: usize = 90;
+/// Training looks at far fewer examples than this, so a large project gives them from only some of its nights.
+const MAX_EXAMPLES: usize = 100_000;
 /// Each held-back night is played so often. A large project gets fewer draws, as the errors of its many tasks even out.
 const DRAWS: std::ops::RangeInclusive<usize> = 30..=100;
 const DRAWS_OF_ALL_TASKS: usize = 300_000;
@@ -38,21 +41,18 @@ struct Replay {
 
 impl Blend {
     pub fn fit(past: &Past<'_>, history: &History, elapsed: i64) -> Self {
-        let (timing, held_back) = (past.timing, (past.nights.len() / 4).min(MAX_HELD_BACK));
+        let timing = past.timing;
+        let held_back = (past.nights.len() / 4).min(MAX_HELD_BACK);
         if held_back < MIN_HELD_BACK {
             return Self::default();
         }
-        let replay = |day: &jiff::civil::Date| {
-            let tonight = NightState::at(timing, history, *day, timing.origin(*day) + elapsed);
-            let lines = past.lines(&tonight);
-            let was_late = (0..lines.len()).map(|node| Some(timing.past_run(node, *day)?.end > lines[node])).collect();
-            Replay { forward: past.forward_pass(&tonight), tonight, lines, was_late }
-        };
-        let replays: Vec<Replay> = past.nights[past.nights.len().saturating_sub(MAX_TRAINING_NIGHTS + held_back)..]
-            .par_iter()
-            .map(replay)
-            .collect();
-        let (training, trial) = replays.split_at(replays.len() - held_back);
+        let replay = |day: &Date| Replay::of(past, history, *day, elapsed);
+        let nights = &past.nights[past.nights.len().saturating_sub(MAX_TRAINING_NIGHTS + held_back)..];
+        let (training, trial) = nights.split_at(nights.len() - held_back);
+        let step =
+            (training.len() * timing.graph.tasks.len()).div_ceil(MAX_EXAMPLES).clamp(1, training.len() / MIN_HELD_BACK);
+        let training: Vec<Replay> = training.par_iter().step_by(step).map(replay).collect();
+        let trial: Vec<Replay> = trial.par_iter().map(replay).collect();
         let spreading = Spreading::learn(timing, &training.iter().map(|night| &night.was_late[..]).collect::<Vec<_>>());
         let features =
             |night: &Replay, task: Node| spreading.features(timing, &night.tonight, &night.forward, &night.lines, task);
@@ -66,7 +66,8 @@ impl Blend {
         let judge = |night: &Replay| {
             let count = (DRAWS_OF_ALL_TASKS / timing.graph.tasks.len().max(1)).clamp(*DRAWS.start(), *DRAWS.end());
             let draws = simulate(past, &model, &night.tonight, count);
-            let (mut toward, mut apart) = (0.0, 0.0);
+            let mut toward = 0.0;
+            let mut apart = 0.0;
             for (task, was_late) in night.open_cases(past) {
                 let simulated = draws.chance_after(task, night.lines[task]);
                 let step = network.chance(&features(night, task)) - simulated;
@@ -104,6 +105,14 @@ impl Blend {
 }
 
 impl Replay {
+    fn of(past: &Past<'_>, history: &History, day: Date, elapsed: i64) -> Self {
+        let timing = past.timing;
+        let tonight = NightState::at(timing, history, day, timing.origin(day) + elapsed);
+        let lines = past.lines(&tonight);
+        let was_late = (0..lines.len()).map(|node| Some(timing.past_run(node, day)?.end > lines[node])).collect();
+        Self { forward: past.forward_pass(&tonight), tonight, lines, was_late }
+    }
+
     /// Each task whose outcome was still open, with how it turned out.
     fn open_cases(&self, past: &Past<'_>) -> impl Iterator<Item = (Node, bool)> {
         (0..past.timing.graph.tasks.len())

@@ -59,7 +59,8 @@ impl Scan<'_> {
         if blindness.is_some() != state.is_blind {
             state.is_blind = blindness.is_some();
             let name = &project.settings.name;
-            let (key, news) = (format!("{name}/blind"), |news: &str| format!("{name}: {news}"));
+            let key = format!("{name}/blind");
+            let news = |news: &str| format!("{name}: {news}");
             let subject =
                 if looked.is_err() { "the night cannot be watched" } else { "the run history has stopped updating" };
             let message = match blindness {
@@ -87,7 +88,9 @@ impl Scan<'_> {
     /// Queues the alerts of the nights under way.
     fn look(&self, channels: &Channels, state: &mut State, file: &StateFile) -> Result<Seen> {
         let (analysis, history, airflow) = self.world.read_night(self.now)?;
-        let (now, analysis, history) = (self.now, &analysis, &history);
+        let now = self.now;
+        let analysis = &analysis;
+        let history = &history;
         let timing = Timing::without_cycles(analysis, history)?;
         if let Some(live) = &history.live {
             pauses::queue_alerts(&analysis.project, live, now, channels, state);
@@ -99,6 +102,9 @@ impl Scan<'_> {
             .deadlines(&timing.usual_night(yesterday))
             .iter()
             .any(|(_, deadline)| *deadline > timing.origin(today) - 3600);
+        // On the day of a first deployment, there was no run yesterday that could have missed anything.
+        let ran_before_today = history.runs.values().any(|runs| runs.first().is_some_and(|run| run.day < today));
+        let reaches_today = reaches_today && ran_before_today;
         let is_under_way = |day: &Date| {
             *day == today
                 || reaches_today
@@ -151,7 +157,8 @@ fn queue_alerts(
     channels: &Channels,
     state: &mut State,
 ) {
-    let (graph, tonight) = (forecast.timing.graph, &forecast.tonight);
+    let graph = forecast.timing.graph;
+    let tonight = &forecast.tonight;
     let statuses = forecast.statuses();
     let is_muted = |status: &DeadlineStatus<'_>| {
         [status.outlook.task].iter().chain(&status.cause()).any(|node| state.is_muted(graph.name(*node), tonight.now))
