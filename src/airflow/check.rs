@@ -8,7 +8,8 @@ use crate::sql;
 
 /// The runtime's `Check`.
 pub fn of(script: &Script, check: &Check) -> String {
-    let (mut statements, mut tests) = (String::new(), Vec::new());
+    let mut statements = String::new();
+    let mut tests = Vec::new();
     let mut has_assertion = false;
     for statement in sql::outlined(&script.source.file.text) {
         let head = statement.head.trim_start();

@@ -28,7 +28,8 @@ const MODULES: [&str; 17] = [
 const SLOW_IMPORTS: [&str; 2] = ["import airflow", "import pendulum"];
 
 pub fn joined() -> String {
-    let (mut imports, mut bodies) = (BTreeSet::new(), Vec::new());
+    let mut imports = BTreeSet::new();
+    let mut bodies = Vec::new();
     for module in MODULES {
         let mut lines = module.lines().skip_while(|line| !line.starts_with("from __future__"));
         let mut body = Vec::new();

@@ -78,7 +78,8 @@ fn crons(graph: &Graph) -> String {
 }
 
 fn project(Analysis { project, graph, .. }: &Analysis, root: &str) -> Call {
-    let (calendar, airflow) = (&project.calendar, &project.settings.airflow);
+    let calendar = &project.calendar;
+    let airflow = &project.settings.airflow;
     let core = || (0..graph.tasks.len()).filter(|task| graph.tasks[*task].in_core);
     let promised = core()
         .flat_map(|task| graph.edges_into(task))
@@ -157,8 +158,10 @@ fn source(source: &Source) -> Call {
 }
 
 fn task(analysis @ Analysis { project, graph, scripts }: &Analysis, node: Node, waits: &Waits) -> Call {
-    let (task, id) = (&graph.tasks[node], |node: Node| text(&valid_id(graph.name(node))));
-    let (settings, script) = (task.settings(), task.script(scripts));
+    let task = &graph.tasks[node];
+    let id = |node: Node| text(&valid_id(graph.name(node)));
+    let settings = task.settings();
+    let script = task.script(scripts);
     let launch = script.map_or_else(|| project.launch(settings), |script| script.launch(project));
     let why = |edge: &Edge| {
         let reason = Reason::ALL.iter().position(|reason| reason.explain() == edge.main_link().reason.explain());

@@ -23,9 +23,11 @@ pub struct Verified {
 }
 
 pub fn expectations(Analysis { project, graph, .. }: &Analysis) -> Expected {
-    let (mut tasks, mut edges) = (Vec::new(), Vec::new());
+    let mut tasks = Vec::new();
+    let mut edges = Vec::new();
     for (node, task) in graph.tasks.iter().enumerate() {
-        let (id, waits) = (task_id(graph, node), Waits::of(graph, node));
+        let id = task_id(graph, node);
+        let waits = Waits::of(graph, node);
         let same_run = waits.tasks.iter().map(|other| task_id(graph, *other));
         let sources = helpers::for_sources(graph, &waits);
         let earlier =
