@@ -440,8 +440,12 @@ impl Expr {
     }
 
     pub fn each_column(&self, visit: &mut impl FnMut(ColumnId)) {
-        self.as_column().into_iter().for_each(&mut *visit);
-        self.operands().iter().for_each(|operand| operand.each_column(visit));
+        if let Some(column) = self.as_column() {
+            visit(column);
+        }
+        for operand in self.operands() {
+            operand.each_column(visit);
+        }
     }
 
     /// The parts of a chain of ANDs.

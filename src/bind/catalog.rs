@@ -112,7 +112,8 @@ impl Catalog {
         at_export: impl FnOnce(&History) -> Option<History>,
         schema_changes: SchemaChanges,
     ) -> Self {
-        let (history, mut catalog) = (History::of(scripts), Self::default());
+        let history = History::of(scripts);
+        let mut catalog = Self::default();
         catalog.add_names(scripts);
         for (table, definitions) in history.defined() {
             for definition in definitions {
@@ -164,7 +165,8 @@ impl Catalog {
     }
 
     fn add_definition(&mut self, table: TableName, definition: &Definition, history: &History) {
-        let (entry, source) = (self.entries.entry(table).or_default(), &definition.source);
+        let entry = self.entries.entry(table).or_default();
+        let source = &definition.source;
         match &definition.shape {
             Shape::Table(listed) => {
                 entry.lay_out(Layout::of(listed));
@@ -256,7 +258,9 @@ impl Catalog {
             }
         }
         let mut new_names: HashMap<TableName, Vec<TableName>> = HashMap::default();
-        renames.iter().for_each(|(from, to)| new_names.entry(*from).or_default().push(*to));
+        for (from, to) in &renames {
+            new_names.entry(*from).or_default().push(*to);
+        }
         let views: Vec<_> = renames.iter().map(|(from, _)| (*from, self.queries(*from).to_vec())).collect();
         let mut reached = HashSet::default();
         for (view, queries) in views.into_iter().filter(|(_, queries)| !queries.is_empty()) {
@@ -282,7 +286,9 @@ impl Catalog {
             self.places.extend(schema.as_ref().map(|schema| (table, Place::new(&unit.file, schema.span))));
             entry.schema = schema;
         }
-        entry.schema.iter_mut().for_each(|schema| schema.certain &= !entry.evolves);
+        if let Some(schema) = &mut entry.schema {
+            schema.certain &= !entry.evolves;
+        }
     }
 
     /// Adds to what is known of a table's rows.
@@ -390,7 +396,7 @@ impl Entry {
         match &mut self.layout {
             Some(known) if known.partitions.is_empty() && !known.storage.has_hidden_partitions => *known = layout,
             Some(known) if known.storage.format != layout.storage.format && !layout.partitions.is_empty() => {
-                known.storage.format = Format::Unknown
+                known.storage.format = Format::Unknown;
             }
             Some(_) => {}
             None => self.layout = Some(layout),
@@ -412,7 +418,8 @@ impl Entry {
             Alteration::Comment(_) | Alteration::Other => {}
             _ => {
                 // A partition column can be moved only where it need not come last.
-                if let (Alteration::Change(change), Some(layout)) = (alteration, &mut self.layout)
+                if let Alteration::Change(change) = alteration
+                    && let Some(layout) = &mut self.layout
                     && change.position.is_some()
                     && layout.partitions.iter().any(|(partition, _)| *partition == change.column)
                 {
@@ -486,10 +493,14 @@ impl Schema {
     }
 
     fn agreed_with(mut self, other: &Self) -> Option<Self> {
-        self.names().eq(other.names()).then_some(())?;
+        if !self.names().eq(other.names()) {
+            return None;
+        }
         if self.columns != other.columns {
             let pairs = Arc::make_mut(&mut self.columns).iter_mut().zip(other.columns.iter());
-            pairs.filter(|(known, new)| known.1 != new.1).for_each(|(known, _)| known.1 = Type::Unknown);
+            for (known, _) in pairs.filter(|(known, new)| known.1 != new.1) {
+                known.1 = Type::Unknown;
+            }
         }
         Some(Self {
             certain: self.certain && other.certain,

@@ -172,10 +172,9 @@ impl Binder<'_> {
     pub(super) fn renamed(&mut self, mut relation: Relation, names: &[Name]) -> Relation {
         if !names.is_empty() {
             let mut fields = self.by_position(&relation, names.len());
-            fields
-                .iter_mut()
-                .zip(names)
-                .for_each(|(field, name)| *field = Field { item: field.item, ..Field::named(*name, field.column) });
+            for (field, name) in fields.iter_mut().zip(names) {
+                *field = Field { item: field.item, ..Field::named(*name, field.column) };
+            }
             *relation.fields_mut() = fields;
         }
         relation

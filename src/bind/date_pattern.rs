@@ -30,7 +30,8 @@ struct Mistake {
 }
 
 fn mistakes(pattern: &str) -> Vec<Mistake> {
-    let (fields, mut found) = (fields(pattern), Vec::new());
+    let fields = fields(pattern);
+    let mut found = Vec::new();
     let has = |letters: &str| fields.iter().any(|field| field.contains(|letter| letters.contains(letter)));
     for (at, field) in fields.iter().enumerate() {
         let is_one_of = |other: Option<&String>, letters: &str| other.is_some_and(|it| letters.contains(&it[..1]));

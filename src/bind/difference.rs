@@ -145,7 +145,8 @@ impl TableDefinition {
 
 /// In an order in which they can be made one after another.
 pub fn differences<'a>(old: &'a TableDefinition, new: &'a TableDefinition, renames: &Renames) -> Vec<Difference<'a>> {
-    let (before, after) = (old.alterable_columns(), new.alterable_columns());
+    let before = old.alterable_columns();
+    let after = new.alterable_columns();
     let origins = origins(&before, &after, renames);
     let kept: HashSet<usize> = origins.iter().flatten().copied().collect();
     let last_kept = kept.iter().max();
@@ -178,7 +179,8 @@ pub fn differences<'a>(old: &'a TableDefinition, new: &'a TableDefinition, renam
     if old.comment != new.comment {
         found.push(Difference::TableComment);
     }
-    let (then, now) = (old.partition_columns(), new.partition_columns());
+    let then = old.partition_columns();
+    let now = new.partition_columns();
     let is_same =
         |(old, new): (&&ColumnDefinition, &&ColumnDefinition)| old.name == new.name && has_same_type(old, new);
     let has_other_transforms = old.storage.has_hidden_partitions != new.storage.has_hidden_partitions

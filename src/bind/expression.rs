@@ -135,8 +135,8 @@ impl<'a> Binder<'a> {
                     let by_column = operand.natural_name().filter(|_| is_named && self.dialect == Dialect::Spark);
                     Some(aliases[index].or(by_column).unwrap_or_else(|| Name::from(&format!("col{}", index + 1))))
                 };
-                let (names, values) =
-                    (operands.iter().enumerate().map(name).collect(), self.operands(None, operands, scope));
+                let names = operands.iter().enumerate().map(name).collect();
+                let values = self.operands(None, operands, scope);
                 self.apply(Operation::Row(names), values, span)
             }
             _ => {
@@ -145,7 +145,9 @@ impl<'a> Binder<'a> {
                 self.state.notes.sees_order |= matches!(operation, Operation::Script(_));
                 let operands = self.operands(None, operands, scope);
                 if !matches!(operation, Operation::Exists | Operation::Quantified(..)) {
-                    operands.iter().for_each(|operand| self.check_is_scalar(operand));
+                    for operand in &operands {
+                        self.check_is_scalar(operand);
+                    }
                 }
                 self.apply(operation, operands, span)
             }

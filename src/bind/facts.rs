@@ -71,7 +71,8 @@ impl Facts {
 
 impl TableFacts {
     pub fn shared_with(&self, other: &Self) -> Self {
-        let (believed, proved) = (self.believed.shared_with(&other.believed), self.proved.shared_with(&other.proved));
+        let believed = self.believed.shared_with(&other.believed);
+        let proved = self.proved.shared_with(&other.proved);
         let mut proved_within = self.proved_within.clone();
         proved_within.extend(other.proved_within.iter().filter(|value| !self.proved_within.contains(value)));
         Self { believed, proved, proved_within, declared_key: Vec::new() }

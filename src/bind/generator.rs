@@ -20,9 +20,9 @@ impl<'a> Binder<'a> {
     ) -> Relation {
         self.node(|binder, rel| {
             let mut call = binder.without_input([&generator.function], outer).remove(0);
-            call.operands()
-                .iter()
-                .for_each(|argument| binder.check_placement(argument, Clause::of_rows("a table function")));
+            for argument in call.operands() {
+                binder.check_placement(argument, Clause::of_rows("a table function"));
+            }
             if binder.kind_of(&call).is_some_and(|kind| kind != Kind::Generator) {
                 let message = format!("`{}` gives one value, and no rows", call.function().unwrap_or_default());
                 binder.report(Fault::new(
@@ -37,7 +37,8 @@ impl<'a> Binder<'a> {
                 generator.tables.iter().filter(|table| (binder.catalog)(table.name).is_some()).collect::<Vec<_>>()
             {
                 let scan = binder.scan(table, true, |_| Vec::new());
-                let (operands, span) = (vec![call, binder.subquery(&scan, table.span)], generator.function.span);
+                let operands = vec![call, binder.subquery(&scan, table.span)];
+                let span = generator.function.span;
                 call = binder.apply(Operation::call("table"), operands, span);
             }
             let call = Rc::new(call);
@@ -64,7 +65,9 @@ impl<'a> Binder<'a> {
             }
             None => vec![(Name::default(), Type::Unknown); aliases.len()],
         };
-        columns.iter_mut().zip(aliases).for_each(|(column, alias)| column.0 = *alias);
+        for (column, alias) in columns.iter_mut().zip(aliases) {
+            column.0 = *alias;
+        }
         let field = |(position, (name, ty)): (usize, (Name, Type))| {
             Field::named(
                 name,
@@ -77,7 +80,8 @@ impl<'a> Binder<'a> {
     /// What a built-in generator calls its columns, where the types of its arguments tell.
     fn generated_columns(&self, call: &Expr) -> Option<Vec<(Name, Type)>> {
         self.kind_of(call)?;
-        let (function, (first, rest)) = (call.function()?.trim_end_matches("_outer"), call.operands().split_first()?);
+        let function = call.function()?.trim_end_matches("_outer");
+        let (first, rest) = call.operands().split_first()?;
         let named = |name: &str, ty: &Type| (Name::from(name), ty.clone());
         let numbered = |prefix: &str, count: usize, ty: Type| {
             (0..count).map(|index| named(&format!("{prefix}{index}"), &ty)).collect()

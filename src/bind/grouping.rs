@@ -54,7 +54,9 @@ impl Binder<'_> {
             self.state.unbounded_subqueries.insert(rel);
         }
         let clause = if may_be_grouped || self.dialect == Dialect::Hive { Clause::SELECT } else { Clause::PLAIN_ORDER };
-        select.order_by.iter().for_each(|key| self.check_placement(key, clause));
+        for key in &select.order_by {
+            self.check_placement(key, clause);
+        }
         if groups_by_all || self.state.settings.is_lenient {
             return;
         }
@@ -157,13 +159,16 @@ impl Binder<'_> {
             groups.keys.insert(groups.shapes.of(key));
             key.each_column(&mut |column| open.push(column));
             let expr = key.as_column().and_then(|column| self.item_of(column, rel)).unwrap_or(key);
-            groups.computed_keys.extend(expr.as_column().is_none().then(|| expr.clone()));
+            if expr.as_column().is_none() {
+                groups.computed_keys.push(expr.clone());
+            }
         }
         let Some((mentioned, is_doubtful)) = self.candidates(open, rel) else { return Vec::new() };
         // An alias in GROUP BY may as well be a column of a table whose schema is unknown.
         let aliases = mentioned.iter().filter(|column| is_doubtful && self.item_of(**column, rel).is_some());
         groups.checked.extend(aliases);
-        (groups.mentioned, groups.is_doubtful) = (mentioned, is_doubtful);
+        groups.mentioned = mentioned;
+        groups.is_doubtful = is_doubtful;
         for expr in used {
             groups.check(expr, expr);
             // Shapes overlook casts, which the engine may add within an expression, but never around a bare column.
@@ -180,7 +185,8 @@ impl Binder<'_> {
 
     /// All that these columns may stand for, and whether there is any choice. `None` where that may be anything.
     fn candidates(&self, mut open: Vec<ColumnId>, rel: RelId) -> Option<(HashSet<ColumnId>, bool)> {
-        let (mut found, mut is_doubtful) = (HashSet::default(), false);
+        let mut found = HashSet::default();
+        let mut is_doubtful = false;
         while let Some(column) = open.pop() {
             let known = open.len();
             match &self.bound[column].definition {
@@ -196,7 +202,9 @@ impl Binder<'_> {
                     continue;
                 }
                 _ => {
-                    self.item_of(column, rel).iter().for_each(|item| item.each_column(&mut |column| open.push(column)));
+                    if let Some(item) = self.item_of(column, rel) {
+                        item.each_column(&mut |column| open.push(column));
+                    }
                     continue;
                 }
             }
@@ -216,7 +224,9 @@ impl<'b> Groups<'b, '_> {
         let operands = match &expr.kind {
             ExprKind::Column(column) => return self.check_column(*column, expr.span, whole),
             ExprKind::Over { operands, .. } => {
-                bare_call(&operands[0]).operands().iter().for_each(|argument| self.check(argument, whole));
+                for argument in bare_call(&operands[0]).operands() {
+                    self.check(argument, whole);
+                }
                 &operands[1..]
             }
             ExprKind::Apply(Operation::Filtered | Operation::WithinGroup, _) => return,
@@ -233,7 +243,9 @@ impl<'b> Groups<'b, '_> {
                 .rposition(|shape| self.keys.contains(shape))
                 .map_or(0, |last| last + 1)..],
         };
-        operands.iter().for_each(|operand| self.check(operand, whole));
+        for operand in operands {
+            self.check(operand, whole);
+        }
     }
 
     /// Whether an expression around the column may be another spelling of a key that holds it.

@@ -188,7 +188,8 @@ impl History {
     }
 
     fn create(&mut self, table: TableName, shape: Shape, source: Source) {
-        let (renames, former_names) = (Renames::default(), Vec::new());
+        let renames = Renames::default();
+        let former_names = Vec::new();
         let mut definition = Definition { source, shape, is_altered: false, renames, former_names, doubt: None };
         // Files with no order may have been met before the one that creates their table.
         for altered in self.alterations.get(&table).into_iter().flatten() {
@@ -251,7 +252,9 @@ impl Definition {
         self.is_altered |= alteration.changes_columns();
         let Shape::Table(table) = &mut self.shape else { return };
         self.renames.note(alteration);
-        if let (Err(unfit), false) = (Arc::make_mut(table).alter(alteration), table.has_query) {
+        if let Err(unfit) = Arc::make_mut(table).alter(alteration)
+            && !table.has_query
+        {
             self.doubt.get_or_insert(Doubt { source: source.clone(), missing: unfit.missing });
         }
     }

@@ -30,7 +30,8 @@ impl<'a> Binder<'a> {
         if insert.overwrite {
             self.check_overwritten_input(&target, query.rel);
         }
-        let (known_faults, is_counted) = (self.bound.faults.len(), insert.by_name || query.width().is_some());
+        let known_faults = self.bound.faults.len();
+        let is_counted = insert.by_name || query.width().is_some();
         let (mut relation, is_placed) = self.stored_columns(insert, query, &target, schema.as_ref());
         let listed = insert.columns.iter().chain(insert.partition.iter().map(|part| &part.column));
         self.list_columns(target.table.name, listed.copied(), false);
@@ -122,7 +123,8 @@ impl<'a> Binder<'a> {
         let mut is_placed = target.storage.is_none_or(|storage| matches!(storage.format, Format::Hive | Format::Files));
         let dynamic = target.partitions.iter().map(|partition| partition.column).filter(|name| !is_static(*name));
         let last_first = query.fields_mut().iter_mut().rev().filter(|field| field.visible == Visible::Always);
-        let (mut named, wanted) = (0, dynamic.clone().count());
+        let mut named = 0;
+        let wanted = dynamic.clone().count();
         for (field, name) in last_first.take_while(|field| !field.is_open()).zip(dynamic.rev()).filter(|_| {
             target.has_partition_clause || target.storage.is_some_and(|storage| storage.format != Format::Lakehouse)
         }) {
@@ -135,7 +137,8 @@ impl<'a> Binder<'a> {
 
     /// The column list names none twice, and the PARTITION clause names only partitions.
     fn check_clauses(&mut self, insert: &plan::Insert, target: &Target, schema: Option<&Schema>) {
-        let (table, mut seen) = (target.table.name, HashSet::default());
+        let table = target.table.name;
+        let mut seen = HashSet::default();
         if let Some(twice) = insert.columns.iter().find(|column| !seen.insert(column.name)) {
             self.report(Fault::new(
                 FaultKind::AmbiguousColumn,
@@ -190,7 +193,8 @@ impl<'a> Binder<'a> {
     /// `schema` is given where it is what decides the order.
     fn check_positions(&mut self, target: &Target, query: &Relation, wanted: &[Name], schema: Option<&Schema>) {
         let Some(width) = query.width() else { return };
-        let (table, span) = (target.table.name, target.table.span);
+        let table = target.table.name;
+        let span = target.table.span;
         let tables = Vec::from_iter(schema.map(|_| self.defined_at(table)));
         if width != wanted.len() {
             if width > wanted.len() || !schema.is_some_and(|schema| schema.has_defaults) {
@@ -225,7 +229,9 @@ impl<'a> Binder<'a> {
             return Vec::new();
         }
         let mut lands_right: HashMap<Name, bool> = HashMap::default();
-        pairs().for_each(|(name, _, column)| *lands_right.entry(name).or_default() |= name == column);
+        for (name, _, column) in pairs() {
+            *lands_right.entry(name).or_default() |= name == column;
+        }
         let columns: HashSet<Name> = wanted.iter().copied().collect();
         // With `n AS total`, the value is right for `n`, whatever it is called.
         let is_misplaced = |(name, field, column): &(Name, &Field, Name)| {

@@ -26,7 +26,8 @@ impl<'a> Binder<'a> {
                 let next = binder.join_next(&mut joined, input, (rel, bound.len()), outer);
                 bound.push(next);
             }
-            (joined.rel, joined.unique_by) = (rel, None);
+            joined.rel = rel;
+            joined.unique_by = None;
             (Rel::Join(bound), joined)
         })
     }
@@ -52,10 +53,9 @@ impl<'a> Binder<'a> {
             }
             _ => self.equalities(&keys, input.span),
         };
-        condition
-            .iter()
-            .filter(|_| !matches!(input.condition, JoinCondition::Natural))
-            .for_each(|condition| self.check_filter(condition, "ON"));
+        for condition in condition.iter().filter(|_| !matches!(input.condition, JoinCondition::Natural)) {
+            self.check_filter(condition, "ON");
+        }
         let is_unique = matches_one_row(&right, condition.as_ref());
         let fields = joined.fields_mut();
         let optional = match input.kind {
@@ -122,7 +122,9 @@ impl<'a> Binder<'a> {
             return;
         }
         let is_key = |field: &&mut Field| field.name.known().is_some_and(|name| names.contains(&name));
-        fields.iter_mut().filter(is_key).for_each(|field| field.visible = Visible::WhenQualified);
+        for field in fields.iter_mut().filter(is_key) {
+            field.visible = Visible::WhenQualified;
+        }
         let merged = |&(name, left, right): &Key| {
             let ty =
                 if self.bound[left].ty == self.bound[right].ty { self.bound[left].ty.clone() } else { Type::Unknown };

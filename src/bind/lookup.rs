@@ -144,7 +144,9 @@ impl<'a> Binder<'a> {
         span: Span,
         scope: &Scope<'_, 'a>,
     ) -> Option<(ColumnId, usize)> {
-        let (relation, qualifier, name) = (scope.relation, &path[..length], path[length]);
+        let relation = scope.relation;
+        let qualifier = &path[..length];
+        let name = path[length];
         let found = self.find(relation, qualifier, name);
         let as_struct = relation.called(&[], FieldName::Known(path[0])).next().map(|field| field.column);
         match (found, as_struct) {
@@ -173,7 +175,8 @@ impl<'a> Binder<'a> {
     }
 
     fn unqualified_column(&mut self, path: &[Name], span: Span, scope: &Scope<'_, 'a>) -> Option<(ColumnId, usize)> {
-        let (name, mut candidates) = (path[0], Vec::new());
+        let name = path[0];
+        let mut candidates = Vec::new();
         for (depth, scope) in scope.chain().enumerate() {
             let alias = scope.aliases.and_then(|aliases| aliases.get(&name)).copied();
             let found = self.find(scope.relation, &[], name);
@@ -251,7 +254,8 @@ impl<'a> Binder<'a> {
         }
         self.report_not_in_sight(name, span, &fields, hint);
         // The DDL may be stale, so a filter on it still counts where a writer names it as a partition.
-        let (mut scans, mut others) = (Vec::new(), Vec::new());
+        let mut scans = Vec::new();
+        let mut others = Vec::new();
         for field in &fields {
             match &self.bound[field.column].definition {
                 Definition::Stored { scan, .. } if matches!(self.bound[*scan].rel, Rel::Scan(_)) => scans.push(*scan),

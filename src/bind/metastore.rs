@@ -68,7 +68,8 @@ impl Metastore {
         let with_catalog = Table::find(file, &[COLUMNS[0], COLUMNS[1], COLUMNS[2], COLUMNS[3], COLUMNS[4], CATALOG]);
         let has_catalog = with_catalog.is_some();
         let Some(rows) = with_catalog.or_else(|| Table::find(file, &COLUMNS)) else { return Ok(false) };
-        let (mut types, mut seen) = (HashMap::default(), HashMap::default());
+        let mut types = HashMap::default();
+        let mut seen = HashMap::default();
         for (table, stored) in &self.tables {
             seen.extend(stored.columns.iter().map(|column| ((*table, column.name), column.ty.clone())));
         }
@@ -77,7 +78,8 @@ impl Metastore {
             if has_catalog && !matches!(row.cell(5).to_lowercase().as_str(), "" | "hive") {
                 return Ok(());
             }
-            let (table, column) = (namespace.table(&row.cell(0).replace('`', "")), column(&row, &mut types)?);
+            let table = namespace.table(&row.cell(0).replace('`', ""));
+            let column = column(&row, &mut types)?;
             match seen.insert((table, column.name), column.ty.clone()) {
                 Some(known) if known != column.ty => {
                     let message = format!("{table}.{} is listed twice, as {known} and as {}", column.name, column.ty);
@@ -174,6 +176,8 @@ pub(super) fn differences(ddl: &Schema, export: &Schema) -> Option<String> {
     }
     let more = all.len().saturating_sub(MAX_LISTED);
     all.truncate(MAX_LISTED);
-    all.extend((more > 0).then(|| format!("and {more} more")));
+    if more > 0 {
+        all.push(format!("and {more} more"));
+    }
     (!all.is_empty()).then(|| join(all, "; "))
 }

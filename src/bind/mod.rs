@@ -163,7 +163,9 @@ impl Binder<'_> {
         let notes = std::mem::replace(&mut self.state.notes, outer);
         let end = RelId::at(self.bound.nodes.len());
         let node = &mut self.bound.nodes[id.index()];
-        (node.rel, node.subqueries, node.end) = (rel, notes.subqueries, end);
+        node.rel = rel;
+        node.subqueries = notes.subqueries;
+        node.end = end;
         result
     }
 

@@ -120,7 +120,8 @@ impl Outline {
         let mut declarations = Vec::new();
         for (index, statement) in plan.statements.iter().enumerate() {
             let mut declare = |table: TableName, span: Span, declaration: Declaration| {
-                let (fingerprint, is_certain) = (statement.fingerprint, statement.arm == 0);
+                let fingerprint = statement.fingerprint;
+                let is_certain = statement.arm == 0;
                 declarations.push(Declared { table, span, statement: index, fingerprint, is_certain, declaration });
             };
             for action in &statement.actions {
@@ -257,13 +258,17 @@ fn actions(plan: &Plan) -> impl Iterator<Item = &Action> + Clone {
 }
 
 fn outputs(plan: &Plan) -> Vec<TableName> {
-    let (mut filled, mut registered, mut exports) = (HashSet::default(), HashSet::default(), false);
+    let mut filled = HashSet::default();
+    let mut registered = HashSet::default();
+    let mut exports = false;
     for action in actions(plan) {
         exports |= matches!(action, Action::Export(_));
         let Some(target) = action.target().filter(|target| !target.temporary).map(whole_table) else { continue };
         match action {
             Action::Create(create) if create.query.is_none() => {
-                registered.extend(create.external.then_some(target.name))
+                if create.external {
+                    registered.insert(target.name);
+                }
             }
             Action::Register { has_location: false, .. } => _ = registered.insert(target.name),
             Action::Drop(_) => _ = filled.remove(&target.name),

@@ -42,7 +42,10 @@ impl Binder<'_> {
             return;
         }
         if !matches!(expr.kind, ExprKind::Over { .. }) && self.kind_of(expr) != Some(Kind::Aggregate) {
-            return expr.operands().iter().for_each(|operand| self.check_lateral_aliases(operand, select));
+            for operand in expr.operands() {
+                self.check_lateral_aliases(operand, select);
+            }
+            return;
         }
         let mut open = vec![expr];
         while let Some(part) = open.pop() {
@@ -73,7 +76,8 @@ impl Binder<'_> {
         if self.state.is_quiet {
             return;
         }
-        let (name, mut inner) = (expr.function().unwrap_or_default(), clause);
+        let name = expr.function().unwrap_or_default();
+        let mut inner = clause;
         let fault = match (&expr.kind, self.kind_of(expr)) {
             (ExprKind::Over { operands, partition_keys, .. }, _) => {
                 let call = bare_call(&operands[0]);
@@ -82,10 +86,10 @@ impl Binder<'_> {
                 }
                 // Hive has a `lag` with no OVER, for use within a window function.
                 let arguments = if self.dialect == Dialect::Hive { &[] } else { call.operands() };
-                return arguments
-                    .iter()
-                    .chain(&operands[1..])
-                    .for_each(|operand| self.check_placement(operand, clause));
+                for operand in arguments.iter().chain(&operands[1..]) {
+                    self.check_placement(operand, clause);
+                }
+                return;
             }
             (ExprKind::Apply(Operation::Filtered, parts), _) => {
                 self.check_placement(&parts[0], clause);
@@ -125,12 +129,17 @@ impl Binder<'_> {
         };
         match fault {
             Some((message, help)) => self.report(Fault::new(FaultKind::MisplacedAggregate, expr.span, message, help)),
-            None => expr.operands().iter().for_each(|operand| self.check_placement(operand, inner)),
+            None => {
+                for operand in expr.operands() {
+                    self.check_placement(operand, inner);
+                }
+            }
         }
     }
 
     fn window_fault(&self, call: &Expr, is_ordered: bool, clause: Clause) -> Option<(String, &'static str)> {
-        let (name, is_spark) = (call.function()?, self.dialect == Dialect::Spark);
+        let name = call.function()?;
+        let is_spark = self.dialect == Dialect::Spark;
         let is_distinct = matches!(call.kind, ExprKind::Apply(Operation::Call { is_distinct: true, .. }, _));
         Some(match self.kind_of(call) {
             _ if !clause.windows => (

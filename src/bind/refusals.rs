@@ -13,7 +13,8 @@ impl Binder<'_> {
     /// Spark empties its own tables of files before it writes them, so it cannot read them meanwhile.
     pub(super) fn check_overwritten_input(&mut self, target: &Target, query: RelId) {
         let Some(storage) = target.storage.filter(|_| self.dialect == Dialect::Spark) else { return };
-        let (table, settings) = (target.table.name, self.state.settings);
+        let table = target.table.name;
+        let settings = self.state.settings;
         let has_dynamic_partition = target.partitions.iter().any(|partition| is_dynamic(&partition.value));
         let mode = storage.overwrite_mode.or(settings.overwrite_mode);
         // Where a setting of the cluster could make Spark take it, the fault is only likely.
@@ -34,7 +35,8 @@ impl Binder<'_> {
     /// The place of the first read of a table, or of the view that leads to it. Like Spark, it passes over subqueries
     /// in expressions.
     fn first_read(&self, query: RelId, table: TableName) -> Option<Span> {
-        let (mut open, mut seen) = (vec![(query, None)], HashSet::default());
+        let mut open = vec![(query, None)];
+        let mut seen = HashSet::default();
         while let Some((rel, view)) = open.pop() {
             let inputs = match &self.bound[rel].rel {
                 _ if !seen.insert(rel) => continue,
@@ -53,7 +55,8 @@ impl Binder<'_> {
     /// Hive's own writer wants one static partition, unless it is told otherwise. Spark uses that writer for every
     /// format of Hive's but Parquet and ORC.
     pub(super) fn check_strict_partitions(&mut self, target: &Target) {
-        let (settings, version) = (self.state.settings, self.unit.context.version);
+        let settings = self.state.settings;
+        let version = self.unit.context.version;
         let is_enforced = match (self.dialect, target.storage) {
             (Dialect::Hive, storage) => {
                 storage.is_none_or(|it| it.format != Format::Lakehouse) && version.is_none_or(|it| it < Version(4, 0))

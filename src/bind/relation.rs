@@ -164,11 +164,14 @@ impl Relation {
 
     fn index(&self) -> Option<&Index> {
         let build = || {
-            let (mut index, mut last) = (Box::<Index>::default(), None);
+            let mut index = Box::<Index>::default();
+            let mut last = None;
             for (position, field) in self.fields.iter().enumerate() {
                 index.by_name.entry(field.name).or_default().push(position);
                 let input = Some((field.qualifier, field.table));
-                index.inputs.extend((std::mem::replace(&mut last, input) != input).then_some(position));
+                if std::mem::replace(&mut last, input) != input {
+                    index.inputs.push(position);
+                }
             }
             index
         };

@@ -48,11 +48,14 @@ impl<'a> Binder<'a> {
         let input = from.unwrap_or_else(|| Relation::new(rel, Vec::new()));
         let scope = Scope { windows: &select.windows, select: Some(select), ..Scope::new(&input, outer) };
         bound.filter = select.filter.as_ref().map(|filter| self.expression(filter, &scope));
-        bound.filter.iter().for_each(|filter| self.check_filter(filter, "WHERE"));
+        if let Some(filter) = &bound.filter {
+            self.check_filter(filter, "WHERE");
+        }
         // Hive lets only a window use the aliases before it.
         let sees_aliases =
             self.dialect == Dialect::Spark && self.unit.context.version.is_none_or(|version| version >= Version(3, 4));
-        let (mut fields, mut aliases) = (Vec::with_capacity(select.items.len()), HashMap::default());
+        let mut fields = Vec::with_capacity(select.items.len());
+        let mut aliases = HashMap::default();
         for item in &select.items {
             let first = fields.len();
             let has_window = || item.expr.any(&|part| matches!(part.kind, plan::ExprKind::Over(_)));
@@ -111,7 +114,9 @@ impl<'a> Binder<'a> {
         bound.having.extend(self.expressions(&select.qualify, &aliases_first));
         bound.order_by = select.order_by.iter().flat_map(|key| self.key(key, &output, &aliases_first)).collect();
         bound.limit = self.without_input(&select.limit, None);
-        bound.limit.iter().for_each(|limit| self.check_is_count(limit));
+        for limit in &bound.limit {
+            self.check_is_count(limit);
+        }
         self.check_groups(&bound, &output, select.having.is_some(), select.group_by_all);
         if select.distinct {
             self.check_comparable(&bound.columns, "DISTINCT", select.items[0].span);
@@ -120,13 +125,14 @@ impl<'a> Binder<'a> {
             && select.items.len() > 1
             && let Some(call) = bound.generators.first().filter(|call| call.function().is_some())
         {
-            let (message, help) =
-                ("Hive takes no other item beside a function that yields rows", "move it to a `LATERAL VIEW`");
+            let message = "Hive takes no other item beside a function that yields rows";
+            let help = "move it to a `LATERAL VIEW`";
             self.report(Fault::new(FaultKind::MisplacedAggregate, call.span, message, help));
         }
         let notes = &mut self.state.notes;
-        (bound.window_keys, bound.sees_order, bound.counts_rows) =
-            (std::mem::take(&mut notes.window_keys), notes.sees_order, notes.counts_rows);
+        bound.window_keys = std::mem::take(&mut notes.window_keys);
+        bound.sees_order = notes.sees_order;
+        bound.counts_rows = notes.counts_rows;
         let output = self.finish_select(output, &bound, select.group_by_all);
         (Rel::Select(Box::new(bound)), output)
     }
@@ -149,7 +155,9 @@ impl<'a> Binder<'a> {
         let kind = expr.function().map(|_| self.kind_of(&expr));
         let is_script = matches!(expr.kind, ExprKind::Apply(Operation::Script(_), _));
         if is_script || kind == Some(Some(Kind::Generator)) || item.aliases.len() > 1 {
-            expr.operands().iter().for_each(|operand| self.check_placement(operand, Clause::SELECT));
+            for operand in expr.operands() {
+                self.check_placement(operand, Clause::SELECT);
+            }
             let call = Rc::new(expr);
             fields.extend(
                 self.generated(&call, &item.aliases).into_iter().map(|field| Field { item: Some(item.span), ..field }),
@@ -244,12 +252,18 @@ impl<'a> Binder<'a> {
         let mut chosen = Vec::new();
         for field in fields {
             match field.name {
-                FieldName::Known(name) => chosen.extend(regex.is_match(name.as_str()).ok()?.then_some(*field)),
+                FieldName::Known(name) => {
+                    if regex.is_match(name.as_str()).ok()? {
+                        chosen.push(*field);
+                    }
+                }
                 // This form takes every column but those that it lists, so it also holds of columns that are not known.
                 FieldName::Open => {
                     let listed = pattern.strip_prefix('(')?.strip_suffix(")?+.+")?.split('|');
                     let is_plain = |name: &str| name.chars().all(|it| it.is_alphanumeric() || it == '_');
-                    listed.clone().all(is_plain).then_some(())?;
+                    if !listed.clone().all(is_plain) {
+                        return None;
+                    }
                     let names =
                         listed.filter(|name| matches!(regex.is_match(name), Ok(false))).map(Name::from).collect();
                     let column = self.add_like(field.column, Definition::Without { of: field.column, names });
@@ -323,12 +337,14 @@ impl<'a> Binder<'a> {
         let mut keys = self.expressions(&pivot.keys, &scope);
         let values: Vec<Vec<Expr>> = pivot.outputs.iter().map(|(_, values)| self.expressions(values, &scope)).collect();
         if !pivot.unpivot {
-            values.iter().flatten().for_each(|value| self.check_pivoted(value));
+            for value in values.iter().flatten() {
+                self.check_pivoted(value);
+            }
         }
         let mut used: HashSet<ColumnId> = HashSet::default();
-        keys.iter()
-            .chain(values.iter().flatten())
-            .for_each(|expr| expr.each_column(&mut |column| _ = used.insert(column)));
+        for expr in keys.iter().chain(values.iter().flatten()) {
+            expr.each_column(&mut |column| _ = used.insert(column));
+        }
         let mut fields: Vec<Field> =
             input.fields().iter().filter(|field| !used.contains(&field.column)).copied().collect();
         let picked_by: Vec<ColumnId> =

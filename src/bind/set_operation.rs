@@ -36,7 +36,9 @@ impl<'a> Binder<'a> {
                 if branch.operator != SetOperator::UnionAll {
                     binder.check_comparable(&relation.column_ids(), branch.operator.keyword(), branch.span);
                 }
-                columns.iter_mut().zip(binder.aligned(&first, &relation)).for_each(|(column, next)| column.push(next));
+                for (column, next) in columns.iter_mut().zip(binder.aligned(&first, &relation)) {
+                    column.push(next);
+                }
                 bound.push(Branch { operator: branch.operator, rel: relation.rel, columns: relation.column_ids() });
             }
             let mut fields = Vec::with_capacity(columns.len());
@@ -88,12 +90,14 @@ impl<'a> Binder<'a> {
     /// The column that a later branch gives to each column of the first.
     fn aligned(&mut self, first: &Relation, branch: &Relation) -> Vec<ColumnId> {
         let fields: Vec<&Field> = first.columns().collect();
-        let (count, all) = (fields.len(), branch.column_ids());
+        let count = fields.len();
+        let all = branch.column_ids();
         let is_same_width = all.len() == count && !first.is_open() && !branch.is_open();
         let is_single = |field: &&&Field| !field.is_open() && (field.placing != Placing::MayBeSeveral || is_same_width);
-        let (before, after) =
-            (fields.iter().take_while(is_single).count(), fields.iter().rev().take_while(is_single).count());
-        let (placed, mut anything) = (self.by_position(branch, count), None);
+        let before = fields.iter().take_while(is_single).count();
+        let after = fields.iter().rev().take_while(is_single).count();
+        let placed = self.by_position(branch, count);
+        let mut anything = None;
         let column = |(index, field): (usize, &&Field)| {
             if index < before || index >= count - after && (branch.is_open() || all.len() == count) {
                 let column = placed[index].column;

@@ -57,11 +57,9 @@ impl<'a> Binder<'a> {
             plan::Action::Maintain(table) => Action::Maintain(self.whole_table(table).clone()),
             plan::Action::Restore(table) => Action::Restore(self.whole_table(table).clone()),
             plan::Action::Alter { target, alteration } => {
-                self.state
-                    .created
-                    .get_mut(&target.name)
-                    .into_iter()
-                    .for_each(|entry| Rc::make_mut(entry).alter(alteration));
+                if let Some(entry) = self.state.created.get_mut(&target.name) {
+                    Rc::make_mut(entry).alter(alteration);
+                }
                 Action::Alter(target.clone())
             }
             plan::Action::DefineView { view, is_cached } => {
@@ -75,11 +73,12 @@ impl<'a> Binder<'a> {
             }
             plan::Action::Assign { variables, declared, value } => self.assign(variables, declared.as_ref(), value),
             plan::Action::Function(function) => {
-                let (name, bind) = (&function.name, |binder: &mut Self| {
-                    binder.function_body(function).unwrap_or_else(|| binder.files())
-                });
+                let name = &function.name;
+                let bind = |binder: &mut Self| binder.function_body(function).unwrap_or_else(|| binder.files());
                 let body = function.body.is_some().then(|| self.named_query(name.typed, name.span, bind));
-                self.state.names.functions.extend(name.temporary.then_some((name.typed, body.clone())));
+                if name.temporary {
+                    self.state.names.functions.insert(name.typed, body.clone());
+                }
                 let body = body.filter(|_| !name.temporary)?;
                 Action::Query { rows: rows(&self.used(&body, name.span)), is_shown: false }
             }
@@ -119,7 +118,8 @@ impl<'a> Binder<'a> {
     }
 
     fn create(&mut self, create: &'a Create) -> Action {
-        let (table, definition) = (&create.target, TableDefinition::of(create));
+        let table = &create.target;
+        let definition = TableDefinition::of(create);
         let listed = create.columns.iter().chain(&create.partitioned_by);
         self.list_columns(table.name, listed.map(|it| plan::ColumnName { name: it.name, span: it.span }), true);
         let mut entry = match &create.like {
@@ -150,7 +150,9 @@ impl<'a> Binder<'a> {
         // With IF NOT EXISTS, the table may well have been declared or altered elsewhere.
         let known = (self.catalog)(table.name).filter(|_| !table.temporary);
         if !create.if_not_exists || known.is_none_or(|known| !known.is_defined) {
-            entry.schema.iter_mut().for_each(|schema| schema.certain &= known.is_none_or(|known| !known.evolves));
+            if let Some(schema) = &mut entry.schema {
+                schema.certain &= known.is_none_or(|known| !known.evolves);
+            }
             self.record(table, entry);
         }
         Action::Create {

@@ -79,8 +79,9 @@ impl<'a> Binder<'a> {
         span: Span,
         bind: impl FnOnce(&mut Self) -> Relation,
     ) -> Rc<NamedColumns> {
-        let (id, statement, is_repeat) =
-            (NamedId::at(self.bound.named.len()), self.bound.statements.len(), self.state.is_quiet);
+        let id = NamedId::at(self.bound.named.len());
+        let statement = self.bound.statements.len();
+        let is_repeat = self.state.is_quiet;
         self.bound.named.push(Named {
             name,
             span,
@@ -95,7 +96,8 @@ impl<'a> Binder<'a> {
         let relation = bind(self);
         let height = std::mem::replace(&mut self.state.height, outer_height).saturating_sub(self.state.depth);
         let named = &mut self.bound.named[id.index()];
-        (named.body, named.columns) = (relation.rel, relation.column_ids());
+        named.body = relation.rel;
+        named.columns = relation.column_ids();
         Rc::new(NamedColumns { id, relation, height })
     }
 
@@ -126,7 +128,8 @@ impl<'a> Binder<'a> {
     pub(super) fn temporary_view(&mut self, name: Name) -> Option<Rc<NamedColumns>> {
         let redefinitions = self.state.names.redefinitions;
         let view = self.state.names.views.get_mut(&name)?;
-        let (definition, old) = (view.definition, Rc::clone(&view.columns));
+        let definition = view.definition;
+        let old = Rc::clone(&view.columns);
         if view.bound_at.is_none_or(|bound_at| bound_at == redefinitions) || !self.has_room(old.height, definition.span)
         {
             return Some(old);
@@ -134,13 +137,14 @@ impl<'a> Binder<'a> {
         // Within its own text, its name still means the old one.
         self.state.names.views.get_mut(&name)?.bound_at = None;
         self.bound.named[old.id.index()].is_repeat = true;
-        let (ctes, was_quiet) =
-            (std::mem::take(&mut self.state.names.ctes), std::mem::replace(&mut self.state.is_quiet, true));
+        let ctes = std::mem::take(&mut self.state.names.ctes);
+        let was_quiet = std::mem::replace(&mut self.state.is_quiet, true);
         let columns = self.named_query(definition.name, definition.span, |binder| {
             let body = binder.relation(&definition.body, None);
             binder.aliased(body, &definition.columns)
         });
-        (self.state.names.ctes, self.state.is_quiet) = (ctes, was_quiet);
+        self.state.names.ctes = ctes;
+        self.state.is_quiet = was_quiet;
         self.state
             .names
             .views
@@ -192,7 +196,9 @@ impl<'a> Binder<'a> {
             for field in &mut fields {
                 let of = field.column;
                 field.column = binder.add_like(of, Definition::Used { rel, of });
-                copies.extend(inner.unique_by.is_some().then_some((of, field.column)));
+                if inner.unique_by.is_some() {
+                    copies.insert(of, field.column);
+                }
             }
             let mut relation = Relation::new(rel, fields);
             relation.unique_by =
@@ -335,12 +341,13 @@ impl<'a> Binder<'a> {
             return known.clone().unwrap_or_default();
         }
         self.state.opened.insert(name, None);
-        let (names, was_quiet) =
-            (std::mem::take(&mut self.state.names), std::mem::replace(&mut self.state.is_quiet, true));
+        let names = std::mem::take(&mut self.state.names);
+        let was_quiet = std::mem::replace(&mut self.state.is_quiet, true);
         self.state.open_definitions += 1;
         let bodies: ViewColumns = Rc::new(queries.iter().map(|query| self.definition(query)).collect());
         self.state.open_definitions -= 1;
-        (self.state.names, self.state.is_quiet) = (names, was_quiet);
+        self.state.names = names;
+        self.state.is_quiet = was_quiet;
         self.state.opened.insert(name, Some(Rc::clone(&bodies)));
         bodies
     }
@@ -362,7 +369,8 @@ impl<'a> Binder<'a> {
 
     /// The body of a function that is written in SQL. Its parameters come from no table: each call adds its arguments.
     pub(super) fn function_body(&mut self, function: &'a plan::Function) -> Option<Relation> {
-        let (body, qualifier) = (function.body.as_ref()?, Some(Name::from(function.name.name.bare())));
+        let body = function.body.as_ref()?;
+        let qualifier = Some(Name::from(function.name.name.bare()));
         let parameters = self.node(|binder, rel| {
             let mut field = |parameter: &plan::ColumnDefinition| Field {
                 qualifier,
@@ -379,6 +387,8 @@ impl<'a> Binder<'a> {
 pub fn qualified(mut relation: Relation, name: Option<Name>) -> Relation {
     let fields = relation.fields_mut();
     fields.retain(|field| field.visible != Visible::WhenQualified);
-    fields.iter_mut().for_each(|field| field.qualifier = name);
+    for field in fields.iter_mut() {
+        field.qualifier = name;
+    }
     relation
 }

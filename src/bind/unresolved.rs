@@ -109,8 +109,8 @@ impl Binder<'_> {
         if let Some((name, item)) =
             named.find(|(name, _)| !seen.insert(*name)).filter(|_| !self.state.settings.is_lenient)
         {
-            let (message, help) =
-                (format!("two columns would be called `{name}`"), "leave one out, or give it an alias");
+            let message = format!("two columns would be called `{name}`");
+            let help = "leave one out, or give it an alias";
             self.report(Fault::new(FaultKind::AmbiguousColumn, item.unwrap_or(span), message, help));
         }
     }

@@ -51,7 +51,8 @@ impl Function {
 }
 
 fn read(text: &'static str) -> Catalogue {
-    let (mut functions, mut aliases) = (Catalogue::default(), Vec::new());
+    let mut functions = Catalogue::default();
+    let mut aliases = Vec::new();
     for mut line in text.lines().filter(|line| !line.starts_with('#')) {
         let [name, since, kind] = [(); 3].map(|()| {
             let (word, rest) = line.split_once(' ').expect("a line of the catalogue has four columns");

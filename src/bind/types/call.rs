@@ -114,7 +114,8 @@ impl Binder<'_> {
     }
 
     fn accepts(&self, accepts: &Accepts, argument: &Expr, like: impl Fn(&Formula) -> Type) -> bool {
-        let (ty, coercion) = (&argument.ty, self.coercion());
+        let ty = &argument.ty;
+        let coercion = self.coercion();
         let is_text = matches!(ty, Type::String(_));
         match accepts {
             Accepts::Lambda { is_test, .. } => !is_test || *ty == Type::Boolean || ty.fits_anywhere(),

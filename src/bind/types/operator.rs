@@ -24,13 +24,16 @@ impl Binder<'_> {
             Operation::Compare(_) | Operation::Between => all(rest, |bound| self.comparison(first, bound, false)),
             Operation::In => self.common_type(operands.iter(), "IN").map(|_| Type::Boolean),
             Operation::Quantified(..) => self.in_subquery(first, &rest[0]),
-            Operation::Like(..) => all(operands, |operand| match operand.ty.is_complex() {
-                true => Err(mismatch(
-                    operand.span,
-                    format!("LIKE takes text, and {}", self.described(operand)),
-                    "pick one of its elements or fields",
-                )),
-                false => Ok(Type::Boolean),
+            Operation::Like(..) => all(operands, |operand| {
+                if operand.ty.is_complex() {
+                    Err(mismatch(
+                        operand.span,
+                        format!("LIKE takes text, and {}", self.described(operand)),
+                        "pick one of its elements or fields",
+                    ))
+                } else {
+                    Ok(Type::Boolean)
+                }
             }),
             Operation::Arithmetic(operators) => self.arithmetic(operators, first, rest),
             Operation::Negate | Operation::BitNot => match &first.ty {
@@ -41,9 +44,10 @@ impl Binder<'_> {
             },
             Operation::Cast { to, .. } if self.coercion().casts(&first.ty, to) => Ok(to.clone()),
             Operation::Cast { to, .. } => {
-                let help = match first.ty.is_complex() || to.is_complex() {
-                    true => "pick its parts out, or build the new value from them",
-                    false => "convert it with a function, such as `to_date(CAST(x AS STRING), 'yyyyMMdd')`",
+                let help = if first.ty.is_complex() || to.is_complex() {
+                    "pick its parts out, or build the new value from them"
+                } else {
+                    "convert it with a function, such as `to_date(CAST(x AS STRING), 'yyyyMMdd')`"
                 };
                 Err(mismatch(span, format!("{}, which cannot be cast to {to}", self.described(first)), help))
             }

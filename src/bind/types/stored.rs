@@ -58,16 +58,18 @@ impl Binder<'_> {
             let is_lossy = |text: &Expr, number: &Expr| matches!(text.ty, Type::String(_)) && is_long(&number.ty);
             let are_keys = sides.iter().all(|side| side.any(&|part| part.as_column().is_some()));
             if are_keys && (is_lossy(&sides[0], &sides[1]) || is_lossy(&sides[1], &sides[0])) {
-                let effect = match self.dialect == Dialect::Spark && sides.iter().any(|side| side.ty == Type::BigInt) {
-                    true => "the text is read as a number: '007' matches 7, and other text matches nothing or fails",
-                    false => "both are compared as DOUBLE, in which ids of more than 15 digits run together",
+                let effect = if self.dialect == Dialect::Spark && sides.iter().any(|side| side.ty == Type::BigInt) {
+                    "the text is read as a number: '007' matches 7, and other text matches nothing or fails"
+                } else {
+                    "both are compared as DOUBLE, in which ids of more than 15 digits run together"
                 };
-                let message = match sides[0].span == sides[1].span {
-                    true => format!(
+                let message = if sides[0].span == sides[1].span {
+                    format!(
                         "a key of USING is {} on the left and {} on the right, so {effect}",
                         sides[0].ty, sides[1].ty
-                    ),
-                    false => format!("{} and {}, so {effect}", self.described(&sides[0]), self.described(&sides[1])),
+                    )
+                } else {
+                    format!("{} and {}, so {effect}", self.described(&sides[0]), self.described(&sides[1]))
                 };
                 let fault =
                     Fault::new(FaultKind::LossyConversion, part.span, message, "cast one side to the other's type");
