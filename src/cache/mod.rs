@@ -172,7 +172,8 @@ impl Stored {
         let mut read_batches = |mut rest: &[u8]| {
             let mut batches = 0;
             while !rest.is_empty() {
-                let (checksum, mut batch) = (rest.split_off(..8)?, take_counted(&mut rest)?);
+                let checksum = rest.split_off(..8)?;
+                let mut batch = take_counted(&mut rest)?;
                 if *checksum != xxh3_64_with_seed(batch, build).to_le_bytes() {
                     return None;
                 }
