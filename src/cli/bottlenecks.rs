@@ -37,7 +37,8 @@ impl Bottlenecks {
                 return Err(Error::new("there is no run history").help("add some with `sqldag history import`"));
             }
             let (layout, title) = timing.layout(self.date)?;
-            let (day, profile) = (layout.night.day, layout.profile());
+            let day = layout.night.day;
+            let profile = layout.profile();
             let edge = |time: Option<ClockTime>, minute: Option<i64>| {
                 time.map(|time| timing.instant(day, time)).or(minute).unwrap_or_default()
             };
@@ -45,7 +46,8 @@ impl Bottlenecks {
                 ..edge(self.to, profile.last().map(|minute| minute.0 + 60));
             let times = if self.from.or(self.to).is_some() { vec![given] } else { low_windows(&profile) };
             let windows = times.into_iter().map(|time| timing.window(&layout, time)).collect();
-            let (gains, audit) = (timing.gains(&layout.night), audit(timing, &timing.usual_night(day)));
+            let gains = timing.gains(&layout.night);
+            let audit = audit(timing, &timing.usual_night(day));
             let found = bottlenecks::Bottlenecks { timing, layout, title, windows, gains, audit };
             Ok(if self.format == Format::Json { report::json(&found.to_json()) } else { found.human() })
         })

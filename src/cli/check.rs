@@ -76,8 +76,8 @@ impl Check {
             &Timing::new(&analysis.graph, &analysis.project, &Default::default()),
             |rule| self.wants(rule),
         );
-        let (places, files) =
-            (count(mends.iter().map(|mend| mend.edits.len()).sum(), "place"), count(mends.len(), "file"));
+        let places = count(mends.iter().map(|mend| mend.edits.len()).sum(), "place");
+        let files = count(mends.len(), "file");
         if self.diff {
             print(mends.iter().map(findings::mend).collect::<String>())?;
             note(format!("`sqldag check --fix` would fix {places} in {files}."));
@@ -244,7 +244,8 @@ fn staged(session: &Session) -> Result<Snapshot> {
 }
 
 fn write_baseline(analysis: &Analysis, timing: &Timing<'_>) -> Result<Outcome> {
-    let (findings, blockers) = (rules::check(analysis, timing)?, rules::blockers(analysis, timing));
+    let findings = rules::check(analysis, timing)?;
+    let blockers = rules::blockers(analysis, timing);
     write_atomically(&analysis.project.snapshot.root.join(BASELINE_FILE), baseline::to_text(&findings).as_bytes())?;
     note(format!("Wrote {} to {}.", count(findings.len(), "finding"), BASELINE_FILE));
     if let Some(first) = blockers.first() {

@@ -47,7 +47,8 @@ impl Compare {
         let jobs = JobGraph::of(&found, &project, &session.cache)?;
         let comparison = Comparison::of(found.schedules, &jobs.scripts, &jobs.graph, &project)?;
         drop(shown);
-        let (idle, history) = (comparison.idle_scripts(&project), History::load(&project, &session.cache, |_| true)?);
+        let idle = comparison.idle_scripts(&project);
+        let history = History::load(&project, &session.cache, |_| true)?;
         print(match self.format {
             Format::Human => human(&comparison, &idle, &history),
             Format::Json => report::json(&to_json(&comparison, &idle, &history)),

@@ -51,7 +51,9 @@ impl Deadlines {
     }
 
     fn targets(&self, name: &str, timing: &Timing<'_>, night: &Night) -> Result<Vec<(Node, Instant)>> {
-        let (graph, calendar, day) = (timing.graph, &timing.project.calendar, night.day);
+        let graph = timing.graph;
+        let calendar = &timing.project.calendar;
+        let day = night.day;
         crate::settings::check_after_start(self.by, calendar.start)?;
         let found = graph.find(name, timing.project)?;
         let finish = |task: Node| {

@@ -51,13 +51,15 @@ impl Forecast {
             let history = history_at(now, analysis, airflow.as_ref(), copy, &session.cache)?;
             let timing = timing(analysis, &history)?;
             let forecast = forecast::Forecast::new(&timing, &history, day, now);
-            report::forecast::stale_history(&forecast, &history)
-                .into_iter()
-                .for_each(|caution| note(format!("note: {caution}")));
+            if let Some(caution) = report::forecast::stale_history(&forecast, &history) {
+                note(format!("note: {caution}"));
+            }
             Ok(match self.format {
                 Format::Human => report::forecast::human(&forecast, self.all),
                 Format::Json => {
-                    report::forecast::thin_history(&forecast).into_iter().for_each(note);
+                    if let Some(warning) = report::forecast::thin_history(&forecast) {
+                        note(warning);
+                    }
                     report::json(&report::forecast::to_json(&forecast))
                 }
             })
@@ -93,7 +95,8 @@ pub fn history_at(
     let project = &analysis.project;
     let stored = History::load(project, cache, |_| true)?;
     let Some(airflow) = airflow else { return Ok(stored.following_renames(analysis).as_of(now)) };
-    let (today, copied) = (project.calendar.run_day(timestamp(now)), history::read_copy(copy.path, project)?);
+    let today = project.calendar.run_day(timestamp(now));
+    let copied = history::read_copy(copy.path, project)?;
     let copied_until = copied.as_ref().map(|runs| runs.iter().map(|run| run.day).max().unwrap_or(today));
     let since = match copied_until {
         _ if !copy.is_kept_up => add_days(today, -1),

@@ -48,7 +48,9 @@ impl Generate {
         let timing = session.timing_for_rules(analysis)?;
         let findings = vet(analysis, &timing)?;
         let out = self.out.as_deref().map_or(session.root.join(DAGS_FOLDER), |out| session.path(out));
-        let (mut lines, mut states, mut failed) = (Vec::new(), Vec::new(), findings::has_error(&findings));
+        let mut lines = Vec::new();
+        let mut states = Vec::new();
+        let mut failed = findings::has_error(&findings);
         let files = if failed { Vec::new() } else { airflow::generate(analysis, &way_between(&out, &session.root))? };
         if self.verify && !failed {
             let python = if self.python.contains('/') {
@@ -59,13 +61,15 @@ impl Generate {
             let verified = super::verify::verify(analysis, &files, &python)?;
             failed = !verified.faults.is_empty();
             lines.extend(verified.faults.iter().map(|fault| format!("Verification failed: {fault}")));
-            lines.extend((!failed).then(|| match verified.airflow {
-                Some(version) => format!(
-                    "Verified: Airflow {version} loads the DAGs, with every task once, the graph's edges and no \
+            if !failed {
+                lines.push(match verified.airflow {
+                    Some(version) => format!(
+                        "Verified: Airflow {version} loads the DAGs, with every task once, the graph's edges and no \
                      cycle."
-                ),
-                None => format!("Verified only that the files compile: {} cannot import Airflow.", self.python),
-            }));
+                    ),
+                    None => format!("Verified only that the files compile: {} cannot import Airflow.", self.python),
+                });
+            }
         }
         let stale = files.iter().map(|file| is_stale(&out, file)).collect::<Result<Vec<bool>>>()?;
         if !failed && !self.check {
@@ -116,7 +120,9 @@ impl Generate {
         );
         let not_awaited = airflow::sources_not_awaited(&analysis.graph);
         if self.format == Format::Json {
-            lines.iter().for_each(note);
+            for line in &lines {
+                note(line);
+            }
             print(report::json(&Generated {
                 findings: findings::to_json(&findings),
                 files: states,

@@ -48,10 +48,8 @@ impl Graph {
                     let time = crate::timing::timestamp(
                         variable("SOURCE_DATE_EPOCH").and_then(|seconds| seconds.parse().ok()).unwrap_or(0),
                     );
-                    let (time, tasks) = (
-                        analysis.project.calendar.rfc3339(time),
-                        selection.nodes().filter(|node| *node < analysis.graph.tasks.len()),
-                    );
+                    let time = analysis.project.calendar.rfc3339(time);
+                    let tasks = selection.nodes().filter(|node| *node < analysis.graph.tasks.len());
                     report::json(
                         &tasks
                             .map(|task| openlineage::event(analysis, task, &self.namespace, &time))

@@ -82,7 +82,8 @@ fn read(path: &Path, project: &Project, session: &Session) -> Result<Vec<Run>> {
     let bytes =
         std::fs::read(session.path(path)).map_err(|error| Error::cannot(format!("read {}", path.display()), error))?;
     let (file, _, error) = decode(&slashed(path), &bytes, project.settings.encoding.0);
-    let (file, mut runs) = (error.map_or(Ok(file), Err)?, Vec::new());
+    let file = error.map_or(Ok(file), Err)?;
+    let mut runs = Vec::new();
     let mut reader = Reader::new(&file, &project.settings.import, project);
     reader.now = Some(jiff::Timestamp::now().as_second());
     reader.read_export(|run| runs.push(run))?;

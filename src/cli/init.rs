@@ -49,7 +49,8 @@ impl Init {
                 error.help("run `git init` first, or leave out `--ci` and `--hook`")
             }
         })?;
-        let (mut lines, mut keeps_dags) = (Vec::new(), false);
+        let mut lines = Vec::new();
+        let mut keeps_dags = false;
         if session.root.join(SETTINGS_FILE).exists() {
             lines.push(format!("Kept {SETTINGS_FILE} as it is; to start afresh, delete it first."));
         } else {
@@ -163,10 +164,8 @@ fn write_pipeline(top: &Path, folder: &str, keeps_dags: bool) -> Result<String> 
 }
 
 fn write_hook(git: &Git, folder: &str) -> Result<String> {
-    let (path, command) = (
-        git.hooks_folder()?.join("pre-commit"),
-        format!("sqldag -C '{}' check --staged", folder.replace('\'', "'\\''")),
-    );
+    let path = git.hooks_folder()?.join("pre-commit");
+    let command = format!("sqldag -C '{}' check --staged", folder.replace('\'', "'\\''"));
     let shown = path.strip_prefix(&git.top).unwrap_or(&path).display();
     if !write_new(&path, &format!("#!/bin/sh\nexec {command}\n"))? {
         return Ok(format!("Kept {shown}, which needs this line: {command}"));

@@ -105,7 +105,9 @@ impl Lineage {
         };
         let scripts = Scripts::compile(&project, &paths, read, &overrides, &session.cache)?;
         let mut by_path: HashMap<&str, Vec<&Script>> = HashMap::default();
-        scripts.all.iter().for_each(|script| by_path.entry(script.path()).or_default().push(script));
+        for script in &scripts.all {
+            by_path.entry(script.path()).or_default().push(script);
+        }
         let shown: Vec<(&str, &Script)> = files
             .iter()
             .zip(&wanted)
@@ -131,7 +133,8 @@ impl Lineage {
         let mut files = Vec::new();
         for typed in &self.paths {
             let unreadable = |error| Error::cannot(format!("read {}", typed.display()), error);
-            let (path, known) = (session.path(typed), files.len());
+            let path = session.path(typed);
+            let known = files.len();
             if path.metadata().map_err(unreadable)?.is_dir() {
                 let folder = path.canonicalize().map_err(unreadable)?;
                 let name = |below: &str| slashed(&typed.join(below)).trim_start_matches("./").to_owned();

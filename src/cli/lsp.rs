@@ -5,7 +5,7 @@ use lsp_server::Connection;
 
 use super::Outcome;
 use super::session::{Session, cache_of};
-use crate::cache::Cache;
+
 use crate::lsp::{End, serve};
 use crate::model::{Error, Result};
 

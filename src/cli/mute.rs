@@ -33,20 +33,23 @@ pub struct Mute {
 impl Mute {
     pub fn run(self, session: &Session) -> Result<Outcome> {
         let Analysis { project, graph, .. } = session.work_tree()?;
-        let causes: Vec<String> = match Dag::of_project(graph).any(|dag| dag.id(project) == self.cause) {
-            true => vec![self.cause.clone()],
-            false => graph.names(&graph.find(&session.name(&self.cause), project)?),
+        let causes: Vec<String> = if Dag::of_project(graph).any(|dag| dag.id(project) == self.cause) {
+            vec![self.cause.clone()]
+        } else {
+            graph.names(&graph.find(&session.name(&self.cause), project)?)
         };
-        let (now, until) = (Timestamp::now().as_second(), self.end(&project.calendar)?);
+        let now = Timestamp::now().as_second();
+        let until = self.end(&project.calendar)?;
         let file = state_file(self.state.as_deref(), session);
         if !file.exists() {
             note(format!("note: no `watch` has used {} yet; give both commands the same `--state`", file.display()));
         }
         crate::watch::mute(&file, &causes, until)?;
         let names = causes.join(", ");
-        print(match until > now {
-            true => format!("Muted {names} until {}.\n", project.calendar.rfc3339(timestamp(until))),
-            false => format!("{names} is not muted.\n"),
+        print(if until > now {
+            format!("Muted {names} until {}.\n", project.calendar.rfc3339(timestamp(until)))
+        } else {
+            format!("{names} is not muted.\n")
         })?;
         Ok(Outcome::Fine)
     }

@@ -35,7 +35,8 @@ pub struct Release {
 
 impl Release {
     pub fn run(self, session: &Session) -> Result<Outcome> {
-        let (git, analysis) = (Git::around(&session.root)?, session.analyse(Snapshot::work_tree(&session.root)?)?);
+        let git = Git::around(&session.root)?;
+        let analysis = session.analyse(Snapshot::work_tree(&session.root)?)?;
         let tracked = git.staged()?;
         require_whole(&analysis.project, &tracked)?;
         require_not_ignored(&analysis.project, &tracked)?;

@@ -39,7 +39,8 @@ impl Render {
                 return Err(Error::new(format!("`{}` names {} tasks", self.task, several.len())).help(help));
             }
         };
-        let (calendar, launch) = (&project.calendar, project.launch(task.settings()));
+        let calendar = &project.calendar;
+        let launch = project.launch(task.settings());
         let period = match (self.date, task.cadence.is_hourly()) {
             (None, false) => Period::day(today(project)),
             (None, true) => calendar.hour_at(jiff::Timestamp::now()),

@@ -79,7 +79,8 @@ pub fn beside_production<T>(
 ) -> Result<T> {
     engine::catch_interruptions()?;
     let start = || Client::start(engine::teams_engine(project, period)?);
-    let (bar, fence) = (announce("Starting the engine"), Fence::new(database, project.settings.dialect));
+    let bar = announce("Starting the engine");
+    let fence = Fence::new(database, project.settings.dialect);
     let client = start()?;
     let (journal, leftovers) = journals(&project.snapshot.root.join(STATE_FOLDER), &fence)?;
     let mut process = Process { client, journal: None, bar };

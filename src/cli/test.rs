@@ -52,7 +52,8 @@ impl Test {
     }
 
     fn paths<'a>(&self, project: &'a Project, session: &Session) -> Result<Vec<&'a str>> {
-        let (snapshot, tests) = (&project.snapshot, &project.settings.tests);
+        let snapshot = &project.snapshot;
+        let tests = &project.settings.tests;
         let mut paths = Vec::new();
         for typed in &self.files {
             let whole = session

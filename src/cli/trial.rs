@@ -127,7 +127,9 @@ impl Try {
             git.all_read()?;
         }
         if let Some(database) = &self.scratch {
-            [Some(analysis), base].into_iter().flatten().try_for_each(|side| require_unused(database, side))?;
+            for side in [Some(analysis), base].into_iter().flatten() {
+                require_unused(database, side)?;
+            }
         }
         let When(day, hour) = self.date.unwrap_or(When(today(project), None));
         let site = if self.scratch.is_some() { Site::Scratch } else { Site::Local };

@@ -10,9 +10,12 @@ use crate::model::{Error, Result};
 pub fn verify(analysis: &Analysis, files: &[DagFile], python: &str) -> Result<Verified> {
     let run = || -> std::io::Result<Verified> {
         let scratch = tempfile::tempdir()?;
-        let (dags, result) = (scratch.path().join("dags"), scratch.path().join("result.json"));
+        let dags = scratch.path().join("dags");
+        let result = scratch.path().join("result.json");
         std::fs::create_dir(&dags)?;
-        files.iter().try_for_each(|file| std::fs::write(dags.join(&file.name), &file.text))?;
+        for file in files {
+            std::fs::write(dags.join(&file.name), &file.text)?;
+        }
         let mut expected = tempfile::tempfile()?;
         serde_json::to_writer(std::io::BufWriter::new(&mut expected), &expectations(analysis))?;
         std::io::Seek::rewind(&mut expected)?;

@@ -20,9 +20,11 @@ impl Why {
     pub fn run(self, session: &Session) -> Result<Outcome> {
         let mut is_linked = true;
         let outcome = session.answer(|analysis| {
-            let (graph, project) = (&analysis.graph, &analysis.project);
+            let graph = &analysis.graph;
+            let project = &analysis.project;
             let [a, b] = [&self.a, &self.b].map(|name| graph.find(&session.name(name), project));
-            let (from_a, from_b) = (a.clone().unwrap_or_default(), b.clone().unwrap_or_default());
+            let from_a = a.clone().unwrap_or_default();
+            let from_b = b.clone().unwrap_or_default();
             // A source that every reader ignores is no node, and has only its name.
             let joins = |dropped: &Dropped, typed: &str, from: &[Node], to: &[Node]| {
                 to.contains(&dropped.to)
