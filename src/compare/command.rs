@@ -183,7 +183,8 @@ fn are_plain(words: &[String]) -> bool {
 
 /// Some SQL as a client runs it. `words` are the client and its options. `None` where the settings cannot say the same.
 pub fn with_client(client: Client, words: &[String], work: Work) -> Option<Action> {
-    let (mut kept, mut variables) = (vec![words[0].clone()], BTreeMap::new());
+    let mut kept = vec![words[0].clone()];
+    let mut variables = BTreeMap::new();
     let mut rest = words[1..].iter();
     while let Some(word) = rest.next() {
         let flag = word.trim_start_matches('-');

@@ -16,13 +16,15 @@ pub fn read(project: &Project, path: &str) -> Result<Option<Schedule>> {
     let file = project.snapshot.text(path, project.settings.encoding.0)?;
     let Some(table) = Table::find(&file, &[&["job"], &["command"], &["upstream"]]) else { return Ok(None) };
     let reference = Regex::new(r"\$\[[^\]]*\]|(\$?)\{([\w.]+)\}").expect("it is constant");
-    let (site, built_in) = (Site { project, folder: folder_of(path) }, built_in_variables(Cadence::Daily));
+    let site = Site { project, folder: folder_of(path) };
+    let built_in = built_in_variables(Cadence::Daily);
     let date = |found: &Captures<'_>| match found.get(2).map(|name| name.as_str()) {
         Some(name) if let Some(Variable::Date(date)) = built_in.get(&name.into()) => placeholder::date(*date),
         Some(name) if !found[1].is_empty() && DateName::is_data_day(name) => placeholder::from_launch_form(name),
         _ => project.calendar.macros(false).read(&found[0]).map_or(found[0].to_owned(), placeholder::date),
     };
-    let (mut steps, mut commands): (IndexMap<String, Step>, IndexMap<String, String>) = Default::default();
+    let mut steps: IndexMap<String, Step> = IndexMap::default();
+    let mut commands: IndexMap<String, String> = IndexMap::default();
     table.for_each_row(|row| {
         let step = steps.entry(row.cell(0).into()).or_insert_with(|| Step::new(row.cell(0), row.place(), Kind::Pass));
         if !row.cell(1).is_empty() {

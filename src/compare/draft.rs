@@ -64,7 +64,8 @@ impl Draft {
 
     /// The SQL knows these by their names, so they keep them.
     fn add_variables(&mut self, given: &BTreeMap<String, String>) {
-        let (built_in, mut mixed) = (built_in_variables(self.cadence), Vec::new());
+        let built_in = built_in_variables(self.cadence);
+        let mut mixed = Vec::new();
         for (name, text) in given.iter().map(|(name, text)| (Name::from(name), text)) {
             let value = match &placeholder::parts(text)[..] {
                 [Part::Placeholder(Placeholder { value: Value::Date(date), .. })] => Variable::Date(*date),
@@ -105,7 +106,9 @@ impl Draft {
             if placeholder.name.is_empty() && is_program && text.contains(&format!("${{{name}}}")) {
                 name = self.name_of(&Placeholder { name: format!("scheduled_{name}"), ..placeholder });
             }
-            self.fill.extend(is_program.then_some(name));
+            if is_program {
+                self.fill.insert(name);
+            }
             format!("${{{name}}}")
         })
     }
@@ -153,7 +156,8 @@ impl Draft {
             }
             _ => return Ok(None),
         };
-        (source.role, source.has_any_arguments) = (Role::Scheduled(self.cadence), false);
+        source.role = Role::Scheduled(self.cadence);
+        source.has_any_arguments = false;
         let Some(mut spec) = source.tasks(project, &[]).into_iter().next() else { return Ok(None) };
         let list = |words: Vec<String>| List(words.into_iter().map(Located::nowhere).collect());
         let settings = Arc::make_mut(&mut spec.settings);
@@ -167,8 +171,11 @@ impl Draft {
         settings.engine = Engine { program: self.program, options: Some(list(self.options)), ..Engine::default() };
         // What the settings say of the script's order and times is for our own DAGs.
         settings.depends_on = List::default();
-        (settings.deadline, settings.due_after, settings.not_before) = (None, None, None);
-        let (variables, built_in) = (Arc::make_mut(&mut spec.variables), built_in_variables(self.cadence));
+        settings.deadline = None;
+        settings.due_after = None;
+        settings.not_before = None;
+        let variables = Arc::make_mut(&mut spec.variables);
+        let built_in = built_in_variables(self.cadence);
         for name in self.open {
             if !variables.contains_key(&name) || built_in.contains_key(&name) {
                 variables.insert(name, Variable::Text(UNKNOWN_VALUE.into()));

@@ -54,7 +54,8 @@ fn applied(operator: &str, left: &Value, right: &Value) -> Value {
     let order = || match number(left).zip(number(right)) {
         Some((left, right)) => Some(left.cmp(&right)),
         None => {
-            let (left, right) = (left.as_ref()?, right.as_ref()?);
+            let left = left.as_ref()?;
+            let right = right.as_ref()?;
             (!placeholder::has_any(left) && !placeholder::has_any(right)).then(|| left.cmp(right))
         }
     };
@@ -68,7 +69,8 @@ fn applied(operator: &str, left: &Value, right: &Value) -> Value {
         "<" | "lt" => order()?.is_lt(),
         ">" | "gt" => order()?.is_gt(),
         _ => {
-            let (left, right) = (number(left)?, number(right)?);
+            let left = number(left)?;
+            let right = number(right)?;
             let result = match operator {
                 "+" => left.checked_add(right),
                 "-" => left.checked_sub(right),
@@ -184,7 +186,8 @@ impl<'a> Parser<'a> {
 
     /// After its opening quote.
     fn string(&mut self, quote: &str) -> Option<String> {
-        let (mut text, mut characters) = (String::new(), self.rest.chars());
+        let mut text = String::new();
+        let mut characters = self.rest.chars();
         loop {
             match characters.next()? {
                 '\\' => text.push(characters.next()?),

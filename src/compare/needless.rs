@@ -36,7 +36,8 @@ impl Comparison<'_> {
     }
 
     pub fn needs(&self, schedule: usize) -> Needs {
-        let (order, count) = (&self.orders[schedule], self.schedules[schedule].jobs.len());
+        let order = &self.orders[schedule];
+        let count = self.schedules[schedule].jobs.len();
         let (waits_blindly, feeds_blindly) = (0..count).map(|job| self.blindness((schedule, job))).unzip();
         let mut needs = Needs { pairs: Edges::new(), waits_blindly, feeds_blindly };
         // By the bare name, since one job may name the database and another may be started in it.
@@ -51,14 +52,17 @@ impl Comparison<'_> {
                 .chain(task.access.scratch.iter().map(|(table, _)| *table));
             for (table, writes) in reads.chain(written.map(|table| (table, true))) {
                 let (writers, all) = users.entry(table.bare().split("${").next().unwrap_or_default()).or_default();
-                writers.extend(writes.then_some(job));
+                if writes {
+                    writers.insert(job);
+                }
                 all.insert(job);
             }
         }
         for (writers, all) in users.into_values() {
             for &writer in &writers {
                 if writers.len() > MAX_WRITERS {
-                    (needs.waits_blindly[writer], needs.feeds_blindly[writer]) = (true, true);
+                    needs.waits_blindly[writer] = true;
+                    needs.feeds_blindly[writer] = true;
                     continue;
                 }
                 let both_ways = all.iter().flat_map(|other| [(writer, *other), (*other, writer)]);
@@ -71,7 +75,8 @@ impl Comparison<'_> {
     /// The edges that can all be removed together.
     pub fn needless(&self, schedule: usize, needs: &Needs) -> Vec<(usize, usize)> {
         let order = &self.orders[schedule];
-        let (mut follows_blind, mut leads_to_blind) = (needs.feeds_blindly.clone(), needs.waits_blindly.clone());
+        let mut follows_blind = needs.feeds_blindly.clone();
+        let mut leads_to_blind = needs.waits_blindly.clone();
         for &job in &order.sorted {
             follows_blind[job] |= order.before[job].iter().any(|other| follows_blind[*other]);
         }
@@ -80,7 +85,8 @@ impl Comparison<'_> {
                 leads_to_blind[other] |= leads_to_blind[job];
             }
         }
-        let (edges, required) = (&self.schedules[schedule].edges, Order::of(order.sorted.len(), &needs.pairs));
+        let edges = &self.schedules[schedule].edges;
+        let required = Order::of(order.sorted.len(), &needs.pairs);
         let is_wanted = |&(from, to): &(usize, usize)| {
             follows_blind[from] || leads_to_blind[to] || required.is_before(from, to) || !order.is_before(from, to)
         };
@@ -101,18 +107,24 @@ impl Comparison<'_> {
 
     /// The longest chain of a schedule as it is kept, and as its jobs need it.
     pub fn longest_chains(&self, schedule: usize, needs: &Needs, length: impl Fn(usize) -> i64) -> (i64, i64) {
-        let (kept, count) = (&self.schedules[schedule].edges, self.schedules[schedule].jobs.len());
+        let kept = &self.schedules[schedule].edges;
+        let count = self.schedules[schedule].jobs.len();
         let mut edges = needs.pairs.clone();
         let missing = self.gaps_into(schedule).iter().filter(|gap| gap.writer.0 == schedule && !gap.is_reversed);
         edges.extend(missing.map(|gap| (gap.writer.1, gap.reader.1)));
         // Two more points for each job spare an edge for each pair with a blind job. One stands for the end of the job
         // and of all before it, and the other for the end of all the blind jobs before it.
-        let (all_done, blind_done) = (|job: usize| count + job, |job: usize| 2 * count + job);
+        let all_done = |job: usize| count + job;
+        let blind_done = |job: usize| 2 * count + job;
         edges.extend((0..count).flat_map(|job| [(job, all_done(job)), (blind_done(job), job)]));
         for &(from, to) in kept {
             edges.extend([(all_done(from), all_done(to)), (blind_done(from), blind_done(to))]);
-            edges.extend(needs.waits_blindly[to].then_some((all_done(from), to)));
-            edges.extend(needs.feeds_blindly[from].then_some((from, blind_done(to))));
+            if needs.waits_blindly[to] {
+                edges.insert((all_done(from), to));
+            }
+            if needs.feeds_blindly[from] {
+                edges.insert((from, blind_done(to)));
+            }
         }
         (
             longest(count, kept, &length),
@@ -122,7 +134,8 @@ impl Comparison<'_> {
 
     /// For each job, those that it must be told to wait for, since one of the two is blind.
     pub fn waits_beyond_tables(&self, schedule: usize) -> Vec<BTreeSet<usize>> {
-        let (order, needs) = (&self.orders[schedule], self.needs(schedule));
+        let order = &self.orders[schedule];
+        let needs = self.needs(schedule);
         let feeds = |first: usize, second: usize| {
             self.edge((schedule, first), (schedule, second)).is_some_and(|edge| edge.is_same_run())
         };
@@ -139,7 +152,9 @@ impl Comparison<'_> {
                 continue;
             }
             // It needs all before it, but for those that one of them is known to wait for.
-            let (mut open, mut seen, mut covered) = (vec![job], BTreeSet::new(), BTreeSet::new());
+            let mut open = vec![job];
+            let mut seen = BTreeSet::new();
+            let mut covered = BTreeSet::new();
             while let Some(later) = open.pop() {
                 for &other in &order.before[later] {
                     if feeds(other, later) || later != job && needs.feeds_blindly[other] {

@@ -28,7 +28,8 @@ fn sorted(count: usize, edges: &Edges) -> (Vec<usize>, Option<usize>) {
         waits[*job] += 1;
     }
     let mut sorted: Vec<usize> = (0..count).filter(|job| waits[*job] == 0).collect();
-    let (mut candidates, mut stuck) = (0..count, None);
+    let mut candidates = 0..count;
+    let mut stuck = None;
     for done in 0..count {
         if done == sorted.len()
             && let Some(job) = candidates.find(|job| waits[*job] > 0)

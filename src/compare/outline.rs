@@ -74,7 +74,8 @@ impl Flat {
 
     /// Adds the steps of one level. Gives the points with which it starts, and those with which it ends.
     fn add(&mut self, steps: Vec<Step>, prefix: &str, outer_keys: &[(String, String)]) -> (Vec<usize>, Vec<usize>) {
-        let (mut last_points, mut waiting) = (HashMap::default(), Vec::new());
+        let mut last_points = HashMap::default();
+        let mut waiting = Vec::new();
         for Step { name, key, workflow, place, kind, after } in steps {
             let keys: Vec<_> =
                 outer_keys.iter().cloned().chain(workflow.map(|workflow| (workflow, key.clone()))).collect();
@@ -107,7 +108,8 @@ impl Flat {
         match kind {
             Kind::Job(action) => {
                 self.points[first].job = Some(self.jobs.len());
-                let (place, defined_in) = (place.clone(), place.path().to_owned());
+                let defined_in = place.path().to_owned();
+                let place = place.clone();
                 self.jobs.push(Job {
                     name,
                     place,
@@ -141,7 +143,9 @@ impl Flat {
 
     /// The first job on each way from these points.
     fn jobs_from(&self, starts: &[usize]) -> Vec<usize> {
-        let (mut open, mut seen, mut jobs) = (starts.to_vec(), HashSet::default(), Vec::new());
+        let mut open = starts.to_vec();
+        let mut seen = HashSet::default();
+        let mut jobs = Vec::new();
         while let Some(point) = open.pop() {
             match self.points[point].job {
                 _ if !seen.insert(point) => {}

@@ -92,7 +92,8 @@ pub fn as_date(text: &str) -> Option<DateVariable> {
 /// A year, a month and a day that follow each other are one date.
 pub fn parts(text: &str) -> Vec<Part> {
     let mut parts = Vec::new();
-    let (mut plain, mut bytes) = (String::new(), Vec::new());
+    let mut plain = String::new();
+    let mut bytes = Vec::new();
     for character in text.chars() {
         if let Some(byte) = byte_of(character) {
             bytes.push(byte);
@@ -106,11 +107,15 @@ pub fn parts(text: &str) -> Vec<Part> {
                 last.value = Value::Date(whole);
                 continue;
             }
-            parts.extend((!between.is_empty()).then_some(Part::Text(between)));
+            if !between.is_empty() {
+                parts.push(Part::Text(between));
+            }
             parts.push(Part::Placeholder(next));
         }
     }
-    parts.extend((!plain.is_empty()).then_some(Part::Text(plain)));
+    if !plain.is_empty() {
+        parts.push(Part::Text(plain));
+    }
     parts
 }
 

@@ -20,7 +20,9 @@ fn day_in_words(day: i32) -> String {
 
 impl Comparison<'_> {
     pub fn remedy(&self, gap: &Gap) -> String {
-        let (writer, reader, schedule) = (self.job(gap.writer), self.job(gap.reader), &self.schedules[gap.reader.0]);
+        let writer = self.job(gap.writer);
+        let reader = self.job(gap.reader);
+        let schedule = &self.schedules[gap.reader.0];
         if let Some(place) = &gap.stale_wait {
             return format!("the wait at {place} is for an earlier run of {}: make it tonight's", writer.name);
         }
@@ -33,7 +35,8 @@ impl Comparison<'_> {
         if let Some(&(from, to)) =
             schedule.loose_edges.iter().find(|(from, to)| is_on_the_way(*to) && leads_to_writer(*from))
         {
-            let (from, to) = (&schedule.jobs[from].name, &schedule.jobs[to].name);
+            let from = &schedule.jobs[from].name;
+            let to = &schedule.jobs[to].name;
             return format!(
                 "in {}, change the `trigger_rule` of {to}, which lets it start without {from}",
                 reader.defined_in
@@ -42,9 +45,10 @@ impl Comparison<'_> {
         if gap.writer.0 != gap.reader.0 {
             let is_airflow =
                 [gap.writer.0, gap.reader.0].iter().all(|at| self.schedules[*at].scheduler == Scheduler::Airflow);
-            return match is_airflow {
-                true => format!("in {}, put this before {}: {}", reader.defined_in, reader.name, self.sensor_for(gap)),
-                false => format!("make {} wait for {}, or join the two schedules", reader.name, writer.name),
+            return if is_airflow {
+                format!("in {}, put this before {}: {}", reader.defined_in, reader.name, self.sensor_for(gap))
+            } else {
+                format!("make {} wait for {}, or join the two schedules", reader.name, writer.name)
             };
         }
         // Names are local to an embedded flow, so the edge joins the two at the level that they share.
@@ -87,7 +91,8 @@ impl Comparison<'_> {
 
     /// Gives the fault and its remedy.
     pub fn about_day(&self, wrong: &WrongDay) -> (String, String) {
-        let (read, awaited) = (day_in_words(wrong.read_day), day_in_words(wrong.awaited_day));
+        let read = day_in_words(wrong.read_day);
+        let awaited = day_in_words(wrong.awaited_day);
         let fault = format!(
             "{} reads {} up to {read}, and its sensor waits for {awaited}",
             self.job(wrong.reader).name,

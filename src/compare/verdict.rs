@@ -105,7 +105,8 @@ fn gap(
     upstream: &Upstream<'_>,
     project: &Project,
 ) -> Option<Gap> {
-    let (graph, schedule) = (comparison.graph, &comparison.schedules[reader.0]);
+    let graph = comparison.graph;
+    let schedule = &comparison.schedules[reader.0];
     let task = &graph.tasks[edge.from];
     let write = task.access.writes.iter().find(|write| Some(write.table) == links[0].table && !write.is_upkeep())?;
     let tables: BTreeSet<TableName> = links.iter().filter_map(|link| link.table).collect();

@@ -105,17 +105,17 @@ fn without_other_partitions(mut resolved: Resolved, waiter: JobId, comparison: &
 
 impl<'a> Names<'a> {
     fn of(comparison: &'a Comparison<'_>) -> Self {
-        let (mut by_key, mut by_bare_name, mut writers): (
-            HashMap<_, Vec<_>>,
-            HashMap<_, BTreeSet<_>>,
-            HashMap<_, Vec<_>>,
-        ) = Default::default();
+        let mut by_key: HashMap<_, Vec<_>> = HashMap::default();
+        let mut by_bare_name: HashMap<_, BTreeSet<_>> = HashMap::default();
+        let mut writers: HashMap<_, Vec<_>> = HashMap::default();
         let mut written_folders = Vec::new();
         for id in comparison.job_ids() {
             for (schedule, key) in &comparison.job(id).keys {
                 for name in [None, Some(key.as_str())] {
                     let jobs: &mut Vec<JobId> = by_key.entry((schedule.as_str(), name)).or_default();
-                    jobs.extend((jobs.last() != Some(&id)).then_some(id));
+                    if jobs.last() != Some(&id) {
+                        jobs.push(id);
+                    }
                 }
             }
             let Some((task, script)) = comparison.task(id).zip(comparison.script(id)) else { continue };
@@ -152,7 +152,8 @@ impl<'a> Names<'a> {
     }
 
     fn resolved(&self, wait: Wait, project: &Project) -> Resolved {
-        let (mut tables, mut jobs) = (Vec::new(), Vec::new());
+        let mut tables = Vec::new();
+        let mut jobs = Vec::new();
         match &wait.target {
             Awaited::Job { schedule, name, .. } => {
                 jobs = self.by_key.get(&(schedule.as_str(), name.as_deref())).cloned().unwrap_or_default();

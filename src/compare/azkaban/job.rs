@@ -64,7 +64,9 @@ pub fn read(
     action.retries = values.get("retries").and_then(|count| count.parse().ok());
     let backoff = values.get("retry.backoff").and_then(|milliseconds| milliseconds.parse::<i64>().ok());
     action.retry_delay = action.retries.map(|_| Length(backoff.unwrap_or(0) / 1000));
-    action.undecided.extend((asked.is_some() && own.is_none()).then(|| not_carried("working.dir")));
+    if asked.is_some() && own.is_none() {
+        action.undecided.push(not_carried("working.dir"));
+    }
     action.undecided.extend(fields.get("user.to.proxy").map(|_| not_carried("user.to.proxy")));
     if values.uses_hour.get() {
         action.undecided.push("it is given the hour of its run, so check how often it runs".into());
@@ -85,7 +87,9 @@ fn folder_in_project(project: &Project, job_folder: &str, typed: &str) -> Option
 
 /// Azkaban starts no shell. It cuts a line at each space outside quotes, and knows no escapes.
 fn words_of(line: &str) -> Vec<String> {
-    let (mut words, mut word, mut quote) = (Vec::new(), String::new(), None);
+    let mut words = Vec::new();
+    let mut word = String::new();
+    let mut quote = None;
     for character in line.trim().chars().chain([' ']) {
         match (quote, character) {
             (None, ' ') if word.is_empty() => {}
@@ -95,7 +99,9 @@ fn words_of(line: &str) -> Vec<String> {
             _ => word.push(character),
         }
     }
-    words.extend((!word.is_empty()).then_some(word));
+    if !word.is_empty() {
+        words.push(word);
+    }
     words
 }
 

@@ -89,7 +89,8 @@ fn job_folder(shared: &Shared<'_>, folder: &str, paths: &[&str]) -> Result<Sched
     let mut jobs = Vec::new();
     for path in paths {
         let file = properties::file(shared.project, path)?;
-        let (inherited, own) = (shared.in_folder(folder_of(path))?, properties::parse(&file)?);
+        let inherited = shared.in_folder(folder_of(path))?;
+        let own = properties::parse(&file)?;
         let names = own.get("dependencies").or(inherited.get("dependencies")).into_iter().flat_map(|it| it.split(','));
         let after = names.map(str::trim).filter(|name| !name.is_empty()).map(str::to_owned).collect();
         let place = place_of(&file, if own.contains_key("dependencies") { "dependencies" } else { "type" });
@@ -108,7 +109,8 @@ fn job_folder(shared: &Shared<'_>, folder: &str, paths: &[&str]) -> Result<Sched
 impl JobFolder<'_> {
     /// These jobs and all that they wait for. A flow is named after its last job.
     fn leading_to(&self, ends: impl Iterator<Item = usize>) -> BTreeSet<usize> {
-        let (mut open, mut found): (Vec<usize>, _) = (ends.collect(), BTreeSet::new());
+        let mut open: Vec<usize> = ends.collect();
+        let mut found = BTreeSet::new();
         while let Some(job) = open.pop() {
             if found.insert(job) {
                 open.extend(self.jobs[job].after.iter().filter_map(|name| self.by_name.get(name.as_str())));

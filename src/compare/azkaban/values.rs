@@ -37,7 +37,8 @@ impl<'a> Values<'a> {
 
     fn filled(&self, text: &str) -> String {
         let text = self.with_references(text, 0);
-        let (mut filled, mut rest) = (String::new(), text.as_str());
+        let mut filled = String::new();
+        let mut rest = text.as_str();
         while let Some((before, inside)) = rest.split_once("$(") {
             filled += before;
             let (value, after) = match expression::evaluate(inside, self) {
@@ -105,7 +106,8 @@ impl Scope for Values<'_> {
             let is_now = arguments.len() == 1 && matches!(first, "org.joda.time.DateTime" | "org.joda.time.LocalDate");
             return self.macros.date("yyyy-MM-dd HH", &[]).filter(|_| is_now).map(placeholder::date);
         }
-        let (date, argument) = (placeholder::as_date(first)?, arguments.get(1)?);
+        let date = placeholder::as_date(first)?;
+        let argument = arguments.get(1)?;
         if name == "toString" {
             let format = strftime_of(argument.as_deref()?)?;
             self.uses_hour.set(self.uses_hour.get() || format.contains('H'));

@@ -115,7 +115,8 @@ fn names_in(text: &str) -> HashMap<String, Span> {
     let mut names = HashMap::default();
     for (at, _) in text.match_indices("\"name") {
         let rest = text[at + 5..].trim_start_matches(['\\', '"', ':', ' ']);
-        let (start, length) = (text.len() - rest.len(), rest.find(['\\', '"']).unwrap_or(0));
+        let start = text.len() - rest.len();
+        let length = rest.find(['\\', '"']).unwrap_or(0);
         names.entry(rest[..length].to_owned()).or_insert(Span::new(start, start + length));
     }
     names
@@ -128,7 +129,8 @@ impl Export {
     }
 
     fn find(&mut self, value: &Value) {
-        let (old, new) = (get(value, &["processDefinitionJson"]), list(value, &["taskDefinitionList"]));
+        let old = get(value, &["processDefinitionJson"]);
+        let new = list(value, &["taskDefinitionList"]);
         let schedule = get(value, &["schedule"]);
         let crontab = text(&schedule, &["crontab"]) + &text(value, &["scheduleCrontab"]);
         let is_export = value.get("schedule").is_some() || value.get("processDefinitionName").is_some();
@@ -155,7 +157,8 @@ impl Export {
                 self.task(code, fields, after)
             };
             let tasks = new.into_iter().map(task).collect();
-            let (code, name) = (text(&head, &["code"]), text(&head, &["name"]));
+            let code = text(&head, &["code"]);
+            let name = text(&head, &["name"]);
             self.workflows.push(Workflow {
                 file,
                 code,
@@ -171,8 +174,8 @@ impl Export {
                 self.task(text(&fields, &["name"]), fields, after)
             };
             let tasks = list(body, &["tasks"]).into_iter().map(task).collect();
-            let (code, name) =
-                (text(value, &["id", "processDefinitionId"]), text(value, &["name", "processDefinitionName"]));
+            let code = text(value, &["id", "processDefinitionId"]);
+            let name = text(value, &["name", "processDefinitionName"]);
             self.workflows.push(Workflow {
                 file,
                 code,

@@ -78,7 +78,8 @@ impl Walk<'_> {
             if self.steps_made > MAX_STEPS {
                 return Err(too_many_steps(task.place.clone()));
             }
-            let (name, given) = (text(&task.fields, &["name"]), workflow.globals.iter().chain(handed_down).chain(own));
+            let name = text(&task.fields, &["name"]);
+            let given = workflow.globals.iter().chain(handed_down).chain(own);
             let kind = match task.kind().as_str() {
                 _ if task.is_off() => Kind::Pass,
                 "DEPENDENT" => Kind::Waits(self.waits_of(task, &name)),
@@ -101,7 +102,9 @@ impl Walk<'_> {
                     Kind::job(task::read(task, &Parameters::new(given, &passed_on, self.macros), site))
                 }
             };
-            let (key, after, place) = (task.key.clone(), task.after.clone(), task.place.clone());
+            let key = task.key.clone();
+            let after = task.after.clone();
+            let place = task.place.clone();
             steps.push(Step { name, key, workflow: Some(workflow.code.clone()), place, kind, after });
         }
         Ok(steps)

@@ -97,7 +97,9 @@ impl<'a> Parameters<'a> {
 
     /// A SQL task binds `${name}` as a parameter of JDBC's, so a text arrives in quotes. `!{name}` is pasted in.
     pub fn bound_into(&self, sql: &str, undecided: &mut Vec<String>) -> String {
-        let (mut bound, mut done, mut is_in_string) = (String::new(), 0, false);
+        let mut bound = String::new();
+        let mut done = 0;
+        let mut is_in_string = false;
         for found in IN_SQL.captures_iter(sql) {
             let Some(whole) = found.get(0) else { continue };
             let before = &sql[done..whole.start()];

@@ -66,12 +66,14 @@ pub fn read(task: &Task, parameters: &Parameters<'_>, site: Site<'_>) -> Action 
     action.retry_delay = minutes(fields.first("failRetryInterval retryInterval")).filter(|_| action.retries.is_some());
     action.delay = minutes(fields.get("delayTime"));
     let old = get(&task.fields, &["timeout"]);
-    let (is_on, length, strategy) =
-        (fields.get("timeoutFlag") == Some("OPEN"), fields.get("timeout"), fields.get("timeoutNotifyStrategy"));
+    let is_on = fields.get("timeoutFlag") == Some("OPEN");
+    let length = fields.get("timeout");
+    let strategy = fields.get("timeoutNotifyStrategy");
     // A timeout that only warns stops nothing.
-    action.timeout = match old["enable"] == true {
-        true => minutes(Some(&text(&old, &["interval"]))).filter(|_| old["strategy"] != "WARN"),
-        false => minutes(length).filter(|_| is_on && strategy != Some("WARN")),
+    action.timeout = if old["enable"] == true {
+        minutes(Some(&text(&old, &["interval"]))).filter(|_| old["strategy"] != "WARN")
+    } else {
+        minutes(length).filter(|_| is_on && strategy != Some("WARN"))
     };
     if list(&reading.typed, &["localParams"]).iter().any(|parameter| parameter["direct"] == "OUT") {
         action.undecided.push("it hands a value to the tasks after it, which no task of ours can".into());
@@ -147,7 +149,8 @@ impl Reading<'_> {
 
     /// The field `source` says whether its SQL is in a file, or in the field `script`. The other may hold leftovers.
     fn client(&self, client: Client, options: Vec<String>, source: &str, script: &str) -> Action {
-        let (words, sql) = ([vec![client.as_str().to_owned()], options].concat(), self.filled(script));
+        let words = [vec![client.as_str().to_owned()], options].concat();
+        let sql = self.filled(script);
         if self.fields.get(source) != Some("FILE") {
             return embedded_sql(client, &words, &sql);
         }
@@ -168,7 +171,8 @@ impl Reading<'_> {
     }
 
     fn spark(&self) -> Action {
-        let (master, mode) = (self.fields.get("master"), self.fields.get("deployMode"));
+        let master = self.fields.get("master");
+        let mode = self.fields.get("deployMode");
         let mut options: Vec<String> = match (master, mode) {
             (_, Some("local")) => vec!["--master".into(), "local".into()],
             (_, Some(mode)) => ["--master", master.unwrap_or("yarn"), "--deploy-mode", mode].map(str::to_owned).into(),
@@ -180,8 +184,9 @@ impl Reading<'_> {
             options.extend(value.into_iter().flat_map(|value| [option.to_owned(), value]));
         }
         options.extend(self.words("others"));
-        let (language, class, arguments) =
-            (self.fields.get("programType"), self.fields.get("mainClass"), self.words("mainArgs"));
+        let language = self.fields.get("programType");
+        let class = self.fields.get("mainClass");
+        let arguments = self.words("mainArgs");
         self.fields.first("mainJar rawScript sqlExecutionType");
         if language == Some("SQL") {
             return self.client(Client::SparkSql, options, "sqlExecutionType", "rawScript");

@@ -110,10 +110,12 @@ pub fn read(node: Node<'_, '_>, global: Option<Node<'_, '_>>, values: &Values<'_
         file.contains("hive-site.xml")
             || !file.contains('#') && site.find(file).is_ok_and(|path| folder_of(&path) == site.folder)
     };
-    undecided.extend((!files.iter().all(is_at_hand)).then(|| not_carried("file")));
-    undecided.extend(
-        (!body.all("job-xml").iter().all(|file| file.contains("hive-site.xml"))).then(|| not_carried("job-xml")),
-    );
+    if !files.iter().all(is_at_hand) {
+        undecided.push(not_carried("file"));
+    }
+    if !body.all("job-xml").iter().all(|file| file.contains("hive-site.xml")) {
+        undecided.push(not_carried("job-xml"));
+    }
     // A shell action's settings reach only the launcher, but for the queue, which is that of the launcher's own job.
     if xml::name(element) == "shell" {
         body.read.borrow_mut().insert("configuration");

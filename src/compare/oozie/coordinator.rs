@@ -23,7 +23,8 @@ pub struct Coordinator {
 }
 
 pub fn read(shared: &Shared<'_>, path: &str) -> Result<Option<Coordinator>> {
-    let (project, file) = (shared.project, properties::file(shared.project, path)?);
+    let project = shared.project;
+    let file = properties::file(shared.project, path)?;
     if !file.text.contains("coordinator-app") {
         return Ok(None);
     }
@@ -101,7 +102,8 @@ fn cron_of(frequency: &str, start: &ZonedDateTime) -> Option<String> {
         [_, _, _, _, _] => return in_zone(&without_quartz_spellings(&words), start.offset().seconds()),
         _ => return None,
     };
-    let (minute, hour) = (start.minute(), i32::from(start.hour()));
+    let minute = start.minute();
+    let hour = i32::from(start.hour());
     let every = |step: i32, first: i32, end: i32| join((first % step..end).step_by(step as usize), ",");
     let minutes = match unit {
         "minutes" => count,

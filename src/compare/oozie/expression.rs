@@ -41,7 +41,8 @@ impl<'a> Values<'a> {
         if self.depth.get() == 0 {
             self.lookups.set(0);
         }
-        let (mut filled, mut rest) = (String::new(), text);
+        let mut filled = String::new();
+        let mut rest = text;
         while let Some((before, inside)) = rest.split_once("${") {
             let Some((typed, after)) = inside.split_once('}') else { break };
             let name = typed.trim();
@@ -50,7 +51,7 @@ impl<'a> Values<'a> {
             match expression::evaluate(inside, self) {
                 // Hadoop fills a name with dots in it before the expression is read.
                 _ if self.properties.contains_key(name) => {
-                    filled += &self.variable(name).unwrap_or_else(|| placeholder::open(name))
+                    filled += &self.variable(name).unwrap_or_else(|| placeholder::open(name));
                 }
                 Some((value, after)) if after.starts_with('}') => {
                     let is_name = name.chars().all(|it| it.is_alphanumeric() || it == '_');

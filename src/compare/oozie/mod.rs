@@ -23,7 +23,8 @@ pub fn read(shared: &Shared<'_>, paths: &[&str]) -> Result<Vec<Schedule>> {
     if paths.is_empty() {
         return Ok(Vec::new());
     }
-    let (project, named): (_, HashSet<&str>) = (shared.project, paths.iter().copied().collect());
+    let project = shared.project;
+    let named: HashSet<&str> = paths.iter().copied().collect();
     let mut coordinators: BTreeMap<String, Vec<Coordinator>> = BTreeMap::new();
     let mut workflow_of: HashMap<String, String> = HashMap::default();
     for path in project.snapshot.paths().filter(|path| path.ends_with(".xml")) {
@@ -46,7 +47,8 @@ pub fn read(shared: &Shared<'_>, paths: &[&str]) -> Result<Vec<Schedule>> {
         let itself = file.text.contains("workflow-app").then(|| (*path).to_owned());
         workflows.extend(named("oozie.wf.application.path", "workflow.xml").or(itself));
     }
-    let (mut schedules, mut embedded) = (Vec::new(), BTreeSet::new());
+    let mut schedules = Vec::new();
+    let mut embedded = BTreeSet::new();
     for path in &workflows {
         let own: Vec<Option<Coordinator>> = coordinators.remove(path).into_iter().flatten().map(Some).collect();
         for coordinator in if own.is_empty() { vec![None] } else { own } {
@@ -57,7 +59,8 @@ pub fn read(shared: &Shared<'_>, paths: &[&str]) -> Result<Vec<Schedule>> {
             if let Some(coordinator) = coordinator {
                 schedule.start_after(&coordinator.waits);
                 schedule.undecided.extend(coordinator.undecided);
-                (schedule.name, schedule.firing) = (Some(coordinator.path), coordinator.firing);
+                schedule.name = Some(coordinator.path);
+                schedule.firing = coordinator.firing;
             }
             schedules.push(schedule);
         }
@@ -90,7 +93,7 @@ fn only_reports<'a>(mut name: &'a str, nodes: &HashMap<&str, Node<'a, '_>>) -> b
                 if below(*node, "email").next().is_some()
                     && let [next] = successors(*node)[..] =>
             {
-                name = next
+                name = next;
             }
             Some(node) => return matches!(xml::name(*node), "kill" | "end"),
             None => return true,
@@ -103,7 +106,8 @@ impl Walk<'_> {
     /// `within` are the workflows that embed each other, this one last.
     fn workflow(&mut self, given: &Properties, within: &[&str]) -> Result<Vec<Step>> {
         let file = properties::file(self.project, within[within.len() - 1])?;
-        let (document, folder) = (xml::parse(&file)?, folder_of(&file.path));
+        let document = xml::parse(&file)?;
+        let folder = folder_of(&file.path);
         let root = document.root_element();
         let mut properties: Properties = below(root, "parameters").flat_map(xml::typed_properties).collect();
         let defaults = resolved(folder, "config-default.xml");
@@ -141,7 +145,9 @@ impl Walk<'_> {
                 _ => Kind::Pass,
             };
             let on_error = below(node, "error").find_map(|error| error.attribute("to"));
-            if let (Kind::Job(action), Some(next)) = (&mut kind, on_error.filter(|next| !only_reports(next, &nodes))) {
+            if let Kind::Job(action) = &mut kind
+                && let Some(next) = on_error.filter(|next| !only_reports(next, &nodes))
+            {
                 action.undecided.push(format!("after a failure Oozie goes on with {next}, and the DAG would stop"));
             }
             steps.push(Step { after, ..Step::new(name, xml::place(&file, node), kind) });
@@ -150,7 +156,8 @@ impl Walk<'_> {
     }
 
     fn embedded_by(&mut self, body: Node<'_, '_>, outer: &Properties, within: &[&str]) -> Result<Kind> {
-        let (values, folder) = (Values::new(outer, None), folder_of(within[within.len() - 1]));
+        let values = Values::new(outer, None);
+        let folder = folder_of(within[within.len() - 1]);
         let typed = xml::first_text(body, "app-path").unwrap_or_default();
         let path = application(self.project, &values.filled(&typed), "workflow.xml", folder);
         // A workflow that embeds itself is a loop, whose jobs have been seen once.
