@@ -43,7 +43,8 @@ impl Concrete {
 
     /// The text of a span with each name in full, so that it means the same whatever database is current.
     pub fn qualified(&self, span: Span) -> String {
-        let (mut text, mut done) = (String::new(), span.start);
+        let mut text = String::new();
+        let mut done = span.start;
         for table in self.references(span).filter(|table| !table.temporary) {
             text += self.text(Span { start: done, end: table.span.start });
             text += &sql::table_in_sql(table.name);

@@ -31,12 +31,15 @@ pub fn possible_dag_files<'a>(project: &Project, paths: impl Iterator<Item = &'a
 pub(super) fn load(project: &Project, paths: &[String], cache: &Cache) -> Result<(Vec<DagFile>, Vec<Outlined>)> {
     let load = |path: &String| {
         let mut source = ScriptFile::read(project, path)?;
-        (source.role, source.is_dag_file) = (Role::Scheduled(Cadence::Daily), true);
+        source.role = Role::Scheduled(Cadence::Daily);
+        source.is_dag_file = true;
         Ok((source.dags(project), Arc::new(source)))
     };
     let loaded = paths.par_iter().map(load).collect::<Result<Vec<_>>>()?;
     let imported: HashSet<String> = loaded.iter().flat_map(|(file, _)| file.used.iter().cloned()).collect();
-    let (mut files, mut scripts, mut taken) = (Vec::new(), Vec::new(), HashSet::default());
+    let mut files = Vec::new();
+    let mut scripts = Vec::new();
+    let mut taken = HashSet::default();
     for (mut file, source) in loaded {
         let path = source.file.path.clone();
         // What a module of helpers does shows in the files that import it.

@@ -29,7 +29,8 @@ pub(super) fn metastore(project: &Project) -> Result<Metastore> {
 /// `None` where git cannot tell, or the export is newer than any commit. The export then stands as it is.
 pub(super) fn history_at_export(project: &Project, today: &History, cache: &Cache) -> Option<History> {
     let git = Git::around(&project.snapshot.root).ok()?;
-    let (snapshot, exports) = (&project.snapshot, project.metastore_paths());
+    let snapshot = &project.snapshot;
+    let exports = project.metastore_paths();
     let released = git.has_branch(RELEASE_BRANCH).then(|| git.base(RELEASE_BRANCH).ok()).flatten();
     let earlier = match released {
         Some((released, _)) if !released.has_the_same(snapshot, &exports) => released,

@@ -117,7 +117,8 @@ impl Levels<'_> {
             return level;
         }
         self.of_script[script] = Some(0);
-        let (order, named) = (self.order, &self.scripts[script].outline.tables);
+        let order = self.order;
+        let named = &self.scripts[script].outline.tables;
         let level = named
             .iter()
             .filter(|table| !order.defines(script, **table))

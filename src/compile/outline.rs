@@ -74,7 +74,7 @@ pub(super) fn of_task(
     overrides: &Variables,
     cache: &Cache,
 ) -> Outlined {
-    for (name, value) in overrides.iter() {
+    for (name, value) in overrides {
         Arc::make_mut(&mut spec.variables).insert(*name, value.clone());
     }
     let (unit, outside) = source.unit(project, &spec, None);

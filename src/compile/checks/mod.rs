@@ -56,7 +56,8 @@ impl Scripts {
             }
         }
         let known = users.keys().copied().chain(project.declared_writes());
-        let (mut checks, mut proved) = (Vec::new(), Vec::new());
+        let mut checks = Vec::new();
+        let mut proved = Vec::new();
         for table in project.tables_with_settings(known).into_iter().filter(|table| !table.is_outside()) {
             let Some(settings) = project.table_settings(table) else { continue };
             let users = users.get(&table).map_or(&[][..], Vec::as_slice);
@@ -85,7 +86,8 @@ impl Scripts {
         };
         let others = tonight.partitions.iter().filter(|column| !settings.key.contains(column));
         let key: Vec<Name> = settings.key.iter().chain(others).copied().collect();
-        let (columns, key_words) = (join(key.iter().map(|name| quoted(name)), ", "), join(&settings.key, ", "));
+        let columns = join(key.iter().map(|name| quoted(name)), ", ");
+        let key_words = join(&settings.key, ", ");
         let is_unique = known.has_key_among(&key);
         if !settings.key.is_empty() && !is_unique {
             let query = format!(
@@ -112,8 +114,12 @@ impl Scripts {
                 add(format!("empty deliveries of {table}"), query);
             }
         }
-        tests.proved.extend((!settings.key.is_empty() && is_unique).then(|| format!("key ({key_words})")));
-        tests.proved.extend((!filled.is_empty()).then(|| format!("not_null ({})", join(&filled, ", "))));
+        if !settings.key.is_empty() && is_unique {
+            tests.proved.push(format!("key ({key_words})"));
+        }
+        if !filled.is_empty() {
+            tests.proved.push(format!("not_null ({})", join(&filled, ", ")));
+        }
         tests
     }
 
@@ -138,7 +144,8 @@ impl Scripts {
         task.owner = task.owner.take().or(tonight.owner);
         task.on_failure = task.on_failure.or(Some(settings.on_failure));
         // These are meant for the team's own scripts, and reach a check only through a wide pattern.
-        (task.command, task.run) = (None, None);
+        task.command = None;
+        task.run = None;
         let Outlined { mut script, progress } =
             outline::of_task(project, &Arc::new(source), spec, &Variables::new(), cache);
         let compiled = Compiled::cached(&script.unit, progress.into_plan(), &self.catalog, cache, Purpose::Plain);

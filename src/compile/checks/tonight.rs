@@ -39,7 +39,8 @@ impl Tonight {
         let is_due_alike = writers
             .iter()
             .all(|it| it.cadence() == first.cadence() && it.spec.settings.cron == first.spec.settings.cron);
-        let (mut alternatives, mut partitions) = (Vec::new(), declared.unwrap_or_default());
+        let mut alternatives = Vec::new();
+        let mut partitions = declared.unwrap_or_default();
         let mut written: Vec<Values> = Vec::new();
         for script in &writers {
             let pinned = script.compiled.stored.iter().filter(|stored| stored.table == table).flat_map(|it| &it.pinned);
