@@ -85,8 +85,8 @@ pub(super) fn changed(before: &Analysis, after: &Analysis, tasks: &TaskChanges) 
 /// For each column that a task stores, a fingerprint from each statement that stores it.
 fn fingerprints(analysis: &Analysis, task: Node) -> Option<BTreeMap<(TableName, Name), Vec<u64>>> {
     let task = &analysis.graph.tasks[task];
-    let (script, written) =
-        (task.script(&analysis.scripts).filter(|script| script.error().is_none())?, task.access.written_tables());
+    let script = task.script(&analysis.scripts).filter(|script| script.error().is_none())?;
+    let written = task.access.written_tables();
     let mut fingerprints: BTreeMap<_, Vec<u64>> = BTreeMap::new();
     for (table, output) in script
         .columns()
@@ -94,11 +94,12 @@ fn fingerprints(analysis: &Analysis, task: Node) -> Option<BTreeMap<(TableName, 
         .iter()
         .filter_map(|output| Some((output.table.filter(|table| written.contains(table))?, output)))
     {
-        output
-            .columns
-            .iter()
-            .for_each(|column| fingerprints.entry((table, column.name)).or_default().push(column.fingerprint));
+        for column in &output.columns {
+            fingerprints.entry((table, column.name)).or_default().push(column.fingerprint);
+        }
     }
-    fingerprints.values_mut().for_each(|all| all.sort_unstable());
+    for all in fingerprints.values_mut() {
+        all.sort_unstable();
+    }
     Some(fingerprints)
 }

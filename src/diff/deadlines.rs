@@ -34,10 +34,12 @@ pub enum Blame {
 pub(super) fn moved(then: &Timing<'_>, now: &Timing<'_>, tasks: &TaskChanges) -> Vec<MovedDeadline> {
     let mut moved: Vec<MovedDeadline> = Vec::new();
     for (kind_of_day, day) in now.kinds_of_day() {
-        let (old, new) = (then.usual_night(day), now.usual_night(day));
+        let old = then.usual_night(day);
+        let new = now.usual_night(day);
         for (task, deadline) in now.deadlines(&new) {
             let was = tasks.predecessor[task];
-            let (before, after) = (was.filter(|was| old.due[*was]).map(|was| old.finish[was]), new.finish[task]);
+            let before = was.filter(|was| old.due[*was]).map(|was| old.finish[was]);
+            let after = new.finish[task];
             let old_deadline =
                 was.and_then(|was| then.graph.tasks[was].settings().deadline).map(|time| now.instant(day, time));
             if old_deadline == Some(deadline) && before.is_some_and(|before| (after - before).abs() < 60) {

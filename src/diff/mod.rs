@@ -51,7 +51,8 @@ pub struct Diff<'a> {
 
 /// Both sides are timed with one history.
 pub fn compare<'a>(before: &'a Analysis, after: &'a Analysis, mut history: History) -> Result<Diff<'a>> {
-    let (old, new) = (&before.graph, &after.graph);
+    let old = &before.graph;
+    let new = &after.graph;
     let tasks = TaskChanges::between(before, after);
     let as_stored: HashSet<Name> = history.runs.keys().copied().collect();
     for (from, to) in &tasks.renamed {
@@ -59,14 +60,18 @@ pub fn compare<'a>(before: &'a Analysis, after: &'a Analysis, mut history: Histo
             [[old.name(*from), new.name(*to)], [new.name(*to), old.name(*from)]].map(|ids| ids.map(Name::from))
         {
             let runs = history.runs.get(&known).cloned();
-            runs.into_iter().for_each(|runs| _ = history.runs.entry(other).or_insert(runs));
+            if let Some(runs) = runs {
+                _ = history.runs.entry(other).or_insert(runs);
+            }
         }
     }
     let (then, mut now) =
         rayon::join(|| Timing::new(old, &before.project, &history), || Timing::new(new, &after.project, &history));
     now.unmatched.retain(|name| as_stored.contains(name));
     // The history ran under the old edges. Measured against the new ones, a removed wait would pass for a queue.
-    tasks.kept().for_each(|(from, to)| now.usual[to].wait = then.usual[from].wait);
+    for (from, to) in tasks.kept() {
+        now.usual[to].wait = then.usual[from].wait;
+    }
 
     let migration = Migration::between(before, after);
     let base = rules::Base { analysis: before, predecessor: &tasks.predecessor, migration: &migration };
@@ -77,7 +82,8 @@ pub fn compare<'a>(before: &'a Analysis, after: &'a Analysis, mut history: Histo
             identity.renamed((old.name(*from), old.tasks[*from].path()), (new.name(*to), new.tasks[*to].path()))
         })
     };
-    let (findings, mut known) = (findings?, known.unwrap_or_default());
+    let findings = findings?;
+    let mut known = known.unwrap_or_default();
     // A warning that has become an error is news.
     let is_error = |finding: &&Finding| finding.severity == Severity::Error;
     let errors: HashSet<Identity> = findings.iter().filter(is_error).map(Finding::identity).collect();
@@ -89,7 +95,8 @@ pub fn compare<'a>(before: &'a Analysis, after: &'a Analysis, mut history: Histo
         let ends = (tasks.successor[edge.from], tasks.successor[edge.to]);
         old_edges.insert((ends.0, ends.1, if ends.0.is_some() && ends.1.is_some() { 0 } else { index }), edge);
     }
-    let (mut added_edges, mut changed_edges) = (Vec::new(), Vec::new());
+    let mut added_edges = Vec::new();
+    let mut changed_edges = Vec::new();
     for edge in &new.edges {
         match old_edges.remove(&(Some(edge.from), Some(edge.to), 0)) {
             None => added_edges.push(edge),

@@ -21,7 +21,8 @@ pub struct TaskChanges {
 
 impl TaskChanges {
     pub fn between(before: &Analysis, after: &Analysis) -> Self {
-        let (old, new) = (&before.graph, &after.graph);
+        let old = &before.graph;
+        let new = &after.graph;
         let same_name = |node: Node| {
             old.source(node).map_or_else(|| new.task_node(old.name(node)), |source| new.source_node(source.table))
         };
@@ -43,7 +44,11 @@ impl TaskChanges {
             renamed.extend(successor[node].map(|to| (node, to)));
         }
         let mut predecessor = vec![None; new.node_count()];
-        successor.iter().enumerate().for_each(|(from, to)| to.iter().for_each(|to| predecessor[*to] = Some(from)));
+        for (from, to) in successor.iter().enumerate() {
+            if let Some(to) = to {
+                predecessor[*to] = Some(from);
+            }
+        }
         let changed = (0..new.tasks.len()).filter_map(|task| {
             Some((task, differences((before, &old.tasks[predecessor[task]?]), (after, &new.tasks[task]))))
         });
@@ -69,7 +74,8 @@ fn outline<'a>(analysis: &'a Analysis, task: &Task) -> Option<&'a Outline> {
 }
 
 fn differences((before, old): (&Analysis, &Task), (after, new): (&Analysis, &Task)) -> Vec<&'static str> {
-    let (old_outline, new_outline) = (outline(before, old), outline(after, new));
+    let old_outline = outline(before, old);
+    let new_outline = outline(after, new);
     let text = |task: &Task| task.file().map(|script| script.file.text.split_whitespace().collect::<String>());
     // What cannot be read has no fingerprint to speak of.
     let is_broken = [old_outline, new_outline].iter().flatten().any(|outline| outline.error().is_some());
@@ -100,7 +106,8 @@ fn differences((before, old): (&Analysis, &Task), (after, new): (&Analysis, &Tas
         .flat_map(|outline| &outline.variables)
         .chain(in_commands)
         .any(|name| old.spec.variables.get(name) != new.spec.variables.get(name));
-    let (a, b) = (old.settings(), new.settings());
+    let a = old.settings();
+    let b = new.settings();
     let others = |settings: &TaskSettings| TaskSettings {
         core: false,
         deadline: None,
