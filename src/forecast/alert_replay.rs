@@ -22,13 +22,15 @@ pub struct ReplayedNight {
 }
 
 pub fn replay(timing: &Timing<'_>, history: &History, days: &[Date], step: impl Fn() + Sync) -> Vec<ReplayedNight> {
-    let (interval, last_row) = (timing.project.settings.watch.interval().0.max(60), history.last_row().unwrap_or(0));
+    let interval = timing.project.settings.watch.interval().0.max(60);
+    let last_row = history.last_row().unwrap_or(0);
     let night = |&day: &Date| {
-        let (origin, known) = (timing.origin(day), history.as_of(timing.origin(day)));
+        let origin = timing.origin(day);
+        let known = history.as_of(timing.origin(day));
         let then = Timing::new(timing.graph, timing.project, &known);
         let past = Past::before(day, &then, &known);
-        let (blend, truth) =
-            (Blend::fit(&past, &known, FITTED_AT_SECONDS), Hindsight::of(timing, history, day, last_row));
+        let blend = Blend::fit(&past, &known, FITTED_AT_SECONDS);
+        let truth = Hindsight::of(timing, history, day, last_row);
         let end = truth
             .outcomes
             .iter()
@@ -36,7 +38,9 @@ pub fn replay(timing: &Timing<'_>, history: &History, days: &[Date], step: impl 
             .max()
             .unwrap_or(origin)
             .min(origin + 86_400);
-        let (mut sent, mut messages, mut first_told) = (SentAlerts::default(), 0, crate::model::HashMap::default());
+        let mut sent = SentAlerts::default();
+        let mut messages = 0;
+        let mut first_told = crate::model::HashMap::default();
         for now in (origin..end + interval).step_by(interval as usize) {
             let forecast = Forecast::of(&past, &blend, NightState::at(&then, history, day, now));
             let statuses = forecast.statuses();

@@ -79,7 +79,8 @@ pub struct Alert<'a> {
 impl Forecast<'_> {
     /// Every deadline of the night, with how much trouble it is in. A project with none has its last tasks watched.
     pub fn statuses<'s>(&'s self) -> Vec<DeadlineStatus<'s>> {
-        let (timing, tonight) = (self.timing, &self.tonight);
+        let timing = self.timing;
+        let tonight = &self.tonight;
         // For each waiting task: its earliest finish if its longest chain of waiting tasks started now, and that
         // chain's head.
         let mut soonest: HashMap<Node, (Instant, Node)> = HashMap::default();
@@ -98,7 +99,8 @@ impl Forecast<'_> {
         }
         let status = |outlook: &'s Outlook| {
             let Outlook { task, late_after, chances, .. } = outlook;
-            let (end, stopped_by) = (tonight.progress[*task].end(), outlook.stopped_by);
+            let end = tonight.progress[*task].end();
+            let stopped_by = outlook.stopped_by;
             let overdue = soonest
                 .get(task)
                 .filter(|(finish, _)| finish > late_after)
@@ -119,9 +121,10 @@ impl Forecast<'_> {
                 level: levels.into_iter().find(|(holds, _)| *holds).map(|(_, level)| level),
                 overdue,
                 stopped_by,
-                delayed_by: match self.is_thin() {
-                    true => end.is_none().then(|| tonight.first_unfinished(timing, *task)),
-                    false => outlook.cause.nodes().first().copied(),
+                delayed_by: if self.is_thin() {
+                    end.is_none().then(|| tonight.first_unfinished(timing, *task))
+                } else {
+                    outlook.cause.nodes().first().copied()
                 },
             }
         };
@@ -240,7 +243,8 @@ impl Forecast<'_> {
 
     /// Whether the history has had no row since `last_row`, for too long after the next one was to be expected.
     pub fn has_gone_quiet(&self, last_row: Option<Instant>) -> bool {
-        let (tonight, usual) = (&self.tonight, &self.tonight.usual);
+        let tonight = &self.tonight;
+        let usual = &self.tonight.usual;
         let next_row = |node: Node| match tonight.progress[node] {
             Progress::Running { start, .. } => Some(start + usual.duration[node]),
             // Once tonight has a row, a late source explains the silence.

@@ -102,9 +102,11 @@ fn interval<'a>(cases: impl Iterator<Item = &'a Case>, value: impl Fn(&Case) -> 
     let mut nights: BTreeMap<Date, (f64, f64)> = BTreeMap::new();
     for case in cases {
         let (sum, count) = nights.entry(case.day).or_default();
-        (*sum, *count) = (*sum + value(case), *count + 1.0);
+        *sum += value(case);
+        *count += 1.0;
     }
-    let (nights, mut random) = (Vec::from_iter(nights.into_values()), fastrand::Rng::with_seed(1));
+    let nights = Vec::from_iter(nights.into_values());
+    let mut random = fastrand::Rng::with_seed(1);
     let mean = |_| {
         let (sum, count) = nights
             .iter()
@@ -123,8 +125,10 @@ impl Scores {
         let count = |alarm: bool, late: bool| {
             cases.iter().filter(|case| (chance(case) > ALARM, case.was_late) == (alarm, late)).count() as f64
         };
-        let (hits, false_alarms, misses, all) =
-            (count(true, true), count(true, false), count(false, true), cases.len() as f64);
+        let hits = count(true, true);
+        let false_alarms = count(true, false);
+        let misses = count(false, true);
+        let all = cases.len() as f64;
         let mut warnings: BTreeMap<(Date, Node), i64> = BTreeMap::new();
         for case in cases.iter().filter(|case| case.was_late && chance(case) > ALARM) {
             warnings.entry((case.day, case.task)).and_modify(|lead| *lead = case.lead.max(*lead)).or_insert(case.lead);

@@ -37,7 +37,8 @@ pub struct Delays {
 
 impl Delays {
     pub fn new(timing: &Timing<'_>, tonight: &NightState, expected: &[Instant], pace: f64) -> Self {
-        let (usual, count) = (&tonight.usual, expected.len());
+        let usual = &tonight.usual;
+        let count = expected.len();
         let totals = (0..count).map(|node| expected[node] - usual.finish[node]).collect();
         let mut delays =
             Self { usual: usual.finish.clone(), gates: vec![None; count], totals, culprits: vec![Vec::new(); count] };
@@ -54,8 +55,9 @@ impl Delays {
             }
             let node_at_fault = if let Some(Hold::FailedRun(failed, _)) = tonight.holds[node] { failed } else { node };
             let mut culprits = delays.gates[node].map(|gate| delays.culprits[gate].clone()).unwrap_or_default();
-            culprits
-                .extend(((is_seen || tonight.holds[node].is_some()) && delay > 0).then_some((delay, node_at_fault)));
+            if (is_seen || tonight.holds[node].is_some()) && delay > 0 {
+                culprits.push((delay, node_at_fault));
+            }
             culprits.sort_by_key(|(delay, _)| -delay);
             culprits.truncate(MAX_CAUSES);
             delays.culprits[node] = culprits;

@@ -35,7 +35,8 @@ pub struct Outcome {
 
 impl Hindsight {
     pub fn of(timing: &Timing<'_>, history: &History, day: Date, last_row: Instant) -> Self {
-        let (graph, state) = (timing.graph, NightState::at(timing, history, day, last_row.max(timing.origin(day))));
+        let graph = timing.graph;
+        let state = NightState::at(timing, history, day, last_row.max(timing.origin(day)));
         let mut stopped_by: Vec<Option<Node>> = vec![None; graph.node_count()];
         let mut finishes = state.usual.finish.clone();
         for node in (graph.tasks.len()..graph.node_count())
@@ -79,7 +80,8 @@ impl Hindsight {
 
     /// Applies `keep` to each night from the history's first to its last, even to one on which nothing ran.
     pub fn of_each<T: Send>(timing: &Timing<'_>, history: &History, keep: impl Fn(Self) -> T + Sync) -> Vec<T> {
-        let (with_rows, last_row) = (nights(timing, history), history.last_row().unwrap_or(0));
+        let with_rows = nights(timing, history);
+        let last_row = history.last_row().unwrap_or(0);
         let Some((first, last)) = with_rows.first().zip(with_rows.last()) else { return Vec::new() };
         // Hourly rows may go on through nights on which no other task has run.
         let last = (*last).max(add_days(timing.project.calendar.run_day(crate::timing::timestamp(last_row)), -1));

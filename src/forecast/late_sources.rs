@@ -84,7 +84,8 @@ impl LateSources {
         let delays = || records.iter().flatten().flat_map(|record| record.delays.iter().copied());
         let nights: f32 = records.iter().flatten().map(|record| record.nights).sum();
         let usual_chance = (delays().count() as f32 + 0.5) / (nights + 1.0);
-        let (usual_delay, variance) = (mean(delays()), deviation(delays()).powi(2));
+        let usual_delay = mean(delays());
+        let variance = deviation(delays()).powi(2);
         let own_scale = |record: &Option<Record>| {
             let own = record.as_ref().map_or(&[][..], |record| &record.delays);
             Estimate { value: mean(own.iter().copied()) - usual_delay, variance: variance / own.len() as f32 }
@@ -133,7 +134,8 @@ fn a_source_that_was_never_late_borrows_the_delays_of_others() {
     let mut seconds = vec![vec![600.0; 30], vec![60.0; 30]];
     seconds[0][..10].fill(600.0 + 30_000.0);
     let sources = LateSources::take_from(&mut seconds, |_| true);
-    let (lateness, mut random) = (sources.lateness(1, 7000.0).unwrap(), Rng::with_seed(1));
+    let lateness = sources.lateness(1, 7000.0).unwrap();
+    let mut random = Rng::with_seed(1);
     let drawn = middle((0..99).map(|_| lateness.draw(&mut random)));
     assert!((20_000.0..45_000.0).contains(&drawn), "{drawn}");
     assert!(seconds[0][0].is_nan());

@@ -98,7 +98,8 @@ impl<'a> Forecast<'a> {
 
     fn with_draws(past: &Past<'a>, blend: &Blend, tonight: NightState, draws: &simulation::Draws) -> Self {
         let timing = past.timing;
-        let (forward, lines) = (past.forward_pass(&tonight), past.lines(&tonight));
+        let forward = past.forward_pass(&tonight);
+        let lines = past.lines(&tonight);
         let network = blend.network_chances(past, &tonight, &forward, &lines);
         let spread: Vec<[Instant; 3]> =
             (0..timing.graph.node_count()).into_par_iter().map(|node| draws.quantiles(node, [0.1, 0.5, 0.9])).collect();
@@ -107,7 +108,8 @@ impl<'a> Forecast<'a> {
         let delays = causes::Delays::new(timing, &tonight, &expected, pace);
         let stoppers = tonight.stoppers(timing);
         let outlook = |task: Node| {
-            let (late_after, simulation) = (lines[task], draws.chance_after(task, lines[task]));
+            let late_after = lines[task];
+            let simulation = draws.chance_after(task, lines[task]);
             let network = network[task].unwrap_or(simulation);
             let forward = f64::from(u8::from(forward[task] > late_after));
             let chances = Chances { blend: blend.of(simulation, network), forward, simulation, network };
@@ -134,7 +136,8 @@ impl<'a> Forecast<'a> {
 
     /// The night as it has gone so far, and as it is expected to go on.
     pub fn layout(&self) -> Layout {
-        let (tonight, mut night) = (&self.tonight, self.tonight.usual.clone());
+        let tonight = &self.tonight;
+        let mut night = self.tonight.usual.clone();
         night.finish.clone_from(&self.expected);
         let mut runs = Vec::new();
         for task in self.outlooks.iter().map(|outlook| outlook.task).filter(|task| !tonight.usual.arrives[*task]) {

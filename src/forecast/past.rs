@@ -85,7 +85,8 @@ impl<'a> Past<'a> {
 
     /// For each node, the time after which it is late.
     pub fn lines(&self, tonight: &NightState) -> Vec<Instant> {
-        let (timing, grace) = (self.timing, self.timing.project.settings.forecast.grace.0);
+        let timing = self.timing;
+        let grace = self.timing.project.settings.forecast.grace.0;
         let line = |node: Node| {
             let deadline: Option<ClockTime> = timing.graph.tasks.get(node).and_then(|task| task.settings().deadline);
             let benchmark =
@@ -103,7 +104,8 @@ impl<'a> Past<'a> {
 
     /// For each node, its finish if all that is left takes its usual time.
     pub fn forward_pass(&self, tonight: &NightState) -> Vec<Instant> {
-        let (usual, now) = (&tonight.usual, tonight.now);
+        let usual = &tonight.usual;
+        let now = tonight.now;
         let mut finish = usual.earliest.clone();
         for node in self.order() {
             finish[node] = match tonight.progress[node] {

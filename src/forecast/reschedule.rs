@@ -23,9 +23,12 @@ pub enum Danger {
 impl Forecast<'_> {
     /// A task is stuck once it has outlasted its longest run on record, and twice its usual one, by `patience`.
     pub fn stalled(&self, patience: i64, is_readable: impl Fn(usize) -> bool) -> Vec<Stalled> {
-        let (timing, graph, tonight) = (self.timing, self.timing.graph, &self.tonight);
+        let timing = self.timing;
+        let graph = self.timing.graph;
+        let tonight = &self.tonight;
         let stalled = |node: Node| {
-            let (task, settings) = (&graph.tasks[node], graph.tasks[node].settings());
+            let task = &graph.tasks[node];
+            let settings = graph.tasks[node].settings();
             let (since, is_stuck) = match tonight.progress[node] {
                 Progress::Failed { since, attempts, .. } => (
                     since

@@ -22,7 +22,8 @@ pub fn shrunk(estimates: &[Estimate]) -> Vec<f32> {
 
 /// It passes over NaN, which stands for a night with no run, and is 0 where nothing is left.
 pub fn mean(values: impl Iterator<Item = f32>) -> f32 {
-    let (mut sum, mut count) = (0.0, 0.0);
+    let mut sum = 0.0;
+    let mut count = 0.0;
     for value in values.filter(|value| !value.is_nan()) {
         sum += value;
         count += 1.0;

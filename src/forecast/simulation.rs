@@ -34,7 +34,8 @@ struct Simulation<'a> {
 }
 
 pub fn simulate(past: &Past<'_>, model: &Model, tonight: &NightState, count: usize) -> Draws {
-    let (today, mut random) = (weekday(tonight.usual.day), Rng::with_seed(SEED));
+    let today = weekday(tonight.usual.day);
+    let mut random = Rng::with_seed(SEED);
     let mut simulation = Simulation {
         past,
         model,
@@ -65,7 +66,8 @@ fn signs_of_runs(tonight: &NightState) -> Vec<Sign> {
 
 fn signs_of_waits(past: &Past<'_>, tonight: &NightState) -> Vec<Sign> {
     let sign = |node: Node| {
-        let (ready, start) = (tonight.ready(past.timing, node)?, tonight.progress[node].first_start());
+        let ready = tonight.ready(past.timing, node)?;
+        let start = tonight.progress[node].first_start();
         let is_waiting =
             tonight.progress[node] == Progress::Waiting && tonight.holds[node].is_none() && ready < tonight.now;
         let until = start.or(is_waiting.then_some(tonight.now))?;
@@ -94,13 +96,15 @@ fn order_of_starts(past: &Past<'_>, tonight: &NightState) -> Vec<Node> {
 
 impl Draws {
     pub fn chance_after(&self, node: Node, line: Instant) -> f64 {
-        let (draws, line) = (&self.finishes[node], (line - self.origin) as f32 + 0.5);
+        let draws = &self.finishes[node];
+        let line = (line - self.origin) as f32 + 0.5;
         draws.iter().filter(|finish| **finish > line).count() as f64 / draws.len() as f64
     }
 
     /// The draws in which it ends after that.
     pub fn late(&self, node: Node, line: Instant, count: usize) -> FixedBitSet {
-        let (draws, line) = (self.finishes[node].iter().cycle().take(count), (line - self.origin) as f32 + 0.5);
+        let draws = self.finishes[node].iter().cycle().take(count);
+        let line = (line - self.origin) as f32 + 0.5;
         let mut late = FixedBitSet::with_capacity(count);
         late.extend(draws.enumerate().filter(|(_, finish)| **finish > line).map(|(draw, _)| draw));
         late
@@ -121,7 +125,8 @@ impl Simulation<'_> {
     }
 
     fn finishes(&mut self, node: Node, finishes: &[Vec<f32>]) -> Vec<f32> {
-        let (tonight, usual) = (self.tonight, &self.tonight.usual);
+        let tonight = self.tonight;
+        let usual = &self.tonight.usual;
         let (starts, spent) = match tonight.progress[node] {
             Progress::NotDue => return vec![0.0],
             Progress::Done { end, .. } | Progress::Assumed { end } => return vec![self.since_origin(end)],
@@ -153,7 +158,9 @@ impl Simulation<'_> {
     }
 
     fn starts(&mut self, task: Node, finishes: &[Vec<f32>]) -> Vec<f32> {
-        let (past, tonight, usual) = (self.past, self.tonight, &self.tonight.usual);
+        let past = self.past;
+        let tonight = self.tonight;
+        let usual = &self.tonight.usual;
         let mut starts = vec![self.since_origin(usual.earliest[task]); self.of_runs.len()];
         for input in tonight.inputs(past.timing, task) {
             for (start, finish) in starts.iter_mut().zip(finishes[input].iter().cycle()) {

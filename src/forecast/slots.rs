@@ -18,12 +18,15 @@ pub struct Slots {
 }
 
 pub fn of(timing: &Timing<'_>, nights: &[Date]) -> Vec<Slots> {
-    let (graph, nights) = (timing.graph, &nights[nights.len().saturating_sub(NIGHTS_LOOKED_AT)..]);
+    let graph = timing.graph;
+    let nights = &nights[nights.len().saturating_sub(NIGHTS_LOOKED_AT)..];
     let runs = || (0..graph.tasks.len()).filter(|task| !graph.cadence(*task).is_hourly());
     let mut pools: BTreeMap<Option<&str>, Vec<Node>> = BTreeMap::from([(None, runs().collect())]);
-    runs().for_each(|task| {
-        graph.tasks[task].settings().pool.iter().for_each(|pool| pools.entry(Some(pool)).or_default().push(task))
-    });
+    for task in runs() {
+        if let Some(pool) = &graph.tasks[task].settings().pool {
+            pools.entry(Some(pool)).or_default().push(task);
+        }
+    }
     let shown =
         pools.into_values().filter_map(|tasks| Some(Slots { count: shown_limit(timing, &tasks, nights)?, tasks }));
     let of_dag = |count: u32| {
@@ -48,10 +51,14 @@ fn shown_limit(timing: &Timing<'_>, tasks: &[Node], nights: &[Date]) -> Option<u
             events.extend([(run.end - run.duration, Some((task, run))), (run.end, None)]);
         }
         events.sort_by_key(|(time, start)| (*time, start.is_some()));
-        let (mut running, mut last_end, mut peak, mut queued_at) = (0, i64::MIN, 0, 0);
+        let mut running = 0;
+        let mut last_end = i64::MIN;
+        let mut peak = 0;
+        let mut queued_at = 0;
         for (time, start) in events {
             let Some((task, run)) = start else {
-                (running, last_end) = (running - 1, time);
+                running -= 1;
+                last_end = time;
                 continue;
             };
             running += 1;

@@ -39,7 +39,8 @@ impl Spreading {
         lines: &[Instant],
         task: Node,
     ) -> Features {
-        let (usual, (own_rate, given_input)) = (&tonight.usual, &self.rates[task]);
+        let usual = &tonight.usual;
+        let (own_rate, given_input) = &self.rates[task];
         let inputs = timing.inputs(task).zip(given_input).filter(|(input, _)| usual.due[*input]);
         let late = inputs.clone().filter(|(input, _)| forward[*input] > lines[*input]);
         let share = |count: usize| count as f32 / inputs.clone().count().max(1) as f32;

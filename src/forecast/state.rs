@@ -111,7 +111,8 @@ impl Progress {
 impl NightState {
     /// For each task that cannot end unless someone acts: the task that has failed for good, or the first paused one.
     pub fn stoppers(&self, timing: &Timing<'_>) -> Vec<Option<Node>> {
-        let (mut stoppers, mut first_paused) = (vec![None; self.progress.len()], None);
+        let mut stoppers = vec![None; self.progress.len()];
+        let mut first_paused = None;
         for &task in timing.graph.order.iter().filter(|task| !self.usual.arrives[**task]) {
             let has_given_up = match self.progress[task] {
                 Progress::Failed { attempts, .. } => needs_a_person(&timing.graph.tasks[task], attempts),
@@ -139,28 +140,28 @@ impl NightState {
     }
 
     pub fn at(timing: &Timing<'_>, history: &History, day: Date, now: Instant) -> Self {
-        let (graph, usual) = (timing.graph, timing.usual_night(day));
+        let graph = timing.graph;
+        let usual = timing.usual_night(day);
         // Airflow would have told of such a source's arrival.
         let is_sensed = |node: Node| {
             history.live.is_some() && graph.source(node).is_some_and(|source| source.settings().sensor.is_some())
         };
         let recorded = |node: Node| {
             let attempts = |day: Date| timing.attempts(history, node, day);
-            let progress = match timing.is_hourly_elsewhere(node) {
-                true => {
-                    let earlier = attempts(add_days(day, -1));
-                    let has_moved_on = Progress::of(attempts(day), now) != Progress::Waiting;
-                    let last = Progress::of(&earlier[earlier.len().saturating_sub(1)..], now);
-                    if has_moved_on || last.end() > Some(usual.earliest[node] - HALF_AN_HOUR) {
-                        last
-                    } else {
-                        Progress::Waiting
-                    }
+            let progress = if timing.is_hourly_elsewhere(node) {
+                let earlier = attempts(add_days(day, -1));
+                let has_moved_on = Progress::of(attempts(day), now) != Progress::Waiting;
+                let last = Progress::of(&earlier[earlier.len().saturating_sub(1)..], now);
+                if has_moved_on || last.end() > Some(usual.earliest[node] - HALF_AN_HOUR) {
+                    last
+                } else {
+                    Progress::Waiting
                 }
-                false => match timing.past_run(node, day).filter(|run| run.end - run.duration == run.start) {
+            } else {
+                match timing.past_run(node, day).filter(|run| run.end - run.duration == run.start) {
                     Some(only) => Progress::of_one_success(only, now),
                     None => Progress::of(attempts(day), now),
-                },
+                }
             };
             match progress {
                 _ if !usual.due[node] => Progress::NotDue,
@@ -200,7 +201,8 @@ impl NightState {
             });
             let failed = unfinished
                 .find_map(|(writer, earlier)| Some(Hold::FailedRun(timing.stopped_by(writer, earlier)?, earlier)));
-            let (Some(live), id) = (&history.live, Name::from(&task.id)) else { return failed };
+            let Some(live) = &history.live else { return failed };
+            let id = Name::from(&task.id);
             let stranded = live.stranded.get(&(id, day)).map(|helper| Hold::Stranded(*helper));
             if live.paused.contains_key(&id) { Some(Hold::Paused) } else { failed.or(stranded) }
         };

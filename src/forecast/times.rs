@@ -114,7 +114,8 @@ impl Series {
     }
 
     fn estimate_slope(&self, weekdays: &[usize], loads: &[f32]) -> Estimate {
-        let (mut together, mut alone) = (0.0, 1e-9);
+        let mut together = 0.0;
+        let mut alone = 1e-9;
         for (residual, load) in self.residuals(weekdays, loads).zip(loads).filter(|(it, _)| !it.is_nan()) {
             together += self.clipped(residual) * load;
             alone += load * load;
@@ -123,7 +124,8 @@ impl Series {
     }
 
     fn estimate_weekdays(&self, weekdays: &[usize], loads: &[f32]) -> [Estimate; 7] {
-        let (mut sums, mut counts) = ([0.0; 7], [0.0f32; 7]);
+        let mut sums = [0.0; 7];
+        let mut counts = [0.0f32; 7];
         for (residual, day) in self.residuals(weekdays, loads).zip(weekdays).filter(|(it, _)| !it.is_nan()) {
             sums[*day] += self.clipped(residual);
             counts[*day] += 1.0;
@@ -161,7 +163,8 @@ impl Times {
         let late = LateSources::take_from(&mut seconds, &is_source);
         let series = |(node, seconds): (Node, Vec<f32>)| {
             let values: Vec<f32> = seconds.into_iter().map(|time| kind.logarithm(time)).collect();
-            let (level, deviation) = (mean(values.iter().copied()), deviation(values.iter().copied()));
+            let level = mean(values.iter().copied());
+            let deviation = deviation(values.iter().copied());
             let slope = f32::from(!is_source(node) && deviation > 1e-3);
             Series { values, level, deviation, slope, ..Series::default() }
         };
@@ -188,7 +191,8 @@ impl Times {
     }
 
     fn fit_loads(&mut self) {
-        let (mut sums, mut weights) = (vec![0.0; self.loads.len()], vec![1e-6; self.loads.len()]);
+        let mut sums = vec![0.0; self.loads.len()];
+        let mut weights = vec![1e-6; self.loads.len()];
         for series in &self.series {
             let weight = series.slope / series.width().powi(2);
             for (night, residual) in series.residuals(&self.weekdays, &self.loads).enumerate() {
@@ -208,7 +212,8 @@ impl Times {
     }
 
     fn fit_series(&mut self) {
-        let (weekdays, loads) = (&self.weekdays, &self.loads);
+        let weekdays = &self.weekdays;
+        let loads = &self.loads;
         self.series.par_iter_mut().for_each(|series| {
             series.level += mean(series.residuals(weekdays, loads));
             series.deviation = mean(series.residuals(weekdays, loads).map(|residual| residual.powi(2))).sqrt();
@@ -237,7 +242,8 @@ impl Times {
         let variance = deviation(self.loads.iter().copied()).powi(2);
         let effect = |day: usize| {
             let own = self.loads.iter().zip(&self.weekdays).filter(|(_, other)| **other == day).map(|(load, _)| *load);
-            let (value, nights) = (mean(own.clone()), own.count() as f32);
+            let value = mean(own.clone());
+            let nights = own.count() as f32;
             // An effect within two standard errors of zero counts as none.
             if value == 0.0 { 0.0 } else { value * (1.0 - 4.0 * variance / nights / value.powi(2)).max(0.0) }
         };
@@ -267,7 +273,8 @@ impl Times {
         let signs: Vec<&Sign> = signs.iter().step_by(signs.len() / MAX_SIGNS + 1).collect();
         let lowest = past.iter().fold(-0.5f32, |lowest, load| lowest.min(load - 0.3));
         let highest = past.iter().fold(1.0f32, |highest, load| highest.max(load + 0.5));
-        let (step, spread) = ((highest - lowest) / LOADS_TRIED as f32, deviation(past.iter().copied()));
+        let step = (highest - lowest) / LOADS_TRIED as f32;
+        let spread = deviation(past.iter().copied());
         let width = (0.25 * spread).max(step / 2.0);
         let tried: Vec<f32> = (0..LOADS_TRIED).map(|index| ((lowest / step).round() + index as f32) * step).collect();
         let score = |load: &f32| {
@@ -276,7 +283,8 @@ impl Times {
         };
         let scores: Vec<f32> = tried.iter().map(score).collect();
         let best = scores.iter().copied().fold(f32::MIN, f32::max);
-        let (mut running_totals, mut total) = (Vec::new(), 0.0);
+        let mut running_totals = Vec::new();
+        let mut total = 0.0;
         for score in scores {
             total += (score - best).exp();
             running_totals.push(total);
@@ -303,7 +311,8 @@ impl Times {
         spent: i64,
         random: &mut Rng,
     ) -> Vec<f32> {
-        let (series, spent) = (&self.series[node], spent.max(0) as f32);
+        let series = &self.series[node];
+        let spent = spent.max(0) as f32;
         if series.sorted.is_empty() {
             let overrun = 0.5 * (spent - usual as f32).max(0.0);
             return scenarios.iter().map(|_| spent.max(usual as f32) + overrun * exponential(random)).collect();
@@ -354,7 +363,8 @@ struct Pools<'a> {
 
 impl<'a> Pools<'a> {
     fn above(floor: f32, series: &'a Series, noise: &'a [f32]) -> Self {
-        let (mut own, mut shared) = (&series.sorted[..], noise);
+        let mut own = &series.sorted[..];
+        let mut shared = noise;
         if floor > f32::MIN {
             own = &own[own.partition_point(|residual| *residual < floor)..];
             shared = &shared[shared.partition_point(|residual| residual * series.deviation < floor)..];
