@@ -13,7 +13,9 @@ pub(super) fn link_readers(graph: &mut Graph) {
                 graph.tasks.get(edge.from).filter(|writer| writer.access.reads.iter().any(|it| it.table == table));
             for table in writer.iter().flat_map(|writer| writer.access.written_tables()).chain([table]) {
                 let known = checks.entry((edge.from, table)).or_default();
-                known.extend((known.last() != Some(&edge.to)).then_some(edge.to));
+                if known.last() != Some(&edge.to) {
+                    known.push(edge.to);
+                }
             }
         }
     }

@@ -65,11 +65,9 @@ impl Index {
             tasks.chain(schemas).map(|(task, script)| User { task, script, uses: OnceLock::new() }).collect();
         let mut by_stem: HashMap<&str, Vec<usize>> = HashMap::default();
         for (index, user) in users.iter().enumerate() {
-            scripts.all[user.script]
-                .compiled
-                .source_tables
-                .iter()
-                .for_each(|table| by_stem.entry(table.stem()).or_default().push(index));
+            for table in &scripts.all[user.script].compiled.source_tables {
+                by_stem.entry(table.stem()).or_default().push(index);
+            }
         }
         Self { users, by_stem }
     }
@@ -80,15 +78,15 @@ impl Uses {
         let mut uses =
             Self { mentions: columns.mentions.iter().map(|source| source.origin).collect(), ..Self::default() };
         for (index, output) in columns.outputs.iter().enumerate() {
-            output
-                .columns
-                .iter()
-                .enumerate()
-                .for_each(|(position, column)| uses.add(&column.sources, Sink::Column(index, position)));
+            for (position, column) in output.columns.iter().enumerate() {
+                uses.add(&column.sources, Sink::Column(index, position));
+            }
             uses.add(&output.unnamed, Sink::Unnamed(index));
             uses.add(&output.rows, Sink::Rows(index));
         }
-        columns.shared.iter().zip(0..).for_each(|(sources, set)| uses.add(sources, Sink::Shared(set)));
+        for (sources, set) in columns.shared.iter().zip(0..) {
+            uses.add(sources, Sink::Shared(set));
+        }
         uses
     }
 
@@ -164,7 +162,8 @@ impl Flow<'_> {
             .flatten()
             .filter(|user| !is_scratch || index.users[**user].task == cause)
         {
-            let (user, columns) = (&index.users[number], self.scripts.all[index.users[number].script].columns());
+            let user = &index.users[number];
+            let columns = self.scripts.all[index.users[number].script].columns();
             let uses = user.uses.get_or_init(|| Uses::of(columns));
             if let Some(task) =
                 user.task.filter(|task| !is_scratch && Some(*task) != cause && uses.mentions.contains(&changed))
@@ -184,7 +183,7 @@ impl Flow<'_> {
                         uses.of_shared.get(&set).into_iter().flatten().map(|sink| (Origin::Shared(set), *sink)),
                     ),
                     Sink::Column(output, _) | Sink::Unnamed(output) | Sink::Rows(output) => {
-                        self.reach(user.task, &columns.outputs[output], sink, passed_on, cause)
+                        self.reach(user.task, &columns.outputs[output], sink, passed_on, cause);
                     }
                 }
             }
@@ -195,7 +194,9 @@ impl Flow<'_> {
     }
 
     fn reach(&mut self, task: Option<Node>, output: &Output, sink: Sink, passed_on: Option<Name>, cause: Option<Node>) {
-        task.iter().for_each(|task| _ = self.impact.tasks.entry(*task).or_insert(cause.filter(|cause| cause != task)));
+        if let Some(task) = &task {
+            _ = self.impact.tasks.entry(*task).or_insert(cause.filter(|cause| cause != task));
+        }
         let Some(target) = output.table else { return };
         let names: Vec<Name> = match sink {
             Sink::Column(_, position) => vec![output.columns[position].name],

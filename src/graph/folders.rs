@@ -74,7 +74,9 @@ pub(super) fn link(tasks: &mut [Task], scripts: &Scripts) {
             FolderRole::LocationOf(_) | FolderRole::Mark => {}
             FolderRole::Write => {
                 Arc::make_mut(&mut tasks[node].access).exports = true;
-                tables.into_iter().for_each(|table| add_write(&mut tasks[node], table, *span));
+                for table in tables {
+                    add_write(&mut tasks[node], table, *span);
+                }
             }
             FolderRole::Read => {
                 for (other, (writer, span)) in files {
@@ -83,7 +85,9 @@ pub(super) fn link(tasks: &mut [Task], scripts: &Scripts) {
                 }
                 // A job that loads a folder into the table that keeps its files there does not read that table.
                 tables.retain(|table| !tasks[node].access.written_tables().contains(table));
-                tables.into_iter().for_each(|table| add_read(&mut tasks[node], table, *span));
+                for table in tables {
+                    add_read(&mut tasks[node], table, *span);
+                }
             }
         }
     }

@@ -56,7 +56,9 @@ pub(super) fn connect(graph: &mut Graph, project: &Project, catalog: &Catalog) {
     let depends_on = depends_on(graph, project);
     let link_share = |share: &[Node]| {
         let mut linker = Linker::new(graph, project, catalog, &depends_on);
-        share.iter().for_each(|task| linker.link_task(*task));
+        for task in share {
+            linker.link_task(*task);
+        }
         (linker.links, linker.misses)
     };
     // Few shares, since each may have to work out the same dates again.
@@ -74,7 +76,9 @@ pub(super) fn connect(graph: &mut Graph, project: &Project, catalog: &Catalog) {
     let edge = |found: &[(Ends, Link)]| {
         let (to, from) = found[0].0;
         let mut links = Vec::with_capacity(found.len());
-        found.iter().for_each(|(_, link)| push_new(&mut links, link.clone()));
+        for (_, link) in found {
+            push_new(&mut links, link.clone());
+        }
         Some(Edge { from: graph.node_of(from)?, to, links })
     };
     graph.edges = links.par_chunk_by(|a, b| a.0 == b.0).filter_map(edge).collect();
@@ -86,12 +90,15 @@ pub(super) fn connect(graph: &mut Graph, project: &Project, catalog: &Catalog) {
 impl Analysis {
     /// The edges into `readers` that a proof or a setting removed, where no other reason joins the same two.
     pub fn dropped(&self, readers: impl IntoIterator<Item = Node>) -> Vec<Dropped> {
-        let (graph, depends_on) = (&self.graph, depends_on(&self.graph, &self.project));
+        let graph = &self.graph;
+        let depends_on = depends_on(&self.graph, &self.project);
         let mut linker = Linker {
             drops: Some(Drops::new()),
             ..Linker::new(graph, &self.project, &self.scripts.catalog, &depends_on)
         };
-        readers.into_iter().filter(|node| *node < graph.tasks.len()).for_each(|task| linker.link_task(task));
+        for task in readers.into_iter().filter(|node| *node < graph.tasks.len()) {
+            linker.link_task(task);
+        }
         linker.link_edge_list();
         let joined: HashSet<(Node, Node)> = graph.edges.iter().map(|edge| (edge.from, edge.to)).collect();
         let dropped = |(((to, from), reason), reads): ((Ends, DropReason), BTreeMap<_, _>)| {
@@ -229,8 +236,10 @@ impl<'a> Linker<'a> {
     }
 
     fn note_drop(&mut self, ends: Ends, reason: DropReason, read: Option<(TableName, Option<Span>)>) {
-        if let Some(reads) = self.drops.as_mut().map(|drops| drops.entry((ends, reason)).or_default()) {
-            read.into_iter().for_each(|(table, span)| _ = reads.entry(table).or_insert(span));
+        if let Some(reads) = self.drops.as_mut().map(|drops| drops.entry((ends, reason)).or_default())
+            && let Some((table, span)) = read
+        {
+            _ = reads.entry(table).or_insert(span);
         }
     }
 
@@ -239,7 +248,9 @@ impl<'a> Linker<'a> {
             Decision::NoEdge(reason) => self.note_drop((reader, from), reason, Some((read.table, read.span))),
             Decision::SameRun(reason) => self.add(from, reader, Link::of_read(read, days, reason, yields)),
             Decision::EarlierRun(reason) => {
-                if let (Reason::ReadsPrevious, Upstream::Task(writer)) = (reason, from) {
+                if let Reason::ReadsPrevious = reason
+                    && let Upstream::Task(writer) = from
+                {
                     self.add(
                         Upstream::Task(reader),
                         writer,
@@ -252,7 +263,9 @@ impl<'a> Linker<'a> {
     }
 
     fn link_task(&mut self, node: Node) {
-        let (graph, project, task) = (self.graph, self.project, &self.graph.tasks[node]);
+        let graph = self.graph;
+        let project = self.project;
+        let task = &self.graph.tasks[node];
         let overrides = Overrides::of(task, graph, project);
         for read in &task.access.reads {
             let has_no_edges = names(&overrides.ignored_tables, read) || read.replaced == Replaced::Created;
@@ -262,7 +275,9 @@ impl<'a> Linker<'a> {
         }
         self.link_fillers(node);
         let order = |table| Link::of_setting(table, Days::TONIGHT, Reason::DependsOn);
-        self.depends_on[node].iter().for_each(|upstream| self.add(Upstream::Task(*upstream), node, order(None)));
+        for upstream in &self.depends_on[node] {
+            self.add(Upstream::Task(*upstream), node, order(None));
+        }
         for table in task
             .settings()
             .depends_on
@@ -277,17 +292,26 @@ impl<'a> Linker<'a> {
     }
 
     fn link_read(&mut self, node: Node, read: &Read, overrides: &Overrides) {
-        let (graph, depends_on, reader) = (self.graph, self.depends_on, &self.graph.tasks[node]);
-        let (is_ignored, wants_previous) = (names(&overrides.ignored_tables, read), names(&overrides.previous, read));
-        let (mut is_filled, mut has_filler, mut reaches) = (read.replaced != Replaced::No, false, Vec::new());
-        let (mut days_of_itself, mut is_just_written) = (None::<Days>, false);
+        let graph = self.graph;
+        let depends_on = self.depends_on;
+        let reader = &self.graph.tasks[node];
+        let is_ignored = names(&overrides.ignored_tables, read);
+        let wants_previous = names(&overrides.previous, read);
+        let mut is_filled = read.replaced != Replaced::No;
+        let mut has_filler = false;
+        let mut reaches = Vec::new();
+        let mut days_of_itself = None::<Days>;
+        let mut is_just_written = false;
         for (other, index) in graph.tables.possible_writers(read.table, read.shape) {
-            let (writer, write) = (&graph.tasks[other], &graph.tasks[other].access.writes[index]);
+            let writer = &graph.tasks[other];
+            let write = &graph.tasks[other].access.writes[index];
             let reach = self.reach_into_write(reader, read, writer, write);
             let days = days_of(reach, write.kind);
             has_filler |= write.fills;
             is_filled |= write.fills && days.is_some();
-            reaches.extend((days.is_some() && !write.kind.removes()).then_some(reach));
+            if days.is_some() && !write.kind.removes() {
+                reaches.push(reach);
+            }
             if other != node {
                 let is_ignored = is_ignored || overrides.ignored_tasks.contains(&other);
                 let reader_goes_first = &|| is_ordered(depends_on, node, other);
@@ -336,7 +360,8 @@ impl<'a> Linker<'a> {
     }
 
     fn reach_into_source(&mut self, reader: &Task, read: &Read) -> Reach {
-        let (graph, project) = (self.graph, self.project);
+        let graph = self.graph;
+        let project = self.project;
         let declared = self.declared.entry(read.table).or_insert_with(|| project.source(&read.table)).as_ref();
         let columns = graph.tables.partition_columns(read, &graph.tasks, self.catalog, declared);
         let (lag, cadence) = declared.map(|source| (source.lag, source.cadence)).unwrap_or_default();
@@ -367,7 +392,8 @@ impl<'a> Linker<'a> {
     /// A task that only removes rows from a table runs before those that fill the same partitions, or it would undo
     /// their work.
     fn link_fillers(&mut self, node: Node) {
-        let (graph, task) = (self.graph, &self.graph.tasks[node]);
+        let graph = self.graph;
+        let task = &self.graph.tasks[node];
         let removals = task.access.writes.iter().filter(|write| write.kind.removes());
         let mut kept: Option<HashSet<TableName>> = None;
         for removal in removals {
@@ -380,7 +406,8 @@ impl<'a> Linker<'a> {
                 graph.tables.possible_writers(removal.table, removal.shape)
             };
             for (other, index) in writers {
-                let (filler, write) = (&graph.tasks[other], &graph.tasks[other].access.writes[index]);
+                let filler = &graph.tasks[other];
+                let write = &graph.tasks[other].access.writes[index];
                 let meets = || match self.prover.reach(&removal.as_filter(), task.due(), &write.values, filler.due()) {
                     Reach::Days(days) => !days.is_past(),
                     reach => reach == Reach::Future && removal.kind == WriteKind::Prune,
@@ -402,7 +429,8 @@ impl<'a> Linker<'a> {
     }
 
     fn link_edge_list(&mut self) {
-        let (graph, project) = (self.graph, self.project);
+        let graph = self.graph;
+        let project = self.project;
         for (row, (upstream, downstream, _)) in
             project.edge_list.rows.iter().enumerate().filter(|(_, row)| !row.0.is_empty())
         {
@@ -419,9 +447,10 @@ impl<'a> Linker<'a> {
                 for &from in &from {
                     // Schedulers export a job's wait for its last run as an edge to itself.
                     let days = if from == Upstream::Task(to) { Days::TONIGHT.before_tonight() } else { Days::TONIGHT };
-                    match is_ignored {
-                        true => self.note_drop((to, from), DropReason::Ignored, table.map(|table| (table, None))),
-                        false => self.add(from, to, Link::of_setting(table, days, Reason::Listed(row))),
+                    if is_ignored {
+                        self.note_drop((to, from), DropReason::Ignored, table.map(|table| (table, None)));
+                    } else {
+                        self.add(from, to, Link::of_setting(table, days, Reason::Listed(row)));
                     }
                 }
             }
@@ -450,7 +479,8 @@ fn with_likely_waits(proved: Reach, reader: Cadence, writer: Cadence, likely: im
 
 /// Whether a chain of `depends_on` puts `first` before `second`.
 fn is_ordered(depends_on: &[Vec<Node>], first: Node, second: Node) -> bool {
-    let (mut open, mut seen) = (vec![second], HashSet::default());
+    let mut open = vec![second];
+    let mut seen = HashSet::default();
     while let Some(task) = open.pop() {
         open.extend(depends_on[task].iter().filter(|upstream| seen.insert(**upstream)));
     }

@@ -179,7 +179,9 @@ impl Graph {
         order::arrange(&mut graph);
         let marked = (0..graph.tasks.len()).filter(|task| graph.tasks[*task].is_marked_core());
         let core = graph.search(marked, Direction::Up, |_| true);
-        graph.tasks.iter_mut().enumerate().for_each(|(node, task)| task.in_core = core.reached(node));
+        for (node, task) in graph.tasks.iter_mut().enumerate() {
+            task.in_core = core.reached(node);
+        }
         checks::add_to_core(&mut graph);
         Ok(graph)
     }
@@ -253,7 +255,8 @@ impl Graph {
         match link.reason {
             Reason::Listed(row) => project.edge_list.rows[row].2.clone(),
             Reason::DependsOn => {
-                let (task, entries) = (&self.tasks[edge.to], &self.tasks[edge.to].settings().depends_on.0);
+                let task = &self.tasks[edge.to];
+                let entries = &self.tasks[edge.to].settings().depends_on.0;
                 let names_it = |name: &&Located<String>| {
                     self.tasks_matching(name, project).contains(&edge.from) || link.table == Some(project.table(name))
                 };

@@ -75,7 +75,7 @@ impl Graph {
         let mut walk = new_walk();
         match walk.enter(task).filter(|columns| !columns.outputs.is_empty()) {
             Some(columns) => {
-                walk.demand(task, columns, columns.outputs.iter().flat_map(Output::all_sources), None, true)
+                walk.demand(task, columns, columns.outputs.iter().flat_map(Output::all_sources), None, true);
             }
             None => _ = walk.opaque.get_or_insert(task),
         }
@@ -108,7 +108,9 @@ impl Graph {
                 let table = output.table.filter(|table| written.contains(table))?;
                 let mut names: Vec<Name> =
                     output.columns.iter().filter(|column| is_fed(&column.sources)).map(|column| column.name).collect();
-                names.extend(is_fed(&output.unnamed).then(|| Name::from("*")));
+                if is_fed(&output.unnamed) {
+                    names.push(Name::from("*"));
+                }
                 (!names.is_empty()).then_some((table, names))
             };
             Split { task: *user, tables: columns.outputs.iter().filter_map(fed).collect() }
@@ -127,7 +129,8 @@ impl Graph {
 impl<'a> Walk<'a> {
     /// Notes that a task's result is used. What it takes without SQL to show for it cannot be followed.
     fn enter(&mut self, task: Node) -> Option<&'a Columns> {
-        let (access, script) = (&self.graph.tasks[task].access, self.graph.tasks[task].script(self.scripts));
+        let access = &self.graph.tasks[task].access;
+        let script = self.graph.tasks[task].script(self.scripts);
         if self.used.insert(task) {
             let is_broken =
                 script.is_some_and(|script| script.error().is_some()) || access.exports && access.loads_files;
@@ -168,15 +171,14 @@ impl<'a> Walk<'a> {
     fn run(&mut self) -> Option<Step> {
         let mut hit = None;
         while let Some(step) = self.queue.pop_front() {
-            let (reader, Some(table)) = (step.demand.0, step.demand.1.table()) else { continue };
+            let reader = step.demand.0;
+            let Some(table) = step.demand.1.table() else { continue };
             let scripts = self.scripts;
             let views = scripts.catalog.queries(table).iter().map(|view| &scripts.all[view.script]);
             for columns in views.chain(self.graph.tasks[reader].script(scripts)).map(Script::columns) {
-                columns
-                    .outputs
-                    .iter()
-                    .filter(|output| output.table == Some(table))
-                    .for_each(|output| self.follow(step, reader, columns, output));
+                for output in columns.outputs.iter().filter(|output| output.table == Some(table)) {
+                    self.follow(step, reader, columns, output);
+                }
             }
             for edge in self.graph.edges_into(reader).filter(|edge| self.exposed.reached(edge.from)) {
                 if !edge
@@ -195,11 +197,11 @@ impl<'a> Walk<'a> {
 
                 let stores_it = |output: &&Output| output.table.is_some_and(|stored| stored.stem() == table.stem());
                 match self.enter(edge.from).filter(|columns| columns.outputs.iter().any(|output| stores_it(&output))) {
-                    Some(columns) => columns
-                        .outputs
-                        .iter()
-                        .filter(stores_it)
-                        .for_each(|output| self.follow(step, edge.from, columns, output)),
+                    Some(columns) => {
+                        for output in columns.outputs.iter().filter(stores_it) {
+                            self.follow(step, edge.from, columns, output);
+                        }
+                    }
                     None => _ = self.opaque.get_or_insert(edge.from),
                 }
             }

@@ -15,11 +15,15 @@ pub(super) fn arrange(graph: &mut Graph) {
     for (index, group) in petgraph::algo::kosaraju_scc(&waits).into_iter().rev().enumerate() {
         let mut group: Vec<Node> = group.into_iter().map(NodeIndex::index).collect();
         group.sort_unstable();
-        group.iter().for_each(|task| group_of[*task] = index);
+        for task in &group {
+            group_of[*task] = index;
+        }
         // A cycle counts as one step, so that it sets off no finding about depth.
         let inputs = group.iter().flat_map(|task| graph.edges_into(*task)).filter(between_tasks);
         let depth = 1 + inputs.map(|edge| graph.tasks[edge.from].depth).max().unwrap_or(0);
-        group.iter().for_each(|task| graph.tasks[*task].depth = depth);
+        for task in &group {
+            graph.tasks[*task].depth = depth;
+        }
         let cycle = shortest_loop(graph, &group, |edge| {
             edge.is_same_run() && group_of[edge.from] == index && group_of[edge.to] == index
         });

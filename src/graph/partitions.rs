@@ -148,7 +148,8 @@ pub(super) fn reach_into_source(
     (lag, cadence): (u16, Cadence),
     prove: impl Fn(&[(Name, Term)]) -> Reach,
 ) -> Reach {
-    let (lag, is_hourly) = (lag.min(9999) as i16, cadence.is_hourly());
+    let lag = lag.min(9999) as i16;
+    let is_hourly = cadence.is_hourly();
     let delivered = |format: &str| {
         Term::Date(DateVariable {
             hours: -i16::from(is_hourly),

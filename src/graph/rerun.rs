@@ -153,11 +153,15 @@ impl Graph {
     pub fn rerun(&self, changed: Vec<(Period, Node)>, extent: &Extent<'_>, calendar: &Calendar) -> Rerun {
         let Extent { latest, last_hour, .. } = *extent;
         let has_run = |period: &Period| if period.is_hour() { *period <= last_hour } else { period.run_day <= latest };
-        let last_run = |task: Node| match self.tasks[task].runs_hourly() {
-            true => Some(calendar.due_hour_from(self.due(task), last_hour, -1)),
-            false => latest.series(-1.day()).find(|day| calendar.is_due(self.due(task), *day)).map(Period::day),
+        let last_run = |task: Node| {
+            if self.tasks[task].runs_hourly() {
+                Some(calendar.due_hour_from(self.due(task), last_hour, -1))
+            } else {
+                latest.series(-1.day()).find(|day| calendar.is_due(self.due(task), *day)).map(Period::day)
+            }
         };
-        let (mut runs, mut open): (BTreeSet<(Period, Node)>, _) = (changed.iter().copied().collect(), changed);
+        let mut runs: BTreeSet<(Period, Node)> = changed.iter().copied().collect();
+        let mut open = changed;
         while let Some((period, writer)) = open.pop().filter(|_| extent.follows_readers) {
             for edge in self.edges_from(writer) {
                 for link in edge.links.iter().filter(|link| link.carries_data()) {
@@ -227,7 +231,9 @@ impl Graph {
         until: Date,
         calendar: &Calendar,
     ) -> Vec<Period> {
-        let (writer, day, later) = (edge.from, period.run_day, |day: Date, days: u32| add_days(day, days as i32));
+        let writer = edge.from;
+        let day = period.run_day;
+        let later = |day: Date, days: u32| add_days(day, days as i32);
         let until_next_run = add_days(calendar.next_due(self.due(writer), add_days(day, 1)), -1);
         // What a writer has left in its table is read until it runs again.
         let hours_until_next_run = || {

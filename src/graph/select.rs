@@ -19,7 +19,8 @@ impl Graph {
         if !named.is_empty() || !Patterns::is_glob(pattern) {
             return named;
         }
-        let (names, tables) = (Patterns::of_names([pattern]).unwrap_or_default(), project.table_patterns([pattern]));
+        let names = Patterns::of_names([pattern]).unwrap_or_default();
+        let tables = project.table_patterns([pattern]);
         let matches = |task: &super::Task| {
             names.is_match(&task.id)
                 || task.path().is_some_and(|path| pattern.contains('/') && names.is_match(path))
@@ -90,10 +91,9 @@ impl Graph {
             let nodes = self.find(term.trim_matches('+'), project)?;
             for (direction, wanted) in [(Direction::Up, term.starts_with('+')), (Direction::Down, term.ends_with('+'))]
             {
-                self.search(nodes.iter().copied(), direction, |_| wanted)
-                    .found
-                    .into_iter()
-                    .for_each(|node| selected[node] = true);
+                for node in self.search(nodes.iter().copied(), direction, |_| wanted).found {
+                    selected[node] = true;
+                }
             }
         }
         Ok(selected)

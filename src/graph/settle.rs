@@ -8,7 +8,9 @@ use super::{Edge, Graph, Kind, Link, Reason};
 use crate::model::TableName;
 
 pub(super) fn upkeep_edges(graph: &mut Graph) {
-    graph.edges.iter_mut().filter(|edge| edge.links.iter().any(|link| link.yields)).for_each(drop_needless_links);
+    for edge in graph.edges.iter_mut().filter(|edge| edge.links.iter().any(|link| link.yields)) {
+        drop_needless_links(edge);
+    }
     let count = graph.tasks.len();
     let is_wait = |edge: &Edge| edge.from < count && edge.is_same_run();
     let yields =
@@ -20,7 +22,9 @@ pub(super) fn upkeep_edges(graph: &mut Graph) {
     for (index, group) in
         kosaraju_scc(&waits(count, graph.edges.iter().filter(|edge| is_wait(edge)))).into_iter().enumerate()
     {
-        group.into_iter().for_each(|task| group_of[task.index()] = index);
+        for task in group {
+            group_of[task.index()] = index;
+        }
     }
     let in_a_cycle = |edge: &&mut Edge| is_wait(edge) && group_of[edge.from] == group_of[edge.to];
     let (mut doubtful, firm): (Vec<&mut Edge>, Vec<&mut Edge>) =
@@ -34,7 +38,8 @@ pub(super) fn upkeep_edges(graph: &mut Graph) {
     let mut kept = waits(count, firm.iter().map(|edge| &**edge));
     let mut space = DfsSpace::new(&kept);
     for edge in doubtful {
-        let (from, to) = (NodeIndex::new(edge.from), NodeIndex::new(edge.to));
+        let from = NodeIndex::new(edge.from);
+        let to = NodeIndex::new(edge.to);
         if has_path_connecting(&kept, to, from, Some(&mut space)) {
             give_way(edge);
         } else {
@@ -47,7 +52,9 @@ pub(super) fn upkeep_edges(graph: &mut Graph) {
 /// The tasks as nodes, with these edges between them.
 pub(super) fn waits<'a>(tasks: usize, edges: impl Iterator<Item = &'a Edge>) -> DiGraph<(), ()> {
     let mut waits = DiGraph::with_capacity(tasks, 0);
-    (0..tasks).for_each(|_| _ = waits.add_node(()));
+    for _ in 0..tasks {
+        _ = waits.add_node(());
+    }
     waits.extend_with_edges(edges.map(|edge| (NodeIndex::new(edge.from), NodeIndex::new(edge.to))));
     waits
 }

@@ -38,10 +38,12 @@ pub(super) fn collect(project: &Project, scripts: &Scripts) -> Result<Collected>
             ..job(script.spec.clone(), cadence, script.place(None))
         };
         if let Some(entry) = script.check.as_ref().and_then(|check| check.entry.clone()) {
-            (task.sql, task.defined_at) = (None, entry);
+            task.sql = None;
+            task.defined_at = entry;
         }
         if let Some((cadence, place)) = of_dags.get(&task.id) {
-            (task.cadence, task.defined_at) = (*cadence, (*place).clone());
+            task.cadence = *cadence;
+            task.defined_at = (*place).clone();
         }
         tasks.push(task);
     }
@@ -70,7 +72,8 @@ pub(super) fn collect(project: &Project, scripts: &Scripts) -> Result<Collected>
         }
     }
     tasks.sort_by_cached_key(|task| task.id);
-    let (mut unique, mut duplicates) = (Vec::<Task>::with_capacity(tasks.len()), Vec::new());
+    let mut unique = Vec::<Task>::with_capacity(tasks.len());
+    let mut duplicates = Vec::new();
     for mut task in tasks {
         declare_tables(&mut task, project, scripts)?;
         check_times(&task)?;
@@ -148,7 +151,8 @@ fn job(spec: TaskSpec, cadence: Cadence, defined_at: Place) -> Task {
 
 /// An hour has no time of day, and a day no length to be done in.
 fn check_times(task: &Task) -> Result<()> {
-    let (settings, id) = (task.settings(), task.id);
+    let settings = task.settings();
+    let id = task.id;
     let error =
         |message: String, help: &str| Err(Error::new(message).help(help).at(task.place_or(&settings.places.deadline)));
     if let Some(cron) = settings.cron.as_ref().filter(|cron| cron.hours.len() > 1 && !task.cadence.is_hourly()) {
@@ -187,10 +191,9 @@ fn declare_tables(task: &mut Task, project: &Project, scripts: &Scripts) -> Resu
         let behind = behind.map(|read| Read { shape: read.shape, via: Some(table), ..Read::declared(read.table) });
         Arc::make_mut(&mut task.access).reads.extend([Read::declared(table)].into_iter().chain(behind));
     }
-    settings
-        .writes
-        .iter()
-        .for_each(|name| Arc::make_mut(&mut task.access).writes.push(Write::declared(project.table(name))));
+    for name in settings.writes.iter() {
+        Arc::make_mut(&mut task.access).writes.push(Write::declared(project.table(name)));
+    }
     Ok(())
 }
 
@@ -199,10 +202,9 @@ fn names(tasks: &[Task]) -> HashMap<String, Vec<Node>> {
     let mut names: HashMap<String, Vec<Node>> = HashMap::with_capacity_and_hasher(2 * tasks.len(), Default::default());
     for (node, task) in tasks.iter().enumerate() {
         let base = (task.spec.base != task.id).then_some(task.spec.base.as_str());
-        [Some(task.id.as_str()), base, task.path()]
-            .into_iter()
-            .flatten()
-            .for_each(|name| names.entry(name.to_owned()).or_default().push(node));
+        for name in [Some(task.id.as_str()), base, task.path()].into_iter().flatten() {
+            names.entry(name.to_owned()).or_default().push(node);
+        }
     }
     names
 }
