@@ -44,7 +44,8 @@ impl Packed {
     pub fn unpack(self, is_wanted: &(impl Fn(&str) -> bool + Sync)) -> Option<History> {
         let unpack = |(task, [last, all]): (Name, [ByteBuf; 2])| {
             let packed: Vec<PackedRun> = postcard::from_bytes(if is_wanted(&task) { &all } else { &last }).ok()?;
-            let (mut runs, mut start) = (Vec::with_capacity(packed.len()), 0);
+            let mut runs = Vec::with_capacity(packed.len());
+            let mut start = 0;
             for (year, month, day, step, length, has_succeeded, hour) in packed {
                 start += step;
                 let state =

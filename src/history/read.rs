@@ -126,7 +126,8 @@ impl<'a> Reader<'a> {
     }
 
     fn table(&self) -> Result<Option<Table<'a>>> {
-        let (file, names) = (self.file, column_names(self.import));
+        let file = self.file;
+        let names = column_names(self.import);
         if file.text.trim().is_empty() {
             return Ok(None);
         }
@@ -147,7 +148,8 @@ impl<'a> Reader<'a> {
     }
 
     fn read_json(&mut self, mut take: impl FnMut(Run)) -> Result<()> {
-        let (file, names) = (self.file, column_names(self.import));
+        let file = self.file;
+        let names = column_names(self.import);
         let mut rest = file.text.as_str();
         loop {
             rest = rest.trim_start_matches(|c: char| c.is_whitespace() || "[,]".contains(c));
@@ -168,7 +170,9 @@ impl<'a> Reader<'a> {
             let (Some(task), Some(state)) = (task, state) else { return Err(missing_columns(place(), &names)) };
             let [start, end, date] = [start, end, date].map(Option::unwrap_or_default);
             let run = self.run(&Cells { task: &task, start: &start, end: &end, state: &state, date: &date });
-            run.map_err(|error| error.at(place()))?.into_iter().for_each(&mut take);
+            if let Some(run) = run.map_err(|error| error.at(place()))? {
+                take(run);
+            }
             rest = &rest[objects.byte_offset()..];
         }
     }
@@ -197,9 +201,8 @@ impl<'a> Reader<'a> {
         let instants =
             |cell| given(cell).map(|text| time::instants(text, zone, &self.order).map_err(misspelt)).transpose();
         // A source's arrival needs no start.
-        let (end, lacks) = (instants(cells.end)?, |what: &str| {
-            Error::new(format!("this row has no {what}")).help("fill it in, or remove the row")
-        });
+        let end = instants(cells.end)?;
+        let lacks = |what: &str| Error::new(format!("this row has no {what}")).help("fill it in, or remove the row");
         let start = instants(cells.start)?.or(end).ok_or_else(|| lacks("start"))?.0;
         let end = match end {
             _ if state == State::Running => None,

@@ -21,15 +21,17 @@ impl History {
                 .chain(task.id.as_str().rsplit('.').next());
             for name in tails.filter(|_| task.script.is_some()).chain(task.settings().renamed_from.iter()) {
                 let nodes = heirs.entry(name).or_default();
-                nodes.extend((nodes.last() != Some(&node)).then_some(node));
+                if nodes.last() != Some(&node) {
+                    nodes.push(node);
+                }
             }
         }
         for old in unknown {
             let tails = old.match_indices('.').map(|(at, _)| &old[at + 1..]);
             let found = [old.as_str()].into_iter().chain(tails).find_map(|name| heirs.get(name));
             let Some(&[heir]) = found.map(Vec::as_slice) else { continue };
-            let (task, is_said) =
-                (Name::from(graph.name(heir)), graph.tasks[heir].settings().renamed_from.contains(&old));
+            let task = Name::from(graph.name(heir));
+            let is_said = graph.tasks[heir].settings().renamed_from.contains(&old);
             let own = self.runs.get(&task).cloned().unwrap_or_default();
             let came_later = own.first().zip(self.runs[&old].last()).is_none_or(|(first, last)| first.day >= last.day);
             if is_said || came_later && old.contains('.') {

@@ -57,14 +57,19 @@ pub fn merge_into(target: &str, runs: Vec<Run>, project: &Project) -> Result<Mer
             .read_csv(|run, _| known.extend([run, unfinished(run)].map(without_hour)))?;
     }
     let mut new: BTreeMap<_, Vec<Run>> = BTreeMap::new();
-    imported
-        .iter()
-        .filter(|run| !known.contains(&without_hour(**run)))
-        .for_each(|run| new.entry(attempt(run)).or_default().push(*run));
-    new.values_mut().for_each(|runs| runs.sort());
-    let (mut merged, mut changed) = (Merged { added: 0, corrected: 0 }, Vec::new());
+    for run in imported.iter().filter(|run| !known.contains(&without_hour(**run))) {
+        new.entry(attempt(run)).or_default().push(*run);
+    }
+    for runs in new.values_mut() {
+        runs.sort();
+    }
+    let mut merged = Merged { added: 0, corrected: 0 };
+    let mut changed = Vec::new();
     for stored in &files {
-        let (old, mut text, mut done, import) = (&stored.file.text, String::new(), 0, Import::default());
+        let old = &stored.file.text;
+        let mut text = String::new();
+        let mut done = 0;
+        let import = Import::default();
         let table = Reader::new(&stored.file, &import, project).read_csv(|run, row| {
             if let Some(better) =
                 new.get_mut(&attempt(&run)).filter(|_| !stated.contains(&without_hour(run))).and_then(Vec::pop)
@@ -82,7 +87,9 @@ pub fn merge_into(target: &str, runs: Vec<Run>, project: &Project) -> Result<Mer
             let mut rest: Vec<Run> = std::mem::take(&mut new).into_values().flatten().collect();
             rest.sort();
             merged.added += rest.len();
-            text.extend((!text.ends_with('\n') && !rest.is_empty()).then_some('\n'));
+            if !text.ends_with('\n') && !rest.is_empty() {
+                text.push('\n');
+            }
             for run in &rest {
                 if !table.has(4) && project.calendar.run_day(timestamp(run.start)) != run.day {
                     let message =
@@ -92,7 +99,9 @@ pub fn merge_into(target: &str, runs: Vec<Run>, project: &Project) -> Result<Mer
                 text += &table.line(None, &cells(run, &project.calendar).each_ref().map(|cell| Some(cell.as_str())));
             }
         }
-        changed.extend((text != *old).then(|| (project.snapshot.root.join(&stored.file.path), stored.encode(&text))));
+        if text != *old {
+            changed.push((project.snapshot.root.join(&stored.file.path), stored.encode(&text)));
+        }
     }
     write_together(&changed).map(|()| merged)
 }
