@@ -40,7 +40,9 @@ impl Guess {
     fn add(&mut self, name: &str) {
         let value = value_of(name);
         self.needs_hour |= value == Some("{hour}");
-        self.open.extend(value.is_none().then(|| name.to_owned()));
+        if value.is_none() {
+            self.open.push(name.to_owned());
+        }
         self.words.push(value.map_or(format!("${{{name}}}"), str::to_owned));
     }
 }
@@ -49,11 +51,14 @@ impl Guess {
 pub fn guess(text: &str, tried: &[&str]) -> Guess {
     let mut guess = Guess::default();
     for found in DECLARED.captures_iter(text) {
-        let (typed, rest) = (&found[1], found[2].replace(' ', ""));
+        let typed = &found[1];
+        let rest = found[2].replace(' ', "");
         let name = typed.trim_start_matches('-').replace('-', "_");
         let is_needed = rest.contains("required=True") || !typed.starts_with('-') && !rest.contains("nargs=");
         if is_needed || value_of(&name).is_some() && !rest.contains("action=") {
-            guess.words.extend(typed.starts_with('-').then(|| typed.to_owned()));
+            if typed.starts_with('-') {
+                guess.words.push(typed.to_owned());
+            }
             guess.add(&name);
         }
     }

@@ -78,7 +78,8 @@ pub fn carry(comparison: &Comparison<'_>, project: &Project, today: Date) -> Car
     let carried = Carried { summary: crate::report::compare::understood(comparison), ..Carried::default() };
     let mut carrier = Carrier { comparison, project, carried, undecided: Lines::default() };
     let live = carrier.live_schedules(today);
-    let (mut entries, mut by_work) = (Vec::<Entry>::new(), HashMap::default());
+    let mut entries = Vec::<Entry>::new();
+    let mut by_work = HashMap::default();
     for id in comparison.job_ids().filter(|(schedule, _)| live.contains(schedule)) {
         let entry = carrier.entry(id);
         // Jobs of different schedules that do the same at the same time are one task.
@@ -115,7 +116,8 @@ impl Carried {
         let users = |client: Client| {
             entries.iter().filter(|entry| entry.draft.program.as_deref() == Some(client.as_str())).count()
         };
-        let (hive, spark) = (users(Client::Hive), users(Client::SparkSql));
+        let hive = users(Client::Hive);
+        let spark = users(Client::SparkSql);
         self.dialect = (hive + spark > 0).then_some(if hive >= spark { Dialect::Hive } else { Dialect::Spark });
         let usual = if hive >= spark { Client::Hive } else { Client::SparkSql };
         for Entry { draft, script, cadence, .. } in entries {
@@ -144,9 +146,11 @@ impl Carrier<'_> {
             .enumerate()
             .filter(|(_, schedule)| schedule.scheduler != Scheduler::Airflow);
         let has_timed = all.clone().any(|(_, schedule)| !schedule.firing.is_manual);
-        let (mut live, mut remarks) = (BTreeSet::new(), Lines::default());
+        let mut live = BTreeSet::new();
+        let mut remarks = Lines::default();
         for (index, schedule) in all {
-            let (name, firing) = (title(schedule), &schedule.firing);
+            let name = title(schedule);
+            let firing = &schedule.firing;
             match &firing.zone {
                 _ if firing.is_manual && has_timed => {
                     remarks.add(name, "it never starts by itself, so it is left out");
@@ -154,7 +158,7 @@ impl Carrier<'_> {
                 }
                 _ if firing.is_manual => self.undecided.add(name, "it never starts by itself, and would now run daily"),
                 _ if firing.cron.is_none() => {
-                    remarks.add(name, "it does not say when it runs, so it is taken as daily")
+                    remarks.add(name, "it does not say when it runs, so it is taken as daily");
                 }
                 // Oozie's times are in UTC, and have been moved to the project's zone.
                 _ if schedule.scheduler == Scheduler::Oozie => {}
@@ -174,10 +178,10 @@ impl Carrier<'_> {
             }
             match firing.end {
                 Some(end) if end < today => {
-                    self.undecided.add(name, format!("it ended on {end}, and would now run again"))
+                    self.undecided.add(name, format!("it ended on {end}, and would now run again"));
                 }
                 Some(end) if end.year() < today.year() + YEARS_FOR_EVER => {
-                    remarks.add(name, format!("it ends on {end}, and its tasks will not"))
+                    remarks.add(name, format!("it ends on {end}, and its tasks will not"));
                 }
                 _ => {}
             }
@@ -193,8 +197,10 @@ impl Carrier<'_> {
     }
 
     fn entry(&mut self, id: JobId) -> Entry {
-        let (job, schedule) = (self.comparison.job(id), &self.comparison.schedules[id.0]);
-        let (action, script) = (&job.action, self.comparison.script(id));
+        let job = self.comparison.job(id);
+        let schedule = &self.comparison.schedules[id.0];
+        let action = &job.action;
+        let script = self.comparison.script(id);
         let mut entry = Entry::new(id, Draft::of(job, schedule), action);
         let mut lines = action.undecided.clone();
         let text = entry.draft.text.take();
@@ -214,15 +220,16 @@ impl Carrier<'_> {
                 entry.draft.command = None;
             }
             (Work::Unknown(why), _) if entry.draft.command.is_none() => {
-                lines.push(format!("it needs a `command`, as {why}"))
+                lines.push(format!("it needs a `command`, as {why}"));
             }
             _ if entry.draft.command.is_none() => {
-                lines.push("it needs a `command`, as its scheduler does its work without a script".into())
+                lines.push("it needs a `command`, as its scheduler does its work without a script".into());
             }
             _ => {}
         }
         if let Some(task) = self.comparison.task(id).filter(|_| entry.script.is_none()) {
-            (entry.reads, entry.writes) = (task.access.read_tables(), task.access.result_tables());
+            entry.reads = task.access.read_tables();
+            entry.writes = task.access.result_tables();
         }
         if entry.script.is_none() {
             entry.draft.fill.clear();
@@ -265,7 +272,8 @@ impl Carrier<'_> {
 
     /// Gives its path.
     fn write_script(&mut self, id: JobId, form: Form, text: String) -> String {
-        let (job, schedule) = (self.comparison.job(id), &self.comparison.schedules[id.0]);
+        let job = self.comparison.job(id);
+        let schedule = &self.comparison.schedules[id.0];
         let workflow = schedule.name.as_ref().filter(|_| schedule.scheduler == Scheduler::Dolphin);
         let stem = entries::plain(&join(workflow.into_iter().chain([&job.name]), "_"));
         let stem = &stem[..stem.floor_char_boundary(150)];

@@ -174,9 +174,11 @@ pub fn text(
         must_be_told_to_run.extend(script.outside.files.iter().map(|file| file.path.as_str()));
     }
     let mut blind_waits: HashMap<usize, Vec<BTreeSet<usize>>> = HashMap::default();
-    let (mut text, mut instances) = (String::new(), BTreeMap::<String, Vec<String>>::new());
+    let mut text = String::new();
+    let mut instances = BTreeMap::<String, Vec<String>>::new();
     for (entry, id) in entries.iter().zip(&ids) {
-        let (mut earlier, mut previous) = (BTreeSet::new(), BTreeSet::new());
+        let mut earlier = BTreeSet::new();
+        let mut previous = BTreeSet::new();
         for &job in &entry.jobs {
             let waits = blind_waits.entry(job.0).or_insert_with(|| comparison.waits_beyond_tables(job.0));
             let own = waits[job.1].iter().map(|other| (job.0, *other));
@@ -204,7 +206,9 @@ pub fn text(
             ("run", must_be_told.then(|| "true".into())),
         ];
         let fields = own_fields(entry) + &lines_of(&order);
-        text.extend((!fields.is_empty()).then(|| format!("  {}:\n{fields}", quoted(id))));
+        if !fields.is_empty() {
+            text += &format!("  {}:\n{fields}", quoted(id));
+        }
         if let Some(base) = entry.script.as_deref().map(task_id).filter(|base| base.len() < id.len()) {
             instances.entry(base.to_string()).or_default().push(format!("{}: {{}}", quoted(&&id[base.len() + 1..])));
         }

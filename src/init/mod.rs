@@ -107,7 +107,8 @@ impl Proposal<'_> {
                 Plan::of_scripts(first_look, if has_shell { everything(dialect, ARGUMENTS[1])? } else { first_look })
             }
         };
-        let (head, rest) = (self.head(dialect), plan.text(carried));
+        let head = self.head(dialect);
+        let rest = plan.text(carried);
         let unfilled = analyse(&format!("{head}{rest}"))?;
         let is_plain_task =
             |script: &&Script| matches!(script.role, Role::Scheduled(_)) && !script.source.form.is_program();
@@ -158,7 +159,8 @@ impl Plan {
     /// `with_all` has each program started with `all` before its date.
     fn of_scripts(first_look: &Analysis, with_all: &Analysis) -> Self {
         let mut plan = Self { purposes: purposes::of(first_look), ..Self::default() };
-        let (others, scripts) = (purposes::of(with_all), &first_look.scripts.all);
+        let others = purposes::of(with_all);
+        let scripts = &first_look.scripts.all;
         let work = |script: &Script| script.outline.tables.len() + script.outline.folders.len();
         let mut open: BTreeMap<String, Vec<&str>> = BTreeMap::new();
         for (script, other) in
@@ -192,8 +194,8 @@ impl Plan {
             script.access().result_tables().len().max(script.outside.files.len())
                 + usize::from(script.doubt().is_some())
         });
-        let (of_dags, beside) =
-            (of_dags.sum::<usize>(), plan.purposes.values().filter(|purpose| purpose.is_scheduled()).count());
+        let of_dags = of_dags.sum::<usize>();
+        let beside = plan.purposes.values().filter(|purpose| purpose.is_scheduled()).count();
         if of_dags > 0 && of_dags * 4 >= beside {
             let compared = globs(&plan.purposes, Purpose::Dag, |_| false);
             plan = Self { purposes: plan.purposes, compared, keeps_dags: true, ..Self::default() };

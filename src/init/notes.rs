@@ -33,7 +33,8 @@ pub(super) fn opening(proposal: &Proposal<'_>, plan: &Plan, analysis: &Analysis)
             count(dags, "Airflow DAG")
         );
     }
-    let (noun, dialect) = (if proposal.from.is_some() { "task" } else { "script" }, analysis.project.settings.dialect);
+    let noun = if proposal.from.is_some() { "task" } else { "script" };
+    let dialect = analysis.project.settings.dialect;
     format!(
         "It schedules {}, for {}, in the zone {}.",
         count(tasks, noun),

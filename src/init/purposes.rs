@@ -26,7 +26,9 @@ pub fn of(Analysis { scripts, graph, .. }: &Analysis) -> BTreeMap<String, Purpos
         .collect();
     let foreign = super::foreign::files(&scripts.all);
     let purpose = |script: &Script| {
-        let (uses_date, access, is_program) = (uses_date(script), script.access(), script.source.form.is_program());
+        let uses_date = uses_date(script);
+        let access = script.access();
+        let is_program = script.source.form.is_program();
         // A jar, or SQL that was not seen to run, most likely does a job's work.
         let starts_a_jar = |note: &Note| note.kind == NoteKind::Unknown && note.message.contains(".jar");
         let has_unknown_engine = script.outside.notes.iter().any(starts_a_jar)

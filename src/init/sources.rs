@@ -60,7 +60,8 @@ pub fn propose(Analysis { graph, .. }: &Analysis) -> (String, Vec<String>) {
             .filter(|database| !filled.contains(&Some(*database)))
             .map_or(table.to_string(), |database| format!("{database}.*"))
     };
-    let (mut keys, mut doubts) = (BTreeSet::new(), Vec::new());
+    let mut keys = BTreeSet::new();
+    let mut doubts = Vec::new();
     for table in
         graph.sources.iter().map(|source| source.table).filter(|table| !table.contains("${") || table.contains("${ds"))
     {

@@ -103,13 +103,14 @@ fn guess(name: &str, users: &[&Script]) -> Option<(String, &'static str)> {
 /// The text of `vars`, and notes on it. A schedule has shown that the values of `left_open` cannot be guessed.
 pub fn propose<'a>(scripts: impl Iterator<Item = &'a Script>, left_open: &BTreeSet<Name>) -> (String, Vec<String>) {
     let mut users: BTreeMap<&str, Vec<&Script>> = BTreeMap::new();
-    scripts.for_each(|script| {
-        undefined(script)
-            .collect::<BTreeSet<_>>()
-            .into_iter()
-            .for_each(|name| users.entry(name).or_default().push(script))
-    });
-    let (mut text, mut guessed, mut open) = (String::new(), Vec::new(), Vec::new());
+    for script in scripts {
+        for name in undefined(script).collect::<BTreeSet<_>>() {
+            users.entry(name).or_default().push(script);
+        }
+    }
+    let mut text = String::new();
+    let mut guessed = Vec::new();
+    let mut open = Vec::new();
     for (name, users) in &users {
         let is_in_slot = |script: &&Script| slots_in_sql(script.text()).variables(script.text()).contains(name);
         let is_secret = |value: &str| is_secret_value(name, value) || users.iter().any(is_in_slot);
