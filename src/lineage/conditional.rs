@@ -138,6 +138,7 @@ fn order(left: &Value, right: &Value) -> Option<Ordering> {
     if matches!(left, Value::Integer(_)) || matches!(right, Value::Integer(_)) {
         return Some(left.integer()?.cmp(&right.integer()?));
     }
-    let (left, right) = (left.text()?, right.text()?);
+    let left = left.text()?;
+    let right = right.text()?;
     (left.len() == right.len()).then(|| left.cmp(&right))
 }

@@ -62,7 +62,8 @@ pub fn constants(
 ) -> Vec<Vec<Option<Term>>> {
     let column = |id: ColumnId| Term::Column(BoundColumn { id, certain: true });
     let terms: Vec<Option<Term<BoundColumn>>> = columns.map(|id| id.map(column)).collect();
-    let (mut rows, unknown) = (Vec::new(), vec![None; terms.len()]);
+    let mut rows = Vec::new();
+    let unknown = vec![None; terms.len()];
     let mut open = vec![(query, terms)];
     for _ in 0..MAX_ALTERNATIVES * 8 {
         let Some((rel, terms)) = open.pop() else { return rows };

@@ -103,9 +103,10 @@ impl<'a> Prover<'a> {
     fn sweep(&self, condition: &Condition, reader: Due<'_>, writer: Due<'_>) -> Option<Reach> {
         let follows_weekday = |due: Due<'_>| due.cadence == Cadence::Weekly || due.cron.is_some() && due.skips_days();
         let by_weekday = follows_weekday(reader) || follows_weekday(writer) || condition.follows_weekday();
-        let (past, length, future) = match reader.is_hourly() || writer.is_hourly() {
-            true => (HOURLY_PAST, HOURLY_DAYS, HOURLY_FUTURE),
-            false => (FIRST_RUN, if by_weekday { WEEKDAY_CYCLE } else { LEAP_CYCLE }, FUTURE),
+        let (past, length, future) = if reader.is_hourly() || writer.is_hourly() {
+            (HOURLY_PAST, HOURLY_DAYS, HOURLY_FUTURE)
+        } else {
+            (FIRST_RUN, if by_weekday { WEEKDAY_CYCLE } else { LEAP_CYCLE }, FUTURE)
         };
         let runs = Runs::on(FIRST_RUN..FIRST_RUN + length, reader.is_hourly());
         let writes = Runs::on(FIRST_RUN - past..FIRST_RUN + length + future, writer.is_hourly());
@@ -116,7 +117,8 @@ impl<'a> Prover<'a> {
         });
         let is_due = |due_runs: &Option<Vec<bool>>, run: usize| due_runs.as_ref().is_none_or(|is_due| is_due[run]);
         let hours_read_nights = reader.is_hourly() && !writer.is_hourly();
-        let (mut days, mut only_future) = (None::<Days>, true);
+        let mut days = None::<Days>;
+        let mut only_future = true;
         for run in (0..runs.count).filter(|run| is_due(&reader_runs, *run)) {
             let matches = test.matches(run);
             let end = |from: usize, forward: bool| {

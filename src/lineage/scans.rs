@@ -49,16 +49,19 @@ impl<'a> Walker<'a> {
 
     pub fn scans(&mut self, rels: impl IntoIterator<Item = RelId>) -> Vec<Found<'a>> {
         let route = Route { entry: None, via: None, gives_rows: true, is_current: true };
-        rels.into_iter().for_each(|rel| self.walk(rel, Filter::Anything, route));
+        for rel in rels {
+            self.walk(rel, Filter::Anything, route);
+        }
         self.walked.clear();
         std::mem::take(&mut self.found)
     }
 
     fn walk(&mut self, rel: RelId, filter: Filter<BoundColumn>, route: Route) {
-        let (bound, node) = (self.bound, &self.bound[rel]);
-        node.subqueries
-            .iter()
-            .for_each(|query| self.walk(*query, Filter::Anything, Route { gives_rows: false, ..route }));
+        let bound = self.bound;
+        let node = &self.bound[rel];
+        for query in &node.subqueries {
+            self.walk(*query, Filter::Anything, Route { gives_rows: false, ..route });
+        }
         match &node.rel {
             Rel::Scan(scan) => self.scan(rel, scan, &filter, route),
             Rel::Use(named) => {
@@ -115,9 +118,11 @@ impl<'a> Walker<'a> {
     }
 
     fn scan(&mut self, rel: RelId, scan: &'a Scan, filter: &Filter<BoundColumn>, route: Route) {
-        let (bound, table) = (self.bound, &scan.table);
+        let bound = self.bound;
+        let table = &scan.table;
         let filter = if scan.is_plain { filter } else { &Filter::Anything };
-        let (span, via) = (route.entry.unwrap_or(table.span), route.via);
+        let span = route.entry.unwrap_or(table.span);
+        let via = route.via;
         self.found.push(Found {
             table,
             filter: on_table(bound, rel, filter),
@@ -167,9 +172,12 @@ impl Route {
         let filter = Filter::of(condition);
         // A finding about a view's filter can only point at where the script names the view.
         let Some(span) = self.entry else { return filter };
-        filter.map(&|atom| match self.is_current || !atom.bound.follows_run_day() {
-            true => Filter::Atom(Box::new(Atom { span, ..atom.clone() })),
-            false => Filter::Anything,
+        filter.map(&|atom| {
+            if self.is_current || !atom.bound.follows_run_day() {
+                Filter::Atom(Box::new(Atom { span, ..atom.clone() }))
+            } else {
+                Filter::Anything
+            }
         })
     }
 }

@@ -61,7 +61,9 @@ const TIMESTAMP_SHAPE: &str = "9999-99-99 99:99:99";
 
 impl Series {
     pub fn of(term: &Term, runs: Runs) -> Option<Self> {
-        let (mut shapes, mut keys, mut is_integer) = (Vec::<String>::new(), Vec::with_capacity(runs.count), true);
+        let mut shapes = Vec::<String>::new();
+        let mut keys = Vec::with_capacity(runs.count);
+        let mut is_integer = true;
         for run in 0..runs.count {
             let value = dates::evaluate(term, runs.time(run))?;
             let number = if let Value::Integer(number) | Value::Double(number) = value { Some(number) } else { None };

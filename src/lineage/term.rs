@@ -89,7 +89,7 @@ impl Term<BoundColumn> {
             match operation {
                 Operation::Interval(units) => arguments.extend([term, Self::Text(units[index])]),
                 Operation::Arithmetic(signs) if index > 0 && signs[index - 1] == Arithmetic::Subtract => {
-                    arguments.push(Self::call("-", vec![term]))
+                    arguments.push(Self::call("-", vec![term]));
                 }
                 _ => arguments.push(term),
             }

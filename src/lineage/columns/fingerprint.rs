@@ -49,7 +49,9 @@ impl<'a> Fingerprints<'a> {
             for (input, name) in inputs.iter().filter_map(|input| Some((input.rel, first_input(bound, input.rel, 0)?)))
             {
                 let times = seen.entry(name).and_modify(|times| *times += 1).or_default();
-                repeats.extend((*times > 0).then_some((input, *times)));
+                if *times > 0 {
+                    repeats.insert(input, *times);
+                }
             }
         }
         Self {

@@ -73,12 +73,13 @@ impl Columns {
         weakest: Use,
         opened: &mut HashSet<Source>,
     ) -> Vec<Source> {
-        let (mut open, mut found): (Vec<Source>, _) = (sources.into_iter().copied().collect(), Vec::new());
+        let mut open: Vec<Source> = sources.into_iter().copied().collect();
+        let mut found = Vec::new();
         while let Some(source) = open.pop() {
             match source.origin {
                 _ if source.usage > weakest => {}
                 Origin::Shared(set) if opened.insert(source) => {
-                    open.extend(self.shared[set as usize].iter().map(|inner| inner.through(source)))
+                    open.extend(self.shared[set as usize].iter().map(|inner| inner.through(source)));
                 }
                 Origin::Shared(_) => {}
                 _ => found.push(source),

@@ -43,7 +43,9 @@ pub fn trace(bound: &Bound) -> (Columns, Vec<IdleJoin>) {
         mentions,
         mentioned: HashSet::with_capacity_and_hasher(32, Default::default()),
     };
-    bound.statements.iter().flatten().for_each(|action| tracer.action(action));
+    for action in bound.statements.iter().flatten() {
+        tracer.action(action);
+    }
     tracer.trace_mentions(ColumnId::at(bound.columns.len()));
     let mut mentioned = tracer.result.expand_new(&tracer.mentioned, Use::Value, &mut HashSet::default());
     mentioned.retain(|source| matches!(source.origin, Origin::Column(..)));
@@ -107,7 +109,9 @@ impl Tracer<'_> {
     /// `common` goes to every column.
     fn output(&mut self, columns: &[(Option<Name>, ColumnId)], common: &Sources) -> Output {
         self.trace_mentions(columns.iter().map(|(_, column)| *column).max().unwrap_or(ColumnId::at(0)));
-        let (mut output, mut positions, mut unnamed) = (Output::default(), HashMap::default(), Vec::new());
+        let mut output = Output::default();
+        let mut positions = HashMap::default();
+        let mut unnamed = Vec::new();
         for (name, column) in columns {
             let sources = Sources::union([self.column(*column, &[]), common.clone()]);
             let Some(name) = *name else {
@@ -122,7 +126,12 @@ impl Tracer<'_> {
                     known.fingerprint = known.fingerprint.rotate_left(1) ^ fingerprint;
                 }
                 None => {
-                    output.columns.push(OutputColumn { name, ty: self.bound[*column].ty.clone(), sources, fingerprint })
+                    output.columns.push(OutputColumn {
+                        name,
+                        ty: self.bound[*column].ty.clone(),
+                        sources,
+                        fingerprint,
+                    });
                 }
             }
         }
@@ -130,7 +139,9 @@ impl Tracer<'_> {
     }
 
     fn store(&mut self, target: Option<&TableRef>, output: Output) {
-        target.iter().for_each(|table| self.fingerprints.store(table.name, &output));
+        if let Some(table) = &target {
+            self.fingerprints.store(table.name, &output);
+        }
         let Some(table) = target.filter(|table| table.temporary) else {
             return self.result.outputs.push(Output { table: target.map(|table| table.name), ..output });
         };
@@ -148,11 +159,14 @@ impl Tracer<'_> {
         let joins = (0..self.bound.nodes.len())
             .map(RelId::at)
             .filter(|rel| matches!(self.bound[*rel].rel, Rel::Join(_)) && !self.bound[*rel].is_repeat);
-        joins.collect::<Vec<_>>().into_iter().for_each(|join| _ = self.rows_of(join));
+        for join in joins.collect::<Vec<_>>() {
+            _ = self.rows_of(join);
+        }
         if self.outer_joins.is_empty() {
             return Vec::new();
         }
-        let (result, mut opened) = (&self.result, HashSet::default());
+        let result = &self.result;
+        let mut opened = HashSet::default();
         let used = result
             .outputs
             .iter()

@@ -72,7 +72,8 @@ pub fn row_makers(bound: &Bound) -> BTreeMap<TableName, Makers> {
 
 impl Collector<'_> {
     fn collect(&mut self, mut open: Vec<RelId>, makers: &mut Makers) {
-        let (bound, mut seen) = (self.bound, HashSet::default());
+        let bound = self.bound;
+        let mut seen = HashSet::default();
         let mut add = |clause: Clause, fingerprint: u64| makers.entry(clause).or_default().push(fingerprint);
         while let Some(rel) = open.pop() {
             if !seen.insert(rel) {
@@ -82,7 +83,9 @@ impl Collector<'_> {
             match &bound[rel].rel {
                 Rel::Scan(scan) if let Some(earlier) = self.tables.get(&scan.table.name) => {
                     for (clause, fingerprints) in earlier {
-                        fingerprints.iter().for_each(|fingerprint| add(*clause, *fingerprint));
+                        for fingerprint in fingerprints {
+                            add(*clause, *fingerprint);
+                        }
                     }
                 }
                 Rel::Scan(scan) => {

@@ -30,7 +30,8 @@ impl Tracer<'_> {
         }
         // Until it is known, a recursive CTE adds nothing to itself.
         self.rows[rel.index()] = Some(Rows::default());
-        let (bound, deciding) = (self.bound, |deciders: Sources| Rows { deciders, order: Sources::default() });
+        let bound = self.bound;
+        let deciding = |deciders: Sources| Rows { deciders, order: Sources::default() };
         let mut rows = match &bound[rel].rel {
             Rel::Scan(scan) => deciding(self.scanned(scan)),
             Rel::Use(named) => self.rows_of(bound[*named].body),
@@ -70,7 +71,8 @@ impl Tracer<'_> {
     fn joined(&mut self, join: RelId, inputs: &[JoinInput]) -> Rows {
         let mut rows = self.rows_of(inputs[0].rel);
         for (number, input) in inputs.iter().enumerate().skip(1) {
-            let (next, condition) = (self.rows_of(input.rel), self.conditions(&input.condition));
+            let next = self.rows_of(input.rel);
+            let condition = self.conditions(&input.condition);
             rows.order = Sources::union([rows.order, next.order]);
             let (kept, optional, is_unique) = match input.kind {
                 JoinKind::Left => (rows.deciders, next.deciders, input.is_unique),
@@ -94,9 +96,15 @@ impl Tracer<'_> {
         let mut deciders = vec![self.conditions(select.filter.iter().chain(&select.group_by).chain(&select.having))];
         let order = Sources::union([self.expressions(&select.order_by, &[]), input.order.clone()]);
         deciders.extend(select.generators.iter().map(|call| self.generated_rows(call)).collect::<Vec<_>>());
-        deciders.extend((!select.limit.is_empty()).then(|| order.clone()));
-        deciders.extend(select.sees_order.then_some(input.order));
-        deciders.extend(select.distinct.then(|| self.columns(&select.columns, &[])));
+        if !select.limit.is_empty() {
+            deciders.push(order.clone());
+        }
+        if select.sees_order {
+            deciders.push(input.order);
+        }
+        if select.distinct {
+            deciders.push(self.columns(&select.columns, &[]));
+        }
         if select.counts_rows && !self.outer_joins.is_empty() {
             self.also_used.push(self.repeating(&input.deciders));
         }
@@ -117,11 +125,14 @@ impl Tracer<'_> {
     fn combined(&mut self, branches: &[Branch]) -> Rows {
         let compared =
             branches.iter().rposition(|branch| branch.operator != SetOperator::UnionAll).map_or(0, |last| last + 1);
-        let (mut deciders, mut order) = (Vec::new(), Vec::new());
+        let mut deciders = Vec::new();
+        let mut order = Vec::new();
         for (index, branch) in branches.iter().enumerate() {
             let rows = self.rows_of(branch.rel);
             deciders.push(rows.deciders);
-            deciders.extend((index < compared).then(|| self.columns(&branch.columns, &[]).used_as(Use::Condition)));
+            if index < compared {
+                deciders.push(self.columns(&branch.columns, &[]).used_as(Use::Condition));
+            }
             order.push(rows.order);
         }
         Rows { deciders: Sources::union(deciders), order: Sources::union(order) }

@@ -110,7 +110,9 @@ impl Sources {
         let mut all = Vec::with_capacity(2 * (first.len() + second.len()));
         all.extend_from_slice(&first);
         all.extend_from_slice(&second);
-        parts.for_each(|part| all.extend_from_slice(&part));
+        for part in parts {
+            all.extend_from_slice(&part);
+        }
         all.into()
     }
 

@@ -80,7 +80,8 @@ impl Tracer<'_> {
             Definition::Presumed(of) => self.column(*of, if bound[*of].is_open { &[] } else { steps }),
             Definition::Recursive { cte, position } => {
                 // The set is filled in afterwards, since it may lead back to itself.
-                let (reference, set) = (self.share(Sources::default(), Use::Value), self.result.shared.len() - 1);
+                let reference = self.share(Sources::default(), Use::Value);
+                let set = self.result.shared.len() - 1;
                 self.values[column.index()] = Some(reference.clone());
                 self.result.shared[set] =
                     self.columns(bound[*cte].columns.get(*position..=*position).unwrap_or_default(), &[]);

@@ -66,9 +66,13 @@ impl Access {
             }
             follower.statement = index;
             let origins: Vec<Origins> = actions.iter().map(|action| follower.read_for(action)).collect();
-            actions.iter().zip(origins).for_each(|(action, origins)| follower.apply(action, origins));
+            for (action, origins) in actions.iter().zip(origins) {
+                follower.apply(action, origins);
+            }
         }
-        bound.arms.last().into_iter().for_each(|arm| follower.leave_arm(*arm));
+        if let Some(arm) = bound.arms.last() {
+            follower.leave_arm(*arm);
+        }
         follower.read_unused_queries();
         follower.leave_out_scratch();
         follower.add_upkeep();
@@ -86,7 +90,8 @@ impl<'a> Follower<'a> {
     }
 
     fn table(&mut self, table: &TableRef) -> &mut TableState {
-        let (state, arm) = (self.tables.entry(table.name).or_default(), self.bound.arms[self.statement]);
+        let state = self.tables.entry(table.name).or_default();
+        let arm = self.bound.arms[self.statement];
         state.arms = Some((state.arms.map_or(arm, |(first, _)| first), arm));
         state
     }
@@ -111,7 +116,9 @@ impl<'a> Follower<'a> {
         if origins.is_empty() {
             origins.insert(None);
         }
-        scans.into_iter().for_each(|scan| self.add_read(scan, Purpose::Query));
+        for scan in scans {
+            self.add_read(scan, Purpose::Query);
+        }
         origins
     }
 
@@ -145,7 +152,9 @@ impl<'a> Follower<'a> {
 
     /// A CTE that nothing uses still counts as read: nothing says that the engine skips it.
     fn read_unused_queries(&mut self) {
-        self.tables.values_mut().for_each(|state| state.replaced = state.is_gone.then_some(Replaced::Created));
+        for state in self.tables.values_mut() {
+            state.replaced = state.is_gone.then_some(Replaced::Created);
+        }
         for (index, named) in self.bound.named.iter().enumerate().rev() {
             if self.walker.used[index] || named.is_foreign {
                 continue;
@@ -153,17 +162,18 @@ impl<'a> Follower<'a> {
             self.statement = named.statement;
             let scans = self.walker.scans([named.body]);
             let tables = scans.iter().map(|scan| scan.table.name).collect();
-            self.access.unused.extend((!named.is_repeat).then_some(UnusedQuery {
-                name: named.name,
-                span: named.span,
-                tables,
-            }));
-            scans.into_iter().for_each(|scan| self.add_read(scan, Purpose::Query));
+            if !named.is_repeat {
+                self.access.unused.push(UnusedQuery { name: named.name, span: named.span, tables });
+            }
+            for scan in scans {
+                self.add_read(scan, Purpose::Query);
+            }
         }
     }
 
     fn leave_out_scratch(&mut self) {
-        let (access, tables) = (&mut self.access, &self.tables);
+        let access = &mut self.access;
+        let tables = &self.tables;
         access.scratch = tables
             .iter()
             .filter_map(|(table, state)| Some((*table, state.created.filter(|_| state.is_gone)?)))
@@ -198,10 +208,13 @@ fn inputs(action: &Action) -> impl Iterator<Item = RelId> {
 /// The reads and writes that `lineage` lists, as the script names them: views are not opened, scratch tables count,
 /// and upkeep does not.
 pub fn listed_tables(bound: &Bound) -> (BTreeSet<TableName>, BTreeSet<TableName>) {
-    let (mut walker, mut reads, mut writes) = (Walker::new(bound), BTreeSet::new(), BTreeSet::new());
+    let mut walker = Walker::new(bound);
+    let mut reads = BTreeSet::new();
+    let mut writes = BTreeSet::new();
     let mut add_reads = |scans: Vec<Found<'_>>| {
-        reads
-            .extend(scans.iter().filter(|scan| scan.via.is_none() && !scan.table.temporary).map(|scan| scan.table.name))
+        reads.extend(
+            scans.iter().filter(|scan| scan.via.is_none() && !scan.table.temporary).map(|scan| scan.table.name),
+        );
     };
     for action in bound.statements.iter().flatten() {
         let scans = walker.scans(inputs(action));

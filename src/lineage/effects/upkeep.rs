@@ -16,7 +16,8 @@ impl Follower<'_> {
         let mut used: HashSet<TableName> =
             self.access.reads.iter().map(|read| read.table).chain(stored.iter().copied()).collect();
         used.extend(self.access.scratch.iter().map(|(table, _)| *table));
-        let (exports, makes_files) = (self.access.exports, self.access.exports || !stored.is_empty());
+        let exports = self.access.exports;
+        let makes_files = self.access.exports || !stored.is_empty();
         for (index, action) in self.actions() {
             self.statement = index;
             let Some(table) = action.target().filter(|table| self.outlasts_script(table)) else { continue };

@@ -35,7 +35,9 @@ impl<'a> Follower<'a> {
                 let is_new = !if_not_exists || state.was_dropped || target.table.temporary;
                 state.created.get_or_insert(target.table.span);
                 (state.is_gone, state.is_external) = (false, state.is_external || *external);
-                state.cleared.extend((!if_not_exists).then(Vec::new));
+                if !if_not_exists {
+                    state.cleared.insert(Vec::new());
+                }
                 if is_new && (rows.is_some() || !external) {
                     self.replace(&target.table, Replaced::Created);
                 }
@@ -131,17 +133,22 @@ impl<'a> Follower<'a> {
             state.replaced = state.replaced.or((!is_partitioned).then_some(Replaced::Overwritten));
         }
         let kind = if overwrite { WriteKind::Overwrite } else { WriteKind::Append };
-        rows.into_iter().for_each(|values| self.write(&target.table, kind, values, columns(target), fills));
+        for values in rows {
+            self.write(&target.table, kind, values, columns(target), fills);
+        }
     }
 
     fn change(&mut self, change: &'a Change, is_from_elsewhere: bool) {
-        let (table, filter) = (&change.target.table, picked_rows(self.bound, &change.picked));
+        let table = &change.target.table;
+        let filter = picked_rows(self.bound, &change.picked);
         let mut values = pinned_by(&filter);
         values.retain(|(column, _)| change.assignments.iter().all(|(assigned, _)| *assigned != Some(*column)));
         let conjuncts = change.picked.condition.iter().flat_map(Expr::conjuncts);
         let conditions = conjuncts.filter(|part| !is_plainly_true(part)).count();
         let prunes = conditions == 1 && filter.required().any(|atom| atom.comparison == Comparison::Less);
-        self.table(table).cleared.extend((change.deletes && !prunes).then(Vec::new));
+        if change.deletes && !prunes {
+            self.table(table).cleared.insert(Vec::new());
+        }
         let only_deletes = change.deletes && change.source.is_none();
         // A DELETE of everything, or of whole days or partitions, makes room. So does any before the script's own INSERT.
         let is_partition = |column: Name| change.target.partitions.iter().any(|partition| partition.column == column);
@@ -169,10 +176,13 @@ impl<'a> Follower<'a> {
     }
 
     fn clear(&mut self, target: &Target) {
-        let (table, mut values) = (&target.table, static_values(target));
+        let table = &target.table;
+        let mut values = static_values(target);
         let is_range = |partition: &Partition| matches!(partition.value, PartitionValue::Static(comparison, _) if comparison != Comparison::Equal);
         let is_range = target.partitions.iter().any(is_range);
-        self.table(table).cleared.extend((!is_range).then(|| values.clone()));
+        if !is_range {
+            self.table(table).cleared.insert(values.clone());
+        }
         if !target.has_partition_clause {
             self.replace(table, Replaced::Overwritten);
             return self.write(table, WriteKind::Clear, values, Vec::new(), false);
@@ -186,14 +196,17 @@ impl<'a> Follower<'a> {
         let state = self.table(table);
         // A table that the script has made stays its own, however often it is emptied.
         let how = if state.replaced == Some(Replaced::Created) { Replaced::Created } else { how };
-        (state.replaced, state.origins, state.is_gone) = (Some(how), None, false);
+        state.replaced = Some(how);
+        state.origins = None;
+        state.is_gone = false;
     }
 
     fn drop_table(&mut self, table: &TableRef) {
         self.write(table, WriteKind::Drop, Vec::new(), Vec::new(), false);
         let state = self.table(table);
         state.cleared.insert(Vec::new());
-        (state.was_dropped, state.replaced) = (true, None);
+        state.was_dropped = true;
+        state.replaced = None;
         state.is_gone = state.created.is_some() && !table.temporary;
     }
 
@@ -208,7 +221,8 @@ impl<'a> Follower<'a> {
         if table.temporary {
             return;
         }
-        let (statement, state) = (self.statement, self.table(table));
+        let statement = self.statement;
+        let state = self.table(table);
         state.is_gone = false;
         state.first_filled = state.first_filled.or(fills.then_some(statement));
         let differs = |(column, cleared): &(Name, Term)| {

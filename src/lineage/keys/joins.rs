@@ -47,11 +47,13 @@ impl<'a> Fold<'a> {
             if matches!(input.kind, JoinKind::Semi | JoinKind::Anti) {
                 continue;
             }
-            let (before, own) = (rel..input.rel, input.rel..self.bound[input.rel].end);
+            let before = rel..input.rel;
+            let own = input.rel..self.bound[input.rel].end;
             let stays_as_joined = |input: &JoinInput| !matches!(input.kind, JoinKind::Right | JoinKind::Full);
             let filter = filter.filter(|_| input.kind == JoinKind::Inner && inputs.iter().all(stays_as_joined));
             let on = input.condition.as_ref().or(filter);
-            let (left, right) = (self.side(rows, on, &before, &own), self.side(next, on, &own, &before));
+            let left = self.side(rows, on, &before, &own);
+            let right = self.side(next, on, &own, &before);
             let repeats =
                 [(&right, &left), (&left, &right)].map(|(many, other)| self.repeat(rel, input.span, on?, many, other));
             rows = self.joined(input, left, right);
@@ -72,7 +74,8 @@ impl<'a> Fold<'a> {
         let bound = self.bound;
         let is_in =
             |column: ColumnId, rels: &std::ops::Range<RelId>| home(bound, column).is_some_and(|it| rels.contains(&it));
-        let (mut joined, mut fixed) = (Vec::new(), Vec::new());
+        let mut joined = Vec::new();
+        let mut fixed = Vec::new();
         for part in on.into_iter().flat_map(Expr::conjuncts) {
             for (column, other) in self.equated(part).into_iter().filter(|(column, _)| is_in(*column, rels)) {
                 let columns = columns_in(other);

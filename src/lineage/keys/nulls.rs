@@ -54,7 +54,8 @@ fn add_rejected(condition: &Expr, truth: bool, columns: &mut Vec<ColumnId>) {
             }
         }
         Operation::And | Operation::Or => {
-            let (mut in_all, mut in_next) = (Vec::new(), Vec::new());
+            let mut in_all = Vec::new();
+            let mut in_next = Vec::new();
             add_rejected(&operands[0], truth, &mut in_all);
             for part in &operands[1..] {
                 in_next.clear();
@@ -165,7 +166,8 @@ impl Fold<'_> {
     }
 
     fn cause_of_null(&self, column: ColumnId) -> (String, Option<Span>) {
-        let (bound, mut cause) = (self.bound, ("its value may be NULL".to_owned(), None));
+        let bound = self.bound;
+        let mut cause = ("its value may be NULL".to_owned(), None);
         let own = |rel: RelId, span: Span| (!bound[rel].is_repeat).then_some(span);
         walk(bound, vec![column], |column| {
             cause = match &bound[column].definition {

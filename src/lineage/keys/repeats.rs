@@ -54,8 +54,8 @@ impl Fold<'_> {
         if self.standard == Standard::Proof || many.rows.keys.is_empty() || many.is_unique() {
             return None;
         }
-        let (through_join, constant) =
-            (many.rows.determined_by(many.joined.iter().copied()), many.rows.determined_by([]));
+        let through_join = many.rows.determined_by(many.joined.iter().copied());
+        let constant = many.rows.determined_by([]);
         let is_joined = |attribute: &Attribute| through_join.contains(attribute) && !constant.contains(attribute);
         let mut keys = many.rows.keys.iter().filter(|key| key.origin != KeyOrigin::Derived);
         let key = keys.find(|key| key.parts.iter().any(|(attribute, _)| is_joined(attribute)))?;
@@ -166,7 +166,7 @@ impl Fold<'_> {
                         open.push((&operands[0], &operands[1..=*partition_keys]));
                     }
                     ExprKind::Over { operands, .. } => {
-                        open.extend(operands[0].operands().iter().map(|it| (it, groups)))
+                        open.extend(operands[0].operands().iter().map(|it| (it, groups)));
                     }
                     // Its filter may pick one of the repeated rows.
                     ExprKind::Apply(Operation::Filtered, operands)
@@ -216,7 +216,8 @@ impl Fold<'_> {
     }
 
     fn report_repeat(&mut self, repeat: &Repeat, reached: Span, harm: String) {
-        let (key, missing) = (join(&repeat.key, ", "), join(repeat.missing.iter().map(|(_, name)| name), " and "));
+        let key = join(&repeat.key, ", ");
+        let missing = join(repeat.missing.iter().map(|(_, name)| name), " and ");
         let mut labels = vec![(reached, harm)];
         let (owner, keyed_table) = match repeat.origin {
             KeyOrigin::Table(table) => (table.to_string(), Some(table)),

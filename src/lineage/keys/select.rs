@@ -29,7 +29,8 @@ fn is_same(first: &Expr, second: &Expr) -> bool {
         (ExprKind::Apply(a, _), ExprKind::Apply(b, _)) => a == b,
         _ => false,
     };
-    let (ours, theirs) = (first.operands(), second.operands());
+    let ours = first.operands();
+    let theirs = second.operands();
     has_same_head && ours.len() == theirs.len() && ours.iter().zip(theirs).all(|(a, b)| is_same(a, b))
 }
 

@@ -97,7 +97,8 @@ impl Fold<'_> {
     fn empty(&mut self, table: &TableRef, is_certain: bool) {
         let written = self.changed(table);
         if is_certain {
-            (written.stored, written.is_whole) = (None, true);
+            written.stored = None;
+            written.is_whole = true;
         }
     }
 
@@ -126,7 +127,8 @@ impl Fold<'_> {
 
     /// The facts of the rows that one statement stores.
     fn stored(&mut self, target: &Target, rows: &Rows) -> Stored {
-        let (table, knowledge) = (&target.table, self.knowledge(rows.rel));
+        let table = &target.table;
+        let knowledge = self.knowledge(rows.rel);
         let partitions: Vec<Name> = target.partitions.iter().map(|partition| partition.column).collect();
         let named: Vec<(Name, ColumnId)> = rows.columns.iter().filter_map(|(name, id)| Some(((*name)?, *id))).collect();
         self.check_key_of(target, &named, &knowledge);
@@ -143,7 +145,8 @@ impl Fold<'_> {
         let constant = knowledge.determined_by([]);
         let mut kept: Vec<(Name, Attribute)> = Vec::with_capacity(named.len());
         for &(name, column) in &named {
-            let (attribute, ty) = (self.attributes.of(column), &self.bound[column].ty);
+            let attribute = self.attributes.of(column);
+            let ty = &self.bound[column].ty;
             // NULL and the empty text go into one partition.
             let may_merge = self.standard == Standard::Proof
                 && partitions.contains(&name)
