@@ -79,7 +79,8 @@ impl Published {
 
 /// Where a span of `old` lies in `new`. `None` if the edit has touched it.
 fn moved(span: Span, old: &str, new: &str) -> Option<Span> {
-    let (start, end) = (span.start as usize, span.end as usize);
+    let start = span.start as usize;
+    let end = span.end as usize;
     if new.starts_with(&old[..end]) {
         return Some(span);
     }

@@ -64,7 +64,8 @@ pub fn serve(connection: &Connection, folder: &Path, open_cache: &(dyn Fn(&Path)
     let pool = |threads| rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).num_threads(threads).build();
     let no_threads = |error| Error::cannot("start threads", error);
     // Each has its own pool, so that a keystroke never queues behind the analysis of a whole project.
-    let (quick, whole) = (pool(1).map_err(no_threads)?, pool(0).map_err(no_threads)?);
+    let quick = pool(1).map_err(no_threads)?;
+    let whole = pool(0).map_err(no_threads)?;
     let (jobs, queued_jobs) = unbounded();
     let (reporter, reports) = unbounded();
     let worker = Worker::new(folders, open_cache, connection.sender.clone(), reporter);

@@ -67,7 +67,8 @@ impl Asked<'_> {
 
     pub fn answer(&self, root: &Path, analysis: &Analysis, cache: &Cache, editor: &Sender<Message>) -> Result<Value> {
         let Some(file) = self.text(analysis) else { return Ok(Value::Null) };
-        let (cursor, parameters) = (self.cursor(&file), &self.request.params);
+        let cursor = self.cursor(&file);
+        let parameters = &self.request.params;
         let locations = |places: Vec<Place>| places.iter().map(|place| self.documents.location(root, place)).collect();
         Ok(match self.request.method.trim_start_matches("textDocument/") {
             "codeAction" => self.code_actions(root, &file, analysis),

@@ -132,7 +132,7 @@ impl<'a> Worker<'a> {
             }
             match &watched.outcome {
                 Ok((analysis, findings)) => {
-                    report(&root, files, findings.clone(), Some(Arc::clone(analysis)), watched.took)
+                    report(&root, files, findings.clone(), Some(Arc::clone(analysis)), watched.took);
                 }
                 Err(error) => report(&root, files, vec![as_finding(error)], None, watched.took),
             }
