@@ -84,12 +84,16 @@ fn table_duty(name: TableName, analysis: &Analysis, statements: &Statements<'_>)
     let alter = Alter { name, table, dialect: analysis.project.settings.dialect };
     let alterable: HashMap<Name, &ColumnDefinition> =
         table.alterable_columns().into_iter().map(|it| (it.name, it)).collect();
-    let (mut columns, mut position) = (Vec::new(), ColumnPosition::First);
+    let mut columns = Vec::new();
+    let mut position = ColumnPosition::First;
     for (column, ty) in catalog.schema(name)?.columns.iter() {
         let declared = alterable.get(column);
-        let placed = |column: &&ColumnDefinition| match alter.can_insert_between() {
-            true => format!("{} {}", spelling::column(column), spelling::position(position)),
-            false => spelling::column(column),
+        let placed = |column: &&ColumnDefinition| {
+            if alter.can_insert_between() {
+                format!("{} {}", spelling::column(column), spelling::position(position))
+            } else {
+                spelling::column(column)
+            }
         };
         columns.push(ColumnDuty {
             name: *column,
@@ -108,7 +112,8 @@ fn table_duty(name: TableName, analysis: &Analysis, statements: &Statements<'_>)
 }
 
 fn add_views(duties: &mut Duties, Analysis { scripts, graph, .. }: &Analysis, statements: &Statements<'_>) {
-    let (catalog, history) = (&scripts.catalog, &scripts.catalog.history);
+    let catalog = &scripts.catalog;
+    let history = &scripts.catalog.history;
     let is_kept = |view: &TableName| is_lasting(*view, history) && is_kept_view(history.definitions(*view));
     let names: BTreeSet<TableName> =
         catalog.view_names().filter(|it| !history.definitions(*it).is_empty()).filter(is_kept).collect();
@@ -119,7 +124,8 @@ fn add_views(duties: &mut Duties, Analysis { scripts, graph, .. }: &Analysis, st
         if creation.is_materialized || !can_be_stored(&creation.sql) {
             continue;
         }
-        let (mut needed, mut tables) = (BTreeSet::from([views.len()]), BTreeSet::new());
+        let mut needed = BTreeSet::from([views.len()]);
+        let mut tables = BTreeSet::new();
         for used in creation.uses {
             match below.get(&used) {
                 Some((inner_views, inner_tables)) => {
@@ -186,7 +192,8 @@ impl Planner<'_> {
 
     /// A reader that has changed may need the new table. It gets it only if one of the `keepers` has run before it.
     fn readers_wait_for(&self, table: TableName, keepers: &[Node], changed: &HashSet<TableName>) -> bool {
-        let (graph, old) = (&self.after.graph, &self.before.graph);
+        let graph = &self.after.graph;
+        let old = &self.before.graph;
         let fingerprint =
             |task: &Task, analysis: &Analysis| task.script(&analysis.scripts).map(|it| it.outline.fingerprint);
         graph.tasks.iter().enumerate().all(|(node, task)| {

@@ -173,7 +173,8 @@ impl<'a> Planner<'a> {
 
     /// Only what no script names any more is dropped. A table whose DDL has merely been deleted stays.
     fn plan_drops(&mut self) {
-        let (old, new) = (&self.before.scripts.catalog.history, &self.after.scripts.catalog.history);
+        let old = &self.before.scripts.catalog.history;
+        let new = &self.after.scripts.catalog.history;
         let tasks = &self.after.graph.tasks;
         let mut in_use: HashSet<TableName> = tasks.iter().flat_map(|task| task.access.read_tables()).collect();
         in_use.extend(tasks.iter().flat_map(|task| task.access.written_tables()));

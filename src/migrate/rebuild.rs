@@ -25,7 +25,8 @@ impl Planner<'_> {
             format!("DROP TABLE {name}"),
             creation.sql,
         ];
-        let (mut columns, mut clause) = (alter.table.alterable_columns(), String::new());
+        let mut columns = alter.table.alterable_columns();
+        let mut clause = String::new();
         if !alter.is_lakehouse() && !alter.table.partitions.is_empty() {
             columns.extend(alter.table.partition_columns());
             clause =

@@ -43,10 +43,12 @@ fn ddl_files(scripts: &[Script]) -> impl Iterator<Item = (usize, &Script)> {
 
 impl Planner<'_> {
     pub(super) fn new_statements(&self) -> Vec<NewStatement> {
-        let (old, new) = (&self.before.scripts, &self.after.scripts);
+        let old = &self.before.scripts;
+        let new = &self.after.scripts;
         let fingerprints =
             |all: &[Script]| -> HashSet<u64> { ddl_files(all).map(|(_, it)| it.outline.fingerprint).collect() };
-        let (old_files, new_files) = (fingerprints(&old.all), fingerprints(&new.all));
+        let old_files = fingerprints(&old.all);
+        let new_files = fingerprints(&new.all);
         // A statement of a file that has been edited or deleted may merely have moved.
         let mut known = HashSet::default();
         for (_, script) in ddl_files(&old.all).filter(|(_, it)| !new_files.contains(&it.outline.fingerprint)) {
@@ -224,7 +226,8 @@ impl Planner<'_> {
         new: &NewStatement,
     ) {
         let export = self.after.scripts.catalog.metastore.schema(name);
-        let (mut after, mut renames) = (before.clone(), Renames::default());
+        let mut after = before.clone();
+        let mut renames = Renames::default();
         for alteration in alterations {
             if let Alteration::Add(column, _) = alteration
                 && before.has(column.name)
@@ -276,7 +279,9 @@ impl Planner<'_> {
         let scripts = &self.after.scripts;
         let others = scripts.all.iter().enumerate().filter(|(index, _)| *index != new.script);
         let known: BTreeSet<TableName> = others.flat_map(|(_, script)| &script.outline.tables).copied().collect();
-        if let (false, Some(near)) = (known.contains(&table), nearest(&table, known.iter().map(|it| it.as_str()))) {
+        if !known.contains(&table)
+            && let Some(near) = nearest(&table, known.iter().map(|it| it.as_str()))
+        {
             let message = format!("nothing creates or uses {table}");
             self.add_fault(Finding::new(self.place_of(new), message, format!("did you mean `{near}`?")));
         }

@@ -85,14 +85,17 @@ pub fn creation_as_written(
     let kind = head
         .split_whitespace()
         .filter(|word| !"CREATE ALTER OR REPLACE IF NOT EXISTS".split(' ').any(|it| it == *word));
-    let (kind, name) = (join(kind, " "), table_in_sql(table));
+    let kind = join(kind, " ");
+    let name = table_in_sql(table);
     let is_materialized = kind.contains("MATERIALIZED");
     let mut sql = match create.kind {
         CreateKind::View | CreateKind::AlteredView if !is_materialized => format!("CREATE OR REPLACE VIEW {name}"),
         _ => format!("CREATE {kind} IF NOT EXISTS {name}"),
     };
     let mut rest = Span { start: create.target.span.end, end: statement.span.end };
-    if let (Some(altered), Some(listed)) = (altered, create.columns_span) {
+    if let Some(altered) = altered
+        && let Some(listed) = create.columns_span
+    {
         let stands_apart = |column: &&ColumnDefinition| {
             altered.is_partition(column.name) && create.columns.iter().all(|listed| listed.name != column.name)
         };

@@ -43,7 +43,8 @@ impl Alter<'_> {
 
     /// `difference` is one of `all`.
     pub(super) fn way(&self, difference: &Difference<'_>, all: &[Difference<'_>], old: &TableDefinition) -> Way {
-        let (name, provider) = (self.name, self.table.storage.provider);
+        let name = self.name;
+        let provider = self.table.storage.provider;
         let is_hive = self.dialect == Dialect::Hive;
         let impossible = |column: Option<&ColumnDefinition>, what: String, safe_way: String| {
             Way::Impossible(Obstacle { span: column.map(|it| it.span), what, safe_way, is_doubtful: false })
@@ -136,11 +137,13 @@ impl Alter<'_> {
     }
 
     fn way_to_retype(&self, old: &ColumnDefinition, new: &ColumnDefinition) -> Way {
-        let (from, to) = (&old.ty, &new.ty);
+        let from = &old.ty;
+        let to = &new.ty;
         if is_widening(from, to) && self.can_widen() {
             return Way::Safe(self.retype(new));
         }
-        if let (Type::Struct(before), Type::Struct(after)) = (from, to)
+        if let Type::Struct(before) = from
+            && let Type::Struct(after) = to
             && self.can_insert_between()
             && after.starts_with(before)
         {
@@ -171,7 +174,8 @@ impl Planner<'_> {
     pub(super) fn plan_tables(&mut self, names: &BTreeSet<TableName>) {
         for &table in names {
             let new = self.new_definition(table);
-            let (stored, wanted) = (self.stored(table), Stored::defined(table, new, self.after));
+            let stored = self.stored(table);
+            let wanted = Stored::defined(table, new, self.after);
             match (stored, wanted) {
                 (Stored::View, Stored::View) | (Stored::Finished, _) => {}
                 (Stored::Absent, _) => self.create(table, new),
@@ -276,7 +280,8 @@ impl Planner<'_> {
         }
         for difference in &found {
             if let Difference::Renamed { old, new, is_guess: true } = difference {
-                let (old, new) = (old.name, new.name);
+                let old = old.name;
+                let new = new.name;
                 self.remark(
                     first,
                     format!("`{new}` is taken for `{old}` under a new name, and gets its values. Check that."),

@@ -20,7 +20,8 @@ pub(super) fn is_kept_view(definitions: &[Definition]) -> bool {
 
 impl Planner<'_> {
     pub(super) fn plan_views(&mut self, names: &BTreeSet<TableName>) {
-        let (old, new) = (&self.before.scripts.catalog, &self.after.scripts.catalog);
+        let old = &self.before.scripts.catalog;
+        let new = &self.after.scripts.catalog;
         let has_changed = |view: &TableName| match self.old_definition(*view) {
             None => new.history.definitions(*view).iter().all(|it| it.source.role == Role::Schema),
             // The engine notes a view's columns as it is made, so a `*` does not follow its table.
@@ -51,7 +52,8 @@ impl Planner<'_> {
 impl Statements<'_> {
     /// The statements that create `names`, each after those of the others that it uses.
     pub(super) fn in_order_of_use(&self, names: &BTreeSet<TableName>, history: &History) -> Vec<(TableName, Creation)> {
-        let (mut ordered, mut seen) = (Vec::new(), HashSet::default());
+        let mut ordered = Vec::new();
+        let mut seen = HashSet::default();
         for name in names {
             self.add_after_its_uses(*name, names, history, &mut seen, &mut ordered);
         }
