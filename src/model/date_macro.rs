@@ -39,7 +39,8 @@ impl DateMacros {
             return self.date(pattern, &[Step::of_seconds(seconds_of_days(offset)?)?]);
         };
         let (pattern, amount) = arguments.rsplit_once(',').unwrap_or((arguments, "0"));
-        let (pattern, amount) = (pattern.trim(), amount.trim());
+        let pattern = pattern.trim();
+        let amount = amount.trim();
         if function == "time" {
             let number: i16 = amount.trim_end_matches(char::is_alphabetic).parse().ok()?;
             let step = match amount.trim_start_matches(|c: char| !c.is_alphabetic()) {
@@ -54,8 +55,8 @@ impl DateMacros {
         }
         let number: i16 =
             amount.split('*').try_fold(1i16, |product, factor| product.checked_mul(factor.trim().parse().ok()?))?;
-        let (month_end, weeks) =
-            ([Step::StartOfMonth, Step::Months(1), Step::Days(-1)], Step::Days(number.checked_mul(7)?));
+        let month_end = [Step::StartOfMonth, Step::Months(1), Step::Days(-1)];
+        let weeks = Step::Days(number.checked_mul(7)?);
         let steps = match function {
             "this_day" => vec![],
             "last_day" => vec![Step::Days(-1)],
@@ -90,9 +91,10 @@ impl DateMacros {
         let is_dataworks = pattern.contains("hh24")
             || pattern.contains("mi")
             || !pattern.contains(['M', 'H']) && (pattern.contains("yy") || pattern.contains("dd"));
-        let pattern = match is_dataworks {
-            true => pattern.replace("mm", "MM").replace("hh24", "HH").replace("mi", "mm"),
-            false => pattern.to_owned(),
+        let pattern = if is_dataworks {
+            pattern.replace("mm", "MM").replace("hh24", "HH").replace("mi", "mm")
+        } else {
+            pattern.to_owned()
         };
         let format = strftime_of(&pattern)?.replace("%M", &format!("{:02}", self.0.0 % 60)).replace("%S", "00");
         let counts_hours = format.contains('H') || steps.iter().any(|step| matches!(step, Step::Hours(_)));
@@ -158,7 +160,8 @@ fn seconds_of_days(offsets: &str) -> Option<i64> {
 
 /// `-7*2` or `-1/24`.
 fn seconds_of_offset(offset: &str) -> Option<i64> {
-    let (mut seconds, mut divides) = (86_400i64, false);
+    let mut seconds = 86_400i64;
+    let mut divides = false;
     for part in offset.split_inclusive(['*', '/']) {
         let number: i64 = part.trim_end_matches(['*', '/']).trim().parse().ok()?;
         seconds = if divides { seconds.checked_div(number)? } else { seconds.checked_mul(number)? };

@@ -46,14 +46,19 @@ impl Namespace {
     /// As `USE` does, with `database` or `catalog.database`.
     pub fn enter_database(&mut self, typed: &str) {
         let (catalog, database) = typed.split_once('.').map_or((None, typed), |(catalog, rest)| (Some(catalog), rest));
-        catalog.into_iter().for_each(|catalog| self.enter_catalog(catalog));
+        if let Some(catalog) = catalog {
+            self.enter_catalog(catalog);
+        }
         self.database = Some(Name::from(database));
     }
 
     /// The same, as seen from the catalog and the database of `table`.
     pub fn beside(mut self, table: TableName) -> Self {
-        (self.catalog, self.database) = (None, None);
-        table.database().into_iter().for_each(|database| self.enter_database(database));
+        self.catalog = None;
+        self.database = None;
+        if let Some(database) = table.database() {
+            self.enter_database(database);
+        }
         self
     }
 }

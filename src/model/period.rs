@@ -105,7 +105,8 @@ impl Calendar {
         let Part::Hour(slot) = period.part else {
             return period.run_day.at(0, 0, 0, 0).saturating_add(HOUR * i32::from(hours));
         };
-        let (data, steps) = (self.zone.to_datetime(plus_hours(slot, -1)), i32::from(hours) + 1);
+        let data = self.zone.to_datetime(plus_hours(slot, -1));
+        let steps = i32::from(hours) + 1;
         let exists =
             |wall: &DateTime| self.zone.to_timestamp(*wall).is_ok_and(|time| self.zone.to_datetime(time) == *wall);
         let start = data.date().at(data.hour(), 0, 0, 0);

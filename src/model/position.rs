@@ -62,7 +62,8 @@ pub struct Origin {
 
 impl SourceFile {
     pub fn new(path: impl Into<String>, text: String) -> Arc<Self> {
-        let (mut text, mut carriage_returns) = (text, Vec::new());
+        let mut text = text;
+        let mut carriage_returns = Vec::new();
         if text.contains('\r') {
             let line_breaks = text.match_indices("\r\n").enumerate();
             carriage_returns = line_breaks.map(|(removed, (at, _))| (at - removed) as u32).collect();
@@ -112,7 +113,8 @@ impl Place {
             let within = Span { start: moved(span.start), end: moved(span.end) };
             return Self::new(&typed.file, if *is_copy { within } else { typed.span });
         }
-        let (start, end) = (span.start as usize, span.end.max(span.start) as usize);
+        let start = span.start as usize;
+        let end = span.end.max(span.start) as usize;
         let span = Span::new(file.text.floor_char_boundary(start), file.text.ceil_char_boundary(end));
         Self { file: Arc::clone(file), span }
     }

@@ -83,7 +83,8 @@ impl Type {
 
     /// The parts of two complex types side by side, if they are of one kind and have as many parts.
     pub fn paired_parts<'t>(&'t self, other: &'t Self) -> Option<Vec<(&'t Self, &'t Self)>> {
-        let (left, right) = (self.parts(), other.parts());
+        let left = self.parts();
+        let right = other.parts();
         let is_alike = self.is_complex() && std::mem::discriminant(self) == std::mem::discriminant(other);
         (is_alike && left.len() == right.len()).then(|| left.into_iter().zip(right).collect())
     }
