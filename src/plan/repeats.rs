@@ -37,7 +37,8 @@ impl RepeatOrder {
                 before.entry(task).or_default().earlier_turns.push(task);
             }
             for edge in graph.edges_into(task).filter(|edge| periods.contains_key(&edge.from)) {
-                let (writer, reader) = (graph.due(edge.from), graph.due(task));
+                let writer = graph.due(edge.from);
+                let reader = graph.due(task);
                 let reaches_back = edge.links.iter().any(|link| link.days.farthest != Some(0) || link.days.ahead > 0)
                     || edge.links.iter().any(|link| link.days.hours.is_some_and(|(_, farthest)| farthest != Some(0)));
                 let is_undated = graph.tasks[edge.from].holds_one_run();

@@ -53,7 +53,8 @@ impl Waits {
     }
 
     fn add_source(&mut self, graph: &Graph, edge: &Edge, source: &Source, days: Days) {
-        let (writer, reader) = (graph.cadence(edge.from), graph.cadence(edge.to));
+        let writer = graph.cadence(edge.from);
+        let reader = graph.cadence(edge.to);
         let (back, hours_back) = match days.hours {
             Some((hours, _)) if writer.is_hourly() => (hours, None),
             // An hour must not wait for tomorrow's delivery if there is any other that it may mean.
@@ -75,7 +76,8 @@ impl Waits {
     }
 
     fn add_task(&mut self, graph: &Graph, edge: &Edge, days: Days) {
-        let (writer, reader) = (graph.cadence(edge.from), graph.cadence(edge.to));
+        let writer = graph.cadence(edge.from);
+        let reader = graph.cadence(edge.to);
         let runs = Runs::of(edge, days, writer);
         if !reader.is_hourly() && edge.from != edge.to && reads_all_days(graph, edge) {
             // It starts behind the nearest day, and is empty for as long as the reader succeeds each night.
@@ -83,9 +85,12 @@ impl Waits {
             self.earlier.push(Runs { days, ahead: 0, reads_all: true, ..runs });
         }
         if writer.is_hourly() == reader.is_hourly() {
-            self.tasks.extend(edge.is_same_run().then_some(edge.from));
+            if edge.is_same_run() {
+                self.tasks.push(edge.from);
+            }
             let reaches_back = runs.hours.unwrap_or(runs.days).1 > 0;
-            let (writes, reads) = (graph.due(edge.from), graph.due(edge.to));
+            let writes = graph.due(edge.from);
+            let reads = graph.due(edge.to);
             let may_rest_on_last_due_run =
                 writes.skips_runs() && writes != reads && edge.links.iter().any(|link| link.carries_data());
             if reaches_back || may_rest_on_last_due_run {
