@@ -26,7 +26,8 @@ pub fn write_together(files: &[(impl AsRef<Path>, impl AsRef<[u8]>)]) -> Result<
     let failed = |path: &Path, error| Error::cannot(format!("write {}", path.display()), error);
     // Each file stays open, and so locked, until all are in place. They may be more than a process is allowed by default.
     _ = rlimit::increase_nofile_limit(u64::MAX);
-    let (mut written, mut swept) = (Vec::new(), BTreeSet::new());
+    let mut written = Vec::new();
+    let mut swept = BTreeSet::new();
     for (path, content) in files {
         let path = path.as_ref();
         let linked = || Some(path.parent()?.join(path.read_link().ok()?));
@@ -36,9 +37,10 @@ pub fn write_together(files: &[(impl AsRef<Path>, impl AsRef<[u8]>)]) -> Result<
         }
         written.push((write_beside(&target, content.as_ref()).map_err(|error| failed(path, error))?, target));
     }
-    written
-        .into_iter()
-        .try_for_each(|(file, path)| file.persist(&path).map(drop).map_err(|error| failed(&path, error.error)))
+    for (file, path) in written {
+        file.persist(&path).map(drop).map_err(|error| failed(&path, error.error))?;
+    }
+    Ok(())
 }
 
 fn folder_of(path: &Path) -> &Path {
@@ -138,7 +140,10 @@ pub fn replace_cache_file(
             .is_ok_and(|time| time.elapsed().is_ok_and(|age| age > UNUSED_CACHE_LIFE))
     };
     let others = std::fs::read_dir(folder)?.flatten().map(|entry| entry.path());
-    others.filter(|other| other.extension() == Some(extension) && is_old(other)).try_for_each(std::fs::remove_file)
+    for other in others.filter(|other| other.extension() == Some(extension) && is_old(other)) {
+        std::fs::remove_file(other)?;
+    }
+    Ok(())
 }
 
 pub fn remove_file(path: &Path) -> Result<()> {

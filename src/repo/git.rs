@@ -127,7 +127,8 @@ impl Git {
         let entry = |line: &str| {
             let (facts, path) = line.split_once('\t')?;
             let [mode, id] = fields.map(|field| facts.split(' ').nth(field));
-            let (mode, id) = (u32::from_str_radix(mode?, 8).ok()?, id?.parse().ok()?);
+            let mode = u32::from_str_radix(mode?, 8).ok()?;
+            let id = id?.parse().ok()?;
             Some(Entry { path: path.to_owned(), mode, id, is_sparse: facts.starts_with('S') })
         };
         String::from_utf8_lossy(&self.run(arguments)?).split_terminator('\0').map(entry).collect()
@@ -246,7 +247,9 @@ pub(super) fn released_source(
 ) -> Result<Option<String>, git2::Error> {
     let mut commits = repository.revwalk()?;
     commits.push(commit)?;
-    head.into_iter().try_for_each(|head| commits.hide(head))?;
+    if let Some(head) = head {
+        commits.hide(head)?;
+    }
     let source = |id: Oid| {
         let commit = repository.find_commit(id).ok()?;
         String::from_utf8_lossy(commit.message_bytes())

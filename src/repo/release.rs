@@ -71,16 +71,18 @@ impl Git {
                 let source = source.and_then(|id| repository.find_commit(id.parse().ok()?).ok()?.tree().ok());
                 let head = repository.head().and_then(|head| head.peel_to_tree()).ok();
                 let is_replaced = |entry: &IndexEntry| {
-                    let (path, content) = (String::from_utf8_lossy(&entry.path), || {
-                        repository.find_blob(entry.id).map(|blob| blob.content().to_vec()).unwrap_or_default()
-                    });
+                    let path = String::from_utf8_lossy(&entry.path);
+                    let content =
+                        || repository.find_blob(entry.id).map(|blob| blob.content().to_vec()).unwrap_or_default();
                     let holds = |tree: &Option<Tree<'_>>| {
                         tree.as_ref().is_some_and(|tree| tree.get_path(Path::new(&*path)).is_ok())
                     };
                     path.strip_prefix(&self.prefix)
                         .is_some_and(|path| is_ours(path, &content) || holds(&source) && !holds(&head))
                 };
-                old.iter().filter(|entry| !is_replaced(entry)).try_for_each(|entry| index.add(&entry))?;
+                for entry in old.iter().filter(|entry| !is_replaced(entry)) {
+                    index.add(&entry)?;
+                }
             }
             for file in files {
                 index.add(&entry(
@@ -164,7 +166,8 @@ fn message(repository: &Repository) -> String {
 }
 
 fn entry(path: String, id: Oid, executable: bool) -> IndexEntry {
-    let (never, mode) = (IndexTime::new(0, 0), if executable { 0o100755 } else { 0o100644 });
+    let never = IndexTime::new(0, 0);
+    let mode = if executable { 0o100755 } else { 0o100644 };
     IndexEntry {
         ctime: never,
         mtime: never,

@@ -218,7 +218,9 @@ impl Snapshot {
             (std::time::UNIX_EPOCH + std::time::Duration::from_secs(facts.ctime().try_into().ok()?), facts.ino())
         };
         #[cfg(not(unix))]
-        let (changed, number) = (facts.modified().ok()?, facts.created().ok());
+        let changed = facts.modified().ok()?;
+        #[cfg(not(unix))]
+        let number = facts.created().ok();
         let is_settled = now.duration_since(changed).ok()?.as_secs() > 2;
         is_settled.then(|| key_of((path, facts.len(), facts.modified().ok(), changed, number)))
     }

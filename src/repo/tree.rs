@@ -92,7 +92,9 @@ impl Tree {
                 _ if name.split('/').any(is_foreign) => {}
                 Item::File(content, is_sparse) => {
                     let is_absent = *is_sparse && !snapshot.root.join(&name).exists();
-                    snapshot.absent.extend(is_absent.then(|| Absent::Sparse(name.clone())));
+                    if is_absent {
+                        snapshot.absent.push(Absent::Sparse(name.clone()));
+                    }
                     files.push((name, content.clone()));
                 }
                 Item::Closed => snapshot.absent.push(Absent::Submodule(name)),
@@ -125,7 +127,9 @@ impl Tree {
     /// A path with no link in it; `None` for one that leaves the repository, or never ends.
     fn resolve(&self, path: &str, top: &Path) -> Option<String> {
         let parts = |path: &str| path.rsplit('/').map(str::to_owned).collect::<Vec<_>>();
-        let (mut done, mut open, mut links) = (Vec::new(), parts(path), 0);
+        let mut done = Vec::new();
+        let mut open = parts(path);
+        let mut links = 0;
         while let Some(part) = open.pop() {
             match part.as_str() {
                 "" | "." => continue,
