@@ -98,7 +98,8 @@ pub struct Addresses<'a> {
 }
 
 pub fn message(alert: &Alert<'_>, forecast: &Forecast<'_>, addresses: Addresses<'_>) -> Message {
-    let (graph, project) = (forecast.timing.graph, forecast.timing.project);
+    let graph = forecast.timing.graph;
+    let project = forecast.timing.project;
     let missed = alert.statuses.iter().filter(|status| status.level == Some(Level::Missed)).count();
     let at_risk = alert.statuses.iter().filter(|status| status.level.is_some()).count() - missed;
     let news = match (missed, at_risk) {
@@ -142,7 +143,8 @@ pub fn message(alert: &Alert<'_>, forecast: &Forecast<'_>, addresses: Addresses<
         .collect();
     let day = forecast.tonight.usual.day;
     let key = key_of_cause(project, day, alert.cause.as_deref().unwrap_or("night"));
-    let (subject, text) = (format!("{}{news}{cause}", heading(project, day)), lines.join("\n"));
+    let subject = format!("{}{news}{cause}", heading(project, day));
+    let text = lines.join("\n");
     if alert.is_recovery {
         return Message::resolving(key, subject, text);
     }
@@ -151,12 +153,13 @@ pub fn message(alert: &Alert<'_>, forecast: &Forecast<'_>, addresses: Addresses<
 }
 
 fn next_step(cause: Option<Node>, is_too_early: bool, forecast: &Forecast<'_>, addresses: Addresses<'_>) -> String {
-    let (graph, tonight) = (forecast.timing.graph, &forecast.tonight);
+    let graph = forecast.timing.graph;
+    let tonight = &forecast.tonight;
     let Some((node, name)) = cause.map(|node| (node, graph.name(node))) else {
-        return match is_too_early {
-            true => "Next: move the deadline, or see with `sqldag bottlenecks` what would shorten the night.".into(),
-            false => "Next: look at the cluster's load, and tell the owners above. `sqldag forecast` shows every task."
-                .into(),
+        return if is_too_early {
+            "Next: move the deadline, or see with `sqldag bottlenecks` what would shorten the night.".into()
+        } else {
+            "Next: look at the cluster's load, and tell the owners above. `sqldag forecast` shows every task.".into()
         };
     };
     let rerun = |day: Date| {
@@ -198,7 +201,8 @@ fn with_owner(node: Node, forecast: &Forecast<'_>) -> String {
 }
 
 fn state_of_cause(node: Node, forecast: &Forecast<'_>) -> String {
-    let (tonight, usual) = (&forecast.tonight, &forecast.tonight.usual);
+    let tonight = &forecast.tonight;
+    let usual = &forecast.tonight.usual;
     let clock = |instant| forecast.timing.clock(usual.day, instant);
     let usually = |words: String| if forecast.is_thin() { String::new() } else { format!(", and usually {words}") };
     let usually_at = |instant| usually(format!("does at {}", clock(instant)));
@@ -226,7 +230,8 @@ fn state_of_cause(node: Node, forecast: &Forecast<'_>) -> String {
 }
 
 fn line(status: &DeadlineStatus<'_>, forecast: &Forecast<'_>) -> String {
-    let (outlook, clock) = (status.outlook, |instant| forecast.timing.clock(forecast.tonight.usual.day, instant));
+    let outlook = status.outlook;
+    let clock = |instant| forecast.timing.clock(forecast.tonight.usual.day, instant);
     let state = match (forecast.tonight.progress[outlook.task].end(), status.level) {
         (Some(end), None) => format!("finished in time, at {}", clock(end)),
         (Some(end), Some(_)) => format!("finished {} late", Length::between(outlook.late_after, end)),

@@ -64,7 +64,8 @@ struct DeadlineGainJson {
 
 impl Bottlenecks<'_> {
     pub fn to_json(&self) -> BottlenecksJson<'_> {
-        let (graph, time) = (self.timing.graph, |instant: Instant| self.timing.rfc3339(instant));
+        let graph = self.timing.graph;
+        let time = |instant: Instant| self.timing.rfc3339(instant);
         let gain = |gain: &Gain| {
             let (task, from) = match gain.saving {
                 Saving::Task(task) => (task, None),

@@ -137,7 +137,8 @@ pub fn to_json<'a>(comparison: &'a Comparison<'_>, idle_scripts: &'a [&'a str], 
         help: comparison.remedy(gap),
     };
     let job = |id: JobId| {
-        let (job, script) = (comparison.job(id), comparison.script(id));
+        let job = comparison.job(id);
+        let script = comparison.script(id);
         let (reads, writes) = script.map(|script| listed_tables(&comparison.scripts.bound(script))).unwrap_or_default();
         let called = || {
             // The tasks of a DAG file share all that it opens, so only the place of a task's SQL tells its script.
@@ -155,7 +156,8 @@ pub fn to_json<'a>(comparison: &'a Comparison<'_>, idle_scripts: &'a [&'a str], 
         }
     };
     let schedule = |index: usize| {
-        let (schedule, needs) = (&comparison.schedules[index], comparison.needs(index));
+        let schedule = &comparison.schedules[index];
+        let needs = comparison.needs(index);
         let edge =
             |(from, to): &(usize, usize)| EdgeJson { from: &schedule.jobs[*from].name, to: &schedule.jobs[*to].name };
         let within = comparison.gaps_into(index).iter().filter(|gap| gap.writer.0 == index);

@@ -71,7 +71,9 @@ impl<'a> Deadlines<'a> {
     }
 
     fn task_json(&self, task: Node) -> TaskTimesJson {
-        let (timing, latest, duration) = (self.timing, self.latest[task], self.night.duration[task]);
+        let timing = self.timing;
+        let latest = self.latest[task];
+        let duration = self.night.duration[task];
         let time = |instant: Instant| timing.rfc3339(instant);
         TaskTimesJson {
             id: timing.graph.name(task).into(),
@@ -123,7 +125,8 @@ impl<'a> Deadlines<'a> {
     /// One line for each deadline.
     pub fn summary(&self) -> String {
         let row = |&(task, deadline): &(Node, Instant)| {
-            let (finish, path) = (self.night.finish[task], self.night.critical_path(task));
+            let finish = self.night.finish[task];
+            let path = self.night.critical_path(task);
             let is_guess = path.iter().any(|node| !self.night.arrives[*node] && self.timing.usual[*node].guess);
             let slack =
                 format!("{}{}", Length::between(finish, deadline), if finish > deadline { " (late)" } else { "" });
@@ -144,7 +147,9 @@ impl<'a> Deadlines<'a> {
     }
 
     pub fn human(&self) -> String {
-        let (timing, graph, day) = (self.timing, self.timing.graph, self.night.day);
+        let timing = self.timing;
+        let graph = self.timing.graph;
+        let day = self.night.day;
         let mut tasks = self.tasks.clone();
         tasks.sort_by_key(|task| {
             (
@@ -153,7 +158,9 @@ impl<'a> Deadlines<'a> {
             )
         });
         let row = |task: &Node| {
-            let (latest, duration, finish) = (self.latest[*task], self.night.duration[*task], self.night.finish[*task]);
+            let latest = self.latest[*task];
+            let duration = self.night.duration[*task];
+            let finish = self.night.finish[*task];
             let cells = [
                 Some(graph.name(*task).to_owned()),
                 Some(format!("{}{}", Length(duration), if timing.usual[*task].guess { " (guess)" } else { "" })),
@@ -180,7 +187,8 @@ impl<'a> Deadlines<'a> {
             );
         }
         text += &hours::punctuality(timing, &self.tasks);
-        let (guesses, left_out) = (tasks.iter().filter(|task| timing.usual[**task].guess).count(), self.left_out());
+        let guesses = tasks.iter().filter(|task| timing.usual[**task].guess).count();
+        let left_out = self.left_out();
         let notes = [
             self.targets
                 .is_empty()

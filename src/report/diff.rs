@@ -58,7 +58,8 @@ struct SlackText {
 impl Review<'_> {
     pub fn sections(&self, quote: Quote) -> Vec<(String, Vec<String>)> {
         let Diff { before, after, tasks, .. } = self.diff;
-        let (old, new) = (|node: &Node| quote(before.name(*node)), |node: &Node| quote(after.name(*node)));
+        let old = |node: &Node| quote(before.name(*node));
+        let new = |node: &Node| quote(after.name(*node));
         let ends =
             |graph: &Graph, edge: &Edge| format!("{} → {}", quote(graph.name(edge.from)), quote(graph.name(edge.to)));
         let how = |edge: &Edge| format!("{}, {}", edge.kind().as_str(), edge.days());
@@ -249,7 +250,9 @@ impl Review<'_> {
         texts.extend(self.sections(markup::slack_code).into_iter().map(section));
         let statements = self.statements(SLACK_STATEMENT_BYTES, |sql| markup::slack(sql).replace("```", "'''"));
         texts.extend(statements.map(|sql| format!("*{STATEMENTS_TITLE}*\n```\n{sql}\n```")));
-        texts.extend(self.is_empty().then(|| "No change to tasks, edges or deadlines.".to_owned()));
+        if self.is_empty() {
+            texts.push("No change to tasks, edges or deadlines.".to_owned());
+        }
         let block =
             |text: String| SlackBlock { kind: "section", text: SlackText { kind: "mrkdwn", text, verbatim: true } };
         SlackMessage {
@@ -261,7 +264,9 @@ impl Review<'_> {
     /// What changed, and as much around it as fits.
     fn picture(&self) -> Option<String> {
         let Diff { before, after, tasks, .. } = self.diff;
-        let (mut text, mut drawn, mut lines) = (String::new(), BTreeSet::new(), BTreeSet::new());
+        let mut text = String::new();
+        let mut drawn = BTreeSet::new();
+        let mut lines = BTreeSet::new();
         let touched = self.diff.touched();
         let added = self.diff.added_edges.iter().map(|edge| (*after, *edge, "== new ==>"));
         let changed = self.diff.changed_edges.iter().map(|(_, edge)| (*after, *edge, "== changed ==>"));

@@ -20,7 +20,9 @@ pub fn human(findings: &[Finding], terminal: Terminal) -> String {
 /// How many there are of each rule, errors first, and where to start.
 pub fn by_rule(findings: &[Finding]) -> String {
     let mut counts: HashMap<(Severity, &str), usize> = HashMap::default();
-    findings.iter().for_each(|finding| *counts.entry((finding.severity, finding.rule)).or_default() += 1);
+    for finding in findings {
+        *counts.entry((finding.severity, finding.rule)).or_default() += 1;
+    }
     let mut counts: Vec<_> = counts.into_iter().collect();
     counts.sort_by_key(|((severity, rule), count)| (*severity, std::cmp::Reverse(*count), *rule));
     let rows: Vec<_> = counts
@@ -166,7 +168,8 @@ pub fn code_quality(findings: &[Finding], prefix: &str) -> Vec<CodeQualityItem> 
 pub fn junit(findings: &[Finding], prefix: &str) -> String {
     let case = |(fingerprint, finding): (String, &Finding)| {
         let kind = if finding.severity == Severity::Error { "failure" } else { "skipped" };
-        let (message, file) = (xml(&finding.message), xml(&format!("{prefix}{}", finding.place.path())));
+        let message = xml(&finding.message);
+        let file = xml(&format!("{prefix}{}", finding.place.path()));
         let text = xml(&format!(
             "{}: {}\n{}\nhelp: {}",
             finding.place,

@@ -60,7 +60,8 @@ struct OutlookJson {
 }
 
 pub fn to_json(forecast: &Forecast<'_>) -> ForecastJson {
-    let (timing, tonight) = (forecast.timing, &forecast.tonight);
+    let timing = forecast.timing;
+    let tonight = &forecast.tonight;
     let task = |outlook: &Outlook| OutlookJson {
         id: timing.graph.name(outlook.task),
         state: tonight.progress[outlook.task].as_str(),
@@ -108,11 +109,9 @@ pub fn stale_history(forecast: &Forecast<'_>, history: &History) -> Option<Strin
 /// A sentence for each task at which the night stands still.
 fn blockages(forecast: &Forecast<'_>) -> Vec<String> {
     let mut blocked: BTreeMap<Node, usize> = BTreeMap::new();
-    forecast
-        .outlooks
-        .iter()
-        .filter_map(|outlook| outlook.stopped_by)
-        .for_each(|node| *blocked.entry(node).or_default() += 1);
+    for node in forecast.outlooks.iter().filter_map(|outlook| outlook.stopped_by) {
+        *blocked.entry(node).or_default() += 1;
+    }
     let sentence = |(node, tasks): (Node, usize)| {
         let state = match forecast.tonight.hold_of(node) {
             Some(Hold::FailedRun(_, day)) => format!("stands failed on {day}"),
@@ -154,7 +153,8 @@ pub fn thin_history(forecast: &Forecast<'_>) -> Option<String> {
 }
 
 pub fn human(forecast: &Forecast<'_>, lists_all: bool) -> String {
-    let (timing, tonight) = (forecast.timing, &forecast.tonight);
+    let timing = forecast.timing;
+    let tonight = &forecast.tonight;
     let clock = |instant| timing.clock(tonight.usual.day, instant).to_string();
     let rows = |line: &str, outlooks: &[&Outlook]| {
         let row = |outlook: &&Outlook| {

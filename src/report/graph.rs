@@ -125,7 +125,8 @@ impl<'a> Selection<'a> {
     }
 
     fn label(&self, node: Node) -> String {
-        let (name, cadence) = (self.graph.name(node), self.graph.cadence(node));
+        let name = self.graph.name(node);
+        let cadence = self.graph.cadence(node);
         match self.graph.source(node) {
             Some(source) if source.is_unreliable() => format!("{name} (unreliable)"),
             _ if cadence != Cadence::Daily && !name.starts_with(cadence.as_str()) => {

@@ -26,7 +26,9 @@ fn column_names(impact: &Impact) -> Vec<String> {
 
 pub fn tree(graph: &Graph, subject: &str, impact: &Impact) -> String {
     let mut below: HashMap<Option<Node>, Vec<Node>> = HashMap::default();
-    impact.tasks.iter().rev().for_each(|(task, cause)| below.entry(*cause).or_default().push(*task));
+    for (task, cause) in impact.tasks.iter().rev() {
+        below.entry(*cause).or_default().push(*task);
+    }
     let mut text = format!("{subject}\n");
     let mut branches = |cause: Option<Node>, indent: &str| -> Vec<(Node, String, bool)> {
         below

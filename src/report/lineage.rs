@@ -129,7 +129,9 @@ impl<'a> ScriptLineage<'a> {
                 named.chain([(format!("{table}.*"), &output.unnamed), (table.to_string(), &output.rows)])
             {
                 let weakest = if is_for_json || target == *table { Use::Condition } else { Use::Value };
-                traced.expand(sources.iter(), weakest).iter().for_each(|source| lineage.add(&target, source));
+                for source in traced.expand(sources.iter(), weakest).iter() {
+                    lineage.add(&target, source);
+                }
             }
             let columns = output.columns.iter().map(|column| column.name.as_str()).collect();
             let types = output.columns.iter().map(|column| column.ty.to_string()).collect();
@@ -154,7 +156,9 @@ impl<'a> ScriptLineage<'a> {
             (Use::Value, false) => vec![&mut self.columns, &mut self.uncertain],
             _ => vec![&mut self.conditions],
         };
-        lists.into_iter().for_each(|list| _ = list.entry(target.to_owned()).or_default().insert(name.clone()));
+        for list in lists {
+            _ = list.entry(target.to_owned()).or_default().insert(name.clone());
+        }
     }
 
     pub fn human(&self) -> String {
@@ -190,7 +194,8 @@ impl<'a> ScriptLineage<'a> {
 
 /// A list after `head`, on as many lines as it needs.
 fn wrapped(head: &str, items: &[impl AsRef<str>]) -> String {
-    let (mut text, mut width) = (head.to_owned(), head.width());
+    let mut text = head.to_owned();
+    let mut width = head.width();
     for (index, item) in items.iter().map(AsRef::as_ref).enumerate() {
         if index > 0 && width + item.width() + 3 > MAX_WIDTH {
             text += &format!(",\n{}", " ".repeat(head.width()));

@@ -29,7 +29,8 @@ pub fn to_json(migration: &Migration) -> Vec<StepJson<'_>> {
 
 impl<'a> StepJson<'a> {
     fn of(step: &'a Step) -> Self {
-        let (needed, by_task) = (step.runner != Runner::UserAtAnyTime, step.runner == Runner::Task);
+        let needed = step.runner != Runner::UserAtAnyTime;
+        let by_task = step.runner == Runner::Task;
         Self { table: step.table.as_str(), sql: &step.sql, safe: step.is_safe, needed, by_task }
     }
 }

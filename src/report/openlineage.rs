@@ -155,7 +155,8 @@ pub fn event<'a>(analysis: &'a Analysis, node: Node, namespace: &'a str, time: &
 }
 
 fn column_lineage<'a>(analysis: &Analysis, task: &Task, table: TableName, namespace: &'a str) -> ColumnLineage<'a> {
-    let (mut fields, mut rows) = (BTreeMap::<Name, BTreeSet<Source>>::new(), BTreeSet::new());
+    let mut fields = BTreeMap::<Name, BTreeSet<Source>>::new();
+    let mut rows = BTreeSet::new();
     for (columns, output) in outputs_for(task.script(&analysis.scripts), table) {
         for column in &output.columns {
             fields.entry(column.name).or_default().extend(stored_sources(
@@ -192,7 +193,9 @@ fn outputs_for<'a>(
 
 /// Goes on past views and the task's scratch tables, which no event has as an output.
 fn stored_sources(Analysis { scripts, .. }: &Analysis, task: &Task, sources: &[Source]) -> BTreeSet<Source> {
-    let (mut open, mut seen, mut stored) = (sources.to_vec(), BTreeSet::new(), BTreeSet::new());
+    let mut open = sources.to_vec();
+    let mut seen = BTreeSet::new();
+    let mut stored = BTreeSet::new();
     while let Some(source) = open.pop() {
         let Some(table) = source.origin.table().filter(|_| seen.insert(source)) else { continue };
         let views = scripts.catalog.queries(table).iter().map(|view| &scripts.all[view.script]);
@@ -208,7 +211,9 @@ fn stored_sources(Analysis { scripts, .. }: &Analysis, task: &Task, sources: &[S
             outputs_for(views.chain(task.script(scripts).filter(|_| task.access.is_scratch(table))), table)
                 .filter_map(part)
                 .collect();
-        stored.extend(inner.is_empty().then_some(source));
+        if inner.is_empty() {
+            stored.insert(source);
+        }
         open.extend(inner.iter().flat_map(|inner| inner.iter()).map(|inner| inner.through(source)));
     }
     stored

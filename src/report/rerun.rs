@@ -53,7 +53,8 @@ fn warnings(graph: &Graph, rerun: &Rerun) -> Vec<String> {
 pub fn periods(graph: &Graph, project: &Project, repeats: &[Repeat]) -> String {
     let mut text = String::new();
     for same in repeats.chunk_by(|a, b| a.period == b.period) {
-        let (period, ds) = (same[0].period, graph.data_day(same[0].task, same[0].period, project));
+        let period = same[0].period;
+        let ds = graph.data_day(same[0].task, same[0].period, project);
         let kind = if period.is_hour() { "Hourly run" } else { "Run day" };
         text += &format!("{kind} {} (ds={ds})\n", project.calendar.label(period));
         for repeat in same {

@@ -63,9 +63,10 @@ pub fn markdown() -> String {
     let mut page = format!("{INTRODUCTION}\n{}", table("Command", &schema));
     for (name, definition) in entries(&schema["definitions"]) {
         let about = Some(description(definition)).filter(|text| !text.is_empty()).map(|text| text + "\n\n");
-        let body = match definition["properties"].is_object() {
-            true => table("Field", definition),
-            false => format!("Its value is {}.\n", type_of(definition)),
+        let body = if definition["properties"].is_object() {
+            table("Field", definition)
+        } else {
+            format!("Its value is {}.\n", type_of(definition))
         };
         page += &format!("\n## {}\n\n{}{body}", title(name), about.unwrap_or_default());
     }

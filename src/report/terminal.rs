@@ -125,7 +125,8 @@ impl SourceCode for Shown {
             return Err(MietteError::OutOfBounds);
         }
         let place = |offset: usize| Place::new(file, Span::new(offset - base, offset - base));
-        let (first, last) = (place(span.offset()), place(span.offset() + span.len()));
+        let first = place(span.offset());
+        let last = place(span.offset() + span.len());
         let is_short = |line: &usize| file.line_span(*line).range().len() <= MAX_LINE_BYTES as usize;
         let top = Some(first.line().saturating_sub(before).max(1)).filter(is_short).unwrap_or(first.line());
         let bottom = Some(last.line() + after).filter(is_short).unwrap_or(last.line());

@@ -12,8 +12,8 @@ use crate::sandbox::TestResult;
 fn what_went_wrong(result: &TestResult, terminal: Terminal) -> String {
     let mut text = if result.task.state.has_run() { String::new() } else { failure(&result.task, terminal) };
     for (table, found) in &result.differences {
-        let (missing, unexpected) =
-            (count(found.removed as usize, "expected row"), count(found.added as usize, "other row"));
+        let missing = count(found.removed as usize, "expected row");
+        let unexpected = count(found.added as usize, "other row");
         text += &format!("  {table} lacks {missing} (-), and has {unexpected} (+):\n");
         text.extend(sample_rows(&found.samples).lines().map(|line| format!("  {line}\n")));
     }
@@ -23,9 +23,10 @@ fn what_went_wrong(result: &TestResult, terminal: Terminal) -> String {
 pub fn human(results: &[TestResult], terminal: Terminal) -> String {
     let mut text = String::new();
     for result in results {
-        text += &match result.has_passed() {
-            true => format!("ok      {}\n", result.path),
-            false => format!("FAILED  {}\n{}\n", result.path, what_went_wrong(result, terminal)),
+        text += &if result.has_passed() {
+            format!("ok      {}\n", result.path)
+        } else {
+            format!("FAILED  {}\n{}\n", result.path, what_went_wrong(result, terminal))
         };
     }
     let failed = results.iter().filter(|result| !result.has_passed()).count();

@@ -62,7 +62,8 @@ pub fn chain(Analysis { graph, project, .. }: &Analysis, edges: &[&Edge]) -> Str
 
 pub fn dropped(graph: &Graph, dropped: &[Dropped]) -> String {
     let one = |dropped: &Dropped| {
-        let (reader, reason) = (&graph.tasks[dropped.to], dropped.reason.explain());
+        let reader = &graph.tasks[dropped.to];
+        let reason = dropped.reason.explain();
         let reads: String = dropped
             .reads
             .iter()

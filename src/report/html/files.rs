@@ -108,7 +108,8 @@ fn used_files(Analysis { graph, scripts, .. }: &Analysis) -> BTreeMap<Node, BTre
     for (node, task) in graph.tasks.iter().enumerate() {
         let Some(script) = task.script(scripts) else { continue };
         let mut paths: BTreeSet<&str> = script.outside.files.iter().map(|file| file.path.as_str()).collect();
-        let (mut open, mut seen) = (script.outline.tables.clone(), HashSet::default());
+        let mut open = script.outline.tables.clone();
+        let mut seen = HashSet::default();
         while let Some(name) = open.pop() {
             for view in scripts.catalog.queries(name).iter().filter(|view| seen.insert(view.script)) {
                 paths.insert(scripts.all[view.script].path());

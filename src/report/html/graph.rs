@@ -74,13 +74,18 @@ pub fn nodes_and_edges<'a>(
     change: Option<&Diff<'a>>,
 ) -> (Vec<PageNode<'a>>, Vec<Bundle>) {
     let mut nodes: Vec<PageNode<'_>> = (0..graph.node_count()).map(|node| page_node(graph, node)).collect();
-    let (mut marks, mut gone) = (HashMap::default(), Vec::new());
+    let mut marks = HashMap::default();
+    let mut gone = Vec::new();
     if let Some(diff) = change {
-        diff.touched().into_iter().for_each(|task| nodes[task].change = Some(Change::Changed));
-        diff.tasks.renamed.iter().for_each(|(_, task)| nodes[*task].change = Some(Change::Renamed));
-        (0..graph.node_count())
-            .filter(|node| diff.tasks.predecessor[*node].is_none())
-            .for_each(|node| nodes[node].change = Some(Change::New));
+        for task in diff.touched() {
+            nodes[task].change = Some(Change::Changed);
+        }
+        for (_, task) in &diff.tasks.renamed {
+            nodes[*task].change = Some(Change::Renamed);
+        }
+        for node in (0..graph.node_count()).filter(|node| diff.tasks.predecessor[*node].is_none()) {
+            nodes[node].change = Some(Change::New);
+        }
         marks.extend(diff.added_edges.iter().map(|edge| ((edge.from, edge.to), Change::New)));
         marks.extend(diff.changed_edges.iter().map(|(_, edge)| ((edge.from, edge.to), Change::Changed)));
         let index_now = |old: Node| {
@@ -104,7 +109,8 @@ fn page_node(graph: &Graph, node: Node) -> PageNode<'_> {
             (0, vec![graph.name(node)], NodeKind::Source { source: true, unreliable: source.is_unreliable() })
         }
         None => {
-            let (task, settings) = (&graph.tasks[node], graph.tasks[node].settings());
+            let task = &graph.tasks[node];
+            let settings = graph.tasks[node].settings();
             let kind = NodeKind::Task {
                 core: task.in_core,
                 path: task.path(),
@@ -131,7 +137,9 @@ fn bundles<'a>(edges: impl Iterator<Item = (Node, Node, &'a Edge, Option<Change>
         inputs.entry((to, (!edge.is_same_run(), edge.days(), edge.tables(), change))).or_default().push(from);
     }
     let mut readers: BTreeMap<(Vec<Node>, Traits), Vec<Node>> = BTreeMap::new();
-    inputs.into_iter().for_each(|((to, traits), from)| readers.entry((from, traits)).or_default().push(to));
+    for ((to, traits), from) in inputs {
+        readers.entry((from, traits)).or_default().push(to);
+    }
     let bundle = |((from, (earlier, days, tables, change)), to): ((_, Traits), _)| Bundle {
         from,
         to,
@@ -146,12 +154,16 @@ fn bundles<'a>(edges: impl Iterator<Item = (Node, Node, &'a Edge, Option<Change>
 pub fn columns(Analysis { scripts, graph, .. }: &Analysis) -> PageColumns {
     let mut page = PageColumns::default();
     for columns in scripts.all.iter().filter(|script| script.role != Role::Unscheduled).map(|script| script.columns()) {
-        columns.outputs.iter().for_each(|output| page.add(output, &columns.shared));
+        for output in &columns.outputs {
+            page.add(output, &columns.shared);
+        }
     }
     let of_sources: BTreeMap<_, _> =
         scripts.catalog.schemas().filter(|(table, _)| graph.source_node(*table).is_some()).collect();
     for (table, schema) in of_sources {
-        schema.names().for_each(|name| _ = page.index(table, name));
+        for name in schema.names() {
+            _ = page.index(table, name);
+        }
     }
     page
 }

@@ -29,7 +29,8 @@ struct PageHour(i32, Option<i64>);
 
 /// An hour that may still end in time is left out.
 pub fn of(timing: &Timing<'_>, last_row: Instant) -> Vec<PageHours> {
-    let (graph, calendar) = (timing.graph, &timing.project.calendar);
+    let graph = timing.graph;
+    let calendar = &timing.project.calendar;
     let with_deadline =
         |node: Node| Some((node, graph.tasks[node].settings().due_after?, timing.hours[node].as_ref()?));
     let tasks: Vec<_> = (0..graph.tasks.len()).filter_map(with_deadline).collect();

@@ -77,7 +77,8 @@ impl Page<'_> {
             Review { diff, calendar: &project.calendar, title: String::new(), links: Vec::new() }
                 .sections(|name| format!("\0{name}\0"))
         });
-        let ((finishes, nights), scripts) = (night::past(self.timing, self.history), &self.analysis.scripts);
+        let (finishes, nights) = night::past(self.timing, self.history);
+        let scripts = &self.analysis.scripts;
         let path_of = |view: crate::model::TableName| {
             Some((view.as_str(), scripts.all[scripts.catalog.queries(view).first()?.script].path()))
         };

@@ -98,7 +98,8 @@ impl PageCause {
 }
 
 fn finishes(timing: &Timing<'_>, past: &Hindsight) -> Vec<PageFinish> {
-    let (day, pace) = (past.state.usual.day, past.state.pace());
+    let day = past.state.usual.day;
+    let pace = past.state.pace();
     let finish = |Outcome { task, end, miss }: &Outcome| PageFinish {
         node: *task,
         day,
@@ -128,11 +129,10 @@ pub fn past(timing: &Timing<'_>, history: &History) -> (Vec<PageFinish>, BTreeMa
 
 impl PageNight {
     pub fn of(timing: &Timing<'_>, layout: &Layout, title: String) -> Self {
-        let (night, usual) = (&layout.night, timing.usual_night(layout.night.day));
-        let (clock, latest) = (
-            |instant: Instant| timing.clock(night.day, instant).0,
-            timing.work_back(&usual, &timing.deadlines(&usual)),
-        );
+        let night = &layout.night;
+        let usual = timing.usual_night(layout.night.day);
+        let clock = |instant: Instant| timing.clock(night.day, instant).0;
+        let latest = timing.work_back(&usual, &timing.deadlines(&usual));
         let bar = |node: Node| Bar {
             start: clock(if night.arrives[node] { night.finish[node] } else { night.start(node) }),
             end: clock(night.finish[node]),
@@ -169,21 +169,21 @@ impl PageNight {
     }
 
     pub fn forecast(forecast: &Forecast<'_>, history: &History) -> Self {
-        let (timing, tonight) = (forecast.timing, &forecast.tonight);
-        let (mut page, clock) =
-            (Self::of(timing, &forecast.layout(), format!("as forecast for {}", tonight.usual.day)), |instant| {
-                timing.clock(tonight.usual.day, instant).0
-            });
+        let timing = forecast.timing;
+        let tonight = &forecast.tonight;
+        let mut page = Self::of(timing, &forecast.layout(), format!("as forecast for {}", tonight.usual.day));
+        let clock = |instant| timing.clock(tonight.usual.day, instant).0;
         for (outlook, bar) in forecast.outlooks.iter().map(|outlook| (outlook, outlook.task)) {
-            let (state, cause) = (state_of(outlook, forecast), PageCause::of(&outlook.cause, timing, forecast.pace));
-            page.bars[bar].iter_mut().for_each(|bar| {
+            let state = state_of(outlook, forecast);
+            let cause = PageCause::of(&outlook.cause, timing, forecast.pace);
+            if let Some(bar) = &mut page.bars[bar] {
                 bar.forecast = Some(BarForecast {
                     state,
                     range: outlook.range.map(clock),
                     late: outlook.chances.blend,
                     cause: cause.clone(),
-                })
-            });
+                });
+            }
         }
         page.add_failures(timing, history, tonight.usual.day);
         let caution = Some(cautions(forecast, history).join(" "));
@@ -194,7 +194,8 @@ impl PageNight {
 
     /// What has failed is drawn where it stopped. What is still to come is drawn where it would usually run.
     pub fn past(timing: &Timing<'_>, history: &History, past: &Hindsight) -> Self {
-        let (state, usual) = (&past.state, &past.state.usual);
+        let state = &past.state;
+        let usual = &past.state.usual;
         let mut layout = timing.past_layout(usual.day);
         let night = &mut layout.night;
         // A task's bar is its last attempt. The earlier ones are drawn apart, and the time between them is no work.
@@ -236,16 +237,22 @@ impl PageNight {
                     (Some(if past.stopped_by[node] == Some(node) { "never started" } else { "blocked" }), ready, ready)
                 }
             };
-            (night.due[node], night.finish[node], night.duration[node], night.gate[node]) =
-                (true, end, end - start, gate);
-            layout.runs.extend(matches!(trouble, Some("failed" | "running")).then_some((node, start..end)));
+            night.due[node] = true;
+            night.finish[node] = end;
+            night.duration[node] = end - start;
+            night.gate[node] = gate;
+            if matches!(trouble, Some("failed" | "running")) {
+                layout.runs.push((node, start..end));
+            }
             troubles.push((node, trouble));
         }
         let is_under_way = lost.iter().any(|node| past.is_still_to_come(timing, *node));
         let mut page = Self::of(timing, &layout, format!("as they ran on {}", usual.day));
-        troubles
-            .into_iter()
-            .for_each(|(node, trouble)| page.bars[node].iter_mut().for_each(|bar| bar.trouble = trouble));
+        for (node, trouble) in troubles {
+            if let Some(bar) = &mut page.bars[node] {
+                bar.trouble = trouble;
+            }
+        }
         page.add_failures(timing, history, usual.day);
         Self {
             day: Some(usual.day),
