@@ -11,7 +11,8 @@ use crate::timing::Timing;
 /// The longest chain of repeats at their usual times, or, if that is more, the time that all periods need in their lanes.
 pub fn expected_length(repeats: &[Repeat], timing: &Timing<'_>) -> Length {
     let order = RepeatOrder::of(timing.graph, repeats);
-    let (mut finishes, mut finishes_alone): (BTreeMap<Key, i64>, BTreeMap<Key, i64>) = Default::default();
+    let mut finishes: BTreeMap<Key, i64> = BTreeMap::new();
+    let mut finishes_alone: BTreeMap<Key, i64> = BTreeMap::new();
     let mut lengths: BTreeMap<Period, i64> = BTreeMap::new();
     for &Repeat { period, task, .. } in repeats {
         let before = [order.inputs(task, period), order.turns(task, period)].concat();

@@ -53,7 +53,8 @@ impl Execution<'_> {
         let key_of = |repeat: &Repeat| (repeat.period, repeat.task);
         let mut busy: BTreeSet<Period> =
             remaining.iter().filter(|it| self.is_started(key_of(it))).map(|it| it.period).collect();
-        let (mut tonight, mut delay) = (Tonight::new(self.analysis, airflow, now), None);
+        let mut tonight = Tonight::new(self.analysis, airflow, now);
+        let mut delay = None;
         for key in remaining.iter().map(key_of) {
             if self.is_started(key) || self.is_over(key) || !self.is_ready(key, &BTreeSet::new()) {
                 continue;
@@ -101,7 +102,8 @@ impl Execution<'_> {
 
     /// It looks in both DAGs and under earlier ids too, since tasks move and are renamed.
     fn has_succeeded(&self, airflow: &Airflow, (period, task): Key) -> Result<bool> {
-        let (graph, project) = (&self.analysis.graph, &self.analysis.project);
+        let graph = &self.analysis.graph;
+        let project = &self.analysis.project;
         let earlier_ids = graph.tasks[task].settings().renamed_from.iter().map(valid_id);
         let ids: Vec<String> = earlier_ids.chain([task_id(graph, task)]).collect();
         for dag in Dag::ALL.into_iter().filter(|dag| dag.is_hourly == period.is_hour()).map(|dag| dag.id(project)) {
@@ -125,8 +127,10 @@ impl Execution<'_> {
     }
 
     fn action(&self, key: Key, runs: &PeriodRuns<'_>, tonight: &mut Tonight<'_>) -> Result<Action> {
-        let (graph, id) = (&self.analysis.graph, task_id(&self.analysis.graph, key.1));
-        let (own, obstacle) = (runs.own(&id)?, self.unplanned_obstacle(key, runs.airflow)?);
+        let graph = &self.analysis.graph;
+        let id = task_id(&self.analysis.graph, key.1);
+        let own = runs.own(&id)?;
+        let obstacle = self.unplanned_obstacle(key, runs.airflow)?;
         if let Some(refusal @ Action::Refuse(_)) = obstacle {
             return Ok(refusal);
         }
@@ -166,14 +170,16 @@ impl Execution<'_> {
 
     /// An input that is no part of the plan, and that has not succeeded in the period's own run.
     fn unplanned_obstacle(&self, (period, task): Key, airflow: &Airflow) -> Result<Option<Action>> {
-        let (graph, calendar) = (&self.analysis.graph, &self.analysis.project.calendar);
+        let graph = &self.analysis.graph;
+        let calendar = &self.analysis.project.calendar;
         let planned = self.order.inputs(task, period);
         for input in graph.edges_into(task).filter(|edge| edge.is_same_run()).map(|edge| edge.from) {
             let is_of_this_run = graph.tasks.get(input).is_some_and(|it| it.cadence.is_hourly() == period.is_hour());
             if !is_of_this_run || !calendar.is_due_in(graph.due(input), period) || planned.contains(&(period, input)) {
                 continue;
             }
-            let (runs, id) = (self.period_runs(airflow, (period, input))?, task_id(graph, input));
+            let runs = self.period_runs(airflow, (period, input))?;
+            let id = task_id(graph, input);
             match runs.own(&id)?.map(|(_, instance)| instance.state) {
                 None | Some(InstanceState::Success) => {}
                 Some(_) if self.has_succeeded(airflow, (period, input))? => {}
@@ -195,7 +201,8 @@ impl Execution<'_> {
         state: InstanceState,
         is_tonight: bool,
     ) -> Result<()> {
-        let ((period, task), graph) = (key, &self.analysis.graph);
+        let (period, task) = key;
+        let graph = &self.analysis.graph;
         let has_failed = matches!(state, InstanceState::Failed | InstanceState::UpstreamFailed);
         // Tonight, the planned tasks that its failure has stopped go on with it, even if this command is interrupted.
         // Those of an earlier period wait for their turn, since they could replace what tonight uses.
@@ -213,7 +220,8 @@ impl Execution<'_> {
 
     /// The run takes along the later tasks of the same DAG and period that need nothing else.
     fn start_extra_run(&mut self, first: Key, runs: &PeriodRuns<'_>, tonight: &mut Tonight<'_>) -> Result<()> {
-        let (graph, period) = (&self.analysis.graph, first.0);
+        let graph = &self.analysis.graph;
+        let period = first.0;
         let mut along = BTreeSet::from([first]);
         for Repeat { task, .. } in self.remaining().into_iter().filter(|repeat| repeat.period == period) {
             let key = (period, task);

@@ -39,7 +39,8 @@ impl<'a> Tonight<'a> {
         if self.under_way.is_none() {
             let mut found = Vec::new();
             for dag in Dag::of_project(graph) {
-                let (id, slot) = (dag.id(project), project.calendar.slot(self.current(dag.is_hourly)));
+                let id = dag.id(project);
+                let slot = project.calendar.slot(self.current(dag.is_hourly));
                 let own = self.airflow.runs_at(&id, slot)?.into_iter().find(|run| run.offset == 0 && !run.is_over);
                 // The run of a paused DAG stands still, and needs nothing.
                 if let Some(run) = own
@@ -84,9 +85,10 @@ impl<'a> Tonight<'a> {
             return Ok(None);
         }
         let current = self.current(period.is_hour());
-        let (next, margin) = match period.is_hour() {
-            true => (project.calendar.hours_later(current, 1), MARGIN / 10),
-            false => (Period::day(add_days(current.run_day, 1)), MARGIN),
+        let (next, margin) = if period.is_hour() {
+            (project.calendar.hours_later(current, 1), MARGIN / 10)
+        } else {
+            (Period::day(add_days(current.run_day, 1)), MARGIN)
         };
         if self.now + margin > project.calendar.slot(next) {
             return Ok(Some("the next scheduled run is about to use the same undated table".to_owned()));
