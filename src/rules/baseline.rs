@@ -128,7 +128,9 @@ fn renames<'a>(findings: &[Finding], stale: &[Identity], graph: &'a Graph) -> Ve
 /// The findings that `known` does not account for, and what is left of `known`. One entry accounts for one finding.
 pub fn subtract(mut findings: Vec<Finding>, mut known: Vec<Identity>) -> (Vec<Finding>, Vec<Identity>) {
     let mut left: HashMap<Identity, usize> = HashMap::default();
-    known.iter().for_each(|entry| *left.entry(entry.clone()).or_default() += 1);
+    for entry in &known {
+        *left.entry(entry.clone()).or_default() += 1;
+    }
     let mut take = |entry: &Identity| left.get_mut(entry).filter(|left| **left > 0).map(|left| *left -= 1).is_some();
     findings.retain(|finding| !take(&finding.identity()));
     known.retain(take);

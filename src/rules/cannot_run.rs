@@ -13,7 +13,8 @@ pub(super) fn check(&Context { project, scripts, graph, .. }: &Context<'_>) -> V
         findings.push(Finding::new(line.place.clone(), format!("this is still undecided: {line}"), help));
     }
     for task in graph.tasks.iter().filter(|task| !task.is_foreign()) {
-        let (settings, script) = (task.settings(), task.script(scripts));
+        let settings = task.settings();
+        let script = task.script(scripts);
         let has_own_command = settings.command.is_some() || settings.engine.command.is_some();
         let is_missing = |folder: &&String| *folder != "." && project.snapshot.paths_below(folder).next().is_none();
         let (message, help) = match script {

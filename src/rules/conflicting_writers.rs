@@ -6,7 +6,8 @@ use crate::lineage::{Prover, Reach, Write, WriteKind};
 use crate::model::{Finding, Span, TableName};
 
 pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
-    let (graph, prover) = (context.graph, Prover::new(&context.project.calendar, &context.graph.proofs));
+    let graph = context.graph;
+    let prover = Prover::new(&context.project.calendar, &context.graph.proofs);
     let mut findings = shared_scratch(context);
     // Two names with the same unset variable in them need not be one table.
     let is_known = |task: Node| graph.tasks[task].script(context.scripts).is_none_or(|script| script.error().is_none());
@@ -63,9 +64,9 @@ fn by_static_partition(writes: Vec<(Node, &Write)>) -> Vec<Vec<(Node, &Write)>> 
     let shared: Vec<_> =
         columns.filter(|column| writes.iter().all(|(_, write)| constant(write, *column).is_some())).collect();
     let mut groups: BTreeMap<Vec<Option<String>>, Vec<_>> = BTreeMap::new();
-    writes.iter().for_each(|&(task, write)| {
-        groups.entry(shared.iter().map(|column| constant(write, *column)).collect()).or_default().push((task, write))
-    });
+    for &(task, write) in &writes {
+        groups.entry(shared.iter().map(|column| constant(write, *column)).collect()).or_default().push((task, write));
+    }
     groups.into_values().collect()
 }
 

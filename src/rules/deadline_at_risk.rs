@@ -2,7 +2,8 @@ use super::Context;
 use crate::model::{Finding, HashSet, Length, count};
 
 pub(super) fn check(&Context { graph, timing, .. }: &Context<'_>) -> Vec<Finding> {
-    let (mut told, mut findings) = (HashSet::default(), Vec::new());
+    let mut told = HashSet::default();
+    let mut findings = Vec::new();
     for (kind, day) in timing.kinds_of_day() {
         let night = timing.usual_night(day);
         for (task, deadline) in
@@ -17,7 +18,8 @@ pub(super) fn check(&Context { graph, timing, .. }: &Context<'_>) -> Vec<Finding
             if rests_on_guesses && !timing.has_history() || !told.insert(task) {
                 continue;
             }
-            let (finish, due) = (timing.clock(day, night.finish[task]), timing.clock(day, deadline));
+            let finish = timing.clock(day, night.finish[task]);
+            let due = timing.clock(day, deadline);
             let late = Length::between(deadline, night.finish[task]);
             let message = match graph.tasks[task].settings().due_after {
                 Some(length) => {

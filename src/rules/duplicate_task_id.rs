@@ -4,7 +4,8 @@ use crate::model::Finding;
 
 pub(super) fn check(&Context { graph, .. }: &Context<'_>) -> Vec<Finding> {
     let finding = |task: &Task| {
-        let (second, first) = (task.place(None), graph.tasks[graph.task_node(&task.id)?].place(None));
+        let second = task.place(None);
+        let first = graph.tasks[graph.task_node(&task.id)?].place(None);
         let message = format!("{} and {} both give the task id {}", first.path(), second.path(), task.id);
         Some(
             Finding::new(second, message, "rename one: an id is the path without its extension, with `.` for `/`")

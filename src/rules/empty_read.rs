@@ -12,7 +12,8 @@ pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
     let doubted = context.scripts.doubted_tables();
     let misses = graph.misses.iter().filter(|(_, table, _, miss)| *miss == Miss::EveryWriter && !doubted(*table));
     let filtered_out = misses.map(|&(node, table, span, _)| {
-        let (task, written) = (&graph.tasks[node], written_constants(graph, table));
+        let task = &graph.tasks[node];
+        let written = written_constants(graph, table);
         let atoms = task
             .access
             .reads
@@ -62,8 +63,11 @@ fn emptied_before(graph: &Graph, edge: &Edge, link: &Link) -> Option<Finding> {
             .is_some_and(|edge| edge.links.iter().any(|link| link.reason == Reason::ClearedFirst))
     };
     let mut fillers = writes().filter(|(_, write)| write.fills).map(|(task, _)| task).peekable();
-    (fillers.peek().is_some() && !fillers.any(fills_later)).then_some(())?;
-    let (remover, reader) = (&graph.tasks[edge.from], &graph.tasks[edge.to]);
+    if fillers.peek().is_none() || fillers.any(fills_later) {
+        return None;
+    }
+    let remover = &graph.tasks[edge.from];
+    let reader = &graph.tasks[edge.to];
     let message = format!("{} empties {table} after it is filled, and before this reads it", remover.id);
     let finding = Finding::new(
         reader.place(link.span),

@@ -11,7 +11,8 @@ pub(super) fn check(&Context { graph, project, .. }: &Context<'_>) -> Vec<Findin
     };
     let waits_for_itself = |edge: &Edge| {
         let link = edge.links.iter().find(|link| link.days.ahead > 0).filter(|_| holds_up_its_hours(graph, edge))?;
-        let (reader, writer) = (graph.tasks[edge.to].id, graph.name(edge.from));
+        let reader = graph.tasks[edge.to].id;
+        let writer = graph.name(edge.from);
         let message = format!(
             "{reader} waits for the hours of {writer} up to {:02}:00, and those wait for {reader}",
             link.days.ahead

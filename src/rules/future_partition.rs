@@ -21,7 +21,8 @@ pub(super) fn check(&Context { graph, .. }: &Context<'_>) -> Vec<Finding> {
             .task(task.id)
     };
     let stalls = |edge: &Edge| {
-        let (task, writer) = (&graph.tasks[edge.to], graph.cadence(edge.from));
+        let task = &graph.tasks[edge.to];
+        let writer = graph.cadence(edge.from);
         let is_awaited = graph.source(edge.from).is_none_or(|source| {
             source.declared.as_ref().is_some_and(|it| it.sensor.is_some() || it.ready_by.is_some())
         });

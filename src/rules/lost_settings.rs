@@ -17,7 +17,8 @@ pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
 
 /// A header moves with its script, so what is gone from one was taken out by hand.
 fn lost(&Context { project, .. }: &Context<'_>, old: &Task, new: &Task, old_keys: &[&str]) -> Option<Finding> {
-    let (was, is) = (old.settings(), new.settings());
+    let was = old.settings();
+    let is = new.settings();
     let in_file = |place: Option<&Place>| place.is_some_and(|place| place.path() == SETTINGS_FILE);
     let is_lost = |was: &List, is: &List| is.is_empty() && in_file(was.0.first().map(|item| &item.place));
     let is_core_by_choice = is.places.core.as_ref().is_some_and(|_| {

@@ -72,7 +72,8 @@ pub(super) fn configure(project: &Project) -> Result<Vec<(&'static Rule, Severit
         find(id).map_err(|error| error.at(id.place.clone()))?;
     }
     let configured = |rule: &'static Rule| {
-        let (manual, typed) = (rule.manual(), project.settings.rules.get(rule.id));
+        let manual = rule.manual();
+        let typed = project.settings.rules.get(rule.id);
         let mut parameters: Value =
             manual.parameters.iter().map(|(name, parameter)| (name, parameter.default.clone())).collect();
         for (name, value) in typed.iter().flat_map(|typed| &typed.parameters) {

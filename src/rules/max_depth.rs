@@ -15,7 +15,8 @@ pub(super) fn check(&Context { graph, project, parameters, .. }: &Context<'_>) -
     let mut ends: Vec<Node> = (0..graph.tasks.len()).filter(|task| depth(*task) > limit && !goes_on(*task)).collect();
     ends.sort_by_key(|task| (std::cmp::Reverse(depth(*task)), *task));
     // A chain that meets a longer one past the limit is mended with it.
-    let (mut told, mut findings) = (HashSet::default(), Vec::new());
+    let mut told = HashSet::default();
+    let mut findings = Vec::new();
     for end in ends {
         let mut past_limit = std::iter::successors(Some(end), above).take_while(|task| depth(*task) > limit);
         if !past_limit.all(|task| told.insert(task)) {

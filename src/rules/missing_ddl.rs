@@ -38,7 +38,8 @@ pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
     if inserts.is_empty() {
         return Vec::new();
     }
-    let (mut databases, may_be_created) = (databases(catalog), context.scripts.doubted_tables());
+    let mut databases = databases(catalog);
+    let may_be_created = context.scripts.doubted_tables();
     inserts.retain(|(_, table, _)| !table.is_outside() && !table.contains("${") && !may_be_created(*table));
     for (_, table, _) in &inserts {
         databases.entry(table.database()).or_default().unknown.insert(*table);
@@ -111,9 +112,10 @@ fn create_table(script: &Script, table: TableName, storage: &str) -> Option<Stri
         table_in_sql(table),
         join(data.iter().copied().map(column), ", ")
     );
-    let partitions = match write.partitioned_by.is_empty() {
-        true => String::new(),
-        false => format!("\nPARTITIONED BY ({})", join(write.partitioned_by.iter().copied().map(column), ", ")),
+    let partitions = if write.partitioned_by.is_empty() {
+        String::new()
+    } else {
+        format!("\nPARTITIONED BY ({})", join(write.partitioned_by.iter().copied().map(column), ", "))
     };
     // Spark wants USING before the partitions, and Hive wants its clauses after them.
     sql += &if storage.starts_with("USING") {

@@ -43,7 +43,8 @@ fn of_comparison(comparison: &Comparison<'_>, project: &Project) -> Vec<Finding>
 }
 
 fn of_gap(gap: &Gap, comparison: &Comparison<'_>) -> Finding {
-    let (writer, reader) = (&comparison.job(gap.writer).name, &comparison.job(gap.reader).name);
+    let writer = &comparison.job(gap.writer).name;
+    let reader = &comparison.job(gap.reader).name;
     let fault = match (gap.is_reversed, gap.is_across_flows) {
         (true, _) => "always runs first",
         (_, true) => "only the clock orders the two",

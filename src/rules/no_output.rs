@@ -4,9 +4,10 @@ use crate::graph::Task;
 use crate::model::Finding;
 
 pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
-    let help = |script: &Script| match crate::sql::asserts(script.text()) {
-        true => "it only asserts: list it under `checks`, and the readers of its tables will wait for it",
-        false => {
+    let help = |script: &Script| {
+        if crate::sql::asserts(script.text()) {
+            "it only asserts: list it under `checks`, and the readers of its tables will wait for it"
+        } else {
             "store the result with INSERT or CREATE TABLE AS; list a script that looks for bad rows under `checks`, and \
             any other under `exclude`"
         }

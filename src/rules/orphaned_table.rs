@@ -4,7 +4,8 @@ use crate::model::{Finding, TableName};
 
 pub(super) fn check(&Context { graph, project, scripts, base, .. }: &Context<'_>) -> Vec<Finding> {
     let Some(Base { analysis: before, predecessor, .. }) = base else { return Vec::new() };
-    let (old, doubted) = (&before.graph, scripts.doubted_tables());
+    let old = &before.graph;
+    let doubted = scripts.doubted_tables();
     // A glob that was there before says nothing about this table.
     let is_declared = |table: TableName| {
         let is_new =

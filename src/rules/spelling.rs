@@ -50,7 +50,8 @@ fn mismatch(
     };
     let (writer, write) = *writes.peek()?;
     let written = value_of(writer, write).filter(|written| written != asked)?;
-    let ((wanted, wants_a_number), (stored, _)) = (asked.sample()?, written.sample()?);
+    let (wanted, wants_a_number) = asked.sample()?;
+    let (stored, _) = written.sample()?;
     let layout = scripts.catalog.entry(read.table).and_then(|entry| entry.layout.as_ref());
     let ty = layout.and_then(|layout| layout.partitions.iter().find(|(name, _)| *name == column)).map(|(_, ty)| ty);
     let is_text = matches!(ty, Some(Type::String(_)));
@@ -58,7 +59,8 @@ fn mismatch(
         let Some((text, _)) = other.sample().filter(|_| other.follows_run_day()) else {
             return false;
         };
-        let (ours, theirs) = (DateVariable::shape_of(&wanted), DateVariable::shape_of(&text));
+        let ours = DateVariable::shape_of(&wanted);
+        let theirs = DateVariable::shape_of(&text);
         // A day is rightly compared with the start of a month that is spelt like it.
         let is_range_of_months =
             comparison != Comparison::Equal && (ours.starts_with(&theirs) || theirs.starts_with(&ours));

@@ -20,9 +20,10 @@ pub(super) fn problems(context: &Context<'_>, kinds: &[ProblemKind]) -> Vec<Find
 
 pub(super) fn of_problem(script: &Script, problem: &Problem) -> Finding {
     let is_harmless = script.is_harmless(problem);
-    let help = match is_harmless {
-        true => format!("this file is never run, so only the table's columns go unchecked; {}", problem.help),
-        false => problem.help.clone(),
+    let help = if is_harmless {
+        format!("this file is never run, so only the table's columns go unchecked; {}", problem.help)
+    } else {
+        problem.help.clone()
     };
     Finding {
         is_doubtful: is_harmless || problem.kind == ProblemKind::PossiblePlaceholder,

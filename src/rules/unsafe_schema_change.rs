@@ -23,7 +23,8 @@ fn of_hazard(&Context { graph, .. }: &Context<'_>, hazard: &Hazard) -> Finding {
     );
     let mut finding = Finding::new(hazard.place.clone(), &hazard.message, help);
     for &(task, write) in graph.tables.writers(hazard.table) {
-        let (task, write) = (&graph.tasks[task], &graph.tasks[task].access.writes[write]);
+        let task = &graph.tasks[task];
+        let write = &task.access.writes[write];
         if write.fills {
             finding =
                 finding.label(task.place(write.span), format!("{} would fail here, or store wrong values", task.id));

@@ -3,7 +3,8 @@ use crate::lineage::{Read, Write};
 use crate::model::{Finding, HashSet, TableName};
 
 pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
-    let (graph, doubted) = (context.graph, context.scripts.doubted_tables());
+    let graph = context.graph;
+    let doubted = context.scripts.doubted_tables();
     let mut findings = Vec::new();
     for (node, task, script) in context.sound_tasks().filter(|(_, task, _)| !task.in_core) {
         let links = graph

@@ -60,7 +60,8 @@ fn takes_our_dates(&Context { project, scripts, .. }: &Context<'_>, script: &Scr
 
 fn of_script(choices: &[Choice<'_>]) -> Option<Vec<(Place, String)>> {
     let script = choices[0].script;
-    let (file, text) = (&script.source.file, &script.source.file.text);
+    let file = &script.source.file;
+    let text = &script.source.file.text;
     if choices.iter().any(|choice| choice.is_write) {
         return None;
     }

@@ -60,7 +60,9 @@ pub fn mends(analysis: &Analysis, timing: &Timing<'_>, is_wanted: impl Fn(&str) 
 impl Mend {
     pub fn text(&self) -> String {
         let mut text = self.file.text.clone();
-        self.edits.iter().rev().for_each(|(span, new)| text.replace_range(span.range(), new));
+        for (span, new) in self.edits.iter().rev() {
+            text.replace_range(span.range(), new);
+        }
         text
     }
 
