@@ -69,19 +69,22 @@ impl Dependents {
         if let Some(varies) = known.get(&column) {
             return *varies;
         }
-        let (mut columns, mut exprs): (Vec<ColumnId>, Vec<&Expr>) = (Vec::new(), Vec::new());
+        let mut columns: Vec<ColumnId> = Vec::new();
+        let mut exprs: Vec<&Expr> = Vec::new();
         let mut varies = false;
         match &bound[column].definition {
             Definition::Stored { scan, name, behind } => {
                 columns.extend(behind.iter().flatten());
-                if let (Rel::Scan(scan), Some(name)) = (&bound[*scan].rel, name) {
+                if let Rel::Scan(scan) = &bound[*scan].rel
+                    && let Some(name) = name
+                {
                     varies = self.columns.contains(&(scan.table.name, *name));
                 }
             }
             Definition::Computed { expr, .. } | Definition::Generated { call: expr, .. } => exprs.push(expr),
             Definition::Listed { cells } => exprs.extend(cells.iter()),
             Definition::Used { of, .. } | Definition::Optional { of, .. } | Definition::Presumed(of) => {
-                columns.push(*of)
+                columns.push(*of);
             }
             Definition::Likeliest { column, .. } => columns.push(*column),
             Definition::Merged { branches: all, .. }
@@ -105,7 +108,8 @@ impl Dependents {
     }
 
     fn picks_rows(&self, bound: &Bound, rel: RelId) -> bool {
-        let (mut open, mut seen) = (vec![rel], HashSet::default());
+        let mut open = vec![rel];
+        let mut seen = HashSet::default();
         while let Some(rel) = open.pop() {
             let picks = match &bound[rel].rel {
                 Rel::Scan(scan) => self.rows.contains(&scan.table.name),

@@ -116,7 +116,8 @@ impl Pair {
 
     /// The column as a text that is the same for equal values, whichever side has them.
     fn as_text(&self, side: usize, dialect: Dialect) -> String {
-        let (name, ty) = (name_in_sql(&self.name), &self.types[side]);
+        let name = name_in_sql(&self.name);
+        let ty = &self.types[side];
         let value = match ty {
             _ if self.is_numeric() && self.types.iter().any(is_inexact) => rounded(&name, &self.types),
             Type::Decimal(_) if self.types[0] != self.types[1] => {
@@ -169,7 +170,8 @@ impl<'c, 'e> Comparer<'c, 'e> {
     /// It takes the first of `keys` whose columns are all compared.
     pub fn compare(&mut self, keys: &[Vec<Name>], samples: usize) -> Result<Comparison, Stop> {
         let key = keys.iter().find(|key| key.iter().all(|name| self.pairs.iter().any(|pair| pair.name == *name)));
-        let (before, after) = (self.totals(0)?, self.totals(1)?);
+        let before = self.totals(0)?;
+        let after = self.totals(1)?;
         let mut found = Comparison {
             matching: key.cloned().map_or(Matching::AsBags, Matching::ByKey),
             rows_before: before.rows,
@@ -184,11 +186,15 @@ impl<'c, 'e> Comparer<'c, 'e> {
             return Ok(found);
         }
         let mut counts = self.counts(&found.matching)?;
-        if let (Matching::ByKey(key), true) = (&found.matching, counts[3] > 1) {
+        if let Matching::ByKey(key) = &found.matching
+            && counts[3] > 1
+        {
             found.matching = Matching::AsBagsDespiteKey(key.clone());
             counts = self.counts(&found.matching)?;
         }
-        (found.added, found.removed, found.changed) = (counts[0], counts[1], counts[2]);
+        found.added = counts[0];
+        found.removed = counts[1];
+        found.changed = counts[2];
         for (index, pair) in self.pairs.iter().enumerate().filter(|_| found.added + found.removed + found.changed > 0) {
             let sums = pair.is_numeric().then(|| [before.sums[index].clone(), after.sums[index].clone()]);
             let is_in_key = matches!(&found.matching, Matching::ByKey(key) if key.contains(&pair.name));
@@ -224,7 +230,8 @@ impl<'c, 'e> Comparer<'c, 'e> {
             let values: String = self.pairs.iter().enumerate().map(value).collect();
             format!("SELECT {side} AS side{values} FROM {} side{side}", self.sides[side].from)
         };
-        let (mut key, mut values) = (Vec::new(), String::new());
+        let mut key = Vec::new();
+        let mut values = String::new();
         for (index, pair) in self.pairs.iter().enumerate() {
             if matches!(matching, Matching::ByKey(key) if !key.contains(&pair.name)) {
                 values += &format!(
@@ -283,7 +290,8 @@ impl<'c, 'e> Comparer<'c, 'e> {
         let mut rows = self.sandbox.select(&values, &differing)?;
         rows.sort_by(|a, b| a[2..].cmp(&b[2..]));
         let sample = |row: &Vec<Cell>| {
-            let (old, new) = (number(&row[0]), number(&row[1]));
+            let old = number(&row[0]);
+            let new = number(&row[1]);
             let kind = match old.cmp(&new) {
                 std::cmp::Ordering::Equal => SampleKind::Changed,
                 std::cmp::Ordering::Greater => SampleKind::Removed(old - new),

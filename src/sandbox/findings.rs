@@ -129,7 +129,8 @@ fn compare(
     sandbox: &mut Sandbox<'_>,
 ) -> Result<(), Stop> {
     let table = result.name;
-    let (of_base, of_branch) = (base.written(table), branch.written(table));
+    let of_base = base.written(table);
+    let of_branch = branch.written(table);
     let shape = |own: &Option<Own>, other: &Option<Own>| own.as_ref().or(other.as_ref())?.shape.clone();
     let Some((old_shape, new_shape)) = shape(&of_base, &of_branch).zip(shape(&of_branch, &of_base)) else {
         return Ok(());
@@ -180,7 +181,8 @@ pub(super) fn written_side<'w>(table: TableName, world: &'w World<'_>) -> Option
 /// The declared key comes first.
 fn keys_of(table: TableName, world: &World<'_>) -> Vec<Vec<Name>> {
     let Some(entry) = world.analysis.scripts.catalog.entry(table) else { return Vec::new() };
-    let (mut keys, declared) = (entry.facts.believed.keys.clone(), &entry.facts.declared_key);
+    let mut keys = entry.facts.believed.keys.clone();
+    let declared = &entry.facts.declared_key;
     keys.sort_by_key(|key| !declared.iter().all(|column| key.contains(column)));
     keys
 }

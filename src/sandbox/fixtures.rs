@@ -38,7 +38,8 @@ impl Fixtures {
         for path in project.snapshot.paths().filter(|path| project.is_fixture(path)) {
             let name = path.rsplit('/').next().unwrap_or(path).to_lowercase();
             if let Some(table) = name.strip_suffix(".csv") {
-                let (table, file) = (project.table(table), project.snapshot.text(path, project.settings.encoding.0)?);
+                let table = project.table(table);
+                let file = project.snapshot.text(path, project.settings.encoding.0)?;
                 fixtures.add_csv(table, &file, analysis)?;
             } else if name.ends_with(".sql") || name.ends_with(".hql") {
                 let source = ScriptFile::read(project, path)?;
@@ -79,7 +80,8 @@ impl Fixtures {
                 .help(help)
                 .at(Place::whole(file)));
         };
-        let (header, mut titles) = (csv.header_place(), csv.titles());
+        let header = csv.header_place();
+        let mut titles = csv.titles();
         for (index, title) in titles.iter().enumerate() {
             if titles[..index].contains(title) {
                 return Err(Error::new(format!("the column `{title}` stands twice")).help("remove one").at(header));

@@ -50,7 +50,8 @@ impl<'a> Reach<'a> {
     pub fn of(before: &'a Analysis, after: &'a Analysis) -> Self {
         let tasks = TaskChanges::between(before, after);
         let mut reach = Self { before, after, tasks, reshaped: HashSet::default(), changes: Changes::default() };
-        let (old, new) = (&before.scripts.catalog, &after.scripts.catalog);
+        let old = &before.scripts.catalog;
+        let new = &after.scripts.catalog;
         for (table, now) in new.schemas().filter(|(table, schema)| schema.certain && !new.is_view(*table)) {
             let then = old.schema(table).map_or(&[][..], |schema| &schema.columns);
             if then != &now.columns[..] || old.partitions(table) != new.partitions(table) {
@@ -106,7 +107,8 @@ impl<'a> Reach<'a> {
 
     fn bears_on_rows(&self, task: Node, differences: &[&str]) -> bool {
         let Some(was) = self.tasks.predecessor[task] else { return true };
-        let (old, new) = (self.before.graph.tasks[was].settings(), self.after.graph.tasks[task].settings());
+        let old = self.before.graph.tasks[was].settings();
+        let new = self.after.graph.tasks[task].settings();
         let is_started_otherwise =
             old.args != new.args || old.env != new.env || old.engine != new.engine || old.command != new.command;
         is_started_otherwise

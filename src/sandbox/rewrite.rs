@@ -46,7 +46,8 @@ pub fn rewritten(
         }
     }
     edits.sort();
-    let (mut result, mut done) = (String::new(), 0);
+    let mut result = String::new();
+    let mut done = 0;
     for (span, replacement) in edits {
         result += &text[done..span.start as usize];
         result += &replacement;

@@ -188,7 +188,10 @@ impl Runner<'_, '_, '_> {
         for view in self.sandbox.fence.temporary_views.clone().into_keys() {
             self.drop_temporary_view(view)?;
         }
-        self.undo.iter().try_for_each(|statement| self.sandbox.run(statement).map(drop))
+        for statement in &self.undo {
+            self.sandbox.run(statement).map(drop)?;
+        }
+        Ok(())
     }
 
     fn drop_temporary_view(&mut self, view: Name) -> Result<(), Stop> {
@@ -322,7 +325,10 @@ impl Runner<'_, '_, '_> {
     fn note_insert(&mut self, insert: &Insert, statement: &Statement) -> Result<(), Stop> {
         let own = self.world.writable(insert.target.name, self.sandbox)?;
         own.is_written = true;
-        let (Some(shape), Hidden::Rows(hidden), true) = (&own.shape, &mut own.hides, insert.overwrite) else {
+        if !insert.overwrite {
+            return Ok(());
+        }
+        let (Some(shape), Hidden::Rows(hidden)) = (&own.shape, &mut own.hides) else {
             return Ok(());
         };
         let fixed = conditions(self.script, &insert.partition);
@@ -353,7 +359,8 @@ impl Runner<'_, '_, '_> {
         let Action::Clear { target, partition } = action else { return Ok(()) };
         self.prepare_for(action)?;
         let own = self.world.writable(target.name, self.sandbox)?;
-        let (name, fixed) = (table_in_sql(own.name), conditions(self.script, partition));
+        let name = table_in_sql(own.name);
+        let fixed = conditions(self.script, partition);
         if own.is_written && fixed.is_empty() {
             self.sandbox.run(&format!("TRUNCATE TABLE {name}"))?;
         } else if own.is_written {
@@ -368,7 +375,8 @@ impl Runner<'_, '_, '_> {
     }
 
     fn create_table(&mut self, create: &Create, statement: &Statement, step: &Step) -> Result<(), Stop> {
-        let (table, catalog) = (create.target.name, &self.world.analysis.scripts.catalog);
+        let table = create.target.name;
+        let catalog = &self.world.analysis.scripts.catalog;
         let is_declared = create.query.is_none() && Shape::declared(table, catalog).is_some();
         let was_dropped = self.world.tables.get(&table).is_some_and(|own| own.shape.is_none());
         if create.external && (was_dropped || !create.if_not_exists) && !self.overwrites(table) {
@@ -421,7 +429,8 @@ impl Runner<'_, '_, '_> {
             return self.world.define_view(to, view, self.sandbox);
         }
         self.world.take_over(from, self.sandbox)?;
-        let (old, name) = (self.world.writable(from, self.sandbox)?.clone(), self.world.reserve(to, self.sandbox)?);
+        let old = self.world.writable(from, self.sandbox)?.clone();
+        let name = self.world.reserve(to, self.sandbox)?;
         self.sandbox.run(&format!("ALTER TABLE {} RENAME TO {}", table_in_sql(old.name), table_in_sql(name)))?;
         self.world.tables.insert(from, Own { shape: None, is_written: false, ..old.clone() });
         self.world.tables.insert(to, Own { name, is_written: true, ..old });

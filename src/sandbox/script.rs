@@ -106,7 +106,8 @@ fn require_only_sql(unit: &Unit, outside: &Outside) -> Result<(), Stop> {
 }
 
 fn sorted(call: FilledCall, unit: &Unit, catalog: &Catalog) -> Result<Call, Stop> {
-    let (mut text, mut spans) = (String::new(), Vec::new());
+    let mut text = String::new();
+    let mut spans = Vec::new();
     for statement in &call.statements {
         spans.push(Span::new(text.len(), text.len() + statement.text.len()));
         text += &statement.text;

@@ -79,7 +79,8 @@ pub(super) type Cell = Option<String>;
 
 impl<'e> Sandbox<'e> {
     pub fn new(engine: &'e mut dyn Engine, fence: Fence, site: Site) -> Self {
-        let (real_names, production) = (HashMap::default(), HashMap::default());
+        let real_names = HashMap::default();
+        let production = HashMap::default();
         Self { engine, fence, site, made: BTreeSet::new(), real_names, production }
     }
 

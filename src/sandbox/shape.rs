@@ -80,7 +80,8 @@ impl Shape {
     pub fn clauses(&self, dialect: Dialect, site: Site) -> Result<String, Stop> {
         let definition = |column: &Column| format!("{} {}", name_in_sql(&column.name), column.ty);
         let names = join(self.partitions.iter().map(|name| name_in_sql(name)), ", ");
-        let (mut listed, mut partitions): (Vec<&Column>, String) = (self.columns.iter().collect(), names);
+        let mut listed: Vec<&Column> = self.columns.iter().collect();
+        let mut partitions: String = names;
         let format = match (dialect, self.storage.format, site) {
             (Dialect::Hive, _, Site::Scratch) => "STORED AS ORC",
             // Spark would take ORC for a format of its own, and refuse statements that Hive runs.
@@ -175,11 +176,14 @@ impl Described {
         match (name.trim_end_matches(':'), value) {
             ("Type" | "Table Type", _) => self.is_view = value.contains("view"),
             ("Provider", "hive") => {}
-            ("Provider", "delta") => (storage.format, storage.provider) = (Format::Lakehouse, Provider::Delta),
+            ("Provider", "delta") => {
+                storage.format = Format::Lakehouse;
+                storage.provider = Provider::Delta;
+            }
             ("Provider", "iceberg" | "hudi" | "paimon") => storage.format = Format::Lakehouse,
             ("Provider", _) => storage.format = Format::Files,
             ("InputFormat", _) if value.contains("parquet") || value.contains("orc") => {
-                storage.provider = Provider::Parquet
+                storage.provider = Provider::Parquet;
             }
             _ => {}
         }

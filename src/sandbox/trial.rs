@@ -118,7 +118,8 @@ impl Request<'_> {
         let mut filled = fixtures.tables.clone();
         for &node in graph.order.iter().filter(|node| above.reached(**node)) {
             let task = &graph.tasks[node];
-            let (read, results) = (task.access.read_tables(), task.access.result_tables());
+            let read = task.access.read_tables();
+            let results = task.access.result_tables();
             // With no rows to work on, a task would only empty the fixture of its own table.
             let has_rows = read.is_empty() && results.is_disjoint(&fixtures.tables) || !read.is_disjoint(&filled);
             let makes_a_shape = results.iter().any(|table| Shape::selected(*table, &scripts.catalog, &[]).is_none());
@@ -146,12 +147,15 @@ impl Request<'_> {
         round: usize,
         sandbox: &mut Sandbox<'_>,
     ) -> Result<Trial> {
-        let (graph, period) = (&self.branch.graph, self.period());
+        let graph = &self.branch.graph;
+        let period = self.period();
         let fixtures =
             if self.site == Site::Local { Fixtures::read(self.branch, period)? } else { Fixtures::default() };
         let plan = self.plan(chosen, reach, &fixtures);
         let mut of_base = Vec::new();
-        if let (Some(base), Some(reach)) = (self.base, reach) {
+        if let Some(base) = self.base
+            && let Some(reach) = reach
+        {
             let mut wanted: BTreeSet<Node> =
                 plan.tried.iter().filter_map(|task| reach.tasks.predecessor[*task]).collect();
             wanted.extend(reach.tasks.removed.iter().filter(|_| self.named.is_empty()));

@@ -190,7 +190,8 @@ impl<'a> World<'a> {
     /// Copies the rows from below into the world's own table, for a statement that changes rows in place.
     pub(super) fn take_over(&mut self, table: TableName, sandbox: &mut Sandbox<'_>) -> Result<(), Stop> {
         let own = self.writable(table, sandbox)?.clone();
-        if let (Some(shape), Hidden::Rows(hidden)) = (&own.shape, &own.hides)
+        if let Some(shape) = &own.shape
+            && let Hidden::Rows(hidden) = &own.hides
             && let Some(query) = self.rows_from_below(table, shape, hidden, sandbox)?
         {
             fill(own.name, shape, &query, sandbox)?;
@@ -310,7 +311,9 @@ impl<'a> World<'a> {
 
     pub(super) fn view(&mut self, name: TableName) -> Option<View> {
         let Analysis { project, scripts, .. } = self.analysis;
-        if let (None, Some(query)) = (self.views.get(&name), scripts.catalog.queries(name).last()) {
+        if self.views.get(&name).is_none()
+            && let Some(query) = scripts.catalog.queries(name).last()
+        {
             let definer = &scripts.all[query.script];
             let (unit, _) = unit_on(project, &definer.source, &definer.spec, self.period);
             let script = Rc::new(Concrete::of(&unit.file, &unit.context, &scripts.catalog));
