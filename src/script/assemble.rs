@@ -36,7 +36,8 @@ pub fn unit(reader: &mut Reader<'_>, settings: &TaskSettings, context: Context) 
     let masked = secret_spots.iter().copied().filter(|_| reader.run.is_some()).collect();
     let mut assembler =
         Assembler { reader, text: "\n".into(), stretches: vec![(0, 0, None)], dates: Variables::new(), masked };
-    let (mut assembly, mut seen) = (Assembly::default(), HashSet::default());
+    let mut assembly = Assembly::default();
+    let mut seen = HashSet::default();
     for call in calls {
         for Session { values, parts } in sessions(assembler.reader, &call) {
             let variables = call.variables.as_ref().map(|given| assembler.variables(given, &values));
@@ -49,7 +50,9 @@ pub fn unit(reader: &mut Reader<'_>, settings: &TaskSettings, context: Context) 
             for Part { text, kind, arm, is_tentative } in parts {
                 assembly.arms.push((assembler.text.len() as u32, arm));
                 let span = assembler.push(&text);
-                assembly.tentative.extend(is_tentative.then_some(span));
+                if is_tentative {
+                    assembly.tentative.push(span);
+                }
                 match kind {
                     Handing::Sql(delivery) => assembly.deliveries.extend(delivery.map(|delivery| (span, delivery))),
                     Handing::Effect(effect) => assembly.effects.push((span, effect)),
@@ -85,7 +88,8 @@ pub fn unit(reader: &mut Reader<'_>, settings: &TaskSettings, context: Context) 
     }
     let Assembler { text, stretches, dates, .. } = assembler;
     mark_what_may_be_shown(reader, &text, &stretches, secret_spots);
-    (assembly.dates, assembly.is_declared) = (dates, !settings.reads.is_empty() || !settings.writes.is_empty());
+    assembly.dates = dates;
+    assembly.is_declared = !settings.reads.is_empty() || !settings.writes.is_empty();
     let origin = |(at, spot, length): (usize, Spot, Option<usize>)| Origin {
         at,
         typed: reader.files.place(spot, length),
@@ -215,7 +219,8 @@ impl Assembler<'_, '_> {
 
     /// Each character, or for a hole its reference, with the first character that it stands for.
     fn spelt(&mut self, text: &Text) -> Vec<(String, Char)> {
-        let (mut parts, mut at) = (Vec::with_capacity(text.len()), 0);
+        let mut parts = Vec::with_capacity(text.len());
+        let mut at = 0;
         while let Some(&first) = text.get(at) {
             let secret = text[at..].iter().take_while(|character| self.masked.contains(&character.spot)).count();
             let (part, length) = match first.value {

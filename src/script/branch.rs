@@ -69,7 +69,8 @@ impl Branches {
         let Outcome::ByArm(branch, outcomes) = outcome else {
             return if *outcome == Outcome::Certain(!wanted) { Vec::new() } else { vec![Vec::new()] };
         };
-        let (mut ways, mut plain_arms) = (Vec::new(), 0);
+        let mut ways = Vec::new();
+        let mut plain_arms = 0;
         for arm in self.possible_arms(*branch) {
             for way in self.ways_to(&outcomes[arm], wanted) {
                 if way.is_empty() {

@@ -48,7 +48,8 @@ pub trait Calls<'p>: Flow<'p> {
         run: &mut dyn FnMut(&mut Self, &[Self::Argument]) -> Going,
     ) -> Going<CallEnd> {
         let reader = self.parts().0;
-        let (arm, is_weary) = (reader.arm, reader.budget.is_weary() || reader.budget.depth > MAX_EXACT_DEPTH);
+        let arm = reader.arm;
+        let is_weary = reader.budget.is_weary() || reader.budget.depth > MAX_EXACT_DEPTH;
         let is_spent = reader.budget.is_spent();
         let active: Vec<_> = self.activations().iter().filter(|active| active.function == function).collect();
         let arms: Vec<u32> = active.iter().map(|active| active.arm).chain([arm]).collect();
@@ -72,7 +73,8 @@ pub trait Calls<'p>: Flow<'p> {
             _ => return self.activate(function, arguments, None, run).map(|()| CallEnd::Exact),
         };
         let end = self.some_turns(|this| {
-            let (head, again) = (this.here(), this.label());
+            let head = this.here();
+            let again = this.label();
             this.catching(again, |this| this.activate(function, arguments.clone(), Some((head, again)), run))
         })?;
         Ok(if matches!(end, LoopEnd::GivenUp) { CallEnd::GivenUp } else { CallEnd::Summarised })

@@ -42,9 +42,10 @@ pub fn sessions(reader: &mut Reader<'_>, call: &Call) -> Vec<Session> {
     for Combination { texts: mut values, arm, is_tentative } in combinations(reader, &texts) {
         let part =
             |(part, text): (&Handed, Text)| Part { text, kind: part.kind, arm: arm.unwrap_or(part.arm), is_tentative };
-        let parts = match call.is_interactive {
-            true => statements(reader, &call.parts),
-            false => call.parts.iter().zip(values.split_off(count)).map(part).collect(),
+        let parts = if call.is_interactive {
+            statements(reader, &call.parts)
+        } else {
+            call.parts.iter().zip(values.split_off(count)).map(part).collect()
         };
         sessions.push(Session { values, parts });
     }
@@ -53,7 +54,9 @@ pub fn sessions(reader: &mut Reader<'_>, call: &Call) -> Vec<Session> {
 
 /// Each statement in each of its forms, and in each database that may be current for it.
 fn statements(reader: &mut Reader<'_>, handed: &[Handed]) -> Vec<Part> {
-    let (mut parts, mut current, mut seen) = (Vec::<Part>::new(), vec![Text::default(); 2], HashSet::default());
+    let mut parts = Vec::<Part>::new();
+    let mut current = vec![Text::default(); 2];
+    let mut seen = HashSet::default();
     for Handed { text, kind, arm: outer_arm, whereabouts } in handed {
         let together = [&whereabouts[..], std::slice::from_ref(text)].concat();
         for Combination { mut texts, arm, is_tentative } in combinations(reader, &together) {
@@ -113,7 +116,8 @@ fn combinations(reader: &mut Reader<'_>, texts: &[Text]) -> Vec<Combination> {
     for variant in &mut variants {
         variant.is_tentative |= lists(&variant.text) < most_lists;
     }
-    let (is_only, are_all_tentative) = (variants.len() == 1, variants.iter().all(|variant| variant.is_tentative));
+    let is_only = variants.len() == 1;
+    let are_all_tentative = variants.iter().all(|variant| variant.is_tentative);
     let mut combinations = Vec::new();
     for variant in variants {
         combinations.push(Combination {

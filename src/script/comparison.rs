@@ -60,7 +60,9 @@ impl Holes {
 
     /// As whole numbers.
     pub fn numeric_order(&self, left: &Text, right: &Text) -> Option<Ordering> {
-        if let (Some(left), Some(right)) = (left.number(), right.number()) {
+        if let Some(left) = left.number()
+            && let Some(right) = right.number()
+        {
             return Some(left.cmp(&right));
         }
         if left.is_only(FAILURE) && right.is("0") || right.is_only(FAILURE) && left.is("0") {

@@ -46,7 +46,8 @@ impl Content {
 
     pub fn push(&mut self, text: Text) {
         if !text.is_empty() {
-            let (count, length) = (self.count() + 1, self.length() + text.len());
+            let count = self.count() + 1;
+            let length = self.length() + text.len();
             self.last = Some(Rc::new(Chunk { before: self.last.take(), text, count, length }));
         }
     }

@@ -164,7 +164,8 @@ pub trait Flow<'p>: Sized {
     /// Runs `inside`, and goes on from every path that ends it or jumps to `label`.
     fn catching(&mut self, label: Label, inside: impl FnOnce(&mut Self) -> Going) -> Going {
         let (reader, _, jumps) = self.parts();
-        let (outer_arm, skipping) = (reader.arm, jumps.skipping());
+        let outer_arm = reader.arm;
+        let skipping = jumps.skipping();
         let going = inside(self);
         let (reader, _, jumps) = self.parts();
         let Some(Waiting { mut paths, .. }) = jumps.0.remove(&label) else { return going };
@@ -202,9 +203,11 @@ pub trait Flow<'p>: Sized {
         if arms == 1 {
             return run(self, 0);
         }
-        let (start, mut ends) = (self.here(), Vec::new());
+        let start = self.here();
+        let mut ends = Vec::new();
         let (reader, _, jumps) = self.parts();
-        let (outer_arm, skipping) = (reader.arm, jumps.skipping());
+        let outer_arm = reader.arm;
+        let skipping = jumps.skipping();
         for arm in 0..arms {
             self.resume(start.clone());
             self.parts().0.start_arm();
@@ -235,7 +238,8 @@ pub trait Flow<'p>: Sized {
         if let Outcome::Certain(holds) = outcome {
             return arm(self, *holds);
         }
-        let (reader, mut ways) = (self.parts().0, Vec::new());
+        let reader = self.parts().0;
+        let mut ways = Vec::new();
         let most = if reader.budget.is_weary() { 1 } else { MAX_WAYS };
         for holds in [true, false] {
             let found = reader.holes.branches.ways_to(outcome, holds);
@@ -270,7 +274,9 @@ pub trait Flow<'p>: Sized {
             }
             reader.budget.step();
             let before = jumps.0.iter().map(|(label, waiting)| (*label, waiting.count)).collect::<Vec<_>>();
-            let (skipping, steps, sleeps) = (jumps.skipping(), reader.budget.steps(), reader.sleeps);
+            let skipping = jumps.skipping();
+            let steps = reader.budget.steps();
+            let sleeps = reader.sleeps;
             let Ok(was_certain) = turn(self) else { return LoopEnd::Left };
             let (reader, _, jumps) = self.parts();
             if jumps.skipping() > skipping {
@@ -292,7 +298,8 @@ pub trait Flow<'p>: Sized {
 
     /// Runs `turn` any number of times, perhaps never.
     fn some_turns(&mut self, mut turn: impl FnMut(&mut Self) -> Going) -> Going<LoopEnd> {
-        let (done, mut end) = (self.label(), LoopEnd::Left);
+        let done = self.label();
+        let mut end = LoopEnd::Left;
         self.catching(done, |this| {
             end = this.repeat(|this| {
                 this.may_jump(done);
@@ -307,7 +314,8 @@ pub trait Flow<'p>: Sized {
     /// Widens the state until one more turn adds nothing to it. Only the jumps of that last turn are kept.
     fn any_turns(&mut self, mut turn: impl FnMut(&mut Self) -> Going) -> LoopEnd {
         let (reader, _, jumps) = self.parts();
-        let (loop_number, jumps_before) = (reader.next_number(), jumps.clone());
+        let loop_number = reader.next_number();
+        let jumps_before = jumps.clone();
         let mut has_seen_samples = false;
         for round in 0..MAX_ROUNDS {
             if self.parts().0.budget.is_spent() {
@@ -338,7 +346,8 @@ pub trait Flow<'p>: Sized {
     /// From here on, whatever an earlier path had may also be as it was there. What has been made since stays as it is.
     fn take_in(&mut self, earlier: Path<Self::State>) -> Going {
         let here = self.here();
-        let (state, disk) = (earlier.state.completed_by(&here.state), completed(&earlier.disk, &here.disk));
+        let state = earlier.state.completed_by(&here.state);
+        let disk = completed(&earlier.disk, &here.disk);
         self.go_on_from(vec![here, Path { state, disk, ..earlier }])
     }
 }

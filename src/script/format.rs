@@ -27,11 +27,12 @@ impl Specification {
 
     /// Of what stands after the `:` between braces.
     pub fn of_braces(typed: &str) -> Option<Self> {
-        let (mut specification, signs) =
-            (Self { kind: 's', fill: ' ', ..Self::default() }, typed.chars().collect::<Vec<_>>());
+        let mut specification = Self { kind: 's', fill: ' ', ..Self::default() };
+        let signs = typed.chars().collect::<Vec<_>>();
         let mut rest = match &signs[..] {
             [fill, align @ ('<' | '>' | '^'), rest @ ..] => {
-                (specification.fill, specification.align) = (*fill, Some(*align));
+                specification.fill = *fill;
+                specification.align = Some(*align);
                 rest
             }
             [align @ ('<' | '>' | '^'), rest @ ..] => {
@@ -102,7 +103,9 @@ pub fn percent_format(
     format: &Text,
     next: &mut dyn FnMut(Option<&str>, &Specification) -> Option<Text>,
 ) -> Option<Text> {
-    let (mut text, mut at, percent) = (Text::default(), 0, Text::from("%"));
+    let mut text = Text::default();
+    let mut at = 0;
+    let percent = Text::from("%");
     while let Some(start) = format.find(&percent, at) {
         text.push(&format[at..start]);
         let is_named = format.get(start + 1)?.value == '(';

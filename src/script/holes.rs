@@ -122,7 +122,9 @@ impl Holes {
             self.add(Hole::Choice { branch, texts: Rc::clone(&texts), size })
         };
         if value == UNKNOWN {
-            texts.iter().for_each(|text| _ = self.lost(text));
+            for text in texts.iter() {
+                _ = self.lost(text);
+            }
         }
         Text::from(&first[..shared]).plus(&[Char { value, spot }])
     }
@@ -232,7 +234,8 @@ impl Holes {
             let is_choice = self.choice(character.value).is_some();
             starts[at] = character.value.is_whitespace() || is_choice && starts[at + 1] && is_apart(character);
         }
-        let (mut covering, mut from): (Vec<Variant>, usize) = (Vec::new(), 0);
+        let mut covering: Vec<Variant> = Vec::new();
+        let mut from: usize = 0;
         for end in (1..=text.len()).filter(|at| starts[*at]) {
             let word = Text::from(&text[std::mem::replace(&mut from, end)..end]);
             if self.first_choice(&word).is_none() {
@@ -243,7 +246,9 @@ impl Holes {
                 if covering.iter().all(|known| known.text != whole) {
                     covering.push(Variant { text: whole, is_tentative: self.is_any_tentative(&taken), taken });
                 }
-                (covering.len() <= 4 * MAX_VARIANTS).then_some(())?;
+                if covering.len() > 4 * MAX_VARIANTS {
+                    return None;
+                }
             }
         }
         Some(covering)
@@ -378,9 +383,12 @@ impl Holes {
         if text.iter().any(|character| !is_hole(character.value)) {
             return false.into();
         }
-        self.test(text, &|_, text| match text.iter().all(|character| is_unknown(character.value)) {
-            true => text.is_empty().then_some(true),
-            false => Some(false),
+        self.test(text, &|_, text| {
+            if text.iter().all(|character| is_unknown(character.value)) {
+                text.is_empty().then_some(true)
+            } else {
+                Some(false)
+            }
         })
     }
 }

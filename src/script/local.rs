@@ -108,7 +108,8 @@ impl Reader<'_> {
     pub fn matching_paths(&self, pattern: &str, folder: &str, is_match: &dyn Fn(&str, &str) -> bool) -> Vec<String> {
         let typed: Vec<&str> = pattern.split('/').collect();
         let first_wild = typed.iter().position(|part| part.contains(['*', '?', '['])).unwrap_or(typed.len());
-        let (head, wild) = (typed[..first_wild].join("/"), &typed[first_wild..]);
+        let head = typed[..first_wild].join("/");
+        let wild = &typed[first_wild..];
         let near = resolved(folder, if first_wild == 1 && head.is_empty() { "/" } else { &head });
         let parts: Vec<&str> = near.split('/').collect();
         let is_elsewhere = pattern.starts_with('/') || pattern.starts_with(is_unknown);

@@ -251,7 +251,9 @@ impl ScriptFile {
 
     /// For a file that is looked at alone, with no settings to say how it is run.
     pub fn on_its_own(mut self, arguments: &[String]) -> Self {
-        self.headers.extend((!arguments.is_empty()).then(|| TaskEntry::with_arguments(arguments)));
+        if !arguments.is_empty() {
+            self.headers.push(TaskEntry::with_arguments(arguments));
+        }
         let form =
             if self.form == Form::Sql && jinja::seems_a_template(&self.file.text) { Form::Jinja } else { self.form };
         let has_any_arguments = !matches!(self.role, Role::Scheduled(_));
@@ -351,7 +353,8 @@ impl ScriptFile {
         init: &[String],
         fresh: impl Fn() -> Reader<'a>,
     ) -> Variables {
-        let (script, text) = (reader.files.script(), reader.script_text());
+        let script = reader.files.script();
+        let text = reader.script_text();
         match self.form {
             Form::Sql => return plain::read(reader, dialect, script.text(), init),
             Form::Jinja => {

@@ -21,9 +21,11 @@ pub fn read(reader: &mut Reader<'_>, dialect: Dialect, mut sql: Text, init: &[St
             ),
         }
     }
-    let (typed, mut macros) = (sql.to_string(), Variables::new());
+    let typed = sql.to_string();
+    let mut macros = Variables::new();
     let found = reader.project.calendar.macros(reader.task.is_hourly).all_in(&typed);
-    let (whole, mut done) = (std::mem::take(&mut sql), 0);
+    let whole = std::mem::take(&mut sql);
+    let mut done = 0;
     for (range, date) in found {
         // DolphinScheduler's names are still the user's to define.
         if reader.task.variables.contains_key(&typed[range.start + 2..range.end - 1].into()) {

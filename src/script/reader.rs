@@ -142,7 +142,9 @@ impl<'p> Reader<'p> {
 
     /// As the DAG starts the script.
     pub fn start(&mut self) -> Start {
-        let (task, settings, variables) = (self.task, &self.task.settings, self.variables());
+        let task = self.task;
+        let settings = &self.task.settings;
+        let variables = self.variables();
         let filled = |word: &str| {
             let mut text = Text::from(word);
             for (name, value) in variables.iter().filter(|_| word.contains('{')) {
@@ -163,7 +165,9 @@ impl<'p> Reader<'p> {
                 *argument = Text::from(&typed[..start]).plus(&self.date_text(DateVariable::new(days, format), 0));
             }
         }
-        arguments.extend(self.has_any_arguments.then(|| Text::hole(WORDS, 0)));
+        if self.has_any_arguments {
+            arguments.push(Text::hole(WORDS, 0));
+        }
         let own = settings.env.iter().map(|(name, value)| (name.clone(), filled(value)));
         let options: Vec<Text> = settings.engine.options.iter().flat_map(List::iter).map(Text::from).collect();
         let shared = variables.iter().map(|(name, value)| (name.to_string(), value.clone()));
@@ -177,7 +181,8 @@ impl<'p> Reader<'p> {
 
     /// The script's own text, with the variables of `fill` replaced.
     pub fn script_text(&mut self) -> Text {
-        let (mut text, fill) = (self.files.script().text(), &self.task.settings.fill);
+        let mut text = self.files.script().text();
+        let fill = &self.task.settings.fill;
         if !fill.is_empty() {
             for (name, value) in self.variables().into_iter().filter(|(name, _)| fill.contains(name)) {
                 text = text.replaced(&Text::from(&*format!("${{{name}}}")), &value);
@@ -357,7 +362,7 @@ impl<'p> Reader<'p> {
                     self.folders.extend(
                         rest.and_then(|rest| Folder::of(&format!("/{rest}"))).map(|folder| (role, folder, spot)),
                     );
-                    self.note(NoteKind::Unknown, spot, format!("the folder {} is not known", self.shown(&path)))
+                    self.note(NoteKind::Unknown, spot, format!("the folder {} is not known", self.shown(&path)));
                 }
                 None => {}
             }

@@ -68,9 +68,8 @@ impl Reader<'_> {
     /// For a call or a tool that acts on a table without any SQL.
     pub fn affect(&mut self, session: Session, effect: TableEffect, table: Text, spot: Spot) {
         // A name is often typed far from the call that decides what happens to it.
-        let name = self.holes.map(&table, &mut |_, name| match name.words().is_empty() {
-            true => Text::at("``.", spot),
-            false => Text::at(&name.to_string(), spot),
+        let name = self.holes.map(&table, &mut |_, name| {
+            if name.words().is_empty() { Text::at("``.", spot) } else { Text::at(&name.to_string(), spot) }
         });
         self.hand(session, name, Handing::Effect(effect));
     }

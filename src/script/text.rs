@@ -187,7 +187,8 @@ impl Text {
     }
 
     pub fn split_by(&self, separator: &[Char]) -> Vec<Self> {
-        let (mut parts, mut from) = (Vec::new(), 0);
+        let mut parts = Vec::new();
+        let mut from = 0;
         while let Some(at) = self.find(separator, from).filter(|_| !separator.is_empty()) {
             parts.push(self[from..at].into());
             from = at + separator.len();
@@ -222,7 +223,8 @@ impl Text {
         most: usize,
         mut replacement: impl FnMut(&[Option<Self>]) -> Option<Self>,
     ) -> Option<Self> {
-        let (mut result, mut done) = (Self::default(), 0);
+        let mut result = Self::default();
+        let mut done = 0;
         for (range, groups) in self.matches(seen, regex).take(most) {
             result = result.plus(&self[done..range.start]).plus(&replacement(&groups)?);
             done = range.end;

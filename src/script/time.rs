@@ -54,7 +54,8 @@ pub fn seconds_between(from: Time, to: Time) -> Option<i64> {
     match (from, to) {
         (Time::Fixed(from), Time::Fixed(to)) => Some(to.duration_since(from).as_secs()),
         (Time::OfRun { date: first, .. }, Time::OfRun { date: second, .. }) => {
-            let ((start, hours), (other_start, other_hours)) = (start_and_hours(first), start_and_hours(second));
+            let (start, hours) = start_and_hours(first);
+            let (other_start, other_hours) = start_and_hours(second);
             // Two readings of the clock are never quite the same.
             let is_steady = from.is_moment() == to.is_moment() && (!from.is_moment() || hours != other_hours);
             (start == other_start && is_steady).then_some((other_hours - hours) * 3600)
@@ -65,7 +66,8 @@ pub fn seconds_between(from: Time, to: Time) -> Option<i64> {
 
 /// The steps to the point from which a date only adds a fixed number of hours, and that number.
 fn start_and_hours(date: DateVariable) -> (Vec<Step>, i64) {
-    let (mut start, mut hours) = (Vec::new(), 0i64);
+    let mut start = Vec::new();
+    let mut hours = 0i64;
     for step in date.steps() {
         match step {
             Step::Hours(more) => hours += i64::from(more),
@@ -76,9 +78,9 @@ fn start_and_hours(date: DateVariable) -> (Vec<Step>, i64) {
             _ => {
                 start.extend([Step::Days((hours / 24) as i16), Step::Hours((hours % 24) as i16), step]);
                 // These end at midnight, so going there once more changes nothing.
-                start.extend(
-                    (!matches!(step, Step::Months(_) | Step::MonthsRunningOver(_))).then_some(Step::StartOfDay),
-                );
+                if !matches!(step, Step::Months(_) | Step::MonthsRunningOver(_)) {
+                    start.push(Step::StartOfDay);
+                }
                 hours = 0;
             }
         }
@@ -108,7 +110,8 @@ impl Holes {
     /// By strftime's directives.
     pub fn format(&mut self, time: Time, format: &str, spot: Spot) -> Text {
         let format = format.replace("%F", "%Y-%m-%d").replace("%T", "%H:%M:%S").replace("%X", "%H:%M:%S");
-        let (mut text, mut rest) = (String::new(), format.as_str());
+        let mut text = String::new();
+        let mut rest = format.as_str();
         while let Some((before, after)) = rest.split_once('%') {
             let length =
                 after.find(|c: char| !"-_0".contains(c)).map_or(after.len(), |at| after.ceil_char_boundary(at + 1));
@@ -164,7 +167,9 @@ impl Holes {
 
     /// Reads a year, and then as many as there are of a month, a day, an hour, a minute and a second.
     pub fn time_of(&self, text: &[Char]) -> Option<Time> {
-        let (mut fields, mut numbers, mut at) = (Vec::new(), Vec::new(), 0);
+        let mut fields = Vec::new();
+        let mut numbers = Vec::new();
+        let mut at = 0;
         while at < text.len() {
             let width = if fields.len() + numbers.len() == 0 { 4 } else { 2 };
             let digits: String = text[at..]
@@ -180,7 +185,9 @@ impl Holes {
                 numbers.push(digits.parse::<i16>().ok()?);
                 at += digits.len();
             } else {
-                "-/.:_ T".contains(text[at].value).then_some(())?;
+                if !"-/.:_ T".contains(text[at].value) {
+                    return None;
+                }
                 at += 1;
             }
         }
@@ -194,8 +201,9 @@ impl Holes {
         let fits = |(field, letter): (&Digit, char)| {
             field.date.format.ends_with(letter) && finest.date.with_format(&field.date.format) == field.date
         };
-        (fields.len() <= 4 && fields.iter().zip("YmdH".chars()).all(fits) && (number(4, 0), number(5, 0)) == (0, 0))
-            .then_some(())?;
+        if fields.len() > 4 || !fields.iter().zip("YmdH".chars()).all(fits) || (number(4, 0), number(5, 0)) != (0, 0) {
+            return None;
+        }
         let start = [Step::StartOfYear, Step::StartOfMonth, Step::StartOfDay].get(fields.len() - 1).copied();
         let steps = [Step::Months(number(1, 1) - 1), Step::Days(number(2, 1) - 1), Step::Hours(number(3, 0))];
         let time = Time::OfRun { date: finest.date, is_clock: finest.is_clock };

@@ -8,7 +8,8 @@ pub fn option(words: &[Text], names: &[&str]) -> Option<Text> {
 }
 
 pub fn options(words: &[Text], names: &[&str]) -> Vec<Text> {
-    let (mut values, mut words) = (Vec::new(), words.iter());
+    let mut values = Vec::new();
+    let mut words = words.iter();
     while let Some(word) = words.next() {
         if names.iter().any(|name| word.is(name)) {
             values.extend(words.next().cloned());

@@ -74,18 +74,21 @@ impl Interpreter<'_, '_> {
     fn augmented(&mut self, target: &Rc<Node>, operator: &str, right: &Rc<Node>) -> Going<Value> {
         let spot = self.spot(target);
         let combined = |python: &mut Self, old: Value| {
-            let (old, more) = (python.present(old)?, python.value(right)?);
+            let old = python.present(old)?;
+            let more = python.value(right)?;
             python.in_place(operator, &old, &more, spot)
         };
         match (target.kind, target.field("subscript")) {
             ("attribute", _) => {
-                let (owner, name) = (self.field_value(target, "object")?, target.name_in("attribute"));
+                let owner = self.field_value(target, "object")?;
+                let name = target.name_in("attribute");
                 let old = self.attribute(&owner, name, spot)?;
                 let new = combined(self, old)?;
                 self.set_attribute(&owner, name, new, spot)?;
             }
             ("subscript", Some(key)) if key.kind != "slice" => {
-                let (owner, key) = (self.field_value(target, "value")?, self.value(key)?);
+                let owner = self.field_value(target, "value")?;
+                let key = self.value(key)?;
                 let old = self.item(&owner, &key, spot)?;
                 let new = combined(self, old)?;
                 self.set_item(&owner, &key, new, spot)?;
@@ -108,13 +111,14 @@ impl Interpreter<'_, '_> {
                 self.set_attribute(&owner, target.name_in("attribute"), value, spot)?;
             }
             "subscript" => {
-                let (owner, key) = (self.field_value(target, "value")?, self.key_of(target)?);
+                let owner = self.field_value(target, "value")?;
+                let key = self.key_of(target)?;
                 self.set_item(&owner, &key, value, spot)?;
             }
             "parenthesized_expression" | "tuple_pattern"
                 if target.children().count() == 1 && target.of_kind(",").next().is_none() =>
             {
-                target.children().try_for_each(|inner| self.assign(inner, value.clone()))?
+                target.children().try_for_each(|inner| self.assign(inner, value.clone()))?;
             }
             _ => {
                 let targets: Vec<&Rc<Node>> = target.children().collect();

@@ -51,14 +51,16 @@ impl Interpreter<'_, '_> {
     }
 
     fn instance_attribute(&mut self, id: Id, name: Name, spot: Spot) -> Going<Value> {
-        let (instance, is_open) = (Value::Object(id), self.record(id).is_some_and(|record| record.is_open));
+        let instance = Value::Object(id);
+        let is_open = self.record(id).is_some_and(|record| record.is_open);
         if name == "__dict__" {
             return Ok(self.fields_as_dict(id, spot));
         }
         if let Some(tasks) = self.tasks_by_attribute(id, &name, spot) {
             return Ok(tasks);
         }
-        let (own, classes) = (self.field(id, &name), self.classes_of(&instance));
+        let own = self.field(id, &name);
+        let classes = self.classes_of(&instance);
         let own = self.narrowed(&own);
         if !own.may_be(&|case| *case == Value::Absent) {
             return Ok(own);
@@ -137,10 +139,10 @@ impl Interpreter<'_, '_> {
                     python.forget(&Value::Object(*id));
                 }
                 (Value::Object(id), _) if python.kind_of(owner).is_some() => {
-                    python.set_field(*id, &name, value.clone())
+                    python.set_field(*id, &name, value.clone());
                 }
                 (Value::Outside(path), _) if *path == "sys" && name == "argv" => {
-                    python.set_field(python.process, "argv", value.clone())
+                    python.set_field(python.process, "argv", value.clone());
                 }
                 _ => python.forget(&value),
             }

@@ -67,7 +67,8 @@ impl<'a, 'p> Interpreter<'a, 'p> {
             return test(self, if is_lost { &Value::Unknown } else { value });
         };
         self.reader.budget.copy(values.len() * 50);
-        let (before, mut outcomes) = (self.reader.holes.branches.ruled_out.clone(), vec![None; values.len()]);
+        let before = self.reader.holes.branches.ruled_out.clone();
+        let mut outcomes = vec![None; values.len()];
         for arm in self.reader.holes.branches.possible_arms(*branch) {
             self.reader.holes.branches.keep_only(*branch, 1 << arm);
             outcomes[arm] = Some(self.test_cases(&values[arm], test));

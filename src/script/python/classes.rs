@@ -124,7 +124,9 @@ impl Interpreter<'_, '_> {
         self.style_of(value).filter(|style| style == "tuple" || style == "dataclass")?;
         let mut names: Vec<Name> = Vec::new();
         for class in self.classes_of(value).iter().rev().filter_map(|class| self.as_kind(class, Kind::Class)) {
-            if let (Value::Tuple(own), true) = (self.field(class, FIELDS), self.field(class, STYLE) != Value::Absent) {
+            if let Value::Tuple(own) = self.field(class, FIELDS)
+                && self.field(class, STYLE) != Value::Absent
+            {
                 let own: Vec<Name> =
                     own.iter().filter_map(Value::known).map(Name::from).filter(|name| !names.contains(name)).collect();
                 names.extend(own);
@@ -134,7 +136,9 @@ impl Interpreter<'_, '_> {
     }
 
     pub(super) fn instantiate(&mut self, class: Id, arguments: Arguments) -> Going<Value> {
-        let (spot, classes, class) = (arguments.spot, self.lookup_order(class), Value::Object(class));
+        let spot = arguments.spot;
+        let classes = self.lookup_order(class);
+        let class = Value::Object(class);
         let style = self.style_of(&class);
         if style.as_deref() == Some("enum") {
             return self.member_by_value(&class, &arguments);
@@ -159,7 +163,8 @@ impl Interpreter<'_, '_> {
 
     /// As the `__init__` of a dataclass does.
     pub(super) fn fill_fields(&mut self, id: Id, names: &[Name], arguments: Arguments) -> Going {
-        let (instance, spot) = (Value::Object(id), arguments.spot);
+        let instance = Value::Object(id);
+        let spot = arguments.spot;
         let mut parameters = Vec::new();
         for name in names {
             let mut default = self.class_attribute(&self.classes_of(&instance), name);
@@ -198,11 +203,14 @@ impl Interpreter<'_, '_> {
     }
 
     fn member_by_value(&mut self, class: &Value, arguments: &Arguments) -> Going<Value> {
-        let (wanted, mut fitting) = (arguments.positional.first().cloned().unwrap_or_default(), Vec::new());
+        let wanted = arguments.positional.first().cloned().unwrap_or_default();
+        let mut fitting = Vec::new();
         for member in self.sequence(class, arguments.spot)?.items {
             let value = self.attribute(&member, "value".into(), arguments.spot)?;
             let fits = self.are_equal(&value, &wanted).or(&(member == wanted).into());
-            fitting.extend((self.reader.holes.branches.certain(&fits) != Some(false)).then_some(member));
+            if self.reader.holes.branches.certain(&fits) != Some(false) {
+                fitting.push(member);
+            }
         }
         self.may_raise();
         Ok(self.any_item(&fitting))

@@ -83,7 +83,8 @@ impl Interpreter<'_, '_> {
 
     /// The fields of a named tuple or of a dataclass.
     pub(super) fn as_tuple(&mut self, value: &Value) -> Option<Value> {
-        let (names, id) = (self.field_names(value)?, self.as_kind(value, Kind::Instance)?);
+        let names = self.field_names(value)?;
+        let id = self.as_kind(value, Kind::Instance)?;
         Some(Value::tuple(names.iter().map(|name| self.field(id, name))))
     }
 
@@ -170,8 +171,9 @@ impl Interpreter<'_, '_> {
     }
 
     pub(super) fn item_at(&mut self, list: &List, index: &Value) -> Value {
-        let (Value::Int(index), true) = (index, list.is_ordered || list.items.len() < 2) else {
-            return self.any_item_or_absent(&list.items);
+        let index = match index {
+            Value::Int(index) if list.is_ordered || list.items.len() < 2 => index,
+            _ => return self.any_item_or_absent(&list.items),
         };
         let mut items = list.items.clone();
         if *index < 0 {
@@ -247,15 +249,21 @@ impl Interpreter<'_, '_> {
                 None => self.forget_fields(record),
             }
         }
-        if let (Some(name), Value::Text(text)) = (key.known(), &value) {
+        if let Some(name) = key.known()
+            && let Value::Text(text) = &value
+        {
             self.reader.note_value_of(&name, text);
         }
-        let (key, mut changes) = (self.as_key(key), Vec::new());
+        let key = self.as_key(key);
+        let mut changes = Vec::new();
         let object = self.object(&Value::Object(id));
         let Some(Object::Dict(dict)) =
             object.as_deref().filter(|it| !matches!(it, Object::Dict(dict) if dict.entries.len() >= MAX_ITEMS))
         else {
-            return [Value::Object(id), value].iter().for_each(|value| self.forget(value));
+            for value in &[Value::Object(id), value] {
+                self.forget(value);
+            }
+            return;
         };
         if dict.has_open_keys || !is_plain_key(&key) {
             for other in self.entries_that_may_be(dict, &key) {
@@ -292,12 +300,16 @@ impl Interpreter<'_, '_> {
                 match (owner, python.special_method(owner, "__setitem__")) {
                     (Value::Object(id), _) if is_dict => python.store(*id, key, value.clone()),
                     (Value::Object(id), _) if python.kind_of(owner).is_none() => {
-                        python.set_list_item(*id, key, &value, spot)?
+                        python.set_list_item(*id, key, &value, spot)?;
                     }
                     (_, Some(method)) if value != Value::Absent => {
-                        _ = python.call(&method, Arguments::of([key.clone(), value.clone()], spot))?
+                        _ = python.call(&method, Arguments::of([key.clone(), value.clone()], spot))?;
                     }
-                    _ => [owner, &value].into_iter().for_each(|value| python.forget(value)),
+                    _ => {
+                        for value in [owner, &value] {
+                            python.forget(value);
+                        }
+                    }
                 }
                 Ok(Value::None)
             })

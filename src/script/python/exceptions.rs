@@ -25,7 +25,8 @@ pub struct Handler {
 
 impl Interpreter<'_, '_> {
     pub(super) fn may_raise(&mut self) {
-        let (state, ruled_out) = (&self.state, &self.reader.holes.branches.ruled_out);
+        let state = &self.state;
+        let ruled_out = &self.reader.holes.branches.ruled_out;
         let Some(handler) = self.handlers.last_mut().filter(|_| !self.reader.assumes_success) else { return };
         if handler.last.as_ref().is_none_or(|(last, known)| !last.heap.ptr_eq(&state.heap) || known != ruled_out) {
             handler.last = Some((state.clone(), ruled_out.clone()));
@@ -87,7 +88,8 @@ impl Interpreter<'_, '_> {
         let Some(last) = node.of_kind("finally_clause").next().and_then(|clause| clause.children().next_back()) else {
             return self.with_handlers(node);
         };
-        let (inside, ending) = (|python: &mut Self| python.with_handlers(node), |python: &mut Self| python.block(last));
+        let inside = |python: &mut Self| python.with_handlers(node);
+        let ending = |python: &mut Self| python.block(last);
         // A `return` there would swallow the failure.
         if self.reach_of_code(last).touches_tables || last.mentions().returns {
             self.ending_with(inside, ending)
@@ -143,7 +145,8 @@ impl Interpreter<'_, '_> {
             self.guarded(true, takes(&["BaseException", "SystemExit"]), |python| python.part(node, "body"));
         let going = going.and_then(|()| node.of_kind("else_clause").try_for_each(|clause| self.part(clause, "body")));
         let Some(failed) = failed else { return going };
-        let (mut ends, arm) = (Vec::from_iter(going.is_ok().then(|| self.here())), self.reader.arm);
+        let mut ends = Vec::from_iter(going.is_ok().then(|| self.here()));
+        let arm = self.reader.arm;
         if !takes(&["BaseException", "Exception"]) {
             self.resume(failed.clone());
             _ = self.raise::<()>();
@@ -181,9 +184,12 @@ impl Interpreter<'_, '_> {
             Some((expression, alias)) if item.kind == "as_pattern" => (expression, alias.first()),
             _ => (item, None),
         };
-        let (manager, spot) = (self.value(expression)?, self.spot(expression));
+        let manager = self.value(expression)?;
+        let spot = self.spot(expression);
         let inside = |python: &mut Self, value: Value| {
-            target.into_iter().try_for_each(|target| python.assign(target, value.clone()))?;
+            if let Some(target) = target {
+                python.assign(target, value.clone())?;
+            }
             python.with_items(node, index + 1)
         };
         let with_manager = &mut |python: &mut Self, manager: &Value| {
@@ -207,9 +213,10 @@ impl Interpreter<'_, '_> {
                         .call(&leave, Arguments::of([Value::Unknown, Value::Unknown, Value::Unknown], spot))
                         .map(|_| ())
                 };
-                match python.may_return_something(&leave) {
-                    true => python.swallowing(|python| python.finally(|python| inside(python, value), last))?,
-                    false => python.ending_with(|python| inside(python, value), last)?,
+                if python.may_return_something(&leave) {
+                    python.swallowing(|python| python.finally(|python| inside(python, value), last))?;
+                } else {
+                    python.ending_with(|python| inside(python, value), last)?;
                 }
             } else {
                 inside(python, manager.clone())?;

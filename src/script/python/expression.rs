@@ -59,7 +59,9 @@ impl Interpreter<'_, '_> {
             "set" => self.items(node).and_then(|items| self.new_set(&items, spot))?,
             "dictionary" => {
                 let dict = self.allocate(Object::Dict(Dict::new(DictKind::Plain)), spot);
-                node.children().try_for_each(|pair| self.add_pair(dict, pair))?;
+                for pair in node.children() {
+                    self.add_pair(dict, pair)?;
+                }
                 Value::Object(dict)
             }
             "list_comprehension" | "set_comprehension" | "dictionary_comprehension" => {
@@ -81,12 +83,14 @@ impl Interpreter<'_, '_> {
                 self.present(value)?
             }
             "subscript" => {
-                let (owner, key) = (self.field_value(node, "value")?, self.key_of(node)?);
+                let owner = self.field_value(node, "value")?;
+                let key = self.key_of(node)?;
                 let item = self.item(&owner, &key, spot)?;
                 self.present(item)?
             }
             "binary_operator" => {
-                let (left, right) = (self.field_value(node, "left")?, self.field_value(node, "right")?);
+                let left = self.field_value(node, "left")?;
+                let right = self.field_value(node, "right")?;
                 self.binary(operator(), &left, &right, spot)?
             }
             "unary_operator" => {
@@ -157,7 +161,8 @@ impl Interpreter<'_, '_> {
     }
 
     fn comparison(&mut self, node: &Node) -> Going<Value> {
-        let (mut all, mut operands) = (Outcome::from(true), node.children());
+        let mut all = Outcome::from(true);
+        let mut operands = node.children();
         let mut left = operands.next().map_or(Ok(Value::Unknown), |first| self.value(first))?;
         let mut is_of_library = left.is_unknown();
         for (operator, operand) in node.fields("operators").zip(operands) {
@@ -192,9 +197,11 @@ impl Interpreter<'_, '_> {
 
     /// Adds `key: value` or `**other` to a dictionary.
     pub(super) fn add_pair(&mut self, dict: Id, node: &Rc<Node>) -> Going {
-        let (dict, spot) = (Value::Object(dict), self.spot(node));
+        let dict = Value::Object(dict);
+        let spot = self.spot(node);
         if node.kind == "pair" {
-            let (key, value) = (self.field_value(node, "key")?, self.field_value(node, "value")?);
+            let key = self.field_value(node, "key")?;
+            let value = self.field_value(node, "value")?;
             return self.set_item(&dict, &key, value, spot);
         }
         let other = node.first().map_or(Ok(Value::Unknown), |other| self.value(other))?;
@@ -224,7 +231,8 @@ impl Interpreter<'_, '_> {
 
     fn call_expression(&mut self, node: &Node) -> Going<Value> {
         let Some(function) = node.field("function") else { return Ok(Value::Unknown) };
-        let (callee, spot) = (self.value(function)?, self.spot(function.field("attribute").unwrap_or(function)));
+        let callee = self.value(function)?;
+        let spot = self.spot(function.field("attribute").unwrap_or(function));
         let arguments =
             node.field("arguments").map_or(Ok(Arguments::of([], spot)), |list| self.arguments(list, spot))?;
         self.note_secrets(&arguments);
@@ -240,7 +248,7 @@ impl Interpreter<'_, '_> {
         for argument in list.children() {
             match (argument.kind, argument.first()) {
                 ("keyword_argument", _) => {
-                    arguments.named.push((argument.name_in("name"), self.field_value(argument, "value")?))
+                    arguments.named.push((argument.name_in("name"), self.field_value(argument, "value")?));
                 }
                 ("list_splat", Some(inner)) => arguments.positional.extend(self.spread(inner)?),
                 ("dictionary_splat", Some(inner)) => {

@@ -110,7 +110,8 @@ impl Interpreter<'_, '_> {
     }
 
     pub(super) fn function(&mut self, node: &Rc<Node>) -> Going<Value> {
-        let (mut parameters, mut plain) = (Vec::new(), ParameterKind::Plain);
+        let mut parameters = Vec::new();
+        let mut plain = ParameterKind::Plain;
         for parameter in node.field("parameters").iter().flat_map(|list| list.children()) {
             let inner =
                 if parameter.kind == "typed_parameter" { parameter.first().unwrap_or(parameter) } else { parameter };
@@ -250,7 +251,8 @@ impl Interpreter<'_, '_> {
     fn function_body(&mut self, function: &Function, values: &[Value], consumer: Option<Rc<Consumer>>) -> Going {
         let named =
             function.parameters.iter().zip(values).map(|(parameter, value)| (parameter.name.as_str(), value.clone()));
-        let (scope, end) = (self.allocate(record(Kind::Scope, named), function.spot), self.label());
+        let scope = self.allocate(record(Kind::Scope, named), function.spot);
+        let end = self.label();
         let code = if let Definition::Python(code, _) = &function.definition { code } else { &self.frame.code };
         let frame = Frame {
             end: Some(end),
@@ -264,12 +266,9 @@ impl Interpreter<'_, '_> {
                 let first = function.scopes.last().map(|scope| python.field(*scope, super::loops::FIRST_ITERABLE));
                 let list = python.comprehension(node, first)?;
                 let items = python.sequence(&list, function.spot)?.items;
-                python
-                    .frame
-                    .consumer
-                    .clone()
-                    .into_iter()
-                    .try_for_each(|consumer| python.feed(&consumer, items.clone()))?;
+                if let Some(consumer) = python.frame.consumer.clone() {
+                    python.feed(&consumer, items.clone())?;
+                }
                 Ok(Value::None)
             }
             (Definition::Python(_, node), _) if node.kind == "lambda" => python.field_value(node, "body"),
@@ -285,7 +284,8 @@ impl Interpreter<'_, '_> {
         let Arguments { positional, mut named, has_unknown_names, spot } = arguments;
         let positional: Vec<Value> =
             positional.iter().map(|value| self.narrowed(value)).filter(|it| *it != Value::Absent).collect();
-        let (mut rest, mut values) = (&positional[..], Vec::with_capacity(parameters.len()));
+        let mut rest = &positional[..];
+        let mut values = Vec::with_capacity(parameters.len());
         for parameter in parameters {
             let by_name = named
                 .iter()

@@ -141,7 +141,8 @@ fn widened_value(old: &Value, new: &Value, widening: &mut Widening<'_>) -> Value
 }
 
 fn widened_cases(mut cases: IndexSet<Value>, new: IndexSet<Value>, widening: &mut Widening<'_>) -> Value {
-    let (is_open, mut gives_up) = (cases.contains(&Value::Unknown), false);
+    let is_open = cases.contains(&Value::Unknown);
+    let mut gives_up = false;
     for case in new.into_iter().filter(|case| !cases.contains(case)).collect::<Vec<_>>() {
         let shape = shape_of(&case, widening.loop_number);
         let mut objects = Vec::new();
@@ -197,14 +198,12 @@ fn widened_items(old: &[Value], new: &[Value], widening: &mut Widening<'_>) -> V
 }
 
 fn widened_dict(old: &Dict, new: &Dict, widening: &mut Widening<'_>) -> Dict {
-    let (mut dict, open_key) = (
-        Dict {
-            has_open_keys: old.has_open_keys || new.has_open_keys,
-            is_ordered: old.is_ordered && new.is_ordered,
-            ..old.clone()
-        },
-        Value::many(Value::Unknown),
-    );
+    let mut dict = Dict {
+        has_open_keys: old.has_open_keys || new.has_open_keys,
+        is_ordered: old.is_ordered && new.is_ordered,
+        ..old.clone()
+    };
+    let open_key = Value::many(Value::Unknown);
     for key in old.entries.keys().chain(new.entries.keys().filter(|key| !old.entries.contains_key(*key))) {
         let is_too_late = !old.entries.contains_key(key) && widening.round >= ROUNDS_OF_COLLECTING;
         let kept_key = if is_too_late { &open_key } else { key };

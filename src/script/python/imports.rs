@@ -26,7 +26,8 @@ impl Interpreter<'_, '_> {
     }
 
     pub(super) fn imports(&mut self, node: &Node) -> Going {
-        let (code, spot) = (Rc::clone(&self.frame.code), self.spot(node));
+        let code = Rc::clone(&self.frame.code);
+        let spot = self.spot(node);
         let spelt = |node: &Node| code.spelt(node).replace(|it: char| it.is_whitespace() || it == '\\', "");
         let from = node.field("module_name").map(|name| self.import(&spelt(name))).transpose()?;
         if let Some(module) = from.as_ref().filter(|_| node.of_kind("wildcard_import").next().is_some()) {
@@ -103,7 +104,8 @@ impl Interpreter<'_, '_> {
     /// A module of the project, or else the name of one from outside.
     pub(super) fn import(&mut self, name: &str) -> Going<Value> {
         let plain = name.trim_start_matches('.');
-        let (dots, mut parts) = (name.len() - plain.len(), plain.split('.').filter(|part| !part.is_empty()));
+        let dots = name.len() - plain.len();
+        let mut parts = plain.split('.').filter(|part| !part.is_empty());
         let importer = self.field(self.frame.scopes[0], "__file__").known().unwrap_or_default();
         let own_folder = resolved("", folder_of(&importer));
         let found = if dots > 0 {

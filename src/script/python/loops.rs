@@ -77,17 +77,21 @@ impl<'a, 'p> Interpreter<'a, 'p> {
     }
 
     fn turn_with(&mut self, node: &Node, item: Value, done: Label) -> Going {
-        node.fields("left").try_for_each(|target| self.assign(target, item.clone()))?;
+        for target in node.fields("left") {
+            self.assign(target, item.clone())?;
+        }
         self.turn(node, done)
     }
 
     pub(super) fn for_loop(&mut self, node: &Rc<Node>) -> Going {
-        let (source, done, spot) = (self.field_value(node, "right")?, self.label(), self.spot(node));
+        let source = self.field_value(node, "right")?;
+        let done = self.label();
+        let spot = self.spot(node);
         self.catching(done, |python| {
             match python.as_kind(&source, Kind::Generator).filter(|id| python.field(*id, "rest ") == Value::Absent) {
                 Some(generator) => {
                     let consumer = Consumer::Loop { frame: python.frame.clone(), node: Rc::clone(node), done };
-                    python.run_generator(generator, consumer)?
+                    python.run_generator(generator, consumer)?;
                 }
                 None => python.over_sequence(node, &source, done, spot)?,
             }
@@ -96,7 +100,8 @@ impl<'a, 'p> Interpreter<'a, 'p> {
     }
 
     fn over_sequence(&mut self, node: &Rc<Node>, source: &Value, done: Label, spot: Spot) -> Going {
-        let (list, before) = (self.sequence(source, spot)?, self.object(source));
+        let list = self.sequence(source, spot)?;
+        let before = self.object(source);
         let turn = &mut |python: &mut Self, item: Value| python.turn_with(node, item, done);
         // Where the order is not known, neither is the turn at which the loop is left.
         let leaves_early = !list.is_ordered
@@ -116,7 +121,8 @@ impl<'a, 'p> Interpreter<'a, 'p> {
             }
         }
         // A list that changes while a loop runs over it gives the loop other items.
-        if let (Some(Object::List(old)), Value::Object(id)) = (before.as_deref(), source)
+        if let Some(Object::List(old)) = before.as_deref()
+            && let Value::Object(id) = source
             && let Some(now) =
                 self.object(source).filter(|now| !matches!(&**now, Object::List(new) if new.items == old.items))
         {
@@ -138,7 +144,8 @@ impl<'a, 'p> Interpreter<'a, 'p> {
     }
 
     pub(super) fn while_loop(&mut self, node: &Rc<Node>) -> Going {
-        let (done, last) = (self.label(), self.label());
+        let done = self.label();
+        let last = self.label();
         let turn = |python: &mut Self| {
             let outcome = node.field("condition").map_or(Ok(true.into()), |condition| python.condition(condition))?;
             let is_certain = python.reader.holes.branches.certain(&outcome).is_some();
@@ -169,14 +176,16 @@ impl<'a, 'p> Interpreter<'a, 'p> {
 
     /// `first` is the first iterable, where that has been worked out already.
     pub(super) fn comprehension(&mut self, node: &Rc<Node>, first: Option<Value>) -> Going<Value> {
-        let (spot, clauses) = (self.spot(node), node.children().skip(1).collect::<Vec<_>>());
+        let spot = self.spot(node);
+        let clauses = node.children().skip(1).collect::<Vec<_>>();
         let Some(body) = node.field("body") else { return Ok(Value::Unknown) };
         let empty = match node.kind {
             "dictionary_comprehension" => Object::Dict(Dict::new(DictKind::Plain)),
             "set_comprehension" => Object::Dict(Dict::new(DictKind::Set)),
             _ => Object::List(List { items: Vec::new(), is_ordered: true }),
         };
-        let (result, scope) = (self.allocate(empty, spot), self.allocate(record(Kind::Scope, []), spot));
+        let result = self.allocate(empty, spot);
+        let scope = self.allocate(record(Kind::Scope, []), spot);
         let frame = Frame {
             scopes: self.frame.scopes.iter().copied().chain([scope]).collect(),
             declared: Vec::new(),
@@ -261,7 +270,9 @@ impl<'a, 'p> Interpreter<'a, 'p> {
             }),
             Consumer::With { frame, node, index, target } => self.in_frame(frame.clone(), |python| {
                 let value = python.any_item(&items);
-                target.iter().try_for_each(|target| python.assign(target, value.clone()))?;
+                if let Some(target) = target {
+                    python.assign(target, value.clone())?;
+                }
                 python.with_items(node, index + 1)
             }),
         }

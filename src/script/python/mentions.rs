@@ -43,21 +43,30 @@ impl Mentions {
             "attribute" => {
                 self.changes_something |= is_among(&node.name_in("attribute"), CHANGING);
                 self.attributes.insert(node.name_in("attribute"));
-                return node.field("object").into_iter().for_each(|owner| self.add(owner, is_nested));
+                if let Some(owner) = node.field("object") {
+                    self.add(owner, is_nested);
+                }
+                return;
             }
             "global_statement" | "nonlocal_statement" => {
                 self.declared.extend(node.children().map(|name| name.name));
                 self.changes_something = true;
             }
-            "assignment" | "for_statement" => node.fields("left").for_each(|target| self.bind(target)),
+            "assignment" | "for_statement" => {
+                for target in node.fields("left") {
+                    self.bind(target);
+                }
+            }
             "augmented_assignment" => {
-                node.fields("left").for_each(|target| self.bind(target));
+                for target in node.fields("left") {
+                    self.bind(target);
+                }
                 // `+=` changes a list in place, which it cannot be if a number or a text is added.
                 self.changes_something |=
                     node.field("right").is_some_and(|it| !matches!(it.kind, "integer" | "string" | "float"));
             }
             "named_expression" | "function_definition" | "class_definition" => {
-                _ = self.bound.insert(node.name_in("name"))
+                _ = self.bound.insert(node.name_in("name"));
             }
             "as_pattern_target" | "delete_statement" | "aliased_import" | "dotted_name" => self.bind(node),
             "return_statement" => self.returns = true,
@@ -65,14 +74,20 @@ impl Mentions {
             _ => {}
         }
         let is_nested = is_nested || matches!(node.kind, "function_definition" | "lambda");
-        node.children().for_each(|child| self.add(child, is_nested));
+        for child in node.children() {
+            self.add(child, is_nested);
+        }
     }
 
     fn bind(&mut self, target: &Node) {
         match target.kind {
             "identifier" => _ = self.bound.insert(target.name),
             "attribute" | "subscript" => self.changes_something = true,
-            _ => target.children().for_each(|inner| self.bind(inner)),
+            _ => {
+                for inner in target.children() {
+                    self.bind(inner);
+                }
+            }
         }
     }
 }

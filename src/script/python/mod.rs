@@ -153,9 +153,8 @@ pub fn run(reader: &mut Reader<'_>, code: &Text, file: Option<&Opened>, start: S
     let path = file.map_or(String::new(), |file| file.file.path.clone());
     let mut python = Interpreter::new(reader, &path, start);
     python.reader.files.started.extend(file.map(|_| path.clone()));
-    python.as_program(&path, "__main__", |python| match notebook::is_notebook(code) {
-        true => python.cells(code),
-        false => python.run_code(Code::of_text(code)),
+    python.as_program(&path, "__main__", |python| {
+        if notebook::is_notebook(code) { python.cells(code) } else { python.run_code(Code::of_text(code)) }
     });
     python.run_all_tasks();
     python.note_uncalled_functions(code);
@@ -218,7 +217,8 @@ impl<'a, 'p> Interpreter<'a, 'p> {
             return self.resume(start);
         }
         // A function that unknown code has been given may be called as late as this.
-        let (start, end) = (self.here(), self.end);
+        let start = self.here();
+        let end = self.end;
         if self.catching(end, Self::call_escaped_functions).is_err() {
             self.resume(start);
         }

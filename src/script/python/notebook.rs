@@ -75,7 +75,7 @@ impl Interpreter<'_, '_> {
                     let end =
                         command.iter().position(|character| character.value.is_whitespace()).unwrap_or(command.len());
                     let body = Text::from(&command[end..]).trimmed(true, false, |character| character == ' ');
-                    self.cell(&Text::from(&command[..end]).to_string(), &body, command.spot())?
+                    self.cell(&Text::from(&command[..end]).to_string(), &body, command.spot())?;
                 }
                 None => self.cell(usual, &Text::joined(cell, &[]), 0)?,
             }
@@ -122,7 +122,8 @@ impl Interpreter<'_, '_> {
     fn sql_cell(&mut self, sql: &Text) {
         let typed = sql.to_string();
         let pieces: Vec<_> = pieces(&typed, 0).collect();
-        let (session, mut characters) = (self.spark_session(), (0, 0));
+        let session = self.spark_session();
+        let mut characters = (0, 0);
         for statement in pieces.split(|piece| piece.kind == PieceKind::Semicolon) {
             let is_code = |piece: &&crate::sql::Piece| {
                 !matches!(piece.kind, PieceKind::LineComment | PieceKind::BlockComment)
@@ -132,7 +133,8 @@ impl Interpreter<'_, '_> {
             let bytes = first.span.to(last.span).range();
             let start = characters.1 + typed[characters.0..bytes.start].chars().count();
             characters = (bytes.end, start + typed[bytes.clone()].chars().count());
-            let (statement, seen) = (Text::from(&sql[start..characters.1]), &typed[bytes]);
+            let statement = Text::from(&sql[start..characters.1]);
+            let seen = &typed[bytes];
             self.reader.budget.statement(statement.spot());
             if let Some((_, groups)) = statement.matches(seen, &WIDGET).next() {
                 if let Some(name) = &groups[1] {
@@ -184,7 +186,8 @@ impl Interpreter<'_, '_> {
 
     fn find_notebook(&mut self, path: &Text, spot: Spot) -> Option<Opened> {
         let own = self.field(self.frame.scopes[0], "__file__").known().unwrap_or_default();
-        let (typed, folder) = (path.to_string(), folder_of(own.trim_start_matches('/')));
+        let typed = path.to_string();
+        let folder = folder_of(own.trim_start_matches('/'));
         let mut found =
             [".py", ".sql", ""].into_iter().map(|ending| self.reader.files.find(&format!("{typed}{ending}"), folder));
         let first = found.next()?;
@@ -194,7 +197,7 @@ impl Interpreter<'_, '_> {
             Ok(_) if is_too_deep => self.reader.give_up(spot),
             Ok(file) => return Some(file),
             Err(why) => {
-                self.reader.note(NoteKind::Unknown, spot, format!("the notebook {} {why}", self.reader.shown(path)))
+                self.reader.note(NoteKind::Unknown, spot, format!("the notebook {} {why}", self.reader.shown(path)));
             }
         }
         None
@@ -209,7 +212,8 @@ impl Interpreter<'_, '_> {
         for (name, value) in words.iter().filter_map(|word| word.strip_prefix('$')?.split_once('=')) {
             self.set_field(self.process, &format!("widget {name}"), Value::Text(Text::at(value, spot)));
         }
-        let (module, text) = (self.frame.scopes[0], file.text());
+        let module = self.frame.scopes[0];
+        let text = file.text();
         let own = self.field(module, "__file__");
         self.set_field(module, "__file__", Value::of(&format!("/{}", file.file.path)));
         self.reader.budget.depth += 10;

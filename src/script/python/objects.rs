@@ -114,7 +114,10 @@ impl Interpreter<'_, '_> {
 
     pub(super) fn extend_list(&mut self, id: Id, items: impl IntoIterator<Item = Value>) {
         let Some(Object::List(list)) = self.object_mut(id) else {
-            return items.into_iter().for_each(|item| self.forget(&item));
+            for item in items {
+                self.forget(&item);
+            }
+            return;
         };
         list.items.extend(items);
         if list.items.len() > MAX_ITEMS {

@@ -45,7 +45,9 @@ fn whole_number(value: &Value) -> Option<i64> {
 impl Interpreter<'_, '_> {
     pub(super) fn binary(&mut self, operator: &str, left: &Value, right: &Value, spot: Spot) -> Going<Value> {
         if left.case_count() * right.case_count() > 4096 {
-            [left, right].into_iter().for_each(|value| self.forget(value));
+            for value in [left, right] {
+                self.forget(value);
+            }
             return Ok(Value::Unknown);
         }
         let result = self.by_case(left, &mut |python, left| {
@@ -150,7 +152,9 @@ impl Interpreter<'_, '_> {
             return Ok(value);
         }
         self.may_raise();
-        [left, right].into_iter().for_each(|value| self.lose_texts(value));
+        for value in [left, right] {
+            self.lose_texts(value);
+        }
         Ok(match (left, right) {
             (Value::Outside(path), _) | (_, Value::Outside(path)) => super::outside::result_of(*path),
             _ => Value::Unknown,

@@ -28,7 +28,8 @@ pub fn result_of(path: Name) -> Value {
 
 /// The name under which the table has a method whose receiver is not known, or comes from Spark.
 fn by_method_name(path: &str) -> Option<String> {
-    let (package, name) = (package_of(path), path.rsplit_once('.')?.1);
+    let package = package_of(path);
+    let name = path.rsplit_once('.')?.1;
     let may_be_spark = trust_in(path) == Trust::None || is_among(package, "pyspark delta awsglue");
     (may_be_spark || is_among(name, "sql saveAsTable insertInto writeTo to_sql")).then(|| format!("?.{name}"))
 }
@@ -78,7 +79,9 @@ impl Interpreter<'_, '_> {
     }
 
     fn unmodelled(&mut self, path: Name, receiver: Option<&Value>, arguments: &Arguments) -> Going<Value> {
-        let (name, spot, trust) = (path.rsplit('.').next().unwrap_or_default(), arguments.spot, trust_in(&path));
+        let name = path.rsplit('.').next().unwrap_or_default();
+        let spot = arguments.spot;
+        let trust = trust_in(&path);
         let is_quiet = is_among(name, LEAVE_ARGUMENTS) || is_among(package_of(&path), "print logging loguru");
         let is_method_of_unknown = package_of(&path) == "?";
         let is_sql = |value: &Value| matches!(value, Value::Text(text) if text.is_statement());
@@ -90,12 +93,16 @@ impl Interpreter<'_, '_> {
             self.reader.unknown_call(spot, name);
         }
         if !is_quiet {
-            arguments.values().chain(receiver).for_each(|value| self.lose_texts(value));
+            for value in arguments.values().chain(receiver) {
+                self.lose_texts(value);
+            }
         }
         if trust == Trust::OnlyReads || is_method_of_unknown && is_quiet {
             // Spark runs a function elsewhere, where it can change nothing of ours.
             let changes_count = !path.starts_with("pyspark");
-            arguments.values().try_for_each(|value| self.may_call(value, changes_count, spot))?;
+            for value in arguments.values() {
+                self.may_call(value, changes_count, spot)?;
+            }
             self.may_raise();
             return Ok(result_of(path));
         }
@@ -109,7 +116,9 @@ impl Interpreter<'_, '_> {
     }
 
     pub(super) fn hand_to_unknown_code(&mut self, arguments: &Arguments) -> Going {
-        arguments.values().for_each(|value| self.forget(value));
+        for value in arguments.values() {
+            self.forget(value);
+        }
         // It may also be the code that got hold of something earlier.
         self.reader.budget.copy(self.escaped.len() * 100);
         for id in self.escaped.clone() {
@@ -144,19 +153,20 @@ impl Interpreter<'_, '_> {
 
     /// Unknown code has got hold of a value, and so of all that can be reached from it.
     pub(super) fn forget(&mut self, value: &Value) {
-        let (mut open, mut seen) = (Vec::new(), HashSet::default());
+        let mut open = Vec::new();
+        let mut seen = HashSet::default();
         value.objects(&mut open);
         while let Some(id) = open.pop() {
             let Some(object) = self.state.heap.get(&id).cloned().filter(|_| seen.insert(id)) else { continue };
             self.reader.budget.step();
-            object
+            for value in object
                 .values()
                 .into_iter()
                 .filter(|_| !matches!(&*object, Object::Record(it) if matches!(it.kind, Kind::Module | Kind::Class)))
-                .for_each(|value| {
-                    self.lose_text(value);
-                    value.objects(&mut open);
-                });
+            {
+                self.lose_text(value);
+                value.objects(&mut open);
+            }
             match &*object {
                 Object::Dict(dict) if dict.kind == DictKind::Environment => {}
                 Object::List(_) | Object::Dict(_) => {
@@ -179,7 +189,7 @@ impl Interpreter<'_, '_> {
                     }
                 }
                 Object::Record(record) if matches!(record.kind, Kind::Library("parser" | "ini")) => {
-                    self.forget_fields(id)
+                    self.forget_fields(id);
                 }
                 Object::Record(record) if record.kind == Kind::Library("file") => self.forget_open_file(id),
                 _ => {}
@@ -200,13 +210,19 @@ impl Interpreter<'_, '_> {
             record.fields.extend(names.iter().map(|name| (*name, Value::Unknown)));
             record.is_open = true;
         }
-        names.iter().for_each(|name| self.forget(&record.fields[name]));
+        for name in &names {
+            self.forget(&record.fields[name]);
+        }
     }
 
     fn lose_text(&mut self, value: &Value) {
         match value {
             Value::Text(text) => _ = self.reader.holes.lost(text),
-            Value::Tuple(values) | Value::Either(_, values) => values.iter().for_each(|value| self.lose_text(value)),
+            Value::Tuple(values) | Value::Either(_, values) => {
+                for value in values.iter() {
+                    self.lose_text(value);
+                }
+            }
             Value::Many(sample) => self.lose_text(sample),
             _ => {}
         }
@@ -218,7 +234,9 @@ impl Interpreter<'_, '_> {
         if let Some(object) = self.object(value).filter(|object| !matches!(**object, Object::Record(_))) {
             let values = object.values();
             self.reader.budget.copy(values.len() * 20);
-            values.into_iter().for_each(|item| self.lose_text(item));
+            for item in values {
+                self.lose_text(item);
+            }
         }
     }
 
@@ -238,7 +256,10 @@ impl Interpreter<'_, '_> {
     fn call_escaped(&mut self, only_new: bool) -> Going {
         let new = std::mem::take(&mut self.uncalled);
         let ids: Vec<Id> = if only_new { new } else { self.escaped.iter().copied().collect() };
-        ids.into_iter().try_for_each(|id| self.may_call(&Value::Object(id), true, id.site))
+        for id in ids {
+            self.may_call(&Value::Object(id), true, id.site)?;
+        }
+        Ok(())
     }
 
     /// Follows any number of calls with unknown arguments, if the value is a function that they could matter for.

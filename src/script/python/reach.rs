@@ -58,7 +58,7 @@ impl Interpreter<'_, '_> {
             match &value {
                 Value::Outside(path) => {
                     reach.touches_tables |=
-                        is_engine_call(path) || trust_in(path) == Trust::None && !path.starts_with('?')
+                        is_engine_call(path) || trust_in(path) == Trust::None && !path.starts_with('?');
                 }
                 Value::Tuple(values) | Value::Either(_, values) => open.extend(values.iter().cloned()),
                 Value::Many(sample) => open.push(Value::clone(sample)),
@@ -121,7 +121,9 @@ impl Interpreter<'_, '_> {
 
     /// Of code that stands in the present frame.
     pub(super) fn reach_of_code(&mut self, code: &Node) -> Reach {
-        let (mut reach, mut open, scopes) = (Reach::default(), Vec::new(), self.frame.scopes.clone());
+        let mut reach = Reach::default();
+        let mut open = Vec::new();
+        let scopes = self.frame.scopes.clone();
         self.add_mentions(code, &scopes, &mut reach, &mut open);
         self.reach_from(reach, open)
     }

@@ -17,7 +17,10 @@ impl Interpreter<'_, '_> {
     }
 
     pub(super) fn block(&mut self, block: &Node) -> Going {
-        block.children().try_for_each(|statement| self.statement(statement))
+        for statement in block.children() {
+            self.statement(statement)?;
+        }
+        Ok(())
     }
 
     pub(super) fn part(&mut self, node: &Node, field: &str) -> Going {
@@ -40,7 +43,9 @@ impl Interpreter<'_, '_> {
                 self.frame.end.map_or(Ok(()), |end| self.jump(end))
             }
             "raise_statement" => {
-                node.children().try_for_each(|inner| self.value(inner).map(|_| ()))?;
+                for inner in node.children() {
+                    self.value(inner).map(|_| ())?;
+                }
                 self.raise()
             }
             "break_statement" => self.frame.loops.last().copied().map_or(Ok(()), |inner| self.jump(inner.done)),
@@ -48,7 +53,9 @@ impl Interpreter<'_, '_> {
             "function_definition" | "class_definition" | "decorated_definition" => self.define(node),
             "import_statement" | "import_from_statement" => self.imports(node),
             "global_statement" | "nonlocal_statement" => {
-                node.children().for_each(|name| self.declare(name.name, node.kind == "global_statement"));
+                for name in node.children() {
+                    self.declare(name.name, node.kind == "global_statement");
+                }
                 Ok(())
             }
             "delete_statement" => node.children().try_for_each(|target| self.delete(target)),
@@ -94,9 +101,8 @@ impl Interpreter<'_, '_> {
             for clause in std::iter::once(node).chain(node.fields("alternative")) {
                 let Some(condition) = clause.field("condition") else { return python.part(clause, "body") };
                 let outcome = python.condition(condition)?;
-                python.either(&outcome, |python, holds| match holds {
-                    true => python.part(clause, "consequence").and_then(|()| python.jump(done)),
-                    false => Ok(()),
+                python.either(&outcome, |python, holds| {
+                    if holds { python.part(clause, "consequence").and_then(|()| python.jump(done)) } else { Ok(()) }
                 })?;
             }
             Ok(())
@@ -117,9 +123,8 @@ impl Interpreter<'_, '_> {
                 if let Some(guard) = case.field("guard").and_then(|guard| guard.first()) {
                     outcome = outcome.and(&python.condition(guard)?);
                 }
-                python.either(&outcome, |python, fits| match fits {
-                    true => python.part(case, "consequence").and_then(|()| python.jump(done)),
-                    false => Ok(()),
+                python.either(&outcome, |python, fits| {
+                    if fits { python.part(case, "consequence").and_then(|()| python.jump(done)) } else { Ok(()) }
                 })?;
             }
             Ok(())

@@ -36,7 +36,9 @@ impl Interpreter<'_, '_> {
     }
 
     fn interpolation(&mut self, node: &Node) -> Going<Text> {
-        let (value, spot, code) = (self.field_value(node, "expression")?, self.spot(node), Rc::clone(&self.frame.code));
+        let value = self.field_value(node, "expression")?;
+        let spot = self.spot(node);
+        let code = Rc::clone(&self.frame.code);
         let mut specification = node.field("format_specifier").map_or("", |typed| &code.spelt(typed)[1..]).to_owned();
         for inner in node.field("format_specifier").iter().flat_map(|typed| typed.children()) {
             specification = specification.replacen(code.spelt(inner), &self.interpolation(inner)?.to_string(), 1);
@@ -130,33 +132,35 @@ impl Interpreter<'_, '_> {
 
     /// As `repr` gives it.
     pub(super) fn represented(&mut self, value: &Value, spot: Spot, depth: usize) -> Going<Text> {
-        let represent = &mut |python: &mut Self, value: &Value| {
-            let is_list = matches!(python.object(value).as_deref(), Some(Object::List(_)));
-            Ok(Value::Text(match value {
-                Value::Text(text)
-                    if !python.reader.holes.may_hold(text, &|it| it == '\'' || it == '\\' || it.is_control()) =>
-                {
-                    Text::at("'", spot).plus(text).and("'")
-                }
-                Value::None | Value::Bool(_) | Value::Int(_) | Value::Number(_) => python.spelt(value, spot)?,
-                _ if depth < 3 && (is_list || matches!(value, Value::Tuple(_))) => {
-                    let list = python.sequence(value, spot)?;
-                    let inside = python.joined(&list, &Text::at(", ", spot), &mut |python, item| {
-                        python.represented(item, spot, depth + 1)
-                    })?;
-                    match is_list {
-                        true => Text::at("[", spot).plus(&inside).and("]"),
-                        false => Text::at("(", spot)
-                            .plus(&inside)
-                            .and(if list.items.len() == 1 && list.items[0].is_one_item() { ",)" } else { ")" }),
+        let represent =
+            &mut |python: &mut Self, value: &Value| {
+                let is_list = matches!(python.object(value).as_deref(), Some(Object::List(_)));
+                Ok(Value::Text(match value {
+                    Value::Text(text)
+                        if !python.reader.holes.may_hold(text, &|it| it == '\'' || it == '\\' || it.is_control()) =>
+                    {
+                        Text::at("'", spot).plus(text).and("'")
                     }
-                }
-                _ => {
-                    python.lose_texts(value);
-                    Text::unknown(spot)
-                }
-            }))
-        };
+                    Value::None | Value::Bool(_) | Value::Int(_) | Value::Number(_) => python.spelt(value, spot)?,
+                    _ if depth < 3 && (is_list || matches!(value, Value::Tuple(_))) => {
+                        let list = python.sequence(value, spot)?;
+                        let inside = python.joined(&list, &Text::at(", ", spot), &mut |python, item| {
+                            python.represented(item, spot, depth + 1)
+                        })?;
+                        if is_list {
+                            Text::at("[", spot).plus(&inside).and("]")
+                        } else {
+                            Text::at("(", spot)
+                                .plus(&inside)
+                                .and(if list.items.len() == 1 && list.items[0].is_one_item() { ",)" } else { ")" })
+                        }
+                    }
+                    _ => {
+                        python.lose_texts(value);
+                        Text::unknown(spot)
+                    }
+                }))
+            };
         self.by_case(value, represent).map(text_in)
     }
 
@@ -184,9 +188,10 @@ impl Interpreter<'_, '_> {
                                 .into_iter()
                                 .chain(sample.last())
                                 .any(|end| end.value.is_whitespace() || end.value == ',');
-                        let some = match stands_apart {
-                            true => Text::hole(repeat_of_loop(0), sample.spot()).plus(&sample),
-                            false => python.reader.holes.lost(&sample),
+                        let some = if stands_apart {
+                            Text::hole(repeat_of_loop(0), sample.spot()).plus(&sample)
+                        } else {
+                            python.reader.holes.lost(&sample)
                         };
                         let branch = python.reader.holes.branches.add_with_tentative(2, 0b10);
                         python.reader.holes.one_of(branch, &[separator.clone().plus(&some), Text::default()])
@@ -210,7 +215,8 @@ impl Interpreter<'_, '_> {
             } else {
                 vec![values.clone()]
             };
-            let (mut items, mut going) = (items.iter().take_while(|item| item.is_one_item()), Ok(()));
+            let mut items = items.iter().take_while(|item| item.is_one_item());
+            let mut going = Ok(());
             let text = percent_format(&format, &mut |name, specification| {
                 let text = python.percent_field(name.map(|name| (values, name)), items.next(), specification, spot);
                 text.map_err(|ended| going = Err(ended)).ok()
@@ -250,7 +256,9 @@ impl Interpreter<'_, '_> {
         arguments: &Arguments,
         spell: &mut dyn FnMut(&mut Self, &Value) -> Going<Text>,
     ) -> Going<Text> {
-        let (mut text, mut at, mut count) = (Text::default(), 0, 0);
+        let mut text = Text::default();
+        let mut at = 0;
+        let mut count = 0;
         while let Some(character) = format.get(at) {
             let is_doubled = "{}".contains(character.value) && format.get(at + 1) == Some(character);
             let end = (character.value == '{' && !is_doubled).then(|| format.find(&Text::from("}"), at)).flatten();
@@ -259,7 +267,8 @@ impl Interpreter<'_, '_> {
                 at += 1 + usize::from(is_doubled);
                 continue;
             };
-            let (field, spot) = (Text::from(&format[at + 1..end]).to_string(), character.spot);
+            let field = Text::from(&format[at + 1..end]).to_string();
+            let spot = character.spot;
             if field.contains('{') {
                 return Ok(self.reader.holes.lost(format));
             }
@@ -295,7 +304,8 @@ impl Interpreter<'_, '_> {
                 Some(key) => self.item(&value, &key.parse().map_or(Value::of(key), Value::Int), arguments.spot)?,
                 None => self.attribute(&value, step[1..].into(), arguments.spot)?,
             };
-            (value, rest) = (self.present(found)?, after);
+            value = self.present(found)?;
+            rest = after;
         }
         Ok(value)
     }
@@ -303,11 +313,13 @@ impl Interpreter<'_, '_> {
 
 /// What stands between the quotes of a literal, with its escapes worked out.
 fn content(typed: &Text, prefix: &str) -> Text {
-    let (is_raw, has_fields) = (prefix.contains('r'), prefix.contains('f'));
+    let is_raw = prefix.contains('r');
+    let has_fields = prefix.contains('f');
     if !typed.iter().any(|it| it.value == '\\' && !is_raw || has_fields && "{}".contains(it.value)) {
         return typed.clone();
     }
-    let (mut rest, mut text) = (&typed[..], Vec::new());
+    let mut rest = &typed[..];
+    let mut text = Vec::new();
     while let Some(first) = rest.split_off_first().copied() {
         let next = rest.first().copied();
         if has_fields && "{}".contains(first.value) && next == Some(first) {
@@ -337,9 +349,9 @@ fn content(typed: &Text, prefix: &str) -> Text {
             'a' | 'b' | 'f' | 'v' | 'N' | 'U' => (UNKNOWN, 1),
             _ => ('\\', 0),
         };
-        text.extend(
-            (next.value != '\n').then_some(Char { value, spot: if length == 0 { first.spot } else { next.spot } }),
-        );
+        if next.value != '\n' {
+            text.push(Char { value, spot: if length == 0 { first.spot } else { next.spot } });
+        }
         rest = &rest[length..];
     }
     text.into_iter().collect()

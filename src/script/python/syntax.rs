@@ -72,7 +72,8 @@ impl Node {
 /// Each error is where the code cannot be read.
 impl Code {
     pub fn of_module(file: &Opened) -> Result<Rc<Self>, Spot> {
-        let (path, key) = (&file.file.path, key_of(&file.file.text));
+        let path = &file.file.path;
+        let key = key_of(&file.file.text);
         let known = IMPORTED
             .with_borrow(|all| all.get(path).filter(|(known, _)| *known == key).map(|(_, root)| Rc::clone(root)));
         let root = known.map_or_else(|| parse(&file.file.text), Ok).map_err(|at| file.start + at as Spot)?;
@@ -131,8 +132,11 @@ fn parse(text: &str) -> Result<Rc<Node>, usize> {
 }
 
 fn convert(cursor: &mut tree_sitter::TreeCursor<'_>, text: &str, depth: usize) -> Result<Rc<Node>, usize> {
-    let (node, field) = (cursor.node(), Name::from(cursor.field_name().unwrap_or_default()).as_str());
-    let (kind, range, mut all) = (Name::from(node.kind()).as_str(), node.byte_range(), Vec::new());
+    let node = cursor.node();
+    let field = Name::from(cursor.field_name().unwrap_or_default()).as_str();
+    let kind = Name::from(node.kind()).as_str();
+    let range = node.byte_range();
+    let mut all = Vec::new();
     if node.is_error() || node.is_missing() || depth > MAX_DEPTH || text.get(range.clone()).is_none() {
         return Err(range.start);
     }

@@ -56,7 +56,8 @@ pub fn trust_in(path: &str) -> Trust {
 
 /// Whether a call may read or store rows, though its library changes nothing of the script's.
 pub fn may_move_rows(path: &str) -> bool {
-    let (package, name) = (package_of(path), path.rsplit('.').next().unwrap_or_default());
+    let package = package_of(path);
+    let name = path.rsplit('.').next().unwrap_or_default();
     match package {
         "reader" | "writer" | "DeltaTable" => !is_among(name, BUILDING),
         "connection" if name.starts_with("execute") => true,

@@ -126,9 +126,17 @@ impl Value {
     pub fn objects(&self, found: &mut Vec<Id>) {
         match self {
             Self::Object(id) => found.push(*id),
-            Self::Tuple(values) | Self::Either(_, values) => values.iter().for_each(|value| value.objects(found)),
+            Self::Tuple(values) | Self::Either(_, values) => {
+                for value in values.iter() {
+                    value.objects(found);
+                }
+            }
             Self::Many(sample) => sample.objects(found),
-            Self::Method(pair) => [&pair.0, &pair.1].into_iter().for_each(|value| value.objects(found)),
+            Self::Method(pair) => {
+                for value in [&pair.0, &pair.1] {
+                    value.objects(found);
+                }
+            }
             _ => {}
         }
     }
@@ -153,7 +161,9 @@ impl Value {
     /// One of these values, by a condition that nothing else hangs on.
     pub fn any_of(holes: &mut Holes, values: &[Self]) -> Self {
         let mut cases = IndexSet::new();
-        values.iter().for_each(|value| value.add_cases(holes, &mut cases));
+        for value in values {
+            value.add_cases(holes, &mut cases);
+        }
         Self::any_case(holes, cases.into_iter().collect())
     }
 
@@ -162,7 +172,9 @@ impl Value {
         if cases.len() > MAX_ARMS {
             let is_repeated = cases.iter().any(|case| matches!(case, Self::Many(_)));
             cases = with_plain_ones_lost(holes, cases);
-            cases.extend(is_repeated.then(|| Self::many(Self::Unknown)));
+            if is_repeated {
+                cases.push(Self::many(Self::Unknown));
+            }
         }
         while cases.len() > 1 {
             let mut group = |cases: &[Self]| {
@@ -182,7 +194,9 @@ impl Value {
     pub fn add_cases(&self, holes: &Holes, cases: &mut IndexSet<Self>) {
         match self {
             Self::Either(branch, values) => {
-                holes.branches.possible_arms(*branch).into_iter().for_each(|arm| values[arm].add_cases(holes, cases))
+                for arm in holes.branches.possible_arms(*branch) {
+                    values[arm].add_cases(holes, cases);
+                }
             }
             Self::Text(text) if holes.first_choice(text).is_some() => match holes.variants(text) {
                 Some(variants) => cases.extend(variants.into_iter().map(|variant| Self::Text(variant.text))),
@@ -199,8 +213,11 @@ impl Value {
     }
 
     pub fn item_cases(holes: &Holes, items: &[Self]) -> IndexSet<Self> {
-        let (mut found, mut cases) = (IndexSet::new(), IndexSet::new());
-        items.iter().for_each(|item| item.add_cases(holes, &mut found));
+        let mut found = IndexSet::new();
+        let mut cases = IndexSet::new();
+        for item in items {
+            item.add_cases(holes, &mut found);
+        }
         for case in found {
             match case {
                 Self::Absent => {}

@@ -104,7 +104,8 @@ impl Shell<'_, '_> {
                 self.evaluate(right)
             }
             Expression::BinaryOp(operator, left, right) => {
-                let (left, right) = (self.evaluate(left), self.evaluate(right));
+                let left = self.evaluate(left);
+                let right = self.evaluate(right);
                 self.apply(*operator, left?, right?)
             }
             Expression::Conditional(condition, then, otherwise) => {
@@ -126,8 +127,8 @@ impl Shell<'_, '_> {
                 self.store(target, value)
             }
             Expression::UnaryAssignment(change, target) => {
-                let (old, is_up) =
-                    (self.load(target), matches!(change, Change::PrefixIncrement | Change::PostfixIncrement));
+                let old = self.load(target);
+                let is_up = matches!(change, Change::PrefixIncrement | Change::PostfixIncrement);
                 let new = old.and_then(|old| self.apply(Binary::Add, old, Number::Whole(if is_up { 1 } else { -1 })));
                 self.store(target, new);
                 if matches!(change, Change::PrefixIncrement | Change::PrefixDecrement) { new } else { old }
@@ -155,7 +156,8 @@ impl Shell<'_, '_> {
                 None => self.value_or_empty(name),
             },
             Target::ArrayElement(name, index) => {
-                let (key, array) = (self.key_of(name, index)?, self.array(name));
+                let key = self.key_of(name, index)?;
+                let array = self.array(name);
                 let item = self.item(&array, &key, 0);
                 self.without_absent(&item)
             }

@@ -28,7 +28,8 @@ pub fn name_of(assignment: &ast::Assignment) -> &str {
 
 impl Shell<'_, '_> {
     pub(super) fn assigned_value(&mut self, assignment: &ast::Assignment, whole: &ast::Word) -> Assigned {
-        let (name, typed) = (name_of(assignment), self.typed(whole));
+        let name = name_of(assignment);
+        let typed = self.typed(whole);
         let mut start = typed.iter().position(|character| character.value == '=').unwrap_or(0);
         match &assignment.value {
             AssignmentValue::Scalar(word) => {
@@ -39,7 +40,8 @@ impl Shell<'_, '_> {
                 Assigned::Text(self.expanded(&typed.locate(&word.value, start + 1)))
             }
             AssignmentValue::Array(items) => {
-                let (mut fields, mut pairs) = (Vec::new(), Vec::new());
+                let mut fields = Vec::new();
+                let mut pairs = Vec::new();
                 for (key, word) in items {
                     let located = typed.locate(&word.value, start);
                     start += located.len();
@@ -62,9 +64,10 @@ impl Shell<'_, '_> {
             Assigned::Items(fields, pairs) => {
                 self.with_words(&fields, &mut |shell, words| {
                     let old = shell.array(name);
-                    let mut array = match assignment.append {
-                        true => Rc::unwrap_or_clone(old),
-                        false => Array { has_named_keys: old.has_named_keys, ..Array::default() },
+                    let mut array = if assignment.append {
+                        Rc::unwrap_or_clone(old)
+                    } else {
+                        Array { has_named_keys: old.has_named_keys, ..Array::default() }
                     };
                     // Words without keys come in pairs where keys are names, and may follow any number where not.
                     if !words.is_empty() && (array.has_named_keys || !pairs.is_empty()) {
@@ -101,7 +104,7 @@ impl Shell<'_, '_> {
         match key {
             None => self.set(name, text),
             Some(Some(key)) if !matches!(key, Key::Number(..0)) && !self.array(name).is_shifted => {
-                self.set_item(name, Some(key), text)
+                self.set_item(name, Some(key), text);
             }
             Some(_) => self.set_unknown_item(name, &text),
         }
@@ -117,9 +120,10 @@ impl Shell<'_, '_> {
 
     /// An array's key: a text, or else a number.
     pub(super) fn key(&mut self, name: &str, index: &str) -> Option<Key> {
-        match self.array(name).has_named_keys {
-            true => self.expanded(&Text::from(index)).known().map(Key::Name),
-            false => self.arithmetic(&Text::from(index)).number().map(Key::Number),
+        if self.array(name).has_named_keys {
+            self.expanded(&Text::from(index)).known().map(Key::Name)
+        } else {
+            self.arithmetic(&Text::from(index)).number().map(Key::Number)
         }
     }
 
@@ -192,9 +196,8 @@ impl Shell<'_, '_> {
         let attribute =
             attributes.into_iter().find(|(flag, _)| declaration.has(*flag) && declaration.command != "export");
         let from_environment = self.value_or_absent(name, 0);
-        let variable = self.state.variables.entry(place).or_insert_with(|| match declaration.exports() {
-            true => Variable::of(Content::Scalar(from_environment)),
-            false => Variable::unset(),
+        let variable = self.state.variables.entry(place).or_insert_with(|| {
+            if declaration.exports() { Variable::of(Content::Scalar(from_environment)) } else { Variable::unset() }
         });
         if let Some((_, attribute)) = attribute.filter(|_| variable.attribute != Attribute::Unknown) {
             variable.attribute = attribute;
@@ -233,7 +236,8 @@ impl Shell<'_, '_> {
             } else if has_flag("-n") {
                 self.state.variables.insert(self.place_of(name), Variable::unset());
             } else if let Some(index) = index.filter(|index| !matches!(*index, "@" | "*")) {
-                let (key, mut array) = (self.key(name, index), Rc::unwrap_or_clone(self.array(name)));
+                let key = self.key(name, index);
+                let mut array = Rc::unwrap_or_clone(self.array(name));
                 match key.filter(|key| !matches!(key, Key::Number(..0)) && !array.is_shifted) {
                     Some(key) => _ = array.items.remove(&key),
                     None => {

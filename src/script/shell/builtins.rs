@@ -21,7 +21,8 @@ const IDLE: &str = ": true alias unalias umask ulimit hash disown";
 impl Shell<'_, '_> {
     /// `None` for a name that is no builtin.
     pub(super) fn builtin(&mut self, name: &str, fields: &[Field], site: Site<'_>) -> Option<Going> {
-        let (words, spot) = (texts_of(fields), site.spot);
+        let words = texts_of(fields);
+        let spot = site.spot;
         match name {
             "exit" | "return" => return Some(self.leave(name, words.first())),
             "break" | "continue" => return Some(self.leave_loop(name, words.first())),
@@ -47,7 +48,11 @@ impl Shell<'_, '_> {
             "read" | "mapfile" | "readarray" => return Some(self.read(name, &words, spot)),
             "getopts" => return Some(self.next_option(fields, spot)),
             "trap" => return Some(self.set_trap(&words)),
-            "let" => words.iter().for_each(|word| self.arithmetic_test(word)),
+            "let" => {
+                for word in &words {
+                    self.arithmetic_test(word);
+                }
+            }
             "test" | "[" => {
                 let outcome = self.test(&words[..words.len().saturating_sub(usize::from(name == "["))]);
                 self.set_status(if fields.iter().any(|field| field.is_many) { None.into() } else { outcome });
@@ -66,7 +71,9 @@ impl Shell<'_, '_> {
                     "set" => self.set_options(fields),
                     "shopt" if words.iter().any(|word| word.is("-s") || word.is("-u")) => {
                         let is_on = words.iter().any(|word| word.is("-s"));
-                        after_options(&words, "").iter().for_each(|option| self.set_option(&option.to_string(), is_on));
+                        for option in after_options(&words, "") {
+                            self.set_option(&option.to_string(), is_on);
+                        }
                     }
                     _ if name == "wait" || is_among(name, IDLE) => {}
                     _ => return None,
@@ -115,7 +122,8 @@ impl Shell<'_, '_> {
 
     fn shift(&mut self, count: Option<&Text>) {
         let mut arguments = Rc::unwrap_or_clone(self.array(ARGUMENTS));
-        let (count, length) = (count.map_or(Some(1), Text::number), self.next_key(&arguments));
+        let count = count.map_or(Some(1), Text::number);
+        let length = self.next_key(&arguments);
         let has_enough = count.zip(length).map(|(count, length)| count <= length);
         match count {
             _ if has_enough == Some(false) => {}
@@ -134,7 +142,8 @@ impl Shell<'_, '_> {
     }
 
     fn change_folder(&mut self, command: &str, path: Option<&Text>) {
-        let (old, stack) = (self.folder(), self.value_or_empty("folder stack"));
+        let old = self.folder();
+        let stack = self.value_or_empty("folder stack");
         let (path, stack) = match (command, path) {
             ("popd", _) => stack.split_at_first('\n').unwrap_or((Text::unknown(0), Text::default())),
             (_, Some(path)) if path.is("-") => (self.value("OLDPWD", 0), stack),
@@ -153,7 +162,8 @@ impl Shell<'_, '_> {
             let word = first.text.to_string();
             if word == "--" || !word.starts_with(['-', '+']) {
                 let arguments = arguments_of(&self.globbed(if word == "--" { rest } else { fields }, false));
-                let (depth, own_depth) = (self.place_of(ARGUMENTS).0, self.process.depth);
+                let depth = self.place_of(ARGUMENTS).0;
+                let own_depth = self.process.depth;
                 self.process.depth = depth;
                 self.set_arguments(&arguments);
                 self.process.depth = own_depth;
@@ -185,7 +195,7 @@ impl Shell<'_, '_> {
                 "EXIT" | "0" => self.set(&trap_name("EXIT"), commands.clone()),
                 "ERR" => self.set(&trap_name("ERR"), commands.clone()),
                 "DEBUG" | "RETURN" if !commands.is_empty() => {
-                    self.reader.unknown_call(commands.spot(), &trap_name(&signal))
+                    self.reader.unknown_call(commands.spot(), &trap_name(&signal));
                 }
                 // A signal may come at any time. What its trap does is followed from here, and changes nothing here.
                 _ if self.failing.is_none() && !self.reader.assumes_success && !commands.is_empty() => {
@@ -224,7 +234,8 @@ impl Shell<'_, '_> {
     fn source_text(&mut self, text: &Text, arguments: &[Text]) -> Going {
         let text = self.commands_of(text);
         let path = Text::from("/").and(self.reader.files.place(text.spot(), None).path());
-        let (caller, outer_arguments) = (self.value("BASH_SOURCE", 0), self.array(ARGUMENTS));
+        let caller = self.value("BASH_SOURCE", 0);
+        let outer_arguments = self.array(ARGUMENTS);
         self.set("BASH_SOURCE", path);
         if !arguments.is_empty() {
             let array = self.array_of(&arguments.iter().cloned().map(Field::plain).collect::<Vec<_>>());

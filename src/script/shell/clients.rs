@@ -131,7 +131,9 @@ impl Shell<'_, '_> {
             request.sql.push((self.take_input(spot), Some(Delivery::StandardInput(client))));
         }
         if let Some(database) = &request.other {
-            request.sql.iter().for_each(|(sql, _)| _ = database.run(self.reader, sql, spot));
+            for (sql, _) in &request.sql {
+                _ = database.run(self.reader, sql, spot);
+            }
             return self.end_of_program(spot);
         }
         let settings = &self.reader.project.settings;
@@ -157,7 +159,8 @@ impl Shell<'_, '_> {
 
     /// `None` where it is asked to run no SQL at all.
     fn request(&mut self, client: Client, words: &[Text], spot: Spot) -> Option<Request> {
-        let (mut request, mut words) = (Request::default(), words.iter());
+        let mut request = Request::default();
+        let mut words = words.iter();
         while let Some(word) = words.next() {
             let typed = word.to_string();
             let joined = word.split_at_first('=').filter(|_| typed.starts_with("--"));
@@ -186,7 +189,7 @@ impl Shell<'_, '_> {
                 "database" => request.before.push((Text::at("USE ", spot).plus(&value()), None)),
                 "u" => match Database::of_url(&value()) {
                     Database { product: Product::Hive | Product::Other, name, .. } => {
-                        request.before.extend(name.map(|name| (Text::at("USE ", spot).plus(&name), None)))
+                        request.before.extend(name.map(|name| (Text::at("USE ", spot).plus(&name), None)));
                     }
                     other => request.other = Some(other),
                 },

@@ -97,9 +97,10 @@ impl Shell<'_, '_> {
             // The order of letters hangs on the worker's locale.
             let is_simple =
                 |text: &Text| !text.iter().any(|it| it.value.is_uppercase() || it.value == '_' || it.value == ' ');
-            match operator.starts_with('-') {
-                true => holes.numeric_order(left, right).map(holds),
-                false => holes.order(left, right).filter(|_| is_simple(left) && is_simple(right)).map(holds),
+            if operator.starts_with('-') {
+                holes.numeric_order(left, right).map(holds)
+            } else {
+                holes.order(left, right).filter(|_| is_simple(left) && is_simple(right)).map(holds)
             }
         })
     }
@@ -109,7 +110,8 @@ impl Shell<'_, '_> {
         let outcome = match test {
             Test::And(left, right) | Test::Or(left, right) => {
                 self.extended_test(left)?;
-                let (holds, goes_on) = (self.succeeded(), matches!(test, Test::And(..)));
+                let holds = self.succeeded();
+                let goes_on = matches!(test, Test::And(..));
                 return self
                     .either(&holds, |shell, holds| if holds == goes_on { shell.extended_test(right) } else { Ok(()) });
             }
@@ -139,7 +141,8 @@ impl Shell<'_, '_> {
             }
             Binary::StringMatchesRegex | Binary::StringContainsSubstring => self.matches_regex(left, right),
             other => {
-                let (operator, mut sides) = (other.to_string(), [left.clone(), self.word(right)]);
+                let operator = other.to_string();
+                let mut sides = [left.clone(), self.word(right)];
                 // Here the sides of `-eq` and its like are arithmetic, in which a name stands for its variable.
                 for side in sides.iter_mut().filter(|side| operator.starts_with('-') && side.known().is_some()) {
                     *side = self.calculate(side);
@@ -160,7 +163,8 @@ impl Shell<'_, '_> {
         let source = self.parts_of(&self.typed(pattern)).iter().map(source).collect::<Option<String>>();
         let regex =
             source.and_then(|source| Regex::new(&format!("(?s){source}")).ok()).filter(|_| !self.is_on("nocasematch"));
-        let (holes, mut groups) = (&mut self.reader.holes, None);
+        let holes = &mut self.reader.holes;
+        let mut groups = None;
         let outcome = regex
             .as_ref()
             .map_or(Outcome::Unknown, |regex| holes.test(value, &|holes, value| holes.matches(value, regex)));

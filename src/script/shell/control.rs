@@ -41,16 +41,18 @@ impl Shell<'_, '_> {
     }
 
     fn chain(&mut self, chain: &ast::AndOrList) -> Going {
-        let run = |shell: &mut Self, pipeline: &ast::Pipeline, place: usize| match place == chain.additional.len() {
-            true => shell.last_pipeline(pipeline),
-            false => shell.tested(|shell| shell.pipeline(pipeline)),
+        let run = |shell: &mut Self, pipeline: &ast::Pipeline, place: usize| {
+            if place == chain.additional.len() {
+                shell.last_pipeline(pipeline)
+            } else {
+                shell.tested(|shell| shell.pipeline(pipeline))
+            }
         };
         run(self, &chain.first, 0)?;
         for (index, link) in chain.additional.iter().enumerate() {
             let (AndOr::And(pipeline) | AndOr::Or(pipeline)) = link;
-            self.by_status(|shell, has_succeeded| match has_succeeded == matches!(link, AndOr::And(_)) {
-                true => run(shell, pipeline, index + 1),
-                false => Ok(()),
+            self.by_status(|shell, has_succeeded| {
+                if has_succeeded == matches!(link, AndOr::And(_)) { run(shell, pipeline, index + 1) } else { Ok(()) }
             })?;
         }
         Ok(())
@@ -75,9 +77,9 @@ impl Shell<'_, '_> {
             [] => self.set_status(true),
             [only] => {
                 if pipeline.bang {
-                    self.tested(|shell| shell.run(only))?
+                    self.tested(|shell| shell.run(only))?;
                 } else {
-                    self.run(only)?
+                    self.run(only)?;
                 }
                 if matches!(only, Command::Simple(_)) && self.content("PIPESTATUS").is_some() {
                     self.state.variables.remove(&(0, Name::from("PIPESTATUS")));
@@ -93,7 +95,9 @@ impl Shell<'_, '_> {
     }
 
     fn pipe(&mut self, commands: &[Command]) -> Going {
-        let (before, mut statuses, mut piped) = (self.state.status.clone(), Vec::new(), None);
+        let before = self.state.status.clone();
+        let mut statuses = Vec::new();
+        let mut piped = None;
         for (index, command) in commands.iter().enumerate() {
             self.state.status = before.clone();
             let is_last = index + 1 == commands.len();
@@ -199,7 +203,8 @@ impl Shell<'_, '_> {
     }
 
     fn case(&mut self, clause: &ast::CaseClauseCommand) -> Going {
-        let (value, done) = (self.word(&clause.value), self.label());
+        let value = self.word(&clause.value);
+        let done = self.label();
         self.catching(done, |shell| {
             for (index, item) in clause.cases.iter().enumerate() {
                 let mut matches = Outcome::from(false);
@@ -252,7 +257,8 @@ impl Shell<'_, '_> {
                 self.items(&arguments)
             }
         };
-        let (fields, done) = (self.globbed(&fields, true), self.label());
+        let fields = self.globbed(&fields, true);
+        let done = self.label();
         let turn = |shell: &mut Self, value: Text| {
             shell.set(&clause.variable_name, value);
             shell.turn(&clause.body, done)
@@ -277,12 +283,12 @@ impl Shell<'_, '_> {
                 if field.is_many || shell.reader.budget.is_weary() {
                     return any_turns(shell, &fields[index..]);
                 }
-                shell.with_words(std::slice::from_ref(field), &mut |shell, words| match words
-                    .iter()
-                    .any(|word| word.is_many)
-                {
-                    true => any_turns(shell, words),
-                    false => words.iter().try_for_each(|word| turn(shell, word.text.clone())),
+                shell.with_words(std::slice::from_ref(field), &mut |shell, words| {
+                    if words.iter().any(|word| word.is_many) {
+                        any_turns(shell, words)
+                    } else {
+                        words.iter().try_for_each(|word| turn(shell, word.text.clone()))
+                    }
                 })?;
             }
             Ok(())

@@ -97,14 +97,17 @@ impl Shell<'_, '_> {
 
     /// `word` is the text that the pieces were parsed from, also as a string.
     fn pieces(&mut self, pieces: &[WordPieceWithSource], word: (&Text, &str), is_quoted: bool) -> Vec<Part> {
-        let (mut parts, mut bytes, mut characters) = (Vec::new(), 0, 0);
+        let mut parts = Vec::new();
+        let mut bytes = 0;
+        let mut characters = 0;
         let value = |text: Text| if is_quoted { Part::Quoted(text) } else { Part::Loose(text) };
         for WordPieceWithSource { piece, start_index, end_index } in pieces {
             let Some((before, inside)) = word.1.get(bytes..*start_index).zip(word.1.get(*start_index..*end_index))
             else {
                 return self.unreadable(word.0);
             };
-            (bytes, characters) = (*start_index, characters + before.chars().count());
+            bytes = *start_index;
+            characters += before.chars().count();
             let typed = Text::from(&word.0[characters..characters + inside.chars().count()]);
             match piece {
                 WordPiece::Text(_) if is_quoted => parts.push(Part::Quoted(typed.replaced(&Text::from("\\\n"), &[]))),
@@ -114,7 +117,9 @@ impl Shell<'_, '_> {
                 WordPiece::EscapeSequence(_) if typed.is("\\\n") => {}
                 WordPiece::EscapeSequence(_) => parts.push(Part::Quoted(typed[1..].into())),
                 WordPiece::DoubleQuotedSequence(inner) | WordPiece::GettextDoubleQuotedSequence(inner) => {
-                    parts.extend(inner.is_empty().then(|| Part::Quoted(Text::default())));
+                    if inner.is_empty() {
+                        parts.push(Part::Quoted(Text::default()));
+                    }
                     parts.extend(self.pieces(inner, word, true));
                 }
                 WordPiece::TildeExpansion(_) => parts.push(Part::Quoted(self.value("HOME", typed.spot()))),
@@ -123,8 +128,12 @@ impl Shell<'_, '_> {
                     Expansion::Parts(inner) => parts.extend(inner),
                     Expansion::Items(items) => {
                         for (index, item) in items.into_iter().enumerate() {
-                            parts.extend((index > 0).then_some(Part::Gap));
-                            parts.extend(item.is_many.then_some(Part::Many));
+                            if index > 0 {
+                                parts.push(Part::Gap);
+                            }
+                            if item.is_many {
+                                parts.push(Part::Many);
+                            }
                             parts.push(if is_quoted {
                                 value(item.text)
                             } else {
@@ -134,7 +143,7 @@ impl Shell<'_, '_> {
                     }
                 },
                 WordPiece::CommandSubstitution(_) => {
-                    parts.push(value(self.substitution(&typed[2..typed.len() - 1].into())))
+                    parts.push(value(self.substitution(&typed[2..typed.len() - 1].into())));
                 }
                 WordPiece::BackquotedCommandSubstitution(command) => {
                     let command =
@@ -142,7 +151,7 @@ impl Shell<'_, '_> {
                     parts.push(value(self.substitution(&command)));
                 }
                 WordPiece::ArithmeticExpression(expression) => {
-                    parts.push(value(self.arithmetic(&typed.locate(&expression.value, 2))))
+                    parts.push(value(self.arithmetic(&typed.locate(&expression.value, 2))));
                 }
             }
         }
@@ -160,7 +169,7 @@ impl Shell<'_, '_> {
                     shell.set_option("errexit", false);
                 }
                 shell.run_text(&command)
-            })
+            });
         });
         // The shell reports a slip between backticks, as in a comment of the SQL, and goes on.
         if self.reader.errors.extract_if(errors.., |(_, message, _)| message.starts_with(UNREADABLE)).count() > 0 {
@@ -202,7 +211,9 @@ fn with_braces_expanded(typed: &Text) -> Option<Vec<Text>> {
         return Some(vec![typed.clone()]);
     }
     // The parser's time doubles with each level of them.
-    (bare.matches('{').count() <= 8).then_some(())?;
+    if bare.matches('{').count() > 8 {
+        return None;
+    }
     let Ok(Some(braces)) = word::parse_brace_expansions(&string, &options()) else { return Some(vec![typed.clone()]) };
     let ranges = string.split('{').filter_map(|rest| rest.split_once('}')?.0.split_once(".."));
     let width = |(first, rest): (&str, &str)| {
@@ -211,7 +222,9 @@ fn with_braces_expanded(typed: &Text) -> Option<Vec<Text>> {
         if is_padded { ends[0].len().max(ends[1].len()) } else { 0 }
     };
     let widths: Vec<usize> = ranges.map(width).collect();
-    widths.iter().all(|width| *width == widths[0]).then_some(())?;
+    if !widths.iter().all(|width| *width == widths[0]) {
+        return None;
+    }
     Some(
         alternatives(&braces, widths.first().copied().unwrap_or(0))?.iter().map(|word| typed.locate(word, 0)).collect(),
     )
@@ -219,7 +232,8 @@ fn with_braces_expanded(typed: &Text) -> Option<Vec<Text>> {
 
 fn alternatives(braces: &[Brace], width: usize) -> Option<Vec<String>> {
     let numbers = |start: i64, end: i64, increment: i64| {
-        let (step, count) = (increment.checked_abs()?.max(1), end.checked_sub(start)?.checked_abs()?);
+        let step = increment.checked_abs()?.max(1);
+        let count = end.checked_sub(start)?.checked_abs()?;
         let step = if end < start { -step } else { step };
         (count / step.abs() < MAX_TURNS as i64).then(|| (0..=count / step.abs()).map(move |index| start + index * step))
     };
@@ -241,7 +255,9 @@ fn alternatives(braces: &[Brace], width: usize) -> Option<Vec<String>> {
             Brace::Text(text) => vec![text.clone()],
             Brace::Expr(members) => members.iter().map(of_member).collect::<Option<Vec<_>>>()?.concat(),
         };
-        (words.len() * ends.len() <= MAX_TURNS).then_some(())?;
+        if words.len() * ends.len() > MAX_TURNS {
+            return None;
+        }
         words = words.iter().flat_map(|word| ends.iter().map(move |end| format!("{word}{end}"))).collect();
     }
     Some(words)
@@ -252,7 +268,8 @@ fn alternatives(braces: &[Brace], width: usize) -> Option<Vec<String>> {
 fn with_inner_documents_blanked(word: &str) -> String {
     static START: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r#"\$\([^()\n]*[^<]<<-? *['"]?(\w+)[^\n]*\n"#).expect("it is constant"));
-    let (mut blanked, mut rest) = (String::new(), word);
+    let mut blanked = String::new();
+    let mut rest = word;
     while let Some(found) = START.captures(rest).filter(|_| rest.contains("<<")) {
         let (head, after) = rest.split_at(found.get(0).map_or(rest.len(), |whole| whole.end()));
         let is_end = |line: &&str| {

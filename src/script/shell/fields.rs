@@ -42,7 +42,8 @@ pub fn split_at_separators(text: &[Char], separators: &str) -> Vec<Range<usize>>
     let is_blank =
         |at: usize| text.get(at).is_some_and(|it| it.value.is_ascii_whitespace() && separators.contains(it.value));
     let after_blanks = |from: usize| (from..).find(|at| !is_blank(*at)).unwrap_or(from);
-    let (mut fields, mut start) = (Vec::new(), after_blanks(0));
+    let mut fields = Vec::new();
+    let mut start = after_blanks(0);
     while start < text.len() {
         let end = (start..text.len()).find(|at| separators.contains(text[*at].value)).unwrap_or(text.len());
         fields.push(start..end);
@@ -132,9 +133,12 @@ impl Shell<'_, '_> {
         }
         let together = Text::joined(&irregular, &Text::from(" "));
         if self.reader.holes.variants(&together).is_none() {
-            let lost = |field: &Field| match is_irregular(field) {
-                true => Field { is_many: true, ..Field::plain(Text::unknown(field.text.spot())) },
-                false => field.clone(),
+            let lost = |field: &Field| {
+                if is_irregular(field) {
+                    Field { is_many: true, ..Field::plain(Text::unknown(field.text.spot())) }
+                } else {
+                    field.clone()
+                }
             };
             let fields: Vec<Field> = fields.iter().map(lost).collect();
             return inside(self, &fields);
@@ -146,9 +150,12 @@ impl Shell<'_, '_> {
                 shell.with_words(&fields.iter().map(chosen).collect::<Vec<_>>(), inside)
             });
         }
-        let words_of = |field: &Field| match is_irregular(field) {
-            true => words_in(&field.text).into_iter().map(|text| Field { text, ..*field }).collect(),
-            false => vec![field.clone()],
+        let words_of = |field: &Field| {
+            if is_irregular(field) {
+                words_in(&field.text).into_iter().map(|text| Field { text, ..*field }).collect()
+            } else {
+                vec![field.clone()]
+            }
         };
         inside(self, &fields.iter().flat_map(words_of).collect::<Vec<_>>())
     }
@@ -176,7 +183,9 @@ impl Shell<'_, '_> {
                 globbed.push(field.clone());
                 continue;
             }
-            let (pattern, spot, folder) = (field.text.to_string(), field.text.spot(), self.folder());
+            let pattern = field.text.to_string();
+            let spot = field.text.spot();
+            let folder = self.folder();
             let is_match = |name: &str, part: &str| {
                 (part.starts_with('.') || !name.starts_with('.'))
                     && regex_of_glob(part).is_some_and(|regex| regex.is_match(name))
@@ -197,7 +206,8 @@ impl Shell<'_, '_> {
 
 /// With `GAP` between its fields, and `SEPARATOR` for an empty one.
 fn with_gaps(text: &Text, separators: &str) -> Text {
-    let (gap, fields) = (Text::hole(GAP, 0), split_at_separators(text, separators));
+    let gap = Text::hole(GAP, 0);
+    let fields = split_at_separators(text, separators);
     let field =
         |range: &Range<usize>| if range.is_empty() { Text::hole(SEPARATOR, 0) } else { text[range.clone()].into() };
     let gap_if = |is_apart: bool| if is_apart { gap.clone() } else { Text::default() };

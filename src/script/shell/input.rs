@@ -57,9 +57,10 @@ impl Shell<'_, '_> {
             }
             shell.leave_unread(descriptor, input[length.map_or(input.len(), |length| length + 1)..].into());
             shell.set_status(length.is_some() || !is_read);
-            match is_read {
-                true => shell.read_fields(&options, &if is_escaped { without_escapes(&line) } else { line }),
-                false => shell.read_lines(&options, &line, end.unwrap_or('\0')),
+            if is_read {
+                shell.read_fields(&options, &if is_escaped { without_escapes(&line) } else { line });
+            } else {
+                shell.read_lines(&options, &line, end.unwrap_or('\0'));
             }
             Ok(())
         })
@@ -73,7 +74,11 @@ impl Shell<'_, '_> {
         let names = if options.names.is_empty() { &default[..] } else { options.names };
         match if is_read { options.given.get(&'a') } else { names.first() } {
             Some(name) => self.set_named_array(name, Array { others: Some(unknown), ..Array::default() }),
-            None => names.iter().for_each(|name| self.assign_to(name, unknown.clone())),
+            None => {
+                for name in names {
+                    self.assign_to(name, unknown.clone());
+                }
+            }
         }
     }
 
@@ -85,9 +90,12 @@ impl Shell<'_, '_> {
     }
 
     fn read_lines(&mut self, options: &Options<'_>, text: &Text, end: char) {
-        let line = |line: &[Char]| match options.given.contains_key(&'t') {
-            true => Field::plain(Text::from(line).trimmed(false, true, |character| character == end)),
-            false => Field::plain(line.into()),
+        let line = |line: &[Char]| {
+            if options.given.contains_key(&'t') {
+                Field::plain(Text::from(line).trimmed(false, true, |character| character == end))
+            } else {
+                Field::plain(line.into())
+            }
         };
         let array =
             self.array_of(&text.split_inclusive(|character| character.value == end).map(line).collect::<Vec<_>>());
@@ -96,11 +104,10 @@ impl Shell<'_, '_> {
 
     fn read_fields(&mut self, options: &Options<'_>, line: &Text) {
         let Some(separators) = self.separators() else {
-            return options
-                .names
-                .iter()
-                .chain(options.given.get(&'a'))
-                .for_each(|name| self.assign_to(name, Text::unknown(line.spot())));
+            for name in options.names.iter().chain(options.given.get(&'a')) {
+                self.assign_to(name, Text::unknown(line.spot()));
+            }
+            return;
         };
         let is_blank = |character: char| character.is_ascii_whitespace() && separators.contains(character);
         let fields = split_at_separators(line, &separators);
@@ -143,18 +150,24 @@ impl Shell<'_, '_> {
 
     /// `None` where the option cannot be known.
     fn take_option(&mut self, letters: &Text, name: &Text, arguments: &[Field]) -> Option<()> {
-        let (letters, index) = (letters.known()?, self.value_or_empty("OPTIND"));
+        let letters = letters.known()?;
+        let index = self.value_or_empty("OPTIND");
         let mut index = if index.is_empty() { 1 } else { usize::try_from(index.number()?).ok()?.max(1) };
         // Within `-abc` the place of the next letter is kept, for as long as OPTIND stays the same.
         let kept = self.value_or_empty("getopts place").known()?;
         let mut at = kept.strip_prefix(&format!("{index} ")).map_or(Some(1), |at| at.parse().ok())?;
-        arguments.iter().take(index + 1).all(|argument| !argument.is_many).then_some(())?;
+        if !arguments.iter().take(index + 1).all(|argument| !argument.is_many) {
+            return None;
+        }
         let word = arguments.get(index - 1).map(|word| word.text.clone()).unwrap_or_default();
         let starts_plainly = word.first().is_none_or(|first| {
             !crate::script::text::is_hole(first.value) || self.reader.holes.digit(first.value).is_some()
         });
-        starts_plainly.then_some(())?;
-        let (mut letter, mut value) = (Text::from("?"), Text::hole(ABSENT, 0));
+        if !starts_plainly {
+            return None;
+        }
+        let mut letter = Text::from("?");
+        let mut value = Text::hole(ABSENT, 0);
         let is_found = is_option(&word) && !word.is("--");
         if is_found {
             let typed = Text::from(word.get(at..=at)?).known()?;
@@ -165,11 +178,16 @@ impl Shell<'_, '_> {
             } else if !letters.contains(&format!("{typed}:")) {
                 letter = Text::from(&*typed);
             } else if at < word.len() {
-                (letter, value, at) = (Text::from(&*typed), word[at..].into(), word.len());
+                letter = Text::from(&*typed);
+                value = word[at..].into();
+                at = word.len();
             } else if let Some(next) = arguments.get(index) {
-                (letter, value, index) = (Text::from(&*typed), next.text.clone(), index + 1);
+                letter = Text::from(&*typed);
+                value = next.text.clone();
+                index += 1;
             } else if is_silent {
-                (letter, value) = (Text::from(":"), Text::from(&*typed));
+                letter = Text::from(":");
+                value = Text::from(&*typed);
             }
         }
         let is_done = is_found && at >= word.len() || word.is("--");
@@ -185,7 +203,8 @@ impl Shell<'_, '_> {
 
 /// As `read` takes a line without `-r`.
 fn without_escapes(line: &Text) -> Text {
-    let (mut characters, mut plain) = (line.iter().copied(), Vec::new());
+    let mut characters = line.iter().copied();
+    let mut plain = Vec::new();
     while let Some(character) = characters.next() {
         match (character.value, character) {
             ('\\', backslash) => match characters.next() {

@@ -147,7 +147,9 @@ impl<'a, 'p> Shell<'a, 'p> {
     }
 
     fn of_script(reader: &'a mut Reader<'p>, failing: Option<usize>, parsed: Parsed) -> Self {
-        let (script, text, start) = (reader.files.script(), reader.script_text(), reader.start());
+        let script = reader.files.script();
+        let text = reader.script_text();
+        let start = reader.start();
         let mut shell = Self::new(reader, failing, parsed);
         shell.run_script(&script.file.path, &text, start, &process::options_of_first_line(&text));
         shell

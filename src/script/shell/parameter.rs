@@ -72,7 +72,8 @@ impl Shell<'_, '_> {
                 let kept = if is_alternative { Expansion::One(Text::default()) } else { values };
                 let takes_other = if is_alternative { is_missing.negated() } else { is_missing };
                 let result = self.kept_or_other(kept, &inner(other), &takes_other, is_quoted);
-                if let (Expression::AssignDefaultValues { .. }, Parameter::Named(name)) = (expression, parameter)
+                if let Expression::AssignDefaultValues { .. } = expression
+                    && let Parameter::Named(name) = parameter
                     && self.reader.holes.branches.certain(&takes_other) != Some(false)
                 {
                     let text = self.as_one(&result);
@@ -92,8 +93,8 @@ impl Shell<'_, '_> {
                     SubstringMatchKind::FirstOccurrence => Anchor::First,
                     SubstringMatchKind::Anywhere => Anchor::Everywhere,
                 };
-                let (pattern, parts) =
-                    (self.pattern(&Text::from(pattern.as_str())), self.parts_of(&inner(replacement)));
+                let pattern = self.pattern(&Text::from(pattern.as_str()));
+                let parts = self.parts_of(&inner(replacement));
                 // From bash 5.2 on, an `&` outside quotes stands for the match.
                 let has_ampersand =
                     parts.iter().any(|part| matches!(part, Part::Bare(text) | Part::Loose(text) if text.has('&')));
@@ -213,9 +214,8 @@ impl Shell<'_, '_> {
                 joined.push(&separator.clone().plus(&holes.lost(&item.text)));
                 continue;
             }
-            joined.push(&holes.map(&item.text, &mut |_, text| match text.is_only(ABSENT) {
-                true => Text::default(),
-                false => separator.clone().plus(text),
+            joined.push(&holes.map(&item.text, &mut |_, text| {
+                if text.is_only(ABSENT) { Text::default() } else { separator.clone().plus(text) }
             }));
         }
         holes.without_start(&joined, separator)
@@ -266,7 +266,8 @@ impl Shell<'_, '_> {
             Some(false) => return kept,
             None => {}
         }
-        let (kept, result) = (self.as_one(&kept), self.reader.buffer(Text::default()));
+        let kept = self.as_one(&kept);
+        let result = self.reader.buffer(Text::default());
         _ = self.either(takes_other, |shell, takes_other| {
             let text =
                 if takes_other { Some(expand(shell)).map(|other| shell.as_one(&other)) } else { Some(kept.clone()) };
@@ -288,9 +289,12 @@ impl Shell<'_, '_> {
             }
             other => self.as_one(other),
         };
-        self.reader.holes.map(&counted, &mut |holes, text| match holes.has_fixed_width(text) && is_countable(text) {
-            true => Text::at(&text.len().to_string(), spot),
-            false => Text::hole(WORD, spot),
+        self.reader.holes.map(&counted, &mut |holes, text| {
+            if holes.has_fixed_width(text) && is_countable(text) {
+                Text::at(&text.len().to_string(), spot)
+            } else {
+                Text::hole(WORD, spot)
+            }
         })
     }
 
@@ -298,9 +302,12 @@ impl Shell<'_, '_> {
     fn changed(&mut self, values: Expansion, change: &dyn Fn(&Holes, &Text) -> Option<Text>) -> Expansion {
         let holes = &mut self.reader.holes;
         let mut apply = |text: &Text| {
-            holes.map(text, &mut |holes, text| match text.is_only(ABSENT) {
-                true => text.clone(),
-                false => change(holes, text).unwrap_or_else(|| holes.lost(text)),
+            holes.map(text, &mut |holes, text| {
+                if text.is_only(ABSENT) {
+                    text.clone()
+                } else {
+                    change(holes, text).unwrap_or_else(|| holes.lost(text))
+                }
             })
         };
         match values {
@@ -341,7 +348,8 @@ impl Shell<'_, '_> {
         let mut number = |text: &str| self.arithmetic(&Text::from(text)).number();
         let bounds = number(&offset.value).zip(length.map_or(Some(i64::MAX), |length| number(&length.value)));
         let range = |size: usize| {
-            let ((start, length), size) = (bounds?, size as i64);
+            let (start, length) = bounds?;
+            let size = size as i64;
             let from = if start < -size {
                 size
             } else if start < 0 {
@@ -354,7 +362,8 @@ impl Shell<'_, '_> {
         };
         let Expansion::Items(mut items) = values else {
             return self.changed(values, &|holes, text| {
-                let ((start, length), range) = (bounds?, range(text.len())?);
+                let (start, length) = bounds?;
+                let range = range(text.len())?;
                 let counted = match (start < 0, length) {
                     (false, i64::MAX) => &text[..range.start],
                     (false, 0..) => &text[..range.end],

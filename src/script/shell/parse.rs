@@ -113,7 +113,8 @@ fn has_deep_expansions(text: &str) -> bool {
 }
 
 fn first_deep_block(tokens: &[Token]) -> Option<usize> {
-    let (mut blocks, mut brackets) = (0usize, 0usize);
+    let mut blocks = 0usize;
+    let mut brackets = 0usize;
     let is_too_deep = |token: &&Token| {
         match token.to_str() {
             "if" | "case" | "do" | "{" => blocks += 1,

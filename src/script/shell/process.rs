@@ -39,7 +39,9 @@ pub fn trap_name(signal: &str) -> String {
 impl Shell<'_, '_> {
     /// Only its output, its files and its status outlast it.
     pub(super) fn subshell(&mut self, inside: impl FnOnce(&mut Self) -> Going) {
-        let (start, end, streams) = (self.here(), self.way_out(), self.streams.clone());
+        let start = self.here();
+        let end = self.way_out();
+        let streams = self.streams.clone();
         let inner = Process {
             loops: Vec::new(),
             function_end: None,
@@ -55,7 +57,8 @@ impl Shell<'_, '_> {
             self.print(Text::unknown(0));
             self.set_unknown_status();
         }
-        (self.process, self.streams) = (outer, streams);
+        self.process = outer;
+        self.streams = streams;
     }
 
     /// A shell of its own, which gets only its environment and the exported functions.
@@ -65,7 +68,9 @@ impl Shell<'_, '_> {
             let is_exported = |name: &Name| start.environment.contains_key(&format!("function {name}"));
             shell.state.functions = functions.into_iter().filter(|(name, _)| is_exported(name)).collect();
             shell.state.variables.clear();
-            (shell.process.name, shell.process.depth, shell.process.tests) = (Text::from(name), 0, 0);
+            shell.process.name = Text::from(name);
+            shell.process.depth = 0;
+            shell.process.tests = 0;
             for (name, value) in start.environment.iter().filter(|(name, _)| is_name(name) || name.contains(' ')) {
                 let variable = Variable { is_exported: true, ..Variable::of(Content::Scalar(value.clone())) };
                 shell.state.variables.insert((0, Name::from(name)), variable);
@@ -89,7 +94,9 @@ impl Shell<'_, '_> {
         let name = format!("/{path}");
         self.child(&name, start, |shell| {
             shell.set("BASH_SOURCE", Text::from(&*name));
-            options.iter().for_each(|option| shell.set_option(option, true));
+            for option in options {
+                shell.set_option(option, true);
+            }
             shell.run_each(text)
         });
     }
@@ -109,7 +116,8 @@ impl Shell<'_, '_> {
             self.run_trap(&trap)?;
         }
         let Some((end, parent)) = &self.process.end else { return Err(crate::script::flow::Ended) };
-        (self.state.variables, self.state.functions) = (parent.variables.clone(), parent.functions.clone());
+        self.state.variables = parent.variables.clone();
+        self.state.functions = parent.functions.clone();
         self.jump(*end)
     }
 
@@ -148,9 +156,11 @@ impl Shell<'_, '_> {
         if commands.is_empty() {
             return Ok(());
         }
-        let (status, was_in_trap) = (self.status(), std::mem::replace(&mut self.process.is_in_trap, true));
+        let status = self.status();
+        let was_in_trap = std::mem::replace(&mut self.process.is_in_trap, true);
         let going = self.run_each(commands);
-        (self.state.status, self.process.is_in_trap) = (status, was_in_trap);
+        self.state.status = status;
+        self.process.is_in_trap = was_in_trap;
         going
     }
 }

@@ -51,7 +51,8 @@ static AWK_STARTS_A_PROGRAM: LazyLock<Regex> =
 
 impl Shell<'_, '_> {
     pub(super) fn program(&mut self, path: &Text, fields: &[Field], site: Site<'_>) -> Going {
-        let (whole, typed) = (path.to_string(), site.typed.to_lowercase());
+        let whole = path.to_string();
+        let typed = site.typed.to_lowercase();
         let hint = HINTS.iter().find(|(word, _)| file_name(&whole).chars().all(is_hole) && typed.contains(word));
         let name = hint.map_or(file_name(&whole), |(_, name)| name);
         if is_among(name, "echo printf tee") {
@@ -95,7 +96,7 @@ impl Shell<'_, '_> {
         self.with_plain_words(&words, &mut |shell, words| {
             match name {
                 _ if name.ends_with(".py") => {
-                    shell.python(&[std::slice::from_ref(path), words].concat(), &[], site.spot)
+                    shell.python(&[std::slice::from_ref(path), words].concat(), &[], site.spot);
                 }
                 _ if is_python => shell.python(words, &[], site.spot),
                 _ if is_submit => {
@@ -141,13 +142,15 @@ impl Shell<'_, '_> {
     }
 
     fn transfer_or_other(&mut self, name: &str, words: &[Text], site: Site<'_>) {
-        let (first, folder, spot) = (words.first().map(Text::to_string).unwrap_or_default(), self.folder(), site.spot);
+        let first = words.first().map(Text::to_string).unwrap_or_default();
+        let folder = self.folder();
+        let spot = site.spot;
         match name {
             "hadoop" | "hdfs" if first == "fs" || first == "dfs" => {
-                transfer::hdfs(self.reader, &words[1..], &folder, spot)
+                transfer::hdfs(self.reader, &words[1..], &folder, spot);
             }
             "hadoop" if first == "distcp" => {
-                transfer::hdfs(self.reader, &[&[Text::from("-distcp")], &words[1..]].concat(), &folder, spot)
+                transfer::hdfs(self.reader, &[&[Text::from("-distcp")], &words[1..]].concat(), &folder, spot);
             }
             "sqoop" | "sqoop-import" | "sqoop-export" | "sqoop-eval" => {
                 let tool = Vec::from_iter(name.strip_prefix("sqoop-").map(Text::from));
@@ -179,18 +182,23 @@ impl Shell<'_, '_> {
         let only_reads = is_among(name, "sed sort iconv")
             && !words.iter().any(|word| is_option(word) && (word.has('i') || word.has('o')));
         if !is_among(name, ONLY_LOOK) && !only_reads && name != "rm" {
-            let (folder, operands) = (self.folder(), operands(words, ""));
+            let folder = self.folder();
+            let operands = operands(words, "");
             let changed = if is_among(name, "cp mv ln scp rsync") {
                 &operands[operands.len().saturating_sub(1)..]
             } else {
                 &operands
             };
-            changed.iter().for_each(|path| self.reader.forget_file(path, &folder));
+            for path in changed {
+                self.reader.forget_file(path, &folder);
+            }
         }
         // Whatever text a filter or `printf` gets may come out again.
         if is_filter || name == "printf" {
             let input = self.peek(0, site.spot);
-            words.iter().chain([&input]).for_each(|text| _ = self.reader.holes.lost(text));
+            for text in words.iter().chain([&input]) {
+                _ = self.reader.holes.lost(text);
+            }
         }
         if is_filter && operands(words, "").len() <= usize::from(is_among(name, "awk grep egrep sed jq tr")) {
             self.leave_unread(0, Text::unknown(site.spot));
@@ -218,7 +226,7 @@ impl Shell<'_, '_> {
         self.by_variant(path, &mut |shell, path| {
             match shell.file(path) {
                 Ok(text) if options.is_none() && text.lines().first().is_some_and(is_python_line) => {
-                    shell.python(&[std::slice::from_ref(path), &start.arguments].concat(), &[], spot)
+                    shell.python(&[std::slice::from_ref(path), &start.arguments].concat(), &[], spot);
                 }
                 Ok(text) => {
                     let found = shell.reader.files.place(text.spot(), None).path().to_owned();
@@ -255,7 +263,8 @@ impl Shell<'_, '_> {
                 return run(self, &code, None, rest.get(1..).unwrap_or_default());
             }
         };
-        let (typed, folder) = (path.to_string(), self.folder());
+        let typed = path.to_string();
+        let folder = self.folder();
         if typed.ends_with("datax.py") {
             return self.datax(arguments, spot);
         }
@@ -295,7 +304,7 @@ impl Shell<'_, '_> {
                 }
             }
             Err(why) => {
-                self.reader.note(NoteKind::Unknown, spot, format!("the DataX job {} {why}", self.reader.shown(&job)))
+                self.reader.note(NoteKind::Unknown, spot, format!("the DataX job {} {why}", self.reader.shown(&job)));
             }
         }
         self.end_of_program(spot);

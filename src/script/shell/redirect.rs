@@ -19,7 +19,8 @@ impl Shell<'_, '_> {
 
     /// What `inside` prints.
     pub(super) fn captured(&mut self, inside: impl FnOnce(&mut Self)) -> Text {
-        let (buffer, outer) = (self.reader.buffer(Text::default()), self.streams.clone());
+        let buffer = self.reader.buffer(Text::default());
+        let outer = self.streams.clone();
         self.streams.insert(1, Rc::clone(&buffer));
         inside(self);
         self.streams = outer;
@@ -29,7 +30,8 @@ impl Shell<'_, '_> {
     /// With no text, the input stays what it is.
     pub(super) fn with_input(&mut self, text: Option<Text>, inside: impl FnOnce(&mut Self) -> Going) -> Going {
         let Some(text) = text else { return inside(self) };
-        let (buffer, outer) = (self.reader.buffer(text), self.streams.clone());
+        let buffer = self.reader.buffer(text);
+        let outer = self.streams.clone();
         self.streams.insert(0, Rc::clone(&buffer));
         let going = inside(self);
         self.streams = outer;
@@ -70,7 +72,8 @@ impl Shell<'_, '_> {
 
     /// The stream that leads to a file, or `None` where nothing can be read back from it.
     pub(super) fn open_to_write(&mut self, path: &Text, appends: bool) -> Option<Rc<str>> {
-        let (path, folder) = (self.reader.holes.narrowed(path), self.folder());
+        let path = self.reader.holes.narrowed(path);
+        let folder = self.folder();
         if path.is("/dev/stdout") || path.is("/dev/stderr") {
             return self.streams.get(&if path.is("/dev/stdout") { 1 } else { 2 }).cloned();
         }

@@ -22,7 +22,8 @@ pub struct Site<'a> {
 impl Shell<'_, '_> {
     pub(super) fn simple(&mut self, command: &ast::SimpleCommand) -> Going {
         let typed = command.word_or_name.as_ref().map(|word| self.typed(word)).unwrap_or_default();
-        let (spelt, prefix) = (typed.to_string(), command.prefix.iter().flat_map(|items| &items.0));
+        let spelt = typed.to_string();
+        let prefix = command.prefix.iter().flat_map(|items| &items.0);
         let first_assignment =
             prefix.clone().find_map(|item| if let Item::AssignmentWord(_, word) = item { Some(word) } else { None });
         let spot = first_assignment.filter(|_| typed.is_empty()).map_or(typed.spot(), |word| self.typed(word).spot());
@@ -31,13 +32,14 @@ impl Shell<'_, '_> {
         let is_declarer = is_among(&spelt, DECLARERS);
         let substitutions = self.substitutions;
         let mut fields = command.word_or_name.as_ref().map(|word| self.fields(word)).unwrap_or_default();
-        let (mut redirects, mut assignments) = (Vec::new(), Vec::new());
+        let mut redirects = Vec::new();
+        let mut assignments = Vec::new();
         let suffix = command.suffix.iter().flat_map(|items| &items.0);
         for (item, is_prefix) in prefix.map(|item| (item, true)).chain(suffix.map(|item| (item, false))) {
             match item {
                 Item::IoRedirect(redirect) => redirects.push(redirect),
                 Item::AssignmentWord(assignment, word) if is_prefix || is_declarer => {
-                    assignments.push((assignment, word))
+                    assignments.push((assignment, word));
                 }
                 Item::Word(word) | Item::AssignmentWord(_, word) => fields.extend(self.fields(word)),
                 Item::ProcessSubstitution(kind, inside) => {
@@ -86,10 +88,12 @@ impl Shell<'_, '_> {
         command: &str,
         inside: impl FnOnce(&mut Self) -> Going,
     ) -> Going {
-        let (mut exported, is_own_function) = (Vec::new(), self.state.functions.contains_key(&Name::from(command)));
+        let mut exported = Vec::new();
+        let is_own_function = self.state.functions.contains_key(&Name::from(command));
         self.in_frame(|shell| {
             for (assignment, word) in assignments {
-                let (name, value) = (name_of(assignment), shell.assigned_value(assignment, word));
+                let name = name_of(assignment);
+                let value = shell.assigned_value(assignment, word);
                 let old = Content::Scalar(shell.value_or_empty(name));
                 shell.set_local(name, old);
                 shell.assign(assignment, value)?;
@@ -163,16 +167,17 @@ impl Shell<'_, '_> {
             shell.in_frame(|shell| {
                 shell.set_arguments(arguments);
                 shell.set_local("FUNCNAME", Content::Scalar(name.clone()));
-                let (end, depth) = (shell.label(), shell.process.depth);
+                let end = shell.label();
+                let depth = shell.process.depth;
                 let outer_end = shell.process.function_end.replace((end, depth));
-                let (loops, caller) = (
-                    std::mem::take(&mut shell.process.loops),
-                    std::mem::replace(&mut shell.source, function.source.clone()),
-                );
+                let loops = std::mem::take(&mut shell.process.loops);
+                let caller = std::mem::replace(&mut shell.source, function.source.clone());
                 let going = shell.redirected(&redirects, |shell| {
                     shell.catching(end, |shell| shell.compound(&function.body.0).map(|()| shell.drop_locals(depth)))
                 });
-                (shell.process.function_end, shell.process.loops, shell.source) = (outer_end, loops, caller);
+                shell.process.function_end = outer_end;
+                shell.process.loops = loops;
+                shell.source = caller;
                 going
             })
         };

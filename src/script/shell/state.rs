@@ -151,9 +151,12 @@ impl Array {
         let has_named_keys = arrays.iter().any(|array| array.has_named_keys);
         let mut items = BTreeMap::new();
         for key in arrays.iter().flat_map(|array| array.items.keys()).collect::<BTreeSet<_>>() {
-            let of_array = |array: &Rc<Self>| match has_named_keys {
-                true => array.item_or_absent(key),
-                false => array.items.get(key).cloned().unwrap_or_else(|| Text::hole(ABSENT, 0)),
+            let of_array = |array: &Rc<Self>| {
+                if has_named_keys {
+                    array.item_or_absent(key)
+                } else {
+                    array.items.get(key).cloned().unwrap_or_else(|| Text::hole(ABSENT, 0))
+                }
             };
             items.insert(key.clone(), join.texts(&arrays.iter().map(of_array).collect::<Vec<_>>()));
         }

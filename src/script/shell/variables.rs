@@ -77,9 +77,10 @@ impl Shell<'_, '_> {
     }
 
     pub(super) fn without_absent(&mut self, text: &Text) -> Text {
-        match self.reader.holes.may_hold(text, &|character| character == ABSENT) {
-            true => self.reader.holes.translated(text, &|character| (character != ABSENT).then_some(character)),
-            false => text.clone(),
+        if self.reader.holes.may_hold(text, &|character| character == ABSENT) {
+            self.reader.holes.translated(text, &|character| (character != ABSENT).then_some(character))
+        } else {
+            text.clone()
         }
     }
 
@@ -106,7 +107,8 @@ impl Shell<'_, '_> {
             return None;
         }
         for (key, text) in array.items.iter().rev() {
-            let (Key::Number(number), text) = (key, self.reader.holes.narrowed(text)) else { return None };
+            let Key::Number(number) = key else { return None };
+            let text = self.reader.holes.narrowed(text);
             if !text.is_only(ABSENT) {
                 return (!self.reader.holes.may_hold(&text, &|it| it == ABSENT)).then_some(number + 1);
             }
@@ -158,7 +160,9 @@ impl Shell<'_, '_> {
         let exports = self.is_on("allexport") && is_name(name);
         self.change(name, |_, variable| {
             variable.is_exported |= exports;
-            if let (Content::Scalar(text), None) = (&mut variable.content, &key) {
+            if let Content::Scalar(text) = &mut variable.content
+                && key.is_none()
+            {
                 return *text = value;
             }
             let mut array = std::mem::replace(&mut variable.content, Variable::unset().content).as_array();
@@ -210,7 +214,8 @@ impl Shell<'_, '_> {
 
     /// Makes a variable of the innermost function, or a global one outside all functions.
     pub(super) fn set_local(&mut self, name: &str, content: Content) {
-        let (outer, place) = (self.place_of(name), (self.process.depth, Name::from(name)));
+        let outer = self.place_of(name);
+        let place = (self.process.depth, Name::from(name));
         let hidden = self.state.variables.get(&outer);
         let is_exported = hidden.is_some_and(|variable| variable.is_exported);
         let hides_another = hidden.is_some_and(|variable| outer != place || variable.hides_another);
@@ -219,9 +224,12 @@ impl Shell<'_, '_> {
 
     /// A word that holds `WORDS` stands for any number of them.
     pub(super) fn set_arguments(&mut self, words: &[Text]) {
-        let field = |word: &Text| match word.has(WORDS) {
-            true => Field { is_many: true, ..Field::plain(word.mapped(|it| if it == WORDS { WORD } else { it })) },
-            false => Field::plain(word.clone()),
+        let field = |word: &Text| {
+            if word.has(WORDS) {
+                Field { is_many: true, ..Field::plain(word.mapped(|it| if it == WORDS { WORD } else { it })) }
+            } else {
+                Field::plain(word.clone())
+            }
         };
         let array = self.array_of(&words.iter().map(field).collect::<Vec<_>>());
         self.set_local(ARGUMENTS, Content::Array(Rc::new(array)));

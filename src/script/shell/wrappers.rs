@@ -90,13 +90,13 @@ impl Shell<'_, '_> {
         let typed = self.reader.files.place(name.text.spot(), None).text().to_owned();
         let site = Site { typed: &typed, ..site };
         let run = |shell: &mut Self| {
-            shell.by_variant(
-                &name.text,
-                &mut |shell, name| match name.is("true") || name.is("false") || name.is("test") {
-                    true => shell.builtin_or_program(name, arguments, site),
-                    false => shell.program(name, arguments, site),
-                },
-            )
+            shell.by_variant(&name.text, &mut |shell, name| {
+                if name.is("true") || name.is("false") || name.is("test") {
+                    shell.builtin_or_program(name, arguments, site)
+                } else {
+                    shell.program(name, arguments, site)
+                }
+            })
         };
         let Some(environment) = environment else { return run(self) };
         let start = Start { environment, ..self.start(&[]) };
@@ -136,7 +136,9 @@ impl Shell<'_, '_> {
     }
 
     fn shell(&mut self, fields: &[Field], site: Site<'_>) -> Going {
-        let (mut flags, mut options, mut rest) = (String::new(), Vec::new(), fields);
+        let mut flags = String::new();
+        let mut options = Vec::new();
+        let mut rest = fields;
         while let Some(word) = rest.first().map(|field| &field.text).filter(|word| is_option(word) || word.is("-")) {
             rest = &rest[1..];
             flags += if word.after("--").is_some() { String::new() } else { word.to_string() }.as_str();
@@ -144,7 +146,9 @@ impl Shell<'_, '_> {
                 options.extend(rest.split_off_first().map(|name| name.text.to_string()));
             }
         }
-        options.extend(flags.contains('e').then(|| "errexit".into()));
+        if flags.contains('e') {
+            options.push("errexit".into());
+        }
         let options: Vec<&str> = options.iter().map(String::as_str).collect();
         if flags.contains('n') {
             self.end_of_program(site.spot);
@@ -162,7 +166,9 @@ impl Shell<'_, '_> {
         };
         let start = self.start(&arguments_of(arguments));
         self.child(&name.unwrap_or("bash".into()), start, |shell| {
-            options.iter().for_each(|option| shell.set_option(option, true));
+            for option in &options {
+                shell.set_option(option, true);
+            }
             shell.run_each(&line)
         });
         Ok(())

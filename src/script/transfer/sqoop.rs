@@ -14,9 +14,12 @@ pub fn sqoop(reader: &mut Reader<'_>, words: &[Text], folder: &str, spot: Spot) 
     let Some(words) = with_options_files(reader, words, folder, spot) else { return };
     reader.note_command(&[&[Text::from("sqoop")], &words[..]].concat());
     // Sqoop takes each long option with one dash too.
-    let with_two_dashes = |word: &Text| match is_option(word) && word.len() > 2 && word[1].value.is_ascii_lowercase() {
-        true => Text::from("-").plus(word),
-        false => word.clone(),
+    let with_two_dashes = |word: &Text| {
+        if is_option(word) && word.len() > 2 && word[1].value.is_ascii_lowercase() {
+            Text::from("-").plus(word)
+        } else {
+            word.clone()
+        }
     };
     let words: Vec<Text> = words.iter().map(with_two_dashes).collect();
     let command = Command { words: &words, spot };
@@ -52,7 +55,8 @@ pub fn sqoop(reader: &mut Reader<'_>, words: &[Text], folder: &str, spot: Spot) 
 
 /// With each `--options-file` replaced by its lines. `None` if one cannot be read.
 fn with_options_files(reader: &mut Reader<'_>, words: &[Text], folder: &str, spot: Spot) -> Option<Vec<Text>> {
-    let (mut all, mut words) = (Vec::new(), words.iter());
+    let mut all = Vec::new();
+    let mut words = words.iter();
     while let Some(word) = words.next() {
         let Some(path) = word.is("--options-file").then(|| words.next()).flatten() else {
             all.push(word.clone());

@@ -144,7 +144,8 @@ impl Source<'_> {
             _ => return None,
         };
         let before = before + usize::from(tokens.get(before + 1).is_some_and(|token| word(token) == "table"));
-        let (target, query) = (self.name_at(&tokens[before + 1..])?, position("select"));
+        let target = self.name_at(&tokens[before + 1..])?;
+        let query = position("select");
         if first == "alter"
             && query.is_none()
             && let Some(at) = position("from to with").filter(|at| *at > before)
@@ -238,7 +239,10 @@ impl Tables<'_> {
         if targets.is_empty() {
             targets.extend(joined.take(1));
         }
-        targets.into_iter().try_for_each(|factor| self.write_factor(factor, effect))
+        for factor in targets {
+            self.write_factor(factor, effect)?;
+        }
+        ControlFlow::Continue(())
     }
 
     /// Of a table that an expression or a function's arguments name, as `'db.t'` or `db.t`.
@@ -293,7 +297,9 @@ impl Visitor for Tables<'_> {
         self.arrays.extend(arrays.map(|join| join.relation.span()));
         for target in select.into.iter().filter(|into| !into.temporary).flat_map(|into| &into.targets) {
             let name = self.name_in(target.span());
-            self.writes.extend((!name[0].has('@')).then_some(Step::Table(name, TableEffect::Overwrite)));
+            if !name[0].has('@') {
+                self.writes.push(Step::Table(name, TableEffect::Overwrite));
+            }
         }
         ControlFlow::Continue(())
     }

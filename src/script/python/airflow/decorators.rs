@@ -59,7 +59,8 @@ pub fn is_decorator(path: &str) -> bool {
 
 impl Interpreter<'_, '_> {
     pub(super) fn decorator(&mut self, path: &str, arguments: &Arguments) -> Going<Value> {
-        let (first, kind) = (arguments.positional.first(), super::last_name(path));
+        let first = arguments.positional.first();
+        let kind = super::last_name(path);
         if let Some(decorated) = first.filter(|first| self.kind_of(first) == Some(Kind::Library("decorated"))) {
             return Ok(decorated.clone());
         }
@@ -89,8 +90,8 @@ impl Interpreter<'_, '_> {
         let name = self.attribute(&function, "__name__".into(), spot)?;
         let mut options = Arguments::of([name.clone()], spot);
         options.named = self.named_entries(&self.field(id, "options"));
-        let (asset, dag) =
-            (self.make(Class::Asset, "airflow.Asset", &options)?, self.make(Class::Dag, "airflow.DAG", &options)?);
+        let asset = self.make(Class::Asset, "airflow.Asset", &options)?;
+        let dag = self.make(Class::Dag, "airflow.DAG", &options)?;
         let own = [("task_id", name), ("dag", dag), ("python_callable", function), ("outlets", asset.clone())];
         options.named = own.map(|(name, value)| (Name::from(name), value)).into();
         self.make(Class::Operator, "airflow.PythonOperator", &options)?;
@@ -144,8 +145,10 @@ impl Interpreter<'_, '_> {
     }
 
     fn invoke(&mut self, given: &Given, mut arguments: Arguments) -> Answer {
-        let (id, spot) = (given.id(0)?, given.spot);
-        let (kind, function) = (self.field(id, "kind").known().modelled()?, self.field(id, "function"));
+        let id = given.id(0)?;
+        let spot = given.spot;
+        let kind = self.field(id, "kind").known().modelled()?;
+        let function = self.field(id, "function");
         arguments.named.extend(self.named_entries(&self.field(id, "given")));
         if kind == "operator" {
             return Ok(self.call(&function, arguments)?);

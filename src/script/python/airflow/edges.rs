@@ -48,24 +48,32 @@ impl Interpreter<'_, '_> {
     /// Says whether either side has a task, a group, a label or a DAG.
     fn join_nodes(&mut self, first: &Value, second: &Value) -> bool {
         let has_unknown_side = first.is_unknown() || second.is_unknown();
-        let (first, second) = (self.nodes_in(first, 0), self.nodes_in(second, 0));
+        let first = self.nodes_in(first, 0);
+        let second = self.nodes_in(second, 0);
         if let Some(node) = first.iter().chain(&second).next().filter(|_| has_unknown_side) {
             self.doubt_edges(node.site, "this task has an edge whose other end is not known");
         }
         for (from, to) in first.iter().flat_map(|from| second.iter().map(move |to| (*from, *to))) {
-            let (before, after) = (self.tasks_of(from, Side::Before), self.tasks_of(to, Side::After));
+            let before = self.tasks_of(from, Side::Before);
+            let after = self.tasks_of(to, Side::After);
             if self.is_joined_on_a_condition(from, to) {
                 self.doubt_edges(to.site, "this task has an edge only on a condition that is not known");
             }
-            self.made.labels.get_mut(&to).into_iter().for_each(|label| label[0].extend(&before));
-            self.made.labels.get_mut(&from).into_iter().for_each(|label| label[1].extend(&after));
+            if let Some(label) = self.made.labels.get_mut(&to) {
+                label[0].extend(&before);
+            }
+            if let Some(label) = self.made.labels.get_mut(&from) {
+                label[1].extend(&after);
+            }
             // A task that has no DAG yet joins that of its neighbour.
             let dag_of = |id: &Id| {
                 self.made.tasks.get(id).map_or(self.made.dags.contains_key(id).then_some(*id), |task| task.dag)
             };
             let dag = dag_of(&from).or(dag_of(&to));
             for id in [from, to] {
-                self.made.tasks.get_mut(&id).into_iter().for_each(|task| task.dag = task.dag.or(dag));
+                if let Some(task) = self.made.tasks.get_mut(&id) {
+                    task.dag = task.dag.or(dag);
+                }
             }
             self.made.edges.extend(before.iter().flat_map(|from| after.iter().map(move |to| (*from, *to))));
         }
@@ -107,7 +115,8 @@ impl Interpreter<'_, '_> {
     }
 
     fn nodes_in(&mut self, value: &Value, depth: usize) -> Vec<Id> {
-        let (mut objects, mut nodes) = (Vec::new(), Vec::new());
+        let mut objects = Vec::new();
+        let mut nodes = Vec::new();
         self.narrowed(value).objects(&mut objects);
         for id in objects {
             let made = &self.made;
@@ -139,7 +148,8 @@ impl Interpreter<'_, '_> {
 
     /// The leaves of some tasks, or their roots.
     fn outermost(&self, tasks: &[Id], side: Side) -> Vec<Id> {
-        let (members, mut inner): (HashSet<Id>, _) = (tasks.iter().copied().collect(), HashSet::default());
+        let members: HashSet<Id> = tasks.iter().copied().collect();
+        let mut inner = HashSet::default();
         for member in tasks {
             let from_member =
                 self.made.edges.range((*member, Id { number: 0, site: 0 })..).take_while(|edge| edge.0 == *member);
@@ -154,10 +164,12 @@ impl Interpreter<'_, '_> {
     pub(super) fn chain(&mut self, name: &str, arguments: &Arguments) -> Going {
         let values: Vec<&Value> = arguments.values().collect();
         for pair in values.windows(2) {
-            let (first, second) =
-                (self.one_or_several(pair[0], arguments.spot)?, self.one_or_several(pair[1], arguments.spot)?);
+            let first = self.one_or_several(pair[0], arguments.spot)?;
+            let second = self.one_or_several(pair[1], arguments.spot)?;
             if name == "chain" && first.len() == second.len() {
-                first.iter().zip(&second).for_each(|(from, to)| _ = self.join_nodes(from, to));
+                for (from, to) in first.iter().zip(&second) {
+                    _ = self.join_nodes(from, to);
+                }
             } else {
                 self.join_nodes(pair[0], pair[1]);
             }
@@ -179,7 +191,7 @@ impl Interpreter<'_, '_> {
                         self.join_nodes(&object, &Value::Object(task));
                     }
                     Some(inner) if depth < MAX_DEPTH && self.kind_of(&object).is_none() => {
-                        open.extend(inner.values().into_iter().map(|item| (item.clone(), depth + 1)))
+                        open.extend(inner.values().into_iter().map(|item| (item.clone(), depth + 1)));
                     }
                     _ => {}
                 }
@@ -190,7 +202,8 @@ impl Interpreter<'_, '_> {
 
     /// A method of a task, a group or a DAG. All but these leave the DAG as it is.
     pub(super) fn call_method_of_node(&mut self, id: Id, name: &str, arguments: &Arguments) -> Going<Value> {
-        let (node, spot) = (Value::Object(id), arguments.spot);
+        let node = Value::Object(id);
+        let spot = arguments.spot;
         let first = arguments.values().next().cloned().unwrap_or(Value::None);
         match name {
             "set_downstream" | "add_task" | "add_tasks" => _ = self.join_nodes(&node, &first),
@@ -246,7 +259,8 @@ impl Interpreter<'_, '_> {
         teardown: Id,
         inside: impl FnOnce(&mut Self) -> Going,
     ) -> Going {
-        let (tasks, groups) = (self.made.tasks.len(), self.made.groups.len());
+        let tasks = self.made.tasks.len();
+        let groups = self.made.groups.len();
         let setups: Vec<Id> = self.made.edges.iter().filter(|(_, to)| *to == teardown).map(|(from, _)| *from).collect();
         inside(self)?;
         let grouped: HashSet<Id> =

@@ -107,7 +107,8 @@ impl Interpreter<'_, '_> {
     }
 
     pub(super) fn call_hook(&mut self, id: Id, path: &str, name: &str, arguments: &Arguments) -> Going<Value> {
-        let (class, spot) = (super::last_name(path), arguments.spot);
+        let class = super::last_name(path);
+        let spot = arguments.spot;
         let given = |at: usize, names: &str| {
             let by_name = names.split(' ').find_map(|name| arguments.by_name(name));
             by_name.or(arguments.positional.get(at)).filter(|value| **value != Value::None).cloned()
@@ -124,7 +125,7 @@ impl Interpreter<'_, '_> {
                 if class.contains("SparkSubmit")
                     && let Some(application) = given(0, "application") =>
             {
-                self.submit(id, &application, spot)?
+                self.submit(id, &application, spot)?;
             }
             "run_query"
                 if class.contains("SparkSql")

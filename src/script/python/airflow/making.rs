@@ -40,7 +40,7 @@ impl Interpreter<'_, '_> {
             Class::Operator => self.add_task(id, path, arguments)?,
             Class::Hook => self.set_field(id, "first ", first("conn_id")),
             Class::Asset => {
-                self.set_field(id, "uri", arguments.by_name("uri").cloned().unwrap_or_else(|| first("name")))
+                self.set_field(id, "uri", arguments.by_name("uri").cloned().unwrap_or_else(|| first("name")));
             }
             Class::Label => _ = self.made.labels.insert(id, Default::default()),
         }
@@ -56,7 +56,9 @@ impl Interpreter<'_, '_> {
     /// The one that is given, or that of the group, or that of the innermost `with`.
     fn dag_for(&mut self, arguments: &Arguments, group: Option<Id>) -> Option<Id> {
         let mut given = Vec::new();
-        arguments.by_name("dag").into_iter().for_each(|dag| dag.objects(&mut given));
+        if let Some(dag) = arguments.by_name("dag") {
+            dag.objects(&mut given);
+        }
         let of_group = group.and_then(|group| self.made.groups[&group].dag);
         given
             .into_iter()
@@ -84,7 +86,8 @@ impl Interpreter<'_, '_> {
 
     fn add_group(&mut self, id: Id, name: &Value, arguments: &Arguments) {
         let parent = self.open_group(arguments, "parent_group");
-        let (dag, defaults) = (self.dag_for(arguments, parent), self.defaults(arguments, parent));
+        let dag = self.dag_for(arguments, parent);
+        let defaults = self.defaults(arguments, parent);
         let may_repeat = arguments.by_name("add_suffix_on_collision") == Some(&Value::Bool(true));
         let name = self.full_id(name, dag, parent, may_repeat);
         let prefix = if arguments.by_name("prefix_group_id") == Some(&Value::Bool(false)) {
@@ -122,7 +125,8 @@ impl Interpreter<'_, '_> {
             self.set_field(id, "has unknown arguments", Value::Bool(true));
         }
         let given = arguments.named.iter().map(|(name, _)| *name).collect();
-        let (class, ruled_out) = (last_name(path).into(), self.reader.holes.branches.ruled_out.clone());
+        let class = last_name(path).into();
+        let ruled_out = self.reader.holes.branches.ruled_out.clone();
         self.made.tasks.insert(id, Task { id: full_id, spot: id.site, class, dag, given, ruled_out });
         let mut holder = group;
         while let Some(group) = holder.and_then(|group| self.made.groups.get_mut(&group)) {
@@ -144,7 +148,8 @@ impl Interpreter<'_, '_> {
         constructor: &Value,
         mut arguments: Arguments,
     ) -> Going {
-        let (given, parameters) = (arguments.clone(), self.parameter_names(constructor));
+        let given = arguments.clone();
+        let parameters = self.parameter_names(constructor);
         let group = self.open_group(&arguments, "task_group");
         for (name, value) in self.defaults(&given, group).into_iter().rev() {
             if parameters.iter().skip(1 + given.positional.len()).any(|it| *it == name)
@@ -158,7 +163,9 @@ impl Interpreter<'_, '_> {
             if self.field(id, name) == Value::Absent {
                 self.set_field(id, name, value.clone());
             }
-            self.made.tasks.get_mut(&id).into_iter().for_each(|task| task.given.push(*name));
+            if let Some(task) = self.made.tasks.get_mut(&id) {
+                task.given.push(*name);
+            }
         }
         self.wait_for_results_in(id, &given)
     }

@@ -130,7 +130,9 @@ pub fn read<'p>(reader: &mut Reader<'p>, specs: [&'p TaskSpec; 2], finish: Finis
         python.reader.task = specs[usize::from(dag.cadence.is_hourly())];
         python.reader.holes.is_hourly = dag.cadence.is_hourly();
         for (task, instances) in dag.tasks.iter_mut().zip(members) {
-            instances.iter().for_each(|instance| python.run_task(*instance, task));
+            for instance in instances.iter() {
+                python.run_task(*instance, task);
+            }
             let id = TaskId::new(&format!("{}:{}", dag.id, task.id));
             task.script = finish(python.reader, Some((id, dag.cadence))).then_some(id);
         }
@@ -217,7 +219,8 @@ impl Interpreter<'_, '_> {
     fn dags(&mut self) -> Vec<(Dag, Vec<Vec<Id>>)> {
         let mut dags: IndexMap<String, (Dag, IndexMap<String, Vec<Id>>)> = IndexMap::new();
         for id in self.made.dags.keys().copied().collect::<Vec<_>>() {
-            let (timing, assets) = (self.timing_of(Some(id)), self.assets_of(id));
+            let timing = self.timing_of(Some(id));
+            let assets = self.assets_of(id);
             let made = &self.made.dags[&id];
             let dag = Dag {
                 // Teams that work an id out often take it from the file's path, and so it tells one DAG from another.
@@ -249,7 +252,8 @@ impl Interpreter<'_, '_> {
             entry.or_default().push(*instance);
         }
         for (from, to) in &self.made.edges {
-            if let (Some(from), Some(to)) = (places.get(from), places.get(to))
+            if let Some(from) = places.get(from)
+                && let Some(to) = places.get(to)
                 && from.0 == to.0
                 && from.1 != to.1
             {
@@ -277,8 +281,10 @@ impl Interpreter<'_, '_> {
 
     /// Each task has a process of its own, so what one changes is gone before the next.
     fn run_task(&mut self, id: Id, task: &mut DagTask) {
-        let (start, end) = (self.here(), self.end);
-        (self.spark, self.reader.budget) = (None, Default::default());
+        let start = self.here();
+        let end = self.end;
+        self.spark = None;
+        self.reader.budget = Default::default();
         if self.record(id).is_none() {
             self.reader.unknown_call(id.site, &task.id);
         } else {

@@ -55,7 +55,9 @@ const KINDS: [(Work, &[&str], &str); 5] = [
 
 impl Interpreter<'_, '_> {
     pub(super) fn run(&mut self, id: Id, task: &mut DagTask) -> Going {
-        let (instance, spot, class) = (Value::Object(id), id.site, self.made.tasks[&id].class);
+        let instance = Value::Object(id);
+        let spot = id.site;
+        let class = self.made.tasks[&id].class;
         let names: Vec<String> = self.classes_of(&instance).iter().filter_map(|class| self.class_name(class)).collect();
         task.is_sensor = names.iter().any(|name| name.contains("Sensor"));
         task.is_branch = class.contains("Branch") || self.field(id, "decorator") == Value::of("branch");
@@ -186,7 +188,8 @@ impl Interpreter<'_, '_> {
     }
 
     fn run_command(&mut self, id: Id, command: &Value, spot: Spot) -> Going {
-        let (line, start) = (self.text_of(command, spot)?.placed(spot), self.start_of_task(id, spot)?);
+        let line = self.text_of(command, spot)?.placed(spot);
+        let start = self.start_of_task(id, spot)?;
         if matches!(command, Value::Text(_)) {
             (self.reader.languages.shell)(self.reader, &line, start, None);
         } else {
@@ -205,8 +208,8 @@ impl Interpreter<'_, '_> {
         for step in self.sequence(&steps, spot)?.items {
             let step = self.any_item(&[step]);
             let step = self.item(&step, &Value::of("HadoopJarStep"), spot)?;
-            let (jar, words) =
-                (self.item(&step, &Value::of("Jar"), spot)?, self.item(&step, &Value::of("Args"), spot)?);
+            let jar = self.item(&step, &Value::of("Jar"), spot)?;
+            let words = self.item(&step, &Value::of("Args"), spot)?;
             let mut start = Start { folder: self.script_folder.clone(), ..Start::default() };
             if jar != Value::of("command-runner.jar") {
                 start.arguments = vec!["hadoop".into(), "jar".into(), self.text_of(&jar, spot)?];
@@ -247,7 +250,8 @@ impl Interpreter<'_, '_> {
         if let Some(sql) = self.argument(id, "hql sql") {
             let is_hive = self.argument(id, "hql").is_some();
             let engine = self.engine_of(id, if is_hive { "Hive" } else { source }, spot);
-            let (database, variables) = (self.argument(id, "schema database"), self.field(id, "hiveconfs"));
+            let database = self.argument(id, "schema database");
+            let variables = self.field(id, "hiveconfs");
             self.hand_to_engine(&engine, &sql, database, &variables, spot)?;
         }
         if let Some(table) = self.argument(id, "hive_table") {

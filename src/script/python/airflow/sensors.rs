@@ -39,7 +39,8 @@ impl Interpreter<'_, '_> {
             if states.iter().any(|state| state.known().is_some_and(|state| is_among(&state, UNFINISHED))) {
                 return Ok(Vec::new());
             }
-            let (schedule, logical_date) = (self.name_in(&dag), self.awaited_logical_date(id)?);
+            let schedule = self.name_in(&dag);
+            let logical_date = self.awaited_logical_date(id)?;
             let names = self.texts_in(id, "external_task_id external_task_ids external_task_group_id")?;
             let names: Vec<Option<String>> = names.iter().map(|name| Some(self.reader.whole_name(name))).collect();
             for name in if names.is_empty() { vec![None] } else { names } {
@@ -132,7 +133,8 @@ impl Interpreter<'_, '_> {
     /// Of the run that an `ExternalTaskSensor` looks for.
     fn awaited_logical_date(&mut self, id: Id) -> Going<Option<i64>> {
         let dag = self.made.tasks[&id].dag;
-        let (own, time): (Option<i64>, Time) = (self.timing_of(dag).logical_date(), self.logical_time(dag));
+        let own: Option<i64> = self.timing_of(dag).logical_date();
+        let time: Time = self.logical_time(dag);
         let shift = match (self.argument(id, "execution_delta"), self.argument(id, "execution_date_fn")) {
             (None, None) => Some(0),
             (Some(Value::Delta { months: 0, seconds }), _) => Some(-seconds),

@@ -88,7 +88,8 @@ impl Interpreter<'_, '_> {
     /// Makes the names that the task's templates and functions get.
     pub(super) fn enter_task(&mut self, task: Id, spot: Spot) -> Value {
         let dag = self.made.tasks[&task].dag;
-        let (timing, start) = (self.timing_of(dag), self.logical_time(dag));
+        let timing = self.timing_of(dag);
+        let start = self.logical_time(dag);
         let day = self.reader.time(DateVariable::default()).then(timing.back);
         let mut names = self.dates_of_run(start, day, timing.back);
         let of_dag = |python: &mut Self, name: &str| {
@@ -106,8 +107,8 @@ impl Interpreter<'_, '_> {
         let unknown = "conf conn dag_run run_id task_instance task_instance_key_str test_mode ti";
         names.extend(unknown.split(' ').map(|name| (name.to_owned(), Value::outside("airflow.?"))));
         names.extend(of_dag(self, "user_defined_macros").into_iter().map(|(name, value)| (name.to_string(), value)));
-        let (scope, context) =
-            (self.new_context(), self.new_dict(names.iter().map(|(name, value)| (name.as_str(), value.clone())), spot));
+        let scope = self.new_context();
+        let context = self.new_dict(names.iter().map(|(name, value)| (name.as_str(), value.clone())), spot);
         for (name, value) in names {
             self.set_field(scope, &name, value);
         }
@@ -137,7 +138,8 @@ impl Interpreter<'_, '_> {
                 self.set_field(task, &name, rendered);
             }
         }
-        let (context, templates) = (self.field(self.process, CONTEXT), self.field(task, "templates_dict"));
+        let context = self.field(self.process, CONTEXT);
+        let templates = self.field(task, "templates_dict");
         self.set_item(
             &context,
             &Value::of("templates_dict"),
@@ -232,7 +234,8 @@ impl Interpreter<'_, '_> {
 
     /// What a `python_callable` gets by name, besides its own arguments.
     pub(super) fn context_for(&mut self, function: &Value, taken: usize) -> Vec<(Name, Value)> {
-        let (parameters, takes_all) = (self.parameter_names(function), self.takes_any_name(function));
+        let parameters = self.parameter_names(function);
+        let takes_all = self.takes_any_name(function);
         let (by_place, by_name) = parameters.split_at(taken.min(parameters.len()));
         let mut names = self.named_entries(&self.field(self.process, CONTEXT));
         names.retain(|(name, _)| by_name.contains(name) || takes_all && !by_place.contains(name));

@@ -23,10 +23,12 @@ impl Interpreter<'_, '_> {
 
     /// The logical date is one period before the scheduled hour, so that `ds` is the data day.
     pub(super) fn task_context(&mut self) -> Id {
-        let (context, is_hourly) = (self.new_context(), self.reader.task.is_hourly);
+        let context = self.new_context();
+        let is_hourly = self.reader.task.is_hourly;
         let back = if is_hourly { Step::Hours(-1) } else { Step::Days(-1) };
         let firing = self.reader.project.calendar.macros(is_hourly).date("yyyyMMddHH", &[]).unwrap_or_default();
-        let (start, day) = (self.reader.time(firing).then(back), self.reader.time(DateVariable::default()).then(back));
+        let start = self.reader.time(firing).then(back);
+        let day = self.reader.time(DateVariable::default()).then(back);
         let mut names = self.dates_of_run(start, day, back);
         let task = self.reader.task;
         let variable = |(name, text): (&'static str, Text)| {

@@ -29,7 +29,8 @@ impl Interpreter<'_, '_> {
 
     /// A value that must be defined. One that only some paths define is taken from those.
     pub(super) fn needed(&mut self, expression: &'static Expr<'static>) -> Going<Value> {
-        let (value, spot) = (self.jinja_value(expression)?, self.spot_of(expression));
+        let value = self.jinja_value(expression)?;
+        let spot = self.spot_of(expression);
         self.defined(value, spot)
     }
 
@@ -98,13 +99,15 @@ impl Interpreter<'_, '_> {
             Expr::Map(map) => {
                 let dict = self.new_object(Object::Dict(Dict::new(DictKind::Plain)), spot);
                 for (key, value) in map.keys.iter().zip(&map.values) {
-                    let (key, value) = (self.needed(key)?, self.jinja_value(value)?);
+                    let key = self.needed(key)?;
+                    let value = self.jinja_value(value)?;
                     self.set_item(&dict, &key, value, spot)?;
                 }
                 dict
             }
             Expr::Slice(slice) => {
-                let (owner, mut bounds) = (self.needed(&slice.expr)?, [Value::None, Value::None, Value::None]);
+                let owner = self.needed(&slice.expr)?;
+                let mut bounds = [Value::None, Value::None, Value::None];
                 for (bound, typed) in bounds.iter_mut().zip([&slice.start, &slice.stop, &slice.step]) {
                     *bound = typed.as_ref().map_or(Ok(Value::None), |typed| self.needed(typed))?;
                 }
@@ -121,7 +124,8 @@ impl Interpreter<'_, '_> {
             },
             Expr::BinOp(operation) => self.jinja_operation(operation, spot)?,
             Expr::Compare(chain) => {
-                let (mut all, mut left) = (Outcome::from(true), self.needed(&chain.expr)?);
+                let mut all = Outcome::from(true);
+                let mut left = self.needed(&chain.expr)?;
                 for link in &chain.ops {
                     let right = self.needed(&link.expr)?;
                     all = all.and(&self.compare(comparison(&link.op), &left, &right, spot)?);
@@ -142,14 +146,16 @@ impl Interpreter<'_, '_> {
                 self.refuse(spot, &format!("Jinja has no test `{}`", test.name))
             }
             Expr::Test(test) => {
-                let (value, arguments) = (self.jinja_value(&test.expr)?, self.jinja_arguments(&test.args, spot)?);
+                let value = self.jinja_value(&test.expr)?;
+                let arguments = self.jinja_arguments(&test.args, spot)?;
                 self.jinja_test(test.name, &value, &arguments).map(|outcome| self.truth_value(&outcome))?
             }
             Expr::GetAttr(access) => self
                 .needed_owner(&access.expr)
                 .and_then(|owner| self.member(&owner, &Value::of(access.name), true, spot))?,
             Expr::GetItem(access) => {
-                let (owner, key) = (self.needed_owner(&access.expr)?, self.needed(&access.subscript_expr)?);
+                let owner = self.needed_owner(&access.expr)?;
+                let key = self.needed(&access.subscript_expr)?;
                 self.member(&owner, &key, false, spot)?
             }
             Expr::Filter(_) => self.filtered(expression, None)?,
@@ -159,7 +165,8 @@ impl Interpreter<'_, '_> {
 
     /// What is undefined stays so through `.name`, so that it is reported once, under its own name.
     fn needed_owner(&mut self, expression: &'static Expr<'static>) -> Going<Value> {
-        let (value, spot) = (self.jinja_value(expression)?, self.spot_of(expression));
+        let value = self.jinja_value(expression)?;
+        let spot = self.spot_of(expression);
         if let Value::Undefined(name) = value
             && !name.is_empty()
         {
@@ -218,15 +225,17 @@ impl Interpreter<'_, '_> {
             BinOpKind::Gte => ">=",
             BinOpKind::In | BinOpKind::ScAnd | BinOpKind::ScOr => "in",
         };
-        match operator.starts_with(['+', '-', '*', '/', '%']) {
-            true => self.binary(operator, &left, &right, spot),
-            false => self.compare(operator, &left, &right, spot).map(|outcome| self.truth_value(&outcome)),
+        if operator.starts_with(['+', '-', '*', '/', '%']) {
+            self.binary(operator, &left, &right, spot)
+        } else {
+            self.compare(operator, &left, &right, spot).map(|outcome| self.truth_value(&outcome))
         }
     }
 
     /// A chain of filters. That of a block has no first value of its own, and gets `input`.
     pub(super) fn filtered(&mut self, expression: &'static Expr<'static>, input: Option<Value>) -> Going<Value> {
-        let (Expr::Filter(filter), spot) = (expression, self.spot_of(expression)) else {
+        let spot = self.spot_of(expression);
+        let Expr::Filter(filter) = expression else {
             return self.jinja_value(expression);
         };
         let value = match &filter.expr {
@@ -253,7 +262,9 @@ impl Interpreter<'_, '_> {
         }
         arguments.positional.insert(0, value);
         let unmodelled = &mut |python: &mut Self| {
-            arguments.values().for_each(|value| python.lose_texts(value));
+            for value in arguments.values() {
+                python.lose_texts(value);
+            }
             // What gives back items of a list gives a way to change them.
             if !names::gives_text(name) {
                 let items: Vec<Value> = arguments
@@ -261,7 +272,9 @@ impl Interpreter<'_, '_> {
                     .filter_map(|value| python.object(value))
                     .flat_map(|it| it.values().into_iter().cloned().collect::<Vec<_>>())
                     .collect();
-                items.iter().for_each(|item| python.forget(item));
+                for item in &items {
+                    python.forget(item);
+                }
             }
             Ok(Value::Unknown)
         };
@@ -273,7 +286,8 @@ impl Interpreter<'_, '_> {
     }
 
     pub(super) fn jinja_test(&mut self, name: &str, value: &Value, arguments: &Arguments) -> Going<Outcome> {
-        let (other, spot) = (arguments.positional.first().cloned().unwrap_or_default(), arguments.spot);
+        let other = arguments.positional.first().cloned().unwrap_or_default();
+        let spot = arguments.spot;
         let is_undefined = self.test_cases(value, &mut |_, case| matches!(case, Value::Undefined(_)).into());
         let is_instance = |python: &mut Self, kind: &str| {
             let found = python
@@ -314,15 +328,20 @@ impl Interpreter<'_, '_> {
         caller: Option<Value>,
         spot: Spot,
     ) -> Going<Value> {
-        let (callee, mut arguments) = (self.jinja_value(&call.expr)?, self.jinja_arguments(&call.args, spot)?);
+        let callee = self.jinja_value(&call.expr)?;
+        let mut arguments = self.jinja_arguments(&call.args, spot)?;
         arguments.named.extend(caller.map(|caller| (Name::from("caller"), caller)));
         match &callee {
             Value::Undefined(name) if *name == "super" => self.not_followed(spot),
             Value::Undefined(name) => self.note_undefined(*name, spot),
             Value::Outside(path) if let Some(why) = names::why_call_fails(path, &arguments, &self.reader.holes) => {
-                _ = self.refuse(spot, &why)
+                _ = self.refuse(spot, &why);
             }
-            Value::Unknown => arguments.values().for_each(|value| self.forget(value)),
+            Value::Unknown => {
+                for value in arguments.values() {
+                    self.forget(value);
+                }
+            }
             _ => return self.call(&callee, arguments),
         }
         Ok(Value::Text(Text::unknown(spot)))
@@ -335,10 +354,10 @@ impl Interpreter<'_, '_> {
                 CallArg::Pos(value) => arguments.positional.push(self.jinja_value(value)?),
                 CallArg::Kwarg(name, value) => arguments.named.push(((*name).into(), self.jinja_value(value)?)),
                 CallArg::PosSplat(values) => {
-                    arguments.positional.extend(self.needed(values).and_then(|it| self.sequence(&it, spot))?.items)
+                    arguments.positional.extend(self.needed(values).and_then(|it| self.sequence(&it, spot))?.items);
                 }
                 CallArg::KwargSplat(values) => {
-                    self.needed(values).and_then(|values| self.spread_named(&values, &mut arguments))?
+                    self.needed(values).and_then(|values| self.spread_named(&values, &mut arguments))?;
                 }
             }
         }

@@ -56,8 +56,8 @@ pub const TABLE: &[Row] = &[
         }
     }),
     ("filter.join", "value~ d~? attribute?", |python, given| {
-        let (mut list, separator) =
-            (python.sequence(&given[0], given.spot)?, python.text_of(&given.or(1, Value::of("")), given.spot)?);
+        let mut list = python.sequence(&given[0], given.spot)?;
+        let separator = python.text_of(&given.or(1, Value::of("")), given.spot)?;
         list.items = attributes(python, &list.items, &given[2], given)?;
         Ok(Value::Text(python.joined(&list, &separator, &mut |python, item| python.text_of(item, given.spot))?))
     }),
@@ -68,7 +68,8 @@ pub const TABLE: &[Row] = &[
     }),
     ("filter.dictsort", "value~", |python, given| {
         let pairs = python.call_method(&given[0], "items", Arguments::of([], given.spot))?;
-        let (list, keys) = (python.sequence(&pairs, given.spot)?, python.sequence(&given[0], given.spot)?.items);
+        let list = python.sequence(&pairs, given.spot)?;
+        let keys = python.sequence(&given[0], given.spot)?.items;
         sorted(python, list, keys, false, false).map(|list| python.new_sequence(list, given.spot))
     }),
     ("filter.min filter.max", "value~", |python, given| {
@@ -77,12 +78,11 @@ pub const TABLE: &[Row] = &[
         Ok(python.item_at(&list, &Value::Int(0)))
     }),
     ("filter.unique", "value~", |python, given| {
-        let (mut list, mut seen) = (python.sequence(&given[0], given.spot)?, Vec::new());
-        list.items
-            .iter()
-            .all(|item| item.known().is_some() || matches!(item, Value::Int(_)))
-            .then_some(())
-            .modelled()?;
+        let mut list = python.sequence(&given[0], given.spot)?;
+        let mut seen = Vec::new();
+        if !list.items.iter().all(|item| item.known().is_some() || matches!(item, Value::Int(_))) {
+            return Err(Stop::NotModelled);
+        }
         list.items.retain(|item| {
             let key = item.known().map_or(item.clone(), |text| Value::of(&text.to_lowercase()));
             !seen.contains(&key) && {
@@ -138,7 +138,9 @@ fn attributes(
     }
     let key = |part: &str| part.parse().map_or(Value::of(part), Value::Int);
     let keys: Vec<Value> = attribute.known().map_or(vec![attribute.clone()], |path| path.split('.').map(key).collect());
-    (!attribute.known().is_some_and(|path| path.contains(','))).then_some(()).modelled()?;
+    if attribute.known().is_some_and(|path| path.contains(',')) {
+        return Err(Stop::NotModelled);
+    }
     Ok(python.collected(items, &[], given.spot, &mut |python, item| {
         keys.iter().try_fold(item, |owner, key| python.member(&owner, key, false, given.spot))
     })?)
@@ -165,7 +167,8 @@ fn sorted(
 }
 
 fn map(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
-    let (mut list, mut arguments) = (python.sequence(&given[0], given.spot)?, given.rest.clone());
+    let mut list = python.sequence(&given[0], given.spot)?;
+    let mut arguments = given.rest.clone();
     list.items = match given.has(1) {
         true if arguments.named.is_empty() => attributes(python, &list.items, &given[1], given)?,
         true => return Err(Stop::NotModelled),
@@ -181,12 +184,12 @@ fn map(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
 }
 
 fn select(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
-    let (mut list, mut words) = (python.sequence(&given[0], given.spot)?, &given.rest.positional[..]);
+    let mut list = python.sequence(&given[0], given.spot)?;
+    let mut words = &given.rest.positional[..];
     let attribute = if given.name().ends_with("attr") { Some(words.split_off_first().modelled()?) } else { None };
-    attribute
-        .is_none_or(|attribute| attribute.known().is_some_and(|name| !name.contains('.')))
-        .then_some(())
-        .modelled()?;
+    if attribute.is_some_and(|attribute| attribute.known().is_none_or(|name| name.contains('.'))) {
+        return Err(Stop::NotModelled);
+    }
     let test = words.split_off_first().map(|test| test.known().modelled()).transpose()?;
     list.items = python.collected(&list.items, &[], given.spot, &mut |python, item| {
         let tested =
@@ -203,7 +206,8 @@ fn select(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
 }
 
 fn render(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
-    let (context, mut values) = (python.new_context(), Arguments::of([], given.spot));
+    let context = python.new_context();
+    let mut values = Arguments::of([], given.spot);
     if given.has(1) {
         python.spread_named(&given[1], &mut values)?;
     }

@@ -85,7 +85,8 @@ impl Template {
 fn with_plain_tags(source: &str) -> String {
     let tags = regex_lite::Regex::new(r"(?s)\{\{.*?\}\}|\{%.*?%\}").expect("it is constant");
     let plain = |tag: &regex_lite::Captures<'_>| {
-        let (mut plain, mut quote) = (String::new(), None);
+        let mut plain = String::new();
+        let mut quote = None;
         for character in tag[0].chars() {
             match (quote, character) {
                 (None, '+') if plain.trim_end().ends_with(['(', ',', '=', '+', '-', '*', '[']) => plain.push(' '),
@@ -206,7 +207,7 @@ impl Interpreter<'_, '_> {
             for child in &root.children[at + 1..] {
                 match child {
                     Stmt::Block(block) => {
-                        _ = python.rendering().blocks.entry(block.name).or_insert((Rc::clone(&template), block))
+                        _ = python.rendering().blocks.entry(block.name).or_insert((Rc::clone(&template), block));
                     }
                     other => _ = python.captured(|python| python.jinja_statement(other))?,
                 }
@@ -222,8 +223,10 @@ impl Interpreter<'_, '_> {
     }
 
     fn other_template(&mut self, name: &'static Expr<'static>, may_be_missing: bool) -> Going {
-        let (value, spot) = (self.jinja_value(name)?, self.spot_of(name));
-        let (path, script) = (self.text_of(&value, spot)?, self.reader.files.script());
+        let value = self.jinja_value(name)?;
+        let spot = self.spot_of(name);
+        let path = self.text_of(&value, spot)?;
+        let script = self.reader.files.script();
         let render = &mut |python: &mut Self, path: &Value| {
             let path = text_in(path.clone());
             match python.reader.files.find(&path.to_string(), folder_of(&script.file.path)).as_ref().map(Opened::text) {
@@ -233,7 +236,7 @@ impl Interpreter<'_, '_> {
                     .try_for_each(|template| python.whole_template(template))?,
                 Err(_) if may_be_missing && path.known().is_some() => {}
                 Err(why) => {
-                    python.reader.unknown_sql(spot, format!("the template {} {why}", python.reader.shown(&path)))
+                    python.reader.unknown_sql(spot, format!("the template {} {why}", python.reader.shown(&path)));
                 }
             }
             Ok(Value::None)
@@ -254,7 +257,10 @@ impl Interpreter<'_, '_> {
     }
 
     fn body(&mut self, statements: &'static [Stmt<'static>]) -> Going {
-        statements.iter().try_for_each(|statement| self.jinja_statement(statement))
+        for statement in statements {
+            self.jinja_statement(statement)?;
+        }
+        Ok(())
     }
 
     fn jinja_statement(&mut self, statement: &'static Stmt<'static>) -> Going {
@@ -269,7 +275,8 @@ impl Interpreter<'_, '_> {
                 self.emit(text);
             }
             Stmt::EmitExpr(emit) => {
-                let (value, spot) = (self.needed(&emit.expr)?, self.spot_of(&emit.expr));
+                let value = self.needed(&emit.expr)?;
+                let spot = self.spot_of(&emit.expr);
                 // What the context gives was typed nowhere.
                 let text = self.text_of(&value, spot)?.placed(spot);
                 self.emit(text);
@@ -278,7 +285,7 @@ impl Interpreter<'_, '_> {
                 let outcome = self.jinja_condition(&choice.expr)?;
                 self.either(&outcome, |python, holds| {
                     python.body(if holds { &choice.true_body } else { &choice.false_body })
-                })?
+                })?;
             }
             Stmt::ForLoop(each) if !each.recursive => self.jinja_loop(each)?,
             Stmt::WithBlock(block) => {
@@ -288,27 +295,25 @@ impl Interpreter<'_, '_> {
                     .map(|(_, value)| self.jinja_value(value))
                     .collect::<Going<Vec<Value>>>()?;
                 self.scoped(|python| {
-                    block
-                        .assignments
-                        .iter()
-                        .zip(values)
-                        .try_for_each(|((target, _), value)| python.jinja_assign(target, value))?;
+                    for ((target, _), value) in block.assignments.iter().zip(values) {
+                        python.jinja_assign(target, value)?;
+                    }
                     python.body(&block.body)
-                })?
+                })?;
             }
             Stmt::Set(set) => self.jinja_value(&set.expr).and_then(|value| self.jinja_assign(&set.target, value))?,
             Stmt::SetBlock(set) => {
                 let value = self.filtered_block(&set.body, set.filter.as_ref())?;
-                self.jinja_assign(&set.target, value)?
+                self.jinja_assign(&set.target, value)?;
             }
             Stmt::FilterBlock(block) => {
-                let (value, spot) =
-                    (self.filtered_block(&block.body, Some(&block.filter))?, self.spot_of(&block.filter));
-                self.text_of(&value, spot).map(|text| self.emit(text))?
+                let value = self.filtered_block(&block.body, Some(&block.filter))?;
+                let spot = self.spot_of(&block.filter);
+                self.text_of(&value, spot).map(|text| self.emit(text))?;
             }
             Stmt::Block(block) => {
                 let (template, block) = self.rendering().blocks.get(block.name).cloned().unwrap_or((template, block));
-                self.within(template, |python| python.scoped(|python| python.body(&block.body)))?
+                self.within(template, |python| python.scoped(|python| python.body(&block.body)))?;
             }
             Stmt::Macro(definition) => {
                 let function = self.new_macro(definition, template.spot(definition.span().start_offset));
@@ -318,13 +323,13 @@ impl Interpreter<'_, '_> {
                 let spot = template.spot(block.call_expr_span.start_offset);
                 let caller = self.new_macro(&block.macro_decl, spot);
                 let value = self.jinja_call(&block.call, Some(caller), spot)?;
-                self.text_of(&value, spot).map(|text| self.emit(text))?
+                self.text_of(&value, spot).map(|text| self.emit(text))?;
             }
             Stmt::Include(include) => {
-                self.scoped(|python| python.other_template(&include.name, include.ignore_missing))?
+                self.scoped(|python| python.other_template(&include.name, include.ignore_missing))?;
             }
             Stmt::Import(import) => {
-                self.imported(&import.expr).and_then(|scope| self.jinja_assign(&import.name, Value::Object(scope)))?
+                self.imported(&import.expr).and_then(|scope| self.jinja_assign(&import.name, Value::Object(scope)))?;
             }
             Stmt::FromImport(import) => {
                 let scope = self.imported(&import.expr)?;
@@ -337,7 +342,7 @@ impl Interpreter<'_, '_> {
                 }
             }
             Stmt::Do(call) => {
-                _ = self.refuse(template.spot(call.span().start_offset), "the template's Jinja has no `do`")
+                _ = self.refuse(template.spot(call.span().start_offset), "the template's Jinja has no `do`");
             }
             Stmt::ForLoop(each) => self.not_followed(template.spot(each.span().start_offset)),
             Stmt::Extends(parent) => self.not_followed(template.spot(parent.span().start_offset)),
@@ -390,7 +395,8 @@ impl Interpreter<'_, '_> {
     }
 
     fn jinja_loop(&mut self, each: &'static ast::ForLoop<'static>) -> Going {
-        let (source, spot) = (self.needed(&each.iter)?, self.spot_of(&each.iter));
+        let source = self.needed(&each.iter)?;
+        let spot = self.spot_of(&each.iter);
         let mut list = self.sequence(&source, spot)?;
         if let Some(condition) = &each.filter_expr {
             list.items = self.collected(&list.items, &[], spot, &mut |python, item| {
@@ -413,7 +419,8 @@ impl Interpreter<'_, '_> {
         if let Some(Value::Either(branch, cases)) = doubtful.filter(|_| ways < 32) {
             return self.by_arm(*branch, |python, _| python.loop_over(each, &items, ways * cases.len(), spot));
         }
-        let (mut index, is_exact) = (0, doubtful.is_none() && items.len() < crate::script::flow::MAX_TURNS);
+        let mut index = 0;
+        let is_exact = doubtful.is_none() && items.len() < crate::script::flow::MAX_TURNS;
         let turn = &mut |python: &mut Self, item: Value| {
             python.scoped(|python| {
                 let is_counted = is_exact && !python.reader.budget.is_weary() && items.get(index) == Some(&item);
@@ -436,7 +443,8 @@ impl Interpreter<'_, '_> {
     }
 
     fn loop_facts(&mut self, items: &[Value], index: usize, spot: Spot) -> Value {
-        let (at, count) = (index as i64, items.len() as i64);
+        let at = index as i64;
+        let count = items.len() as i64;
         let neighbour = |item: Option<&Value>| item.cloned().unwrap_or(Value::Undefined("loop".into()));
         let facts = [
             ("index", Value::Int(at + 1)),

@@ -75,9 +75,10 @@ pub fn why_member_is_missing(owner: &Value, name: &str) -> Option<String> {
 
 /// The name by which a template gets at something of Python's.
 fn as_typed(path: &str) -> String {
-    match path.starts_with("macros") {
-        true => path.into(),
-        false => format!("macros.{}", path.strip_prefix("datetime.").unwrap_or(path)),
+    if path.starts_with("macros") {
+        path.into()
+    } else {
+        format!("macros.{}", path.strip_prefix("datetime.").unwrap_or(path))
     }
 }
 

@@ -13,7 +13,8 @@ pub const TABLE: &[Row] = &[
         let is_usual = ["parents", "prefix_chars", "fromfile_prefix_chars", "argument_default"]
             .iter()
             .all(|name| given.rest.by_name(name).is_none());
-        let (options, defaults) = (python.new_list(Vec::new(), given.spot), python.new_dict([], given.spot));
+        let options = python.new_list(Vec::new(), given.spot);
+        let defaults = python.new_dict([], given.spot);
         let fields = [
             ("options", options),
             ("defaults", defaults),
@@ -53,8 +54,8 @@ impl Declared {
     fn of(python: &mut Interpreter<'_, '_>, option: &Value) -> Option<Self> {
         let Value::Tuple(pair) = option else { return None };
         let Value::Tuple(flags) = &pair[0] else { return None };
-        let (flags, settings) =
-            (flags.iter().map(Value::known).collect::<Option<Vec<_>>>()?, python.dict(&pair[1]).ok()?);
+        let flags = flags.iter().map(Value::known).collect::<Option<Vec<_>>>()?;
+        let settings = python.dict(&pair[1]).ok()?;
         let usual = flags.iter().find(|flag| flag.starts_with("--")).or(flags.first())?;
         let usual =
             if usual.starts_with('-') { usual.trim_start_matches('-').replace('-', "_") } else { usual.clone() };
@@ -88,10 +89,12 @@ impl Declared {
 }
 
 fn parse(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
-    let (parser, spot) = (given.id(0)?, given.spot);
-    let words = match given.has(1) {
-        true => python.sequence(&given[1], spot)?.items,
-        false => python.sequence(&python.field(python.process, "argv"), spot)?.items.into_iter().skip(1).collect(),
+    let parser = given.id(0)?;
+    let spot = given.spot;
+    let words = if given.has(1) {
+        python.sequence(&given[1], spot)?.items
+    } else {
+        python.sequence(&python.field(python.process, "argv"), spot)?.items.into_iter().skip(1).collect()
     };
     let options = python.sequence(&python.field(parser, "options"), spot)?.items;
     let mut options = options.iter().map(|option| Declared::of(python, option)).collect::<Option<Vec<_>>>();
@@ -115,9 +118,13 @@ fn parse(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
 /// Gives each option its words, and gives back those that none takes. `None` where that cannot be told.
 fn distribute(words: &[Text], options: &mut [Declared]) -> Option<Vec<Text>> {
     let is_flag = |word: &Text| word.len() > 1 && word[0].value == '-' && word.number().is_none() && !word.has(' ');
-    let (mut rest, mut plain, mut left) = (words, Vec::new(), Vec::new());
+    let mut rest = words;
+    let mut plain = Vec::new();
+    let mut left = Vec::new();
     while let Some(word) = rest.split_off_first() {
-        (!word.is("--")).then_some(())?;
+        if word.is("--") {
+            return None;
+        }
         if !is_flag(word) && word.after("--").is_none() {
             plain.push(word.clone());
             continue;
@@ -127,7 +134,8 @@ fn distribute(words: &[Text], options: &mut [Declared]) -> Option<Vec<Text>> {
         let fitting = |fits: &dyn Fn(&String) -> bool| {
             (0..options.len()).filter(|at| options[*at].flags.iter().any(fits)).collect::<Vec<_>>()
         };
-        let (exact, longer) = (fitting(&|known| *known == flag), fitting(&|known| known.starts_with(&flag)));
+        let exact = fitting(&|known| *known == flag);
+        let longer = fitting(&|known| known.starts_with(&flag));
         let glued = fitting(&|known| known.len() == 2 && known.starts_with('-') && flag.starts_with(known));
         let (at, joined) = match (&exact[..], &longer[..], &glued[..]) {
             ([at], ..) | ([], [at], []) => (*at, joined),
@@ -149,7 +157,9 @@ fn distribute(words: &[Text], options: &mut [Declared]) -> Option<Vec<Text>> {
         let (least, most) = option.counts()?;
         needed -= least;
         let count = plain.len().saturating_sub(needed).min(most);
-        option.uses.extend((count > 0).then(|| plain.drain(..count).collect()));
+        if count > 0 {
+            option.uses.push(plain.drain(..count).collect());
+        }
     }
     Some([left, plain].concat())
 }

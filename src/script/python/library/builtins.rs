@@ -127,7 +127,9 @@ fn length(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
         (_, Some(Object::Dict(dict))) => !dict.has_open_keys,
         (value, object) => matches!(value, Value::Tuple(_)) || matches!(object, Some(Object::List(_))),
     };
-    is_countable.then_some(()).modelled()?;
+    if !is_countable {
+        return Err(Stop::NotModelled);
+    }
     let mut count = Value::Int(0);
     for item in python.sequence(&given[0], given.spot)?.items {
         let one = item.mapped(&mut python.reader.holes, &mut |_, case| match case {
@@ -162,8 +164,8 @@ fn range(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
 
 fn enumerate(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
     let list = python.sequence(&given[0], given.spot)?;
-    let (mut index, mut items) =
-        (if list.is_ordered { given.or(1, Value::Int(0)) } else { Value::Unknown }, Vec::new());
+    let mut index = if list.is_ordered { given.or(1, Value::Int(0)) } else { Value::Unknown };
+    let mut items = Vec::new();
     for item in &list.items {
         items.push(item.mapped(&mut python.reader.holes, &mut |_, case| match case {
             Value::Absent => Value::Absent,
@@ -180,7 +182,9 @@ fn enumerate(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
 }
 
 fn zipped(python: &mut Interpreter<'_, '_>, sources: &[Value], given: &Given) -> Answer<Vec<Value>> {
-    sources.iter().all(Value::is_one_item).then_some(()).modelled()?;
+    if !sources.iter().all(Value::is_one_item) {
+        return Err(Stop::NotModelled);
+    }
     let lists = sources.iter().map(|source| python.sequence(source, given.spot)).collect::<Result<Vec<List>, _>>()?;
     let certain = |list: &List| list.items.iter().take_while(|item| list.is_ordered && item.is_one_item()).count();
     let count = lists.iter().map(certain).min().unwrap_or(0);
@@ -219,7 +223,8 @@ fn folded(python: &mut Interpreter<'_, '_>, given: &Given, first: Value, list: &
 }
 
 fn any_or_all(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
-    let (is_all, mut found) = (given.name() == "all", Outcome::from(false));
+    let is_all = given.name() == "all";
+    let mut found = Outcome::from(false);
     for item in python.sequence(&given[0], given.spot)?.items {
         found = found.or(&python.test_cases(&item, &mut |python, case| {
             let decides = |python: &mut Interpreter<'_, '_>, value: &Value| {
@@ -236,7 +241,8 @@ fn any_or_all(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
 }
 
 fn map(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
-    let (function, spot) = (&given[0], given.spot);
+    let function = &given[0];
+    let spot = given.spot;
     let list = match &given.rest.positional[..] {
         [only] if only.is_one_item() => {
             let list = python.sequence(only, spot)?;
@@ -273,14 +279,16 @@ fn chained(python: &mut Interpreter<'_, '_>, sources: &[Value], given: &Given) -
 }
 
 fn product(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
-    let (mut rows, mut is_ordered): (Vec<Vec<Value>>, bool) = (vec![Vec::new()], true);
+    let mut rows: Vec<Vec<Value>> = vec![Vec::new()];
+    let mut is_ordered: bool = true;
     for source in &given.rest.positional {
         let list = python.sequence(source, given.spot)?;
-        (source.is_one_item()
-            && list.items.iter().all(Value::is_one_item)
-            && rows.len() * list.items.len() <= MAX_TURNS)
-            .then_some(())
-            .modelled()?;
+        if !source.is_one_item()
+            || !list.items.iter().all(Value::is_one_item)
+            || rows.len() * list.items.len() > MAX_TURNS
+        {
+            return Err(Stop::NotModelled);
+        }
         rows = rows
             .iter()
             .flat_map(|row| list.items.iter().map(move |item| [&row[..], std::slice::from_ref(item)].concat()))

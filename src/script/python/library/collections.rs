@@ -58,7 +58,8 @@ pub const TABLE: &[Row] = &[
         filled(python, given, DictKind::WithDefault(given[0].clone()), 1)
     }),
     ("dict.fromkeys", "keys~ value~?", |python, given| {
-        let (dict, mut keys) = (python.new_dict([], given.spot), python.sequence(&given[0], given.spot)?);
+        let dict = python.new_dict([], given.spot);
+        let mut keys = python.sequence(&given[0], given.spot)?;
         // A dictionary keeps its order, so keys whose order is not known are any number of any of them.
         if !keys.is_ordered && keys.items.len() > 1 {
             keys.items = vec![Value::many(python.any_item(&keys.items))];
@@ -123,7 +124,8 @@ pub const TABLE: &[Row] = &[
         )
     }),
     ("set.intersection set.__and__", "self items~", |python, given| {
-        let (members, common) = (python.sequence(&given[0], given.spot)?, python.new_set(&[], given.spot)?);
+        let members = python.sequence(&given[0], given.spot)?;
+        let common = python.new_set(&[], given.spot)?;
         python.fill(&common, &members.items, &mut |python, member| {
             let is_shared = python.compare("in", &member, &given[1], given.spot)?;
             python.either(&is_shared, |python, is_shared| {
@@ -255,7 +257,8 @@ impl Interpreter<'_, '_> {
     ) -> Option<Vec<usize>> {
         let mut order: Vec<usize> = Vec::with_capacity(keys.len());
         for (index, key) in keys.iter().enumerate() {
-            let (mut low, mut high) = (0, order.len());
+            let mut low = 0;
+            let mut high = order.len();
             while low < high {
                 let middle = (low + high) / 2;
                 let found = self.order(key, &keys[order[middle]]).filter(|found| is_ordered || found.is_ne())?;
@@ -301,10 +304,11 @@ impl Interpreter<'_, '_> {
 
 fn insert(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
     let mut list = python.sequence(&given[0], given.spot)?;
-    let (size, is_exact) = (list.items.len() as i64, list.items.iter().all(Value::is_one_item));
+    let size = list.items.len() as i64;
+    let is_exact = list.items.iter().all(Value::is_one_item);
     match given.int(1).ok().filter(|index| *index == 0 || is_exact) {
         Some(index) => {
-            list.items.insert(if index < 0 { size + index } else { index }.clamp(0, size) as usize, given[2].clone())
+            list.items.insert(if index < 0 { size + index } else { index }.clamp(0, size) as usize, given[2].clone());
         }
         None => {
             list.items.push(given[2].clone());
@@ -339,12 +343,15 @@ fn filled(python: &mut Interpreter<'_, '_>, given: &Given, kind: DictKind, at: u
 }
 
 fn update(python: &mut Interpreter<'_, '_>, dict: &Value, other: &Value, given: &Given) -> Answer<()> {
-    let (Value::Object(id), spot) = (dict, given.spot) else { return Err(Stop::NotModelled) };
+    let Value::Object(id) = dict else { return Err(Stop::NotModelled) };
+    let spot = given.spot;
     python.by_case(other, &mut |python, other| {
         let pairs = match (python.dict(other), python.kind_of(other)) {
             _ if *other == Value::Absent => Vec::new(),
             (Ok(other), _) => {
-                if let (Some(Object::Dict(own)), DictKind::Environment) = (python.object_mut(*id), &other.kind) {
+                if let Some(Object::Dict(own)) = python.object_mut(*id)
+                    && let DictKind::Environment = &other.kind
+                {
                     own.kind = DictKind::Environment;
                 }
                 other.items(&mut python.reader.holes, |key, value| Value::tuple([key.clone(), value.clone()]))
@@ -373,7 +380,9 @@ fn update(python: &mut Interpreter<'_, '_>, dict: &Value, other: &Value, given: 
 fn view(python: &mut Interpreter<'_, '_>, given: &Given, item: fn(&Value, &Value) -> Value) -> Answer {
     let dict = python.dict(&given[0])?;
     let mut items = dict.items(&mut python.reader.holes, item);
-    items.extend((dict.kind == DictKind::Environment).then(|| Value::many(Value::Unknown)));
+    if dict.kind == DictKind::Environment {
+        items.push(Value::many(Value::Unknown));
+    }
     Ok(python.new_sequence(List { is_ordered: dict.is_ordered || items.len() < 2, items }, given.spot))
 }
 

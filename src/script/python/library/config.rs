@@ -48,7 +48,8 @@ pub const TABLE: &[Row] = &[
         option(python, given, (&given[0], &given[1]), 2)
     }),
     ("section.get section.getint section.getboolean section.__getitem__", "self option fallback~?", |python, given| {
-        let (parser, name) = (python.field(given.id(0)?, "parser"), python.field(given.id(0)?, "name"));
+        let parser = python.field(given.id(0)?, "parser");
+        let name = python.field(given.id(0)?, "name");
         let otherwise = if given.name() == "__getitem__" { Value::Absent } else { Value::None };
         Ok(option(python, given, (&parser, &name), 1)?.or_else(&mut python.reader.holes, &otherwise))
     }),
@@ -115,7 +116,8 @@ impl Source<'_> {
             Json::Object(entries) => {
                 let dict = python.allocate(Object::Dict(Dict::new(DictKind::Plain)), given.spot);
                 for (key, value) in entries {
-                    let (located, value) = (self.located(key), self.value(python, value, given));
+                    let located = self.located(key);
+                    let value = self.value(python, value, given);
                     // A key of YAML that looks like a number is one unless it has quotes, which are gone here.
                     let is_doubtful = self.is_yaml
                         && (key.parse::<i64>().is_ok()
@@ -129,7 +131,9 @@ impl Source<'_> {
 }
 
 fn new_parser(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
-    (given.rest.positional.is_empty() && !given.has(0)).then_some(()).modelled()?;
+    if !given.rest.positional.is_empty() || given.has(0) {
+        return Err(Stop::NotModelled);
+    }
     let is_raw = given.name().starts_with("Raw") || given[0] == Value::None;
     let sections = python.new_dict([], given.spot);
     Ok(python.new_handle("ini", [("sections", sections), ("is raw", Value::Bool(is_raw))], given.spot))
@@ -161,7 +165,8 @@ fn add_sections(python: &mut Interpreter<'_, '_>, parser: Id, text: &Value, give
     };
     // A parser whose `optionxform` has been set does not turn names to lower case.
     let keeps_case = python.field(parser, "optionxform") != Value::Absent;
-    let (all, mut source) = (python.field(parser, "sections"), Source { text, at: 0, is_yaml: false });
+    let all = python.field(parser, "sections");
+    let mut source = Source { text, at: 0, is_yaml: false };
     for (section, options) in sections {
         let empty = python.new_dict([], given.spot);
         let dict = python.call_method(&all, "setdefault", Arguments::of([Value::of(&section), empty], given.spot))?;
@@ -217,7 +222,8 @@ fn options_of(python: &mut Interpreter<'_, '_>, parser: &Value, section: &Value)
 
 /// The option's name is the argument at `at`, and its fallback the next.
 fn option(python: &mut Interpreter<'_, '_>, given: &Given, (parser, section): (&Value, &Value), at: usize) -> Answer {
-    let (name, options) = (given.known(at)?, options_of(python, parser, section)?);
+    let name = given.known(at)?;
+    let options = options_of(python, parser, section)?;
     let found = options.and_then(|options| {
         [name.clone(), name.to_lowercase()].iter().find_map(|name| options.entries.get(&Value::of(name)).cloned())
     });

@@ -120,7 +120,7 @@ fn execute(
             python.connections.extend(id.map(|id| (id, (entered, None))));
         }
         None if let Some(url) = connection.known() => {
-            _ = Database::of_url(&Text::from(&*url)).run(python.reader, &sql, given.spot)
+            _ = Database::of_url(&Text::from(&*url)).run(python.reader, &sql, given.spot);
         }
         None if *connection == Value::outside("os.?") => {}
         None => python.reader.unknown_call(given.spot, given.name()),
@@ -192,7 +192,9 @@ pub fn with_parameters(python: &mut Interpreter<'_, '_>, sql: &Text, parameters:
     let marker = regex_lite::Regex::new(r"%\((\w+)\)s|%s|%%|\?|::|:([A-Za-z_]\w*)").expect("it is constant");
     let fill = &mut |python: &mut Interpreter<'_, '_>, sql: &Value| {
         let sql = text_in(sql.clone());
-        let (typed, mut filled, mut count) = (sql.to_string(), Text::default(), 0);
+        let typed = sql.to_string();
+        let mut filled = Text::default();
+        let mut count = 0;
         for piece in pieces(&typed, 0) {
             let part = sql.at_bytes(&typed, piece.span.range());
             let replaced = part.with_matches_replaced(&typed[piece.span.range()], &marker, usize::MAX, |groups| {

@@ -162,11 +162,13 @@ fn of_fields(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
 /// The units start at argument `first`, in the order of `UNITS`.
 fn delta(given: &Given, first: usize) -> Answer {
     let sizes = [(0, 86_400), (0, 1), (0, 604_800), (0, 3600), (0, 60), (1, 0), (12, 0)];
-    let (mut months, mut seconds) = (0, 0);
+    let mut months = 0;
+    let mut seconds = 0;
     for (at, (in_months, in_seconds)) in sizes.into_iter().enumerate() {
         let amount =
             Some(given.int_or(first + at, 0)?).filter(|amount| amount.unsigned_abs() < 1_000_000_000).modelled()?;
-        (months, seconds) = (months + amount * in_months, seconds + amount * in_seconds);
+        months += amount * in_months;
+        seconds += amount * in_seconds;
     }
     given.rest.positional.is_empty().then_some(Value::Delta { months, seconds }).modelled()
 }
@@ -185,7 +187,9 @@ fn field(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
 
 fn replace(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
     let Value::Time { mut time, is_date } = given[0] else { return Err(Stop::NotModelled) };
-    (4..7).all(|at| matches!(given[at], Value::Absent | Value::Int(0))).then_some(()).modelled()?;
+    if !(4..7).all(|at| matches!(given[at], Value::Absent | Value::Int(0))) {
+        return Err(Stop::NotModelled);
+    }
     // The steps to the start of a month also go to midnight.
     let is_at_midnight = match time {
         Time::Fixed(time) => time.hour() == 0,

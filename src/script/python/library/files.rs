@@ -45,7 +45,8 @@ pub const TABLE: &[Row] = &[
         python.write(&file, &given[1], "", given.spot)
     }),
     ("shutil.copy shutil.copyfile shutil.copy2 shutil.move os.rename os.replace", "src dst", |python, given| {
-        let (path, folder) = (path_of(python, &given[1])?, python.folder());
+        let path = path_of(python, &given[1])?;
+        let folder = python.folder();
         python.reader.forget_file(&path, &folder);
         Err(Stop::NotModelled)
     }),
@@ -129,9 +130,12 @@ impl Interpreter<'_, '_> {
 
     pub(super) fn read_text(&mut self, path: &Text, encoding: &Value) -> Value {
         // Python keeps a byte order mark, unless its encoding is told of one.
-        let with_mark = |file: &Opened| match file.file.has_byte_order_mark {
-            true => Text::from(&[Char { value: BYTE_ORDER_MARK, spot: file.start }][..]).plus(&file.text()),
-            false => file.text(),
+        let with_mark = |file: &Opened| {
+            if file.file.has_byte_order_mark {
+                Text::from(&[Char { value: BYTE_ORDER_MARK, spot: file.start }][..]).plus(&file.text())
+            } else {
+                file.text()
+            }
         };
         let drops_mark =
             encoding.known().is_some_and(|name| name.to_lowercase().ends_with("sig") || name.contains("16"));
@@ -185,7 +189,8 @@ impl Interpreter<'_, '_> {
 }
 
 fn open(python: &mut Interpreter<'_, '_>, given: &Given, encoding_at: usize) -> Answer {
-    let (path, mode) = (path_of(python, &given[0])?, given.or(1, Value::of("r")).known().unwrap_or("w".into()));
+    let path = path_of(python, &given[0])?;
+    let mode = given.or(1, Value::of("r")).known().unwrap_or("w".into());
     if mode.contains(['w', 'a', 'x', '+']) {
         return Ok(python.open_to_write(&path, !mode.contains(['w', 'x']), given.spot));
     }
@@ -209,8 +214,8 @@ fn read_line(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
 
 fn print(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
     if python.kind_of(&given[0]) == Some(Kind::Library("file")) {
-        let (list, separator) =
-            (List { items: given.rest.positional.clone(), is_ordered: true }, text_in(given.or(1, Value::of(" "))));
+        let list = List { items: given.rest.positional.clone(), is_ordered: true };
+        let separator = text_in(given.or(1, Value::of(" ")));
         let text = python.joined(&list, &separator, &mut |python, value| python.text_of(value, given.spot))?;
         python.write(&given[0], &Value::Text(text.plus(&text_in(given.or(2, Value::of("\n"))))), "", given.spot)?;
     }
@@ -238,7 +243,9 @@ fn split_extension(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
     let path = path_of(python, &given[0])?;
     let start = path.iter().rposition(|character| character.value == '/').map_or(0, |at| at + 1);
     let dot = path.iter().rposition(|character| character.value == '.').filter(|at| *at > start).unwrap_or(path.len());
-    (!Text::from(&path[start..]).has_unknown()).then_some(()).modelled()?;
+    if Text::from(&path[start..]).has_unknown() {
+        return Err(Stop::NotModelled);
+    }
     Ok(match given.name() {
         "stem" => Value::Text(path[start..dot].into()),
         "suffix" => Value::Text(path[dot..].into()),
@@ -251,7 +258,9 @@ fn listed(python: &mut Interpreter<'_, '_>, given: &Given, pattern: &str) -> Ans
     let is_match =
         |name: &str, part: &str| globset::Glob::new(part).is_ok_and(|glob| glob.compile_matcher().is_match(name));
     let paths = python.reader.matching_paths(pattern, &python.folder(), &is_match);
-    (!paths.is_empty() && !pattern.contains("**")).then_some(()).modelled()?;
+    if paths.is_empty() || pattern.contains("**") {
+        return Err(Stop::NotModelled);
+    }
     let item = |path: &String| {
         python.like_first(given, Text::at(if given.name() == "listdir" { file_name(path) } else { path }, given.spot))
     };

@@ -210,7 +210,8 @@ impl Entry {
     fn bind(&self, receiver: Option<&Value>, arguments: &Arguments) -> Option<Given> {
         let mut rest = arguments.clone();
         rest.positional.splice(..0, receiver.cloned());
-        let (mut values, mut is_by_name) = (Vec::new(), false);
+        let mut values = Vec::new();
+        let mut is_by_name = false;
         for parameter in &self.parameters {
             is_by_name |= parameter.starts_with('*');
             if parameter.starts_with('*') {

@@ -110,20 +110,21 @@ pub const TABLE: &[Row] = &[
         Ok(python.new_handle("field", fields, given.spot))
     }),
     ("dataclasses.replace namedtuple._replace", "self **", |python, given| {
-        (!given.rest.has_unknown_names && python.field_names(&given[0]).is_some()).then_some(()).modelled()?;
+        if given.rest.has_unknown_names || python.field_names(&given[0]).is_none() {
+            return Err(Stop::NotModelled);
+        }
         let copy = python.copied(&given[0], 1, given.spot)?;
-        given
-            .rest
-            .named
-            .iter()
-            .try_for_each(|(name, value)| python.set_attribute(&copy, *name, value.clone(), given.spot))?;
+        for (name, value) in &given.rest.named {
+            python.set_attribute(&copy, *name, value.clone(), given.spot)?;
+        }
         if let Some(method) = python.special_method(&copy, "__post_init__") {
             python.call(&method, Arguments::of([], given.spot))?;
         }
         Ok(copy)
     }),
     ("dataclasses.asdict namedtuple._asdict", "self", |python, given| {
-        let (names, id) = (python.field_names(&given[0]).modelled()?, given.id(0)?);
+        let names = python.field_names(&given[0]).modelled()?;
+        let id = given.id(0)?;
         let entries: Vec<(&str, Value)> = names.iter().map(|name| (name.as_str(), python.field(id, name))).collect();
         let is_flat = entries.iter().all(|(_, value)| !value.may_be(&|case| matches!(case, Value::Object(_))));
         is_flat.then(|| python.new_dict(entries, given.spot)).modelled()
@@ -136,7 +137,8 @@ pub const TABLE: &[Row] = &[
             let mut frame = python.frame.clone();
             if arm == 1 {
                 let scope = python.allocate(record(Kind::Scope, []), given.spot);
-                (frame.scopes, frame.declared) = (frame.scopes.iter().copied().chain([scope]).collect(), Vec::new());
+                frame.scopes = frame.scopes.iter().copied().chain([scope]).collect();
+                frame.declared = Vec::new();
             }
             python.in_frame(frame, |python| python.run_code(Ok(code.clone())))
         })?;
@@ -201,10 +203,10 @@ impl Interpreter<'_, '_> {
             };
             match &mut object {
                 Object::List(list) => {
-                    list.items.iter_mut().try_for_each(|item| inner(python, item).map(|copy| *item = copy))?
+                    list.items.iter_mut().try_for_each(|item| inner(python, item).map(|copy| *item = copy))?;
                 }
                 Object::Dict(dict) => {
-                    dict.entries.values_mut().try_for_each(|item| inner(python, item).map(|copy| *item = copy))?
+                    dict.entries.values_mut().try_for_each(|item| inner(python, item).map(|copy| *item = copy))?;
                 }
                 Object::Record(record) => {
                     for (name, field) in record.fields.clone() {
@@ -301,8 +303,10 @@ fn call_partial(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
 
 /// A cache may have dropped a result, so the function is followed each time, and an earlier result may stand.
 fn call_cached(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
-    let (id, spot) = (given.id(0)?, given.spot);
-    let (results, key) = (python.field(id, "results"), Value::tuple(given.rest.values().cloned()));
+    let id = given.id(0)?;
+    let spot = given.spot;
+    let results = python.field(id, "results");
+    let key = Value::tuple(given.rest.values().cloned());
     let earlier = python.item(&results, &key, spot)?;
     let fresh = python.call(&python.field(id, "function"), given.rest.clone())?;
     let result = if earlier == Value::Absent { fresh } else { python.any_item(&[earlier, fresh]) };

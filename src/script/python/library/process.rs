@@ -40,7 +40,8 @@ pub const TABLE: &[Row] = &[
         start,
     ),
     ("shlex.split", "s", |python, given| {
-        let (line, mut at) = (given.text(0)?, 0);
+        let line = given.text(0)?;
+        let mut at = 0;
         let mut located = |word: &String| {
             let text = line.locate(word, at);
             at += text.len();
@@ -50,7 +51,8 @@ pub const TABLE: &[Row] = &[
         Ok(python.new_list(words, given.spot))
     }),
     ("shlex.quote pipes.quote", "s", |_, given| {
-        let (text, is_safe) = (given.text(0)?, |it: char| it.is_ascii_alphanumeric() || "_@%+=:,./-".contains(it));
+        let text = given.text(0)?;
+        let is_safe = |it: char| it.is_ascii_alphanumeric() || "_@%+=:,./-".contains(it);
         let is_plain = !text.is_empty()
             && !text.has_unknown()
             && text.iter().all(|it| is_safe(it.value) || crate::script::text::is_hole(it.value));

@@ -32,9 +32,13 @@ pub const TABLE: &[Row] = &[
         (!given.text(1)?.has_unknown() && !regex.is_match("")).then(|| python.new_list(items, given.spot)).modelled()
     }),
     ("re.split Pattern.split", "pattern string * flags?", |python, given| {
-        let ((regex, seen), text) = (prepared(python, given, 1, 2, ("", ""))?, given.text(1)?);
-        (regex.captures_len() == 1 && !regex.is_match("")).then_some(()).modelled()?;
-        let (mut pieces, mut done) = (Vec::new(), 0);
+        let (regex, seen) = prepared(python, given, 1, 2, ("", ""))?;
+        let text = given.text(1)?;
+        if regex.captures_len() != 1 || regex.is_match("") {
+            return Err(Stop::NotModelled);
+        }
+        let mut pieces = Vec::new();
+        let mut done = 0;
         for (range, _) in text.matches(&seen, &regex) {
             pieces.push(text[done..range.start].into());
             done = range.end;
@@ -65,7 +69,8 @@ fn prepared(
         Some(compiled) => (python.field(compiled, "pattern"), python.field(compiled, "flags")),
         None => (given[0].clone(), given[flags_at].clone()),
     };
-    let (pattern, text) = (pattern.known().modelled()?, given.text(at)?);
+    let pattern = pattern.known().modelled()?;
+    let text = given.text(at)?;
     let Value::Int(flags) = (if flags == Value::Absent { Value::Int(0) } else { flags }) else {
         return Err(Stop::NotModelled);
     };
@@ -98,15 +103,21 @@ fn new_match(python: &mut Interpreter<'_, '_>, groups: &[Option<Text>], given: &
 fn search(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
     let around =
         (if given.name() == "search" { "" } else { "\\A" }, if given.name() == "fullmatch" { "\\z" } else { "" });
-    let ((regex, seen), text) = (prepared(python, given, 1, 2, around)?, given.text(1)?);
-    (!text.has_unknown()).then_some(()).modelled()?;
+    let (regex, seen) = prepared(python, given, 1, 2, around)?;
+    let text = given.text(1)?;
+    if text.has_unknown() {
+        return Err(Stop::NotModelled);
+    }
     Ok(text.matches(&seen, &regex).next().map_or(Value::None, |(_, groups)| new_match(python, &groups, given)))
 }
 
 fn substitute(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
-    let ((regex, seen), text) = (prepared(python, given, 2, 4, ("", ""))?, given.text(2)?);
+    let (regex, seen) = prepared(python, given, 2, 4, ("", ""))?;
+    let text = given.text(2)?;
     let most = usize::try_from(given.int_or(3, 0)?).ok().filter(|most| *most > 0).unwrap_or(usize::MAX);
-    (!regex.is_match("")).then_some(()).modelled()?;
+    if regex.is_match("") {
+        return Err(Stop::NotModelled);
+    }
     let replaced = text.with_matches_replaced(&seen, &regex, most, |groups| match &given[1] {
         Value::Text(template) => filled(template, groups),
         function => {
@@ -119,7 +130,8 @@ fn substitute(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
 
 /// A replacement with `\1` filled in.
 fn filled(template: &Text, groups: &[Option<Text>]) -> Option<Text> {
-    let (mut text, mut characters) = (Text::default(), template.iter().peekable());
+    let mut text = Text::default();
+    let mut characters = template.iter().peekable();
     while let Some(character) = characters.next() {
         if character.value != '\\' {
             text.push(&[*character]);
@@ -128,7 +140,7 @@ fn filled(template: &Text, groups: &[Option<Text>]) -> Option<Text> {
         let next = *characters.next()?;
         match next.value {
             '1'..='9' if characters.peek().is_none_or(|after| !after.value.is_ascii_digit()) => {
-                text.push(&groups.get(next.value.to_digit(10)? as usize)?.clone().unwrap_or_default())
+                text.push(&groups.get(next.value.to_digit(10)? as usize)?.clone().unwrap_or_default());
             }
             'n' => text.push(&[Char { value: '\n', ..next }]),
             '\\' => text.push(&[next]),

@@ -41,7 +41,8 @@ pub const TABLE: &[Row] = &[
         affect(python, TableEffect::Register, &given[0], given)
     }),
     ("?.setCurrentDatabase ?.setCurrentCatalog", "dbName~", |python, given| {
-        let (name, session) = (python.text_of(&given[0], given.spot)?, python.spark_session());
+        let name = python.text_of(&given[0], given.spot)?;
+        let session = python.spark_session();
         let words = if given.name() == "setCurrentCatalog" { "SET CATALOG " } else { "USE " };
         python.reader.execute_statement(session, &Text::at(words, given.spot).plus(&name), given.spot);
         Ok(Value::None)
@@ -75,7 +76,9 @@ pub const TABLE: &[Row] = &[
         use_folders(python, FolderRole::Write, std::slice::from_ref(&given[0]), given)
     }),
     ("?.transform", "func * **", |python, given| {
-        python.is_function(&given[0]).then_some(()).modelled()?;
+        if !python.is_function(&given[0]) {
+            return Err(Stop::NotModelled);
+        }
         let mut arguments = given.rest.clone();
         arguments.positional.insert(0, frame());
         Ok(python.call(&given[0], arguments)?)
@@ -86,9 +89,8 @@ pub const TABLE: &[Row] = &[
         Ok(python.new_handle("writer", [("table ", given[0].clone())], given.spot))
     }),
     // An unknown object's `read` or `write` is a file's if it is called, unless it is that of a frame of Glue's.
-    ("reader.__call__ writer.__call__", "self * connection_options~? **", |python, given| match given.has(1) {
-        true => with_glue_options(python, FolderRole::Write, &given[1], given),
-        false => Ok(Value::Unknown),
+    ("reader.__call__ writer.__call__", "self * connection_options~? **", |python, given| {
+        if given.has(1) { with_glue_options(python, FolderRole::Write, &given[1], given) } else { Ok(Value::Unknown) }
     }),
     ("reader.option writer.option", "self key value~", |python, given| set_option(python, given, &given[1], &given[2])),
     ("reader.format writer.format writer.mode", "self source~? saveMode~?", |python, given| {
@@ -247,7 +249,9 @@ impl Interpreter<'_, '_> {
     /// Adds what is given by name to the options of a reader or a writer.
     fn with_options(&mut self, given: &Given) -> Answer<Id> {
         let id = given.id(0)?;
-        given.rest.named.iter().for_each(|(name, value)| self.set_field(id, &name.to_lowercase(), value.clone()));
+        for (name, value) in &given.rest.named {
+            self.set_field(id, &name.to_lowercase(), value.clone());
+        }
         if given.rest.has_unknown_names {
             self.set_field(id, "has unknown options", Value::Bool(true));
         }
@@ -256,7 +260,8 @@ impl Interpreter<'_, '_> {
 
     /// `table` is a name, or a query in brackets.
     fn through_jdbc(&mut self, url: &Value, table: &Value, given: &Given) -> Answer {
-        let (url, table) = (self.text_of(url, given.spot)?, self.text_of(table, given.spot)?);
+        let url = self.text_of(url, given.spot)?;
+        let table = self.text_of(table, given.spot)?;
         let is_writer = given.path.starts_with("writer");
         for url in self.reader.holes.each(&url) {
             let database = Database::of_url(&url);
@@ -271,7 +276,7 @@ impl Interpreter<'_, '_> {
                             given.spot,
                         ),
                     query if query.after("(").is_some() => {
-                        _ = database.run(self.reader, &Text::from("SELECT * FROM ").plus(&query), given.spot)
+                        _ = database.run(self.reader, &Text::from("SELECT * FROM ").plus(&query), given.spot);
                     }
                     query => _ = database.run(self.reader, &query, given.spot),
                 }
@@ -283,14 +288,16 @@ impl Interpreter<'_, '_> {
 }
 
 fn affect(python: &mut Interpreter<'_, '_>, effect: TableEffect, table: &Value, given: &Given) -> Answer {
-    let (table, session) = (python.needed_text(table, given.spot)?, python.spark_session());
+    let table = python.needed_text(table, given.spot)?;
+    let session = python.spark_session();
     python.reader.affect(session, effect, table, given.spot);
     python.may_raise();
     Ok(frame())
 }
 
 fn sql(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
-    let (mut sql, session) = (python.needed_text(&given[0], given.spot)?, python.spark_session());
+    let mut sql = python.needed_text(&given[0], given.spot)?;
+    let session = python.spark_session();
     if !given.rest.named.is_empty() {
         let fill = &mut |python: &mut Interpreter<'_, '_>, sql: &Value| {
             let format = crate::script::python::heap::text_in(sql.clone());
@@ -335,7 +342,8 @@ fn with_subqueries(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
 }
 
 fn configure(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
-    let (key, value) = (given.known(0)?, python.text_of(&given[1], given.spot)?);
+    let key = given.known(0)?;
+    let value = python.text_of(&given[1], given.spot)?;
     let lower = key.to_lowercase();
     let names_catalog = lower.strip_prefix("spark.sql.catalog.").is_some_and(|name| !name.contains('.'));
     let session = python.spark_session();
@@ -391,7 +399,8 @@ fn use_folders(python: &mut Interpreter<'_, '_>, role: FolderRole, paths: &[Valu
 }
 
 fn load_or_save(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
-    let (id, is_writer) = (python.with_options(given)?, given.path.starts_with("writer"));
+    let id = python.with_options(given)?;
+    let is_writer = given.path.starts_with("writer");
     let option = |names: &[&str]| names.iter().map(|name| python.field(id, name)).find(|value| *value != Value::Absent);
     if let Some(table) = option(&["dbtable", "query", "table"]) {
         let url = option(&["url"]).unwrap_or(Value::of(""));
@@ -400,8 +409,8 @@ fn load_or_save(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
     let hudi = |name: &str| option(&[&format!("hoodie.datasource.hive_sync.{name}")]);
     let synced =
         hudi("table").filter(|_| is_writer).map(|table| (hudi("database").unwrap_or(Value::of("default")), table));
-    let (format, mode) =
-        (option(&["format"]).and_then(|format| format.known()), option(&["mode"]).unwrap_or(Value::Absent));
+    let format = option(&["format"]).and_then(|format| format.known());
+    let mode = option(&["mode"]).unwrap_or(Value::Absent);
     let Some(path) = given.has(1).then(|| given[1].clone()).or(option(&["path", "paths"])) else {
         if !format.is_some_and(|format| is_among(&format, "console memory noop rate"))
             || python.field(id, "has unknown options") != Value::Absent

@@ -53,11 +53,12 @@ impl Interpreter<'_, '_> {
         let mut is_after_loop = false;
         let mut item = |piece: Text| {
             is_after_loop |= piece.iter().any(|character| is_repeat(character.value));
-            match is_after_loop || piece.has_unknown() {
-                true => Value::many(Value::Text(
+            if is_after_loop || piece.has_unknown() {
+                Value::many(Value::Text(
                     piece.iter().filter(|character| !is_repeat(character.value)).copied().collect(),
-                )),
-                false => Value::Text(piece),
+                ))
+            } else {
+                Value::Text(piece)
             }
         };
         let items = pieces.into_iter().map(&mut item).collect();
@@ -84,9 +85,11 @@ fn capitalized(_: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
 }
 
 fn stripped(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
-    let (text, cut) = (given.text(0)?, given.has(1).then(|| given.known(1)).transpose()?);
+    let text = given.text(0)?;
+    let cut = given.has(1).then(|| given.known(1)).transpose()?;
     let is_cut = |character: char| cut.as_ref().map_or(character.is_whitespace(), |cut| cut.contains(character));
-    let (start, end) = (given.name() != "rstrip", given.name() != "lstrip");
+    let start = given.name() != "rstrip";
+    let end = given.name() != "lstrip";
     let stripped = text.trimmed(start, end, is_cut);
     let ends = stripped.first().filter(|_| start).into_iter().chain(stripped.last().filter(|_| end));
     let stops_at_date =
@@ -95,15 +98,21 @@ fn stripped(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
 }
 
 fn replaced(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
-    let (text, old, new) = (given.text(0)?, given.text(1)?, python.text_of(&given[2], given.spot)?);
+    let text = given.text(0)?;
+    let old = given.text(1)?;
+    let new = python.text_of(&given[2], given.spot)?;
     let most = usize::try_from(given.int_or(3, -1)?).unwrap_or(usize::MAX);
-    (!old.is_empty() && text.len().saturating_mul(new.len()) < 1 << 28).then_some(()).modelled()?;
+    if old.is_empty() || text.len().saturating_mul(new.len()) >= 1 << 28 {
+        return Err(Stop::NotModelled);
+    }
     let replaced = python.reader.holes.replaced(text, old, &new, most).modelled()?;
     Ok(Value::Text(python.reader.bounded(replaced)))
 }
 
 fn without_end(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
-    let (text, part, holes) = (given.text(0)?, given.text(1)?, &python.reader.holes);
+    let text = given.text(0)?;
+    let part = given.text(1)?;
+    let holes = &python.reader.holes;
     Ok(Value::Text(match given.name() {
         "removeprefix" if holes.starts_with(text, part).modelled()? => text[part.len()..].into(),
         "removesuffix" if holes.ends_with(text, part).modelled()? => text[..text.len() - part.len()].into(),
@@ -112,7 +121,8 @@ fn without_end(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
 }
 
 fn has_end(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
-    let (text, mut any) = (given.text(0)?, Outcome::from(false));
+    let text = given.text(0)?;
+    let mut any = Outcome::from(false);
     for part in if let Value::Tuple(parts) = &given[1] { &parts[..] } else { std::slice::from_ref(&given[1]) } {
         let Value::Text(part) = part else { return Err(Stop::NotModelled) };
         any = any.or(&python.reader.holes.test(part, &|holes, part| match given.name() {
@@ -124,17 +134,22 @@ fn has_end(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
 }
 
 fn split(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
-    let (text, most) = (given.text(0)?, usize::try_from(given.int_or(2, -1)?).unwrap_or(usize::MAX));
+    let text = given.text(0)?;
+    let most = usize::try_from(given.int_or(2, -1)?).unwrap_or(usize::MAX);
     if !given.has(1) {
         let words: Vec<Text> =
             text.split(|it| it.value.is_whitespace()).filter(|word| !word.is_empty()).map(Text::from).collect();
         return (words.len() <= most).then(|| python.pieces(words, given.spot)).modelled();
     }
     let separator = given.text(1)?;
-    (!separator.is_empty() && python.reader.holes.is_found_by_its_letters(separator, text)).then_some(()).modelled()?;
+    if separator.is_empty() || !python.reader.holes.is_found_by_its_letters(separator, text) {
+        return Err(Stop::NotModelled);
+    }
     let mut pieces = text.split_by(separator);
     if pieces.len() - 1 > most {
-        (!text.has_unknown()).then_some(()).modelled()?;
+        if text.has_unknown() {
+            return Err(Stop::NotModelled);
+        }
         let joined = if given.name() == "split" { most..pieces.len() } else { 0..pieces.len() - most };
         pieces.splice(joined.clone(), [Text::joined(&pieces[joined], separator)]);
     }
@@ -142,11 +157,13 @@ fn split(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
 }
 
 fn partition(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
-    let (text, separator) = (given.text(0)?, given.text(1)?);
-    (!text.has_unknown() && !separator.is_empty() && python.reader.holes.is_found_by_its_letters(separator, text))
-        .then_some(())
-        .modelled()?;
-    let (pieces, empty) = (text.split_by(separator), Text::default());
+    let text = given.text(0)?;
+    let separator = given.text(1)?;
+    if text.has_unknown() || separator.is_empty() || !python.reader.holes.is_found_by_its_letters(separator, text) {
+        return Err(Stop::NotModelled);
+    }
+    let pieces = text.split_by(separator);
+    let empty = Text::default();
     let at = if given.name() == "partition" { 1 } else { pieces.len() - 1 };
     let middle = if pieces.len() > 1 { separator } else { &empty };
     Ok(Value::tuple(
@@ -156,10 +173,12 @@ fn partition(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
 }
 
 fn search(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
-    let (text, part, holes) = (given.text(0)?, given.text(1)?, &python.reader.holes);
-    (holes.has_fixed_width(text) && !part.is_empty() && holes.is_found_by_its_letters(part, text))
-        .then_some(())
-        .modelled()?;
+    let text = given.text(0)?;
+    let part = given.text(1)?;
+    let holes = &python.reader.holes;
+    if !holes.has_fixed_width(text) || part.is_empty() || !holes.is_found_by_its_letters(part, text) {
+        return Err(Stop::NotModelled);
+    }
     let found = if given.name() == "rfind" {
         text.windows(part.len()).rposition(|it| it == &part[..])
     } else {
@@ -180,7 +199,9 @@ fn is_number(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
 }
 
 fn padded(python: &mut Interpreter<'_, '_>, given: &Given, fill: &str) -> Answer {
-    let (text, width, holes) = (given.text(0)?, given.int(1)?, &mut python.reader.holes);
+    let text = given.text(0)?;
+    let width = given.int(1)?;
+    let holes = &mut python.reader.holes;
     if let Some((field, length)) =
         holes.field(text).filter(|(field, _)| fill == "0>" && width == 2 && field.date.format.contains('-'))
     {
@@ -216,8 +237,8 @@ fn substituted(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
         python.spread_named(&given[1], &mut values)?;
     }
     values.named.extend(given.rest.named.iter().cloned());
-    let (is_open, template) =
-        (values.has_unknown_names || given.rest.has_unknown_names, python.field(given.id(0)?, "template"));
+    let is_open = values.has_unknown_names || given.rest.has_unknown_names;
+    let template = python.field(given.id(0)?, "template");
     Ok(python.by_variant(&template, &mut |python, template| {
         let Value::Text(template) = template else { return Ok(Value::Unknown) };
         let text = template.with_matches_replaced(&template.to_string(), &TEMPLATE_FIELD, usize::MAX, |groups| {

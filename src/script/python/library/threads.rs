@@ -17,9 +17,9 @@ pub const TABLE: &[Row] = &[
         "self group? target~? name~? args~? kwargs~? **",
         |python, given| {
             let id = given.id(0)?;
-            [("target ", 2), ("args ", 4), ("kwargs ", 5)]
-                .into_iter()
-                .for_each(|(name, at)| python.set_field(id, name, given[at].clone()));
+            for (name, at) in [("target ", 2), ("args ", 4), ("kwargs ", 5)] {
+                python.set_field(id, name, given[at].clone());
+            }
             Ok(Value::None)
         },
     ),

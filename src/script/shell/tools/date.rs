@@ -22,7 +22,9 @@ static ITEM: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 pub fn date(run: &mut Run<'_, '_, '_>) -> Option<Text> {
-    let (mut operand, mut format, mut words) = (Text::default(), None, run.words.iter());
+    let mut operand = Text::default();
+    let mut format = None;
+    let mut words = run.words.iter();
     let mut is_followed = run.shell.content("TZ").is_none();
     while let Some(word) = words.next() {
         match word.after("--date=").or(word.after("-d")).or(word.is("--date").then(Text::default)) {
@@ -33,7 +35,9 @@ pub fn date(run: &mut Run<'_, '_, '_>) -> Option<Text> {
             None => is_followed = false,
         }
     }
-    let (now, holes, format) = (run.shell.reader.now(), &mut run.shell.reader.holes, format?);
+    let now = run.shell.reader.now();
+    let holes = &mut run.shell.reader.holes;
+    let format = format?;
     // Another zone moves the clock, and does not move a day that is given.
     let time = time_of(holes, &operand, now).filter(|_| {
         is_followed
@@ -63,15 +67,22 @@ fn time_of(holes: &Holes, operand: &Text, now: Time) -> Option<Time> {
         }
     };
     let shape: String = operand.iter().map(|character| plain(character.value)).collect();
-    let (mut at, mut follows_clock) = (shape.len() - shape.trim_start().len(), false);
-    let (mut day, mut clock, mut months, mut days, mut seconds) = (None, Text::default(), 0i64, 0i64, 0i64);
+    let mut at = shape.len() - shape.trim_start().len();
+    let mut follows_clock = false;
+    let mut day = None;
+    let mut clock = Text::default();
+    let mut months = 0i64;
+    let mut days = 0i64;
+    let mut seconds = 0i64;
     while at < shape.len() {
         let item = ITEM.captures(&shape[at..])?;
         let part = |name: &str| item.name(name).map(|found| Text::from(&operand[at + found.start()..at + found.end()]));
         if let Some(unit) = item.name("unit") {
             let typed = part("amount")?.known()?.to_lowercase().replace(' ', "");
             // After a time of day, a number with a sign is a time zone.
-            (!follows_clock || !typed.starts_with(['+', '-'])).then_some(())?;
+            if !(!follows_clock || !typed.starts_with(['+', '-'])) {
+                return None;
+            }
             let amount: i64 = match typed.trim_start_matches(['+', '-']) {
                 "" | "next" => 1,
                 "last" => -1,
@@ -95,7 +106,9 @@ fn time_of(holes: &Holes, operand: &Text, now: Time) -> Option<Time> {
             .name("word")
             .map_or(0, |word| i64::from(word.as_str() == "tomorrow") - i64::from(word.as_str() == "yesterday"));
         day = part("day").filter(|day| day.len() <= 10).or(day);
-        (item.name("day").is_none() || day.is_some()).then_some(())?;
+        if !(item.name("day").is_none() || day.is_some()) {
+            return None;
+        }
         clock = part("clock").or(part("hour")).unwrap_or(clock);
         follows_clock = item.name("clock").is_some();
         at += item[0].len();

@@ -21,7 +21,8 @@ impl Run<'_, '_, '_> {
 
     /// The project's files below a folder, down to some depth. `None` for one that is not the project's.
     fn paths_below(&mut self, folder: &Text, depths: std::ops::RangeInclusive<usize>) -> Option<Vec<String>> {
-        let (typed, here) = (folder.to_string(), self.shell.folder());
+        let typed = folder.to_string();
+        let here = self.shell.folder();
         let pattern = |depth: usize| format!("{}{}", typed.trim_end_matches('/'), "/*".repeat(depth));
         let is_shown = |name: &str, _: &str| !name.starts_with('.');
         let paths: Vec<String> =
@@ -36,7 +37,8 @@ pub fn cat(run: &mut Run<'_, '_, '_>) -> Option<Text> {
 }
 
 pub fn tee(run: &mut Run<'_, '_, '_>) -> Option<Text> {
-    let (files, input) = (run.operands_with("-a --append -i")?, run.input(&[]));
+    let files = run.operands_with("-a --append -i")?;
+    let input = run.input(&[]);
     let appends = run.words.iter().any(|word| word.is("-a") || word.is("--append"));
     for path in &files {
         if let Some(stream) = run.shell.open_to_write(path, appends) {
@@ -49,7 +51,8 @@ pub fn tee(run: &mut Run<'_, '_, '_>) -> Option<Text> {
 /// `cp` and `mv`.
 pub fn copy(run: &mut Run<'_, '_, '_>) -> Option<Text> {
     let [from, to] = &run.operands_with("-f -p -v")?[..] else { return None };
-    let (name, folder) = (file_name(&from.to_string()).to_owned(), run.shell.folder());
+    let name = file_name(&from.to_string()).to_owned();
+    let folder = run.shell.folder();
     let is_folder = to.last().is_some_and(|last| last.value == '/') || to.is(".");
     let to = if is_folder { to.clone().and("/").and(&name) } else { to.clone() };
     // Reading a file makes it a part of the task, which a log or a file of data is not.
@@ -128,7 +131,8 @@ pub fn list(run: &mut Run<'_, '_, '_>) -> Option<Text> {
 /// Only a search of the project's files by name.
 pub fn find(run: &mut Run<'_, '_, '_>) -> Option<Text> {
     let (folder, tests) = run.words.split_first()?;
-    let (mut name, mut depth) = (None, 8);
+    let mut name = None;
+    let mut depth = 8;
     for test in tests.chunks(2) {
         match (test[0].known()?.as_str(), test.get(1)?.known()?) {
             ("-name", glob) => name = regex_of_glob(&glob).filter(|_| glob.contains('.')),
@@ -137,7 +141,8 @@ pub fn find(run: &mut Run<'_, '_, '_>) -> Option<Text> {
             _ => return None,
         }
     }
-    let (name, mut paths) = (name?, run.paths_below(folder, 1..=depth)?);
+    let name = name?;
+    let mut paths = run.paths_below(folder, 1..=depth)?;
     paths.retain(|path| name.is_match(file_name(path)));
     (!paths.is_empty()).then(|| as_lines(paths.iter().map(|path| Text::at(path, run.spot))))
 }

@@ -38,7 +38,8 @@ pub fn tr(run: &mut Run<'_, '_, '_>) -> Option<Text> {
         }
         _ => return None,
     };
-    let (input, holes) = (run.input(&[]), &mut run.shell.reader.holes);
+    let input = run.input(&[]);
+    let holes = &mut run.shell.reader.holes;
     let has_numbers = holes.may_hold(&input, &|character| character == DIGITS || holes.get(character).is_some());
     if has_numbers && old.iter().any(char::is_ascii_digit) {
         return None;
@@ -64,7 +65,8 @@ fn characters_of_set(set: &str) -> Option<Vec<char>> {
     let set = unescaped(&Text::from(&*set), false)
         .known()
         .filter(|set| set.is_ascii() && !set.contains("[:") && !set.contains('*'))?;
-    let (mut characters, mut rest) = (Vec::new(), set.as_bytes());
+    let mut characters = Vec::new();
+    let mut rest = set.as_bytes();
     while !rest.is_empty() {
         let (first, last, length) =
             if let [first, b'-', last, ..] = rest { (*first, *last, 3) } else { (rest[0], rest[0], 1) };
@@ -76,7 +78,8 @@ fn characters_of_set(set: &str) -> Option<Vec<char>> {
 
 pub fn cut(run: &mut Run<'_, '_, '_>) -> Option<Text> {
     run.has_only(&["-c", "-b", "-d", "-f"])?;
-    let (characters, fields) = (option(run.words, &["-c", "-b"]), option(run.words, &["-f"]));
+    let characters = option(run.words, &["-c", "-b"]);
+    let fields = option(run.words, &["-f"]);
     let separator = option(run.words, &["-d"]).unwrap_or(Text::from("\t"));
     separator.known().filter(|separator| separator.len() == 1 && !separator.contains(char::is_numeric))?;
     let range = |item: &str| -> Option<Range<usize>> {
@@ -117,7 +120,9 @@ pub fn awk(run: &mut Run<'_, '_, '_>) -> Option<Text> {
         .collect::<Option<_>>()?;
     let separator =
         option(run.words, &["-F"]).map(|separator| unescaped(&separator, false)).filter(|separator| !separator.is(" "));
-    separator.iter().all(|separator| separator.len() == 1 && !separator[0].value.is_alphanumeric()).then_some(())?;
+    if !separator.iter().all(|separator| separator.len() == 1 && !separator[0].value.is_alphanumeric()) {
+        return None;
+    }
     let of_line = |line: &Text| {
         let parts = separator.as_ref().map_or(line.words(), |separator| line.split_by(separator));
         let part = |field: &String| match if field == "NF" { parts.len() } else { field.parse().ok()? } {
@@ -132,12 +137,15 @@ pub fn awk(run: &mut Run<'_, '_, '_>) -> Option<Text> {
 pub fn grep(run: &mut Run<'_, '_, '_>, is_extended: bool) -> Option<Text> {
     let flags: String =
         run.words.iter().filter(|word| is_option(word)).map(|word| word.to_string()[1..].to_owned()).collect();
-    flags.chars().all(|flag| "vEFiqxc".contains(flag)).then_some(())?;
+    if !flags.chars().all(|flag| "vEFiqxc".contains(flag)) {
+        return None;
+    }
     let operands = operands(run.words, "");
     let (pattern, files) = operands.split_first().filter(|(_, files)| files.len() <= 1)?;
-    let pattern = match flags.contains('F') {
-        true => regex_lite::escape(&pattern.known()?),
-        false => posix_regex(&pattern.known()?, is_extended || flags.contains('E'))?,
+    let pattern = if flags.contains('F') {
+        regex_lite::escape(&pattern.known()?)
+    } else {
+        posix_regex(&pattern.known()?, is_extended || flags.contains('E'))?
     };
     let pattern = if flags.contains('x') { format!("^(?:{pattern})$") } else { pattern };
     let regex = Regex::new(&if flags.contains('i') { format!("(?i){pattern}") } else { pattern }).ok()?;
@@ -150,7 +158,9 @@ pub fn grep(run: &mut Run<'_, '_, '_>, is_extended: bool) -> Option<Text> {
                 && line.first().is_some_and(|first| !is_hole(first.value));
             let matches =
                 if is_sql { regex.is_match(&holes.for_regex(&line, &regex)?) } else { holes.matches(&line, &regex)? };
-            kept.extend((matches != flags.contains('v')).then_some(line));
+            if matches != flags.contains('v') {
+                kept.push(line);
+            }
         }
         Some(as_lines(kept))
     });
@@ -175,8 +185,11 @@ pub fn end_of_input(run: &mut Run<'_, '_, '_>, is_head: bool) -> Option<Text> {
     if short.is_none() {
         run.has_only(&["-n"])?;
     }
-    let (count, files) = (typed.parse::<usize>().ok()?, operands(run.words, "-n"));
-    (files.len() <= 1).then_some(())?;
+    let count = typed.parse::<usize>().ok()?;
+    let files = operands(run.words, "-n");
+    if files.len() > 1 {
+        return None;
+    }
     let output = run.filter_lines(&files, |_, lines| {
         let start = if typed.starts_with('+') { count.saturating_sub(1) } else { lines.len().saturating_sub(count) };
         Some(if is_head { lines.into_iter().take(count).collect() } else { lines.into_iter().skip(start).collect() })
@@ -191,16 +204,20 @@ pub fn end_of_input(run: &mut Run<'_, '_, '_>, is_head: bool) -> Option<Text> {
 pub fn sort(run: &mut Run<'_, '_, '_>) -> Option<Text> {
     let flags: String =
         run.words.iter().filter(|word| is_option(word)).map(|word| word.to_string()[1..].to_owned()).collect();
-    flags.chars().all(|flag| "run".contains(flag)).then_some(())?;
+    if !flags.chars().all(|flag| "run".contains(flag)) {
+        return None;
+    }
     Some(run.filter_lines(&operands(run.words, ""), |_, mut lines| {
-        lines
-            .iter()
-            .all(|line| if flags.contains('n') { line.number().is_some() } else { line.known().is_some() })
-            .then_some(())?;
+        if !lines.iter().all(|line| if flags.contains('n') { line.number().is_some() } else { line.known().is_some() })
+        {
+            return None;
+        }
         lines.sort_by_key(|line| (line.number().filter(|_| flags.contains('n')), line.to_string()));
         // Most locales pass over case and punctuation, so the order is known only where that changes nothing.
         let letters = |line: &Text| line.to_string().to_lowercase().replace(|it: char| !it.is_ascii_alphanumeric(), "");
-        (flags.contains('n') || lines.is_sorted_by(|a, b| a == b || letters(a) < letters(b))).then_some(())?;
+        if !(flags.contains('n') || lines.is_sorted_by(|a, b| a == b || letters(a) < letters(b))) {
+            return None;
+        }
         if flags.contains('u') {
             lines.dedup();
         }
@@ -220,14 +237,16 @@ pub fn paste(run: &mut Run<'_, '_, '_>) -> Option<Text> {
 }
 
 pub fn envsubst(run: &mut Run<'_, '_, '_>) -> Option<Text> {
-    let (only, environment) = (run.known_words()?.pop(), run.shell.environment());
+    let only = run.known_words()?.pop();
+    let environment = run.shell.environment();
     let is_wanted = |name: &str| {
         only.as_ref()
             .is_none_or(|only| only.split(|it: char| !it.is_alphanumeric() && it != '_').any(|word| word == name))
     };
     Some(run.filter(&[], |_, text| {
         text.with_matches_replaced(&text.to_string(), &VARIABLE, usize::MAX, |groups| {
-            let (whole, name) = (groups[0].clone()?, groups[1].as_ref().or(groups[2].as_ref())?.to_string());
+            let whole = groups[0].clone()?;
+            let name = groups[1].as_ref().or(groups[2].as_ref())?.to_string();
             let unset = Text::from(&[Char { value: UNSET, spot: whole.spot() }][..]);
             Some(if is_wanted(&name) { environment.get(&name).cloned().unwrap_or(unset) } else { whole })
         })
@@ -237,7 +256,8 @@ pub fn envsubst(run: &mut Run<'_, '_, '_>) -> Option<Text> {
 /// Only paths such as `.tables[].name`, with `-r`.
 pub fn jq(run: &mut Run<'_, '_, '_>) -> Option<Text> {
     let [flag, path, files @ ..] = run.words else { return None };
-    let (path, spot) = (path.known().filter(|_| flag.is("-r"))?.replace('[', ".["), run.spot);
+    let path = path.known().filter(|_| flag.is("-r"))?.replace('[', ".[");
+    let spot = run.spot;
     Some(run.filter(files, |_, text| {
         let document: Value = serde_json::from_str(&text.known()?).ok()?;
         let mut values = vec![&document];

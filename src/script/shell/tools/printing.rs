@@ -27,7 +27,9 @@ pub fn printf(run: &mut Run<'_, '_, '_>) -> Option<Text> {
     let (format, values) = words.strip_prefix(&[Text::from("--")]).unwrap_or(words).split_first()?;
     let holes = &mut run.shell.reader.holes;
     let text = holes.map(format, &mut |holes, format| {
-        let (format, mut values, mut text) = (unescaped(format, true), values.iter(), Text::default());
+        let format = unescaped(format, true);
+        let mut values = values.iter();
+        let mut text = Text::default();
         loop {
             let left = values.len();
             let filled = percent_format(&format, &mut |_, specification: &Specification| {
@@ -61,7 +63,8 @@ pub fn printf(run: &mut Run<'_, '_, '_>) -> Option<Text> {
 
 /// With each escape as the character that it stands for. `takes_quotes` is for `$'…'` and a format, and not for `echo`.
 pub fn unescaped(text: &Text, takes_quotes: bool) -> Text {
-    let (mut characters, mut plain) = (text.iter().copied().peekable(), Vec::new());
+    let mut characters = text.iter().copied().peekable();
+    let mut plain = Vec::new();
     while let Some(first) = characters.next() {
         let value = match characters.peek().map(|next| next.value).filter(|_| first.value == '\\') {
             Some('n') => '\n',
@@ -125,7 +128,9 @@ pub fn getopt(run: &mut Run<'_, '_, '_>) -> Option<Text> {
     let letters = option(own, &["-o", "--options"])?.known()?;
     let names = option(own, &["-l", "--long", "--longoptions"]).unwrap_or_default().known()?;
     let quoted = |word: &Text| (!word.has('\'') && !word.has_unknown()).then(|| Text::from("'").plus(word).and("'"));
-    let (mut options, mut others, mut words) = (Vec::new(), Vec::new(), given[1..].iter());
+    let mut options = Vec::new();
+    let mut others = Vec::new();
+    let mut words = given[1..].iter();
     while let Some(word) = words.next() {
         if !is_option(word) {
             others.push(quoted(word)?);

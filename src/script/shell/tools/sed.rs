@@ -26,16 +26,19 @@ enum Action {
 }
 
 pub fn sed(run: &mut Run<'_, '_, '_>) -> Option<Text> {
-    let (mut scripts, mut files) = (options(run.words, &["-e"]), operands(run.words, "-e"));
+    let mut scripts = options(run.words, &["-e"]);
+    let mut files = operands(run.words, "-e");
     if scripts.is_empty() && !files.is_empty() {
         scripts.push(files.remove(0));
     }
     let flags: Vec<String> =
         run.words.iter().filter(|word| is_option(word) && !scripts.contains(word)).map(Text::to_string).collect();
-    flags
+    if !flags
         .iter()
         .all(|flag| ["-e", "-E", "-r", "-n"].contains(&flag.as_str()) || flag == "-i" || flag.starts_with("-i."))
-        .then_some(())?;
+    {
+        return None;
+    }
     let has_flag = |wanted: &str| flags.iter().any(|flag| flag.starts_with(wanted));
     let commands = commands(&Text::joined(&scripts, &Text::from("\n")), has_flag("-E") || has_flag("-r"))?;
     let edit = |holes: &Holes, text: &Text| edited(holes, text, &commands, has_flag("-n"));
@@ -43,14 +46,16 @@ pub fn sed(run: &mut Run<'_, '_, '_>) -> Option<Text> {
         return Some(run.filter(&files, edit));
     }
     for path in &files {
-        let (text, folder) = (run.filter(std::slice::from_ref(path), edit), run.shell.folder());
+        let text = run.filter(std::slice::from_ref(path), edit);
+        let folder = run.shell.folder();
         run.shell.reader.write_file(path, &folder, text);
     }
     Some(Text::default())
 }
 
 fn commands(script: &Text, is_extended: bool) -> Option<Vec<Command>> {
-    let (mut commands, mut rest) = (Vec::new(), &script[..]);
+    let mut commands = Vec::new();
+    let mut rest = &script[..];
     let regex = |source: Text| Regex::new(&posix_regex(&source.known()?, is_extended)?).ok();
     loop {
         take_while(&mut rest, |character| character.is_whitespace() || character == ';');
@@ -73,7 +78,8 @@ fn commands(script: &Text, is_extended: bool) -> Option<Vec<Command>> {
             'p' => Action::Print,
             's' => {
                 let delimiter = rest.split_off_first()?.value;
-                let (pattern, replacement) = (delimited(&mut rest, delimiter)?, delimited(&mut rest, delimiter)?);
+                let pattern = delimited(&mut rest, delimiter)?;
+                let replacement = delimited(&mut rest, delimiter)?;
                 let flags = take_while(&mut rest, char::is_alphanumeric);
                 // POSIX takes the longest of several alternatives, and this library the first.
                 let regex = regex(pattern).filter(|regex| !regex.as_str().replace("\\|", "").contains('|'))?;
@@ -117,8 +123,11 @@ fn edited(holes: &Holes, text: &Text, commands: &[Command], is_quiet: bool) -> O
     // An unknown value within SQL stays unknown. Lines can be counted or picked only if all are known.
     let only_substitutes =
         commands.iter().all(|it| matches!((&it.address, &it.action), (Address::All, Action::Substitute { .. })));
-    (only_substitutes || !text.has_unknown()).then_some(())?;
-    let (lines, mut printed) = (text.lines(), Vec::new());
+    if !(only_substitutes || !text.has_unknown()) {
+        return None;
+    }
+    let lines = text.lines();
+    let mut printed = Vec::new();
     'lines: for (index, mut line) in lines.iter().cloned().enumerate() {
         for Command { address, action } in commands {
             let applies = match address {
@@ -136,11 +145,15 @@ fn edited(holes: &Holes, text: &Text, commands: &[Command], is_quiet: bool) -> O
                     line = line.with_matches_replaced(&holes.for_regex(&line, regex)?, regex, *most, |groups| {
                         filled(replacement, groups)
                     })?;
-                    (!was_unknown || line.has_unknown()).then_some(())?;
+                    if !(!was_unknown || line.has_unknown()) {
+                        return None;
+                    }
                 }
             }
         }
-        printed.extend((!is_quiet).then_some(line));
+        if !is_quiet {
+            printed.push(line);
+        }
     }
     let ends_in_line_break = text.last().is_some_and(|last| last.value == '\n') && !printed.is_empty();
     Some(Text::joined(&printed, &Text::from("\n")).and(if ends_in_line_break { "\n" } else { "" }))
@@ -148,13 +161,14 @@ fn edited(holes: &Holes, text: &Text, commands: &[Command], is_quiet: bool) -> O
 
 /// A replacement with `&` and `\1` filled in.
 fn filled(replacement: &Text, groups: &[Option<Text>]) -> Option<Text> {
-    let (mut text, mut characters) = (Text::default(), replacement.iter());
+    let mut text = Text::default();
+    let mut characters = replacement.iter();
     while let Some(character) = characters.next() {
         match character.value {
             '&' => text.push(groups[0].as_ref()?),
             '\\' => match *characters.next()? {
                 next if let Some(number) = next.value.to_digit(10) => {
-                    text.push(&groups.get(number as usize)?.clone().unwrap_or_default())
+                    text.push(&groups.get(number as usize)?.clone().unwrap_or_default());
                 }
                 next if next.value == 'n' => text.push(&[Char { value: '\n', ..next }]),
                 next if next.value == 't' => text.push(&[Char { value: '\t', ..next }]),
@@ -169,7 +183,8 @@ fn filled(replacement: &Text, groups: &[Option<Text>]) -> Option<Text> {
 
 /// A basic or an extended POSIX expression in the spelling of our library. `None` for what that lacks.
 pub fn posix_regex(pattern: &str, is_extended: bool) -> Option<String> {
-    let (mut regex, mut rest) = (String::new(), pattern);
+    let mut regex = String::new();
+    let mut rest = pattern;
     while let Some(first) = rest.chars().next() {
         let is_escaped = first == '\\';
         let sign = if is_escaped { rest.chars().nth(1)? } else { first };
