@@ -130,7 +130,8 @@ impl<'a> Finder<'a> {
 
     /// A comment may hold a command, a note such as `password: x`, or SQL that is switched off.
     fn comment(&mut self, range: Range<usize>) {
-        let (start, text) = (range.start + 2, &self.text[range.start + 2..range.end]);
+        let start = range.start + 2;
+        let text = &self.text[range.start + 2..range.end];
         let mut slots = slots_in_command(text);
         // In `a.token=b.token`, a column is compared with its namesake.
         slots.ranges.retain(|slot| {
