@@ -43,7 +43,8 @@ impl Engine {
     /// Options add up, so that a task's come after the project's. A program replaces a command.
     pub fn override_with(&mut self, later: &Self) {
         if later.program.is_some() {
-            (self.program, self.command) = (later.program.clone(), None);
+            self.program = later.program.clone();
+            self.command = None;
         }
         self.command = later.command.clone().or(self.command.take());
         self.version = later.version.or(self.version);
@@ -56,7 +57,8 @@ impl Engine {
 
 impl Project {
     pub fn launch(&self, task: &TaskSettings) -> Launch {
-        let (settings, mut engine) = (&self.settings, self.settings.engine.clone());
+        let settings = &self.settings;
+        let mut engine = self.settings.engine.clone();
         engine.override_with(&task.engine);
         let usual = if settings.dialect == Dialect::Hive { Client::Hive } else { Client::SparkSql };
         let program = engine.program.as_deref().unwrap_or(usual.as_str());

@@ -133,7 +133,9 @@ impl Settings {
 
     /// What the types alone cannot refuse.
     pub(super) fn validate(&self) -> Result<()> {
-        let (name, start, day) = (&self.name, self.schedule.start(), &self.schedule.monthly.day);
+        let name = &self.name;
+        let start = self.schedule.start();
+        let day = &self.schedule.monthly.day;
         if *self.version != 1 {
             return Err(self
                 .version
@@ -159,8 +161,12 @@ impl Settings {
             return Err(Error::new("hourly tasks cannot follow a time zone whose clocks change by half an hour")
                 .help("give a `timezone` that keeps one time all year"));
         }
-        self.sources.iter().try_for_each(|(_, source)| source.validate(start))?;
-        self.tasks.iter().try_for_each(|(_, task)| task.validate(start))?;
+        for (_, source) in self.sources.iter() {
+            source.validate(start)?;
+        }
+        for (_, task) in self.tasks.iter() {
+            task.validate(start)?;
+        }
         self.forecast.validate()?;
         self.watch.validate()
     }
@@ -362,9 +368,9 @@ impl<'de> Deserialize<'de> for RuleSettings {
                 let mut rule = RuleSettings::default();
                 while let Some(key) = map.next_key::<Located<String>>()? {
                     if *key == "severity" {
-                        rule.severity = map.next_value()?
+                        rule.severity = map.next_value()?;
                     } else {
-                        rule.parameters.push((key, map.next_value()?))
+                        rule.parameters.push((key, map.next_value()?));
                     }
                 }
                 Ok(rule)

@@ -21,7 +21,8 @@ impl Patterns {
     }
 
     fn new(patterns: impl Iterator<Item = String>, paths: bool) -> Result<Self> {
-        let (mut set, mut globs) = (Self::default(), GlobSetBuilder::new());
+        let mut set = Self::default();
+        let mut globs = GlobSetBuilder::new();
         let invalid = |error: globset::Error| {
             Error::new(error.to_string()).help("put a literal `[` or `{` in brackets, as `[[]`")
         };

@@ -201,9 +201,9 @@ impl Project {
     pub fn files_named(&self, name: &str) -> &[String] {
         let index = self.by_file_name.get_or_init(|| {
             let mut index: HashMap<String, Vec<String>> = HashMap::default();
-            self.snapshot.paths().for_each(|path| {
-                index.entry(path.rsplit('/').next().unwrap_or(path).into()).or_default().push(path.into())
-            });
+            for path in self.snapshot.paths() {
+                index.entry(path.rsplit('/').next().unwrap_or(path).into()).or_default().push(path.into());
+            }
             index
         });
         index.get(name).map_or(&[], Vec::as_slice)
@@ -266,7 +266,9 @@ impl Project {
         instance: Option<&Entries<TypedVariable>>,
     ) -> TaskSpec {
         let mut settings = Arc::clone(&self.default_settings);
-        self.applying(&entries, script).for_each(|entry| Arc::make_mut(&mut settings).apply(entry));
+        for entry in self.applying(&entries, script) {
+            Arc::make_mut(&mut settings).apply(entry);
+        }
         let by_path = || {
             script
                 .path
@@ -298,13 +300,16 @@ impl Project {
     pub fn source(&self, table: &str) -> Option<SourceSettings> {
         let entries = self.source_keys.matching(&self.table(table));
         let mut settings = (!entries.is_empty()).then(SourceSettings::default)?;
-        entries.iter().for_each(|entry| settings.apply(&self.settings.sources.0[*entry].1));
+        for entry in &entries {
+            settings.apply(&self.settings.sources.0[*entry].1);
+        }
         Some(settings)
     }
 
     /// What the entries of `tables` ask of a table, where any matches it.
     pub fn table_settings(&self, table: TableName) -> Option<TableSettings> {
-        let (entries, matching) = (&self.settings.tables.0, self.checked_tables.matching(&table));
+        let entries = &self.settings.tables.0;
+        let matching = self.checked_tables.matching(&table);
         let mut settings = TableSettings::at(entries[*matching.last()?].0.place.clone());
         for entry in matching {
             settings.apply(&entries[entry].1);

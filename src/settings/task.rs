@@ -153,7 +153,9 @@ impl TaskEntry {
         if let Some(Located { value: Deadline::At(time), place }) = &self.deadline {
             after_start(&Located { value: *time, place: place.clone() }, start)?;
         }
-        self.not_before.iter().try_for_each(|time| after_start(time, start))?;
+        if let Some(time) = &self.not_before {
+            after_start(time, start)?;
+        }
         let is_name = |name: &str| {
             !name.starts_with(|first: char| first.is_ascii_digit())
                 && !name.is_empty()
@@ -206,7 +208,8 @@ impl TaskSettings {
         self.env.extend(entry.env.iter().map(|(name, value)| (name.to_owned(), value.value.clone())));
         self.not_before = entry.not_before.as_deref().copied().or(self.not_before);
         if let Some(core) = &entry.core {
-            (self.core, self.places.core) = (core.value, Some(core.place.clone()));
+            self.core = core.value;
+            self.places.core = Some(core.place.clone());
         }
         if let Some(deadline) = &entry.deadline {
             (self.deadline, self.due_after) = match deadline.value {
@@ -216,10 +219,12 @@ impl TaskSettings {
             self.places.deadline = Some(deadline.place.clone());
         }
         if let Some(cron) = &entry.cron {
-            (self.cron, self.places.cron) = (Some(Arc::new(cron.value.clone())), Some(cron.place.clone()));
+            self.cron = Some(Arc::new(cron.value.clone()));
+            self.places.cron = Some(cron.place.clone());
         }
         if let Some(cadence) = &entry.cadence {
-            (self.cadence, self.places.cadence) = (Some(cadence.value), Some(cadence.place.clone()));
+            self.cadence = Some(cadence.value);
+            self.places.cadence = Some(cadence.place.clone());
         }
     }
 }
@@ -252,7 +257,10 @@ pub struct SourceSettings {
 
 impl SourceEntry {
     pub(super) fn validate(&self, start: ClockTime) -> Result<()> {
-        self.ready_by.iter().try_for_each(|time| after_start(time, start))
+        if let Some(time) = &self.ready_by {
+            after_start(time, start)?;
+        }
+        Ok(())
     }
 }
 

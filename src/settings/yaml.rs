@@ -78,9 +78,11 @@ fn place_of(location: Location, file: &Arc<SourceFile>, offset: usize) -> Place 
 pub fn parse<T: DeserializeOwned + Default>(yaml: &str, file: &Arc<SourceFile>, offset: usize) -> Result<T> {
     // As in YAML 1.2: `off`, `no`, `007` and `1_000` are text.
     let mut options = Options::default();
-    (options.strict_booleans, options.leading_zero_numbers_as_strings, options.allow_numeric_underscores) =
-        (true, true, false);
-    (options.budget, options.with_snippet) = (None, false);
+    options.strict_booleans = true;
+    options.leading_zero_numbers_as_strings = true;
+    options.allow_numeric_underscores = false;
+    options.budget = None;
+    options.with_snippet = false;
     SOURCE.set(Some((Arc::clone(file), offset)));
     let parsed = serde_saphyr::from_str_with_options::<Option<T>>(yaml, options);
     SOURCE.set(None);
