@@ -22,7 +22,8 @@ pub struct Filled {
 pub fn filled(text: &str, context: &Context) -> Vec<FilledCall> {
     let mut found = Vec::new();
     for (range, context) in calls(text, context) {
-        let (mut bindings, mut statements) = (Bindings::new(&context), Vec::new());
+        let mut bindings = Bindings::new(&context);
+        let mut statements = Vec::new();
         for statement in split::statements(&text[..range.end], range.start) {
             let mut lines: Vec<(String, Option<Span>)> = vec![Default::default()];
             for piece in &statement.pieces {
@@ -65,7 +66,8 @@ fn add_to_lines(lines: &mut Vec<(String, Option<Span>)>, text: &str, typed: Span
 fn without_blank_ends(lines: Vec<(String, Option<Span>)>) -> Option<Filled> {
     let first = lines.iter().position(|(_, span)| span.is_some())?;
     let last = lines.iter().rposition(|(_, span)| span.is_some())?;
-    let (start, kept) = (lines[first].1?, &lines[first..=last]);
+    let start = lines[first].1?;
+    let kept = &lines[first..=last];
     let text = kept.iter().map(|(line, _)| line.as_str()).collect::<Vec<_>>().join("\n");
     Some(Filled { text: text.trim().to_owned(), lines: kept.iter().map(|(_, span)| span.unwrap_or(start)).collect() })
 }

@@ -53,7 +53,8 @@ fn plan(text: &str, context: &Context) -> Plan {
         let message = format!("the script is larger than {} MB", MAX_SCRIPT_BYTES >> 20);
         return Plan::unreadable(Problem::syntax(Span::default(), message, "split it, or load its data from a file"));
     }
-    let (mut plan, mut fingerprint) = (Plan::default(), Xxh3Default::new());
+    let mut plan = Plan::default();
+    let mut fingerprint = Xxh3Default::new();
     for (range, context) in calls(text, context) {
         plan = read_call(&text[..range.end], range.start, &context, Session::new(&context, plan), &mut fingerprint);
     }
@@ -86,7 +87,9 @@ fn calls<'a>(text: &str, context: &'a Context) -> Vec<(Range<usize>, Cow<'a, Con
 }
 
 fn read_call(text: &str, start: usize, context: &Context, mut session: Session, fingerprint: &mut Xxh3Default) -> Plan {
-    context.settings.iter().for_each(|(key, value)| session.configure(split::Command::Set { key, value }));
+    for (key, value) in &context.settings {
+        session.configure(split::Command::Set { key, value });
+    }
     // A client that a script starts gets its settings as `--hiveconf`, like its variables.
     for (name, value) in context.variables.iter().filter(|(name, _)| name.contains('.')) {
         if let Some(value) = value.text().filter(|_| context.assembly.is_some()) {
@@ -111,7 +114,9 @@ fn read_call(text: &str, start: usize, context: &Context, mut session: Session, 
             let words = statement.words(text);
             let changes_session = matches!(words.first().map(String::as_str), Some("use" | "set"));
             let bears_on_view = defines_view(&words) || changes_session && *has_view;
-            problems.for_each(|problem| problem.bears_on_view = bears_on_view);
+            for problem in problems {
+                problem.bears_on_view = bears_on_view;
+            }
         }
     }
     let mut plan = session.finish();
@@ -130,9 +135,14 @@ pub fn render(text: &str, context: &Context) -> Vec<String> {
                 statements.push(format!("-- {} {}", effect.verb(), bindings.show(text, &statement).replace('\n', " ")));
                 continue;
             }
-            let (shown, expanded) = (bindings.show(text, &statement), bindings.expand(text, &statement));
-            split::free_text_command(&expanded.text).into_iter().for_each(|command| bindings.run(command));
-            statements.extend((!shown.is_empty()).then_some(shown));
+            let shown = bindings.show(text, &statement);
+            let expanded = bindings.expand(text, &statement);
+            if let Some(command) = split::free_text_command(&expanded.text) {
+                bindings.run(command);
+            }
+            if !shown.is_empty() {
+                statements.push(shown);
+            }
         }
     }
     statements
@@ -172,7 +182,9 @@ fn read_statement(
     }
     if let Some(command) = command {
         split::refuse_swallowed_statement(text, statement)?;
-        expanded.text.split_whitespace().for_each(|word| word.hash(fingerprint));
+        for word in expanded.text.split_whitespace() {
+            word.hash(fingerprint);
+        }
         bindings.run(command);
         session.configure(command);
         return Ok(());

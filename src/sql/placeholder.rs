@@ -63,7 +63,9 @@ fn is_joined(text: &str, part: &str) -> bool {
 
 impl<'a> Placeholder<'a> {
     pub fn find(text: &'a str) -> Option<Self> {
-        text.bytes().any(|byte| b"{$%@<".contains(&byte)).then_some(())?;
+        if !text.bytes().any(|byte| b"{$%@<".contains(&byte)) {
+            return None;
+        }
         let between = |open: &str, close: &str| {
             let start = text.find(open)?;
             let inside = text[start + open.len()..].split_once(close)?.0;

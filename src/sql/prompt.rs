@@ -27,7 +27,7 @@ pub fn for_a_prompt(statement: &str) -> Result<String, String> {
             }
             PieceKind::QuotedName => text += typed,
             PieceKind::BlockComment if typed.starts_with("/*+") && !misleads(&typed[2..typed.len() - 2]) => {
-                text += typed
+                text += typed;
             }
             PieceKind::BlockComment | PieceKind::LineComment => text.push(' '),
             PieceKind::RawText => text += &super::text_in_sql(&typed[2..typed.len() - 1]),
@@ -40,8 +40,10 @@ pub fn for_a_prompt(statement: &str) -> Result<String, String> {
 
 /// The escapes that it has already stay as they are.
 fn respelt(string: &str) -> String {
-    let (quote, inside) = (&string[..1], &string[1..string.len() - 1]);
-    let (mut text, mut characters) = (quote.to_owned(), inside.chars());
+    let quote = &string[..1];
+    let inside = &string[1..string.len() - 1];
+    let mut text = quote.to_owned();
+    let mut characters = inside.chars();
     while let Some(character) = characters.next() {
         let (is_escape, meant) =
             if character == '\\' { (true, characters.next().unwrap_or('\\')) } else { (false, character) };

@@ -9,7 +9,8 @@ const AFTER_ITEMS: [&str; 8] = ["from", "where", "union", "except", "intersect",
 
 /// Each word, string and symbol outside parentheses. A pair of parentheses shows as its closing one.
 fn outer_tokens(text: &str, statement: &RawStatement) -> Vec<Range<usize>> {
-    let (mut tokens, mut depth) = (Vec::<Range<usize>>::new(), 0);
+    let mut tokens = Vec::<Range<usize>>::new();
+    let mut depth = 0;
     let is_word = |it: char| it.is_alphanumeric() || it == '_';
     for piece in &statement.pieces {
         let range = piece.span.range();
@@ -30,7 +31,11 @@ fn outer_tokens(text: &str, statement: &RawStatement) -> Vec<Range<usize>> {
                     }
                 }
             }
-            _ => tokens.extend((depth == 0).then_some(range)),
+            _ => {
+                if depth == 0 {
+                    tokens.push(range);
+                }
+            }
         }
     }
     tokens
@@ -74,7 +79,8 @@ pub struct Outlined<'a> {
 pub fn outlined(text: &str) -> Vec<Outlined<'_>> {
     let mut found = Vec::new();
     for statement in statements(text, 0) {
-        let (tokens, end) = (outer_tokens(text, &statement), statement.end() as usize);
+        let tokens = outer_tokens(text, &statement);
+        let end = statement.end() as usize;
         let (Some(first), Some(piece)) = (tokens.first(), statement.pieces.first()) else { continue };
         let is = |token: &Range<usize>, words: &[&str]| words.contains(&text[token.clone()].to_lowercase().as_str());
         let start = piece.span.start as usize;

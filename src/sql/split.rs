@@ -35,7 +35,8 @@ pub struct RawStatement {
 
 pub fn pieces(text: &str, from: usize) -> impl Iterator<Item = Piece> {
     let bytes = text.as_bytes();
-    let (mut at, mut is_free_text) = (from, None);
+    let mut at = from;
+    let mut is_free_text = None;
     std::iter::from_fn(move || {
         let start = at;
         let head = text[start..].trim_start();
@@ -69,7 +70,8 @@ pub fn pieces(text: &str, from: usize) -> impl Iterator<Item = Piece> {
 
 /// By byte: whether `kind_at` can give anything but code.
 static MAY_END_CODE: [bool; 256] = {
-    let (mut table, mut byte) = ([false; 256], 0);
+    let mut table = [false; 256];
+    let mut byte = 0;
     while byte < 256 {
         table[byte] = matches!(byte as u8, b';' | b'\'' | b'"' | b'`' | b'-' | b'/' | b'r' | b'R');
         byte += 1;
@@ -105,7 +107,8 @@ fn end_of_literal(bytes: &[u8], quote: usize) -> Option<usize> {
 
 /// Comments nest, but a hint inside a comment does not open one.
 fn end_of_comment(bytes: &[u8], start: usize) -> Option<usize> {
-    let (mut at, mut depth) = (start + 2, 1);
+    let mut at = start + 2;
+    let mut depth = 1;
     while depth > 0 {
         let (step, change) = match bytes.get(at..at + 2)? {
             b"*/" => (2, -1),

@@ -102,7 +102,7 @@ impl<'a> Bindings<'a> {
         };
         match command {
             Command::Set { key: name, value } if !value.is_empty() => {
-                _ = self.assigned.insert(key(name), value.to_owned())
+                _ = self.assigned.insert(key(name), value.to_owned());
             }
             Command::Reset("") if self.context.dialect == Dialect::Spark => {
                 self.assigned.clear();
@@ -135,14 +135,15 @@ impl<'a> Bindings<'a> {
             let kind = if in_code { ProblemKind::UndefinedInCode } else { ProblemKind::UndefinedInString };
             match piece.kind {
                 PieceKind::LineComment | PieceKind::BlockComment | PieceKind::Semicolon => {
-                    expanded.push(" ", piece.span, false)
+                    expanded.push(" ", piece.span, false);
                 }
                 PieceKind::RawText => {
                     let value = self.replace_all(&typed[1..], piece.span, kind, 0);
                     expanded.push(&value.replace('\\', "\\\\"), piece.span, false);
                 }
                 PieceKind::Code | PieceKind::Text | PieceKind::QuotedName => {
-                    let (base, mut done) = (piece.span.start as usize, 0);
+                    let base = piece.span.start as usize;
+                    let mut done = 0;
                     while let Some((start, end)) = next_reference(typed, done) {
                         expanded.push(&typed[done..start], Span::new(base + done, base + start), true);
                         let span = Span::new(base + start, base + end);
@@ -180,7 +181,8 @@ impl<'a> Bindings<'a> {
     }
 
     fn replace_all(&mut self, text: &str, span: Span, kind: ProblemKind, depth: usize) -> String {
-        let (mut result, mut done) = (String::new(), 0);
+        let mut result = String::new();
+        let mut done = 0;
         while let Some((start, end)) = next_reference(text, done) {
             result += &text[done..start];
             result += &self.value(&text[start + 2..end - 1], span, kind, depth);
@@ -310,7 +312,9 @@ impl<'a> Bindings<'a> {
         for stretch in text.split_inclusive(|c| self.slot(c).is_some()) {
             let slot = stretch.chars().next_back().and_then(|last| self.slot(last));
             let plain = if slot.is_some() { stretch.trim_end_matches(is_marker) } else { stretch };
-            parts.extend((!plain.is_empty()).then(|| TextPart::Text(Name::from(plain))));
+            if !plain.is_empty() {
+                parts.push(TextPart::Text(Name::from(plain)));
+            }
             if let Some(slot) = slot {
                 parts.push(TextPart::Date(slot.date?));
             }

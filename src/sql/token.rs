@@ -60,9 +60,11 @@ fn symbol(rest: &[u8]) -> Option<&'static str> {
 
 /// The statement's tokens, closed by one of kind `End`.
 pub fn tokenize(statement: &Expanded) -> Result<Vec<Token<'_>>, Problem> {
-    let (text, nameless) = (statement.text.as_str(), Name::default());
+    let text = statement.text.as_str();
+    let nameless = Name::default();
     let mut tokens: Vec<Token<'_>> = Vec::with_capacity(text.len() / 4 + 2);
-    let (mut start, mut stretch) = (0, 0);
+    let mut start = 0;
+    let mut stretch = 0;
     while let Some(first) = text[start..].chars().next() {
         let rest = &text[start..];
         if let Some(length) = blank_length(rest, first) {
@@ -93,7 +95,8 @@ pub fn tokenize(statement: &Expanded) -> Result<Vec<Token<'_>>, Problem> {
                 None => return Err(unknown_symbol(rest, |length| statement.typed_span(start, start + length))),
             },
         };
-        let (typed, span) = (&rest[..length], statement.next_typed_span(start, start + length, &mut stretch));
+        let typed = &rest[..length];
+        let span = statement.next_typed_span(start, start + length, &mut stretch);
         let token = Token { kind, key, name: nameless, text: typed, span };
         tokens.push(match kind {
             Kind::Word => {
@@ -134,7 +137,8 @@ fn blank_length(rest: &str, first: char) -> Option<usize> {
 }
 
 fn quoted_length(rest: &[u8]) -> Option<usize> {
-    let (quote, mut at) = (rest[0], 1);
+    let quote = rest[0];
+    let mut at = 1;
     loop {
         match *rest.get(at)? {
             b'\\' if quote != b'`' => at += 2,
@@ -152,7 +156,9 @@ fn number_length(rest: &str) -> Option<usize> {
     let whole = digits_from(0);
     let mut end = if bytes.get(whole) == Some(&b'.') { digits_from(whole + 1) } else { whole };
     let has_fraction = end > whole + 1;
-    (whole > 0 || has_fraction).then_some(())?;
+    if !(whole > 0 || has_fraction) {
+        return None;
+    }
     if matches!(bytes.get(end), Some(b'e' | b'E')) {
         let exponent = end + 1 + usize::from(matches!(bytes.get(end + 1), Some(b'+' | b'-')));
         end = if digits_from(exponent) > exponent { digits_from(exponent) } else { end };

@@ -88,7 +88,8 @@ impl Parser<'_, '_> {
     }
 
     fn rename(&mut self, from: TableRef) -> Parsed<Vec<Action>> {
-        let (typed, namespace) = (self.typed_name()?, self.session.scope.namespace);
+        let typed = self.typed_name()?;
+        let namespace = self.session.scope.namespace;
         // Spark keeps a renamed table in its database; Hive moves it to the current one.
         let mut to = self.table_in(
             &typed,
@@ -120,7 +121,8 @@ impl Parser<'_, '_> {
 
     /// Alterations that move no rows.
     fn other_alteration(&mut self, target: TableRef) -> Parsed<Vec<Action>> {
-        let (start, word) = (self.peek().span, self.key());
+        let start = self.peek().span;
+        let word = self.key();
         let repartitions = self.ahead(1).key == "partition" && matches!(self.ahead(2).key, "field" | "spec");
         let publishes = word == "execute" && !matches!(self.ahead(1).key, "expire_snapshots" | "delete")
             || self.sees("replace branch main");
@@ -233,7 +235,8 @@ impl Parser<'_, '_> {
     pub fn truncate(&mut self) -> Parsed<Action> {
         self.advance();
         self.eat("table");
-        let (target, partition) = (self.table()?, self.partition_clause()?);
+        let target = self.table()?;
+        let partition = self.partition_clause()?;
         self.eat("force");
         Ok(Action::Clear { target, partition })
     }
@@ -242,7 +245,8 @@ impl Parser<'_, '_> {
         self.eat("msck");
         self.eat("repair");
         self.expect("table")?;
-        let (target, partition) = (self.table()?, self.partition_clause()?);
+        let target = self.table()?;
+        let partition = self.partition_clause()?;
         if self.eat("drop partitions") {
             return Ok(Action::Maintain(target));
         }

@@ -32,7 +32,8 @@ impl Parser<'_, '_> {
             return Ok(vec![Alteration::Unknown]);
         }
         self.list_in_optional_parentheses(|parser| {
-            let (span, path) = (parser.peek().span, parser.dotted_name()?);
+            let span = parser.peek().span;
+            let path = parser.dotted_name()?;
             let (ty, type_spelling) = parser.column_type()?;
             let column = ColumnDefinition { name: path[0], span, ty, type_spelling, options: parser.column_options()? };
             let position = parser.column_position()?;

@@ -58,9 +58,11 @@ impl Parser<'_, '_> {
     }
 
     fn cast(&mut self, is_try: bool) -> Parsed<Expr> {
-        let (start, mut value) = (self.peek().span, self.expression()?);
+        let start = self.peek().span;
+        let mut value = self.expression()?;
         self.expect("as")?;
-        let (to, first) = (self.data_type()?, self.at);
+        let to = self.data_type()?;
+        let first = self.at;
         if self.after("format", Self::text_literal)?.is_some() {
             value = self.applied(Operation::Modified(self.words_since(first)), [value], start);
         }
@@ -74,8 +76,11 @@ impl Parser<'_, '_> {
 
     /// Forms with keywords, such as `trim(LEADING 'x' FROM a)`, become the plain call that they stand for.
     fn arguments(&mut self, mut name: Name, ignores_nulls: &mut bool) -> Parsed<(Operation, Vec<Expr>)> {
-        let (function, second) = (name.as_str(), self.ahead(1).key);
-        let (mut arguments, mut aliases, mut is_distinct) = (Vec::new(), Vec::new(), false);
+        let function = name.as_str();
+        let second = self.ahead(1).key;
+        let mut arguments = Vec::new();
+        let mut aliases = Vec::new();
+        let mut is_distinct = false;
         let takes_unit = matches!(
             function,
             "timestampadd" | "timestampdiff" | "timediff" | "dateadd" | "date_add" | "datediff" | "date_diff"
@@ -149,7 +154,8 @@ impl Parser<'_, '_> {
 
     /// How many arguments the call has whose first argument comes next.
     fn argument_count(&self) -> usize {
-        let (mut at, mut count) = (self.at, 1);
+        let mut at = self.at;
+        let mut count = 1;
         while at < self.closers[self.at - 1] {
             count += usize::from(self.token(at).key == ",");
             at = if self.token(at).key == "(" { self.closers[at] } else { at } + 1;
@@ -201,7 +207,8 @@ impl Parser<'_, '_> {
 
     pub fn sort_keys(&mut self) -> Parsed<Vec<Expr>> {
         self.list(|parser| {
-            let (start, key) = (parser.peek().span, parser.expression()?);
+            let start = parser.peek().span;
+            let key = parser.expression()?;
             let descending = !parser.eat("asc") && parser.eat("desc");
             let nulls_first =
                 if parser.eat("nulls last") { Some(false) } else { parser.eat("nulls first").then_some(true) };

@@ -44,7 +44,8 @@ impl Parser<'_, '_> {
         let mut table = Create { if_not_exists, replaces, external, ..Create::new(self.table()?, CreateKind::Table) };
         table.like = self.after("like", Self::table)?;
         if self.eat_any(&["shallow clone", "deep clone", "clone"]) {
-            let (start, original) = (self.peek().span, self.named_relation()?);
+            let start = self.peek().span;
+            let original = self.named_relation()?;
             if let Rel::Named(named) = &original {
                 table.like = Some(named.table.clone());
             }

@@ -53,7 +53,8 @@ fn in_single_quotes(inside: &str) -> Cow<'_, str> {
     if memchr::memchr2(b'\'', b'\n', inside.as_bytes()).is_none() {
         return inside.into();
     }
-    let (mut escaped, mut follows_backslash) = (String::new(), false);
+    let mut escaped = String::new();
+    let mut follows_backslash = false;
     for character in inside.chars() {
         if !follows_backslash && matches!(character, '\'' | '\n') {
             escaped.push('\\');
@@ -70,7 +71,11 @@ pub fn closers(tokens: &[Token<'_>]) -> Vec<usize> {
     for (index, token) in tokens.iter().enumerate() {
         match token.key {
             "(" => open.push(index),
-            ")" => open.pop().into_iter().for_each(|opener| closers[opener] = index),
+            ")" => {
+                if let Some(opener) = open.pop() {
+                    closers[opener] = index;
+                }
+            }
             _ => {}
         }
     }
@@ -117,7 +122,8 @@ impl<'a> Parser<'a, '_> {
         if self.at == first + 1 && self.tokens[first].kind == Kind::Word && self.tokens[first].text.is_ascii() {
             return Name::from(self.tokens[first].text);
         }
-        let (mut sql, mut follows_word) = (String::with_capacity(32), false);
+        let mut sql = String::with_capacity(32);
+        let mut follows_word = false;
         for token in &self.tokens[first..self.at] {
             let is_word = token.kind != Kind::Symbol;
             if is_word && (follows_word || sql.ends_with([',', ')', '>'])) {
@@ -285,7 +291,8 @@ impl<'a> Parser<'a, '_> {
     }
 
     pub fn expected(&self, wanted: &str) -> Problem {
-        let (found, previous) = (self.peek(), self.token(self.at.saturating_sub(1)));
+        let found = self.peek();
+        let previous = self.token(self.at.saturating_sub(1));
         if previous.kind == Kind::Text && previous.text.contains('\n') && found.span.start == previous.span.end {
             let quote = Span { start: previous.span.start, end: previous.span.start + 1 };
             return Problem::syntax(quote, "this string runs on into the next lines", "add the closing quote");

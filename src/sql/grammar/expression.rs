@@ -30,7 +30,8 @@ impl Parser<'_, '_> {
 
     #[inline(always)]
     fn chain(&mut self, word: &str, operation: Operation, operand: impl Fn(&mut Self) -> Parsed<Expr>) -> Parsed<Expr> {
-        let (start, first) = (self.peek().span, operand(self)?);
+        let start = self.peek().span;
+        let first = operand(self)?;
         if self.key() != word {
             return Ok(first);
         }
@@ -42,7 +43,8 @@ impl Parser<'_, '_> {
     }
 
     fn negation(&mut self) -> Parsed<Expr> {
-        let (start, depth) = (self.peek().span, self.depth);
+        let start = self.peek().span;
+        let depth = self.depth;
         if matches!(self.key(), "not" | "!") {
             self.advance();
             let operand = self.nested(Self::negation)?;
@@ -74,7 +76,9 @@ impl Parser<'_, '_> {
             if !matches!(operation, Operation::Like(Pattern::Regex, _)) {
                 let position =
                     if matches!(operation, Operation::Like(..)) { Position::Pattern } else { Position::Value };
-                operands.iter().for_each(|operand| self.check_placeholders(operand, position));
+                for operand in &operands {
+                    self.check_placeholders(operand, position);
+                }
             }
             left = self.applied(operation, operands, start);
             if negated {
@@ -142,9 +146,11 @@ impl Parser<'_, '_> {
 
     /// Operators that bind at least as tightly as `loosest`.
     fn arithmetic(&mut self, loosest: u8) -> Parsed<Expr> {
-        let (start, mut left) = (self.peek().span, self.unary()?);
+        let start = self.peek().span;
+        let mut left = self.unary()?;
         while let Some((_, level, _)) = self.arithmetic_operator().filter(|(_, level, _)| *level >= loosest) {
-            let (mut operators, mut operands) = (Vec::new(), vec![left]);
+            let mut operators = Vec::new();
+            let mut operands = vec![left];
             while let Some((operator, _, tokens)) = self.arithmetic_operator().filter(|(_, next, _)| *next == level) {
                 let sign = self.peek().span;
                 self.at += tokens;
@@ -182,7 +188,8 @@ impl Parser<'_, '_> {
     }
 
     pub fn unary(&mut self) -> Parsed<Expr> {
-        let (start, sign) = (self.peek().span, self.key());
+        let start = self.peek().span;
+        let sign = self.key();
         if matches!(sign, "-" | "+" | "~" | "!") {
             self.advance();
             let operand = self.nested(Self::unary)?;
@@ -200,7 +207,8 @@ impl Parser<'_, '_> {
         let mut expr = self.primary()?;
         while matches!(self.key(), "[" | "." | "::" | ":" | "collate") {
             self.descend()?;
-            let (first, mut operands) = (self.at, vec![expr]);
+            let first = self.at;
+            let mut operands = vec![expr];
             let operation = match self.advance().key {
                 "[" if self.eat("* ]") => Operation::Modified(self.words_since(first)),
                 "[" => {
@@ -227,7 +235,8 @@ impl Parser<'_, '_> {
         if let Some(literal) = self.literal()? {
             return Ok(literal);
         }
-        let (token, next) = (self.peek(), self.ahead(1));
+        let token = self.peek();
+        let next = self.ahead(1);
         match (token.kind, token.key) {
             (_, "(") if self.query_in_parentheses(self.at) => self.subquery(),
             (_, "(") => self.parenthesised_expression(),
@@ -318,7 +327,9 @@ impl Parser<'_, '_> {
     }
 
     fn case(&mut self) -> Parsed<Expr> {
-        let (start, has_operand, mut parts) = (self.advance().span, self.key() != "when", Vec::new());
+        let start = self.advance().span;
+        let has_operand = self.key() != "when";
+        let mut parts = Vec::new();
         if has_operand {
             parts.push(self.expression()?);
         }

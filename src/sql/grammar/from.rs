@@ -21,7 +21,8 @@ impl Parser<'_, '_> {
     pub fn relations_after(&mut self, first: Rel, start: Span) -> Parsed<Rel> {
         let mut items = vec![input(JoinKind::Inner, self.joins_after(first, start)?, self.since(start))];
         while self.eat(",") {
-            let (start, is_subquery) = (self.peek().span, self.key() == "(");
+            let start = self.peek().span;
+            let is_subquery = self.key() == "(";
             let first = self.relation()?;
             let rel = self.joins_after(first, start)?;
             // Hive lets ON and lateral views use the items before the comma.
@@ -62,7 +63,8 @@ impl Parser<'_, '_> {
             _ => return Ok(None),
         };
         self.expect("join")?;
-        let (start, lateral) = (self.peek().span, self.key() == "lateral");
+        let start = self.peek().span;
+        let lateral = self.key() == "lateral";
         let mut rel = self.relation()?;
         let span = self.since(start);
         if self.sees("lateral view") && self.condition_follows() {
@@ -172,7 +174,8 @@ impl Parser<'_, '_> {
         if !self.sees("tablesample (") {
             return Ok(rel);
         }
-        let (first, mut order_by) = (self.at, Vec::new());
+        let first = self.at;
+        let mut order_by = Vec::new();
         self.advance();
         if self.sees("( bucket") && self.ahead(6).key == "on" {
             order_by = self.parenthesised(|parser| {

@@ -28,10 +28,14 @@ impl Parser<'_, '_> {
     pub fn suffix(&mut self, typed: &TypedName, namespace: Namespace) -> Option<Box<Suffix>> {
         let (base, word) = typed.text.rsplit_once(['.', '$'])?;
         let is_marked = typed.text[base.len()..].starts_with('$');
-        (is_marked || base.contains('.')).then_some(())?;
+        if !(is_marked || base.contains('.')) {
+            return None;
+        }
         let is_metadata = METADATA.split(' ').any(|known| known == word);
         let is_version = VERSIONS.iter().any(|start| word.starts_with(start));
-        (is_metadata || is_version || VIEWS_OF_ROWS.contains(&word)).then_some(())?;
+        if !(is_metadata || is_version || VIEWS_OF_ROWS.contains(&word)) {
+            return None;
+        }
         let is_certain = is_marked || self.session.dialect == Dialect::Hive || base.matches('.').count() > 1;
         let table = self.table_in(&TypedName { text: base.to_owned(), span: typed.span }, namespace);
         if !is_certain {
@@ -50,7 +54,8 @@ impl Parser<'_, '_> {
 
     /// Reads on from the `(` after the function's name. Change feeds name their table in a string.
     pub fn table_function(&mut self, typed: &TypedName) -> Parsed<Rel> {
-        let (name, strings) = (typed.text.rsplit('.').next().unwrap_or_default(), self.string_arguments());
+        let name = typed.text.rsplit('.').next().unwrap_or_default();
+        let strings = self.string_arguments();
         let function = self.nested(|parser| parser.call(&[Name::from(&typed.text)], typed.span))?;
         let namespace = self.session.scope.namespace;
         if !starts_with_any(name, "table_changes hudi_ paimon_incremental") {
@@ -71,11 +76,13 @@ impl Parser<'_, '_> {
 
     /// Looks ahead at the arguments in the next parentheses: each one's name, and its text if that is constant.
     fn string_arguments(&mut self) -> Vec<Argument> {
-        let (opener, mut arguments) = (self.at, Vec::new());
+        let opener = self.at;
+        let mut arguments = Vec::new();
         while self.at < self.closers[opener] && matches!(self.advance().key, "(" | ",") {
             let name = (self.ahead(1).key == "=>").then(|| self.peek().name);
             self.at += if name.is_some() { 2 } else { 0 };
-            let (start, text) = (self.peek().span, self.constant_text());
+            let start = self.peek().span;
+            let text = self.constant_text();
             let typed =
                 |text: String| TypedName { text: text.replace('`', "").to_lowercase(), span: self.since(start) };
             arguments.push((name, text.map(typed)));
@@ -85,7 +92,8 @@ impl Parser<'_, '_> {
     }
 
     pub fn procedure(&mut self) -> Parsed<Vec<Action>> {
-        let (word, typed) = (self.advance(), self.typed_name()?);
+        let word = self.advance();
+        let typed = self.typed_name()?;
         let name = typed.text.rsplit('.').next().unwrap_or_default();
         let is_upkeep = starts_with_any(name, UPKEEP);
         if !is_upkeep && !starts_with_any(name, PUBLISHING) || self.key() != "(" {

@@ -25,7 +25,8 @@ const TIME_UNITS: &[&str] = &[
 impl Parser<'_, '_> {
     /// A constant, if one comes next.
     pub fn literal(&mut self) -> Parsed<Option<Expr>> {
-        let (token, next) = (self.peek(), self.ahead(1));
+        let token = self.peek();
+        let next = self.ahead(1);
         Ok(Some(match (token.kind, token.key) {
             (Kind::Text, _) => self.string(Position::Argument),
             (Kind::Number, _) => number(self.advance().text, token.span),
@@ -50,7 +51,8 @@ impl Parser<'_, '_> {
 
     /// Adjacent strings are one string.
     pub fn string(&mut self, position: Position) -> Expr {
-        let (start, mut text) = (self.peek().span, std::borrow::Cow::from(self.advance().text));
+        let start = self.peek().span;
+        let mut text = std::borrow::Cow::from(self.advance().text);
         while self.peek().kind == Kind::Text {
             text += self.advance().text;
         }
@@ -77,7 +79,9 @@ impl Parser<'_, '_> {
                 self.report_placeholder(&text, position, expr.span);
             }
             ExprKind::Apply(_, operands) if !expr.any(&|part| matches!(part.kind, ExprKind::Column(_))) => {
-                operands.iter().for_each(|operand| self.check_placeholders(operand, position));
+                for operand in operands {
+                    self.check_placeholders(operand, position);
+                }
             }
             _ => {}
         }
@@ -137,10 +141,13 @@ impl Parser<'_, '_> {
         if !unit_follows_amount(self, self.at + 1) && self.ahead(1).kind != Kind::Text {
             return Ok(None);
         }
-        let (start, mut amounts, mut units) = (self.advance().span, Vec::new(), Vec::new());
+        let start = self.advance().span;
+        let mut amounts = Vec::new();
+        let mut units = Vec::new();
         while unit_follows_amount(self, self.at) {
             amounts.push(self.nested(Self::unary)?);
-            let (first, unit) = (self.at, self.interval_unit().unwrap_or_default());
+            let first = self.at;
+            let unit = self.interval_unit().unwrap_or_default();
             let spans_units = self.eat("to") && self.interval_unit().is_some();
             units.push(if spans_units { self.words_since(first) } else { Name::from(unit) });
         }

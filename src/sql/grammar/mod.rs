@@ -103,7 +103,8 @@ impl Session {
             None => parser.statement()?,
         };
         parser.end_of_statement()?;
-        let (span, ctes) = (parser.since(tokens[0].span), parser.ctes);
+        let span = parser.since(tokens[0].span);
+        let ctes = parser.ctes;
         let target = actions.iter().find_map(Action::target).map(|table| table.name);
         self.plan.folders.extend(super::folder::uses(tokens, target, bindings));
         self.plan.statements.push(Statement {

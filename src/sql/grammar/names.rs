@@ -84,7 +84,8 @@ impl Parser<'_, '_> {
 
     /// Whether a value comes after the next word, as none can after an alias.
     fn value_follows(&self) -> bool {
-        let (next, after) = (self.ahead(1), self.ahead(2));
+        let next = self.ahead(1);
+        let after = self.ahead(2);
         match next.key {
             "from" | "join" | "on" | "where" | "using" => false,
             "all" | "true" | "false" | "null" | "(" | "-" | "+" => true,
@@ -140,7 +141,8 @@ impl Parser<'_, '_> {
 
     pub fn table_in(&mut self, typed: &TypedName, namespace: Namespace) -> TableRef {
         let suffix = self.suffix(typed, namespace);
-        let (mut name, mut dated) = (namespace.table(&typed.text), None);
+        let mut name = namespace.table(&typed.text);
+        let mut dated = None;
         if let Some(placeholder) = Placeholder::find(&name).filter(|_| suffix.is_none()) {
             self.bindings.problems.push(placeholder.problem_in_name(typed.span));
         }
@@ -151,17 +153,17 @@ impl Parser<'_, '_> {
             if dated.is_none() && !known.any(|known| known.kind.hides_tables() && known.span.end > typed.span.start) {
                 let message = format!("the table `{name}` cannot be known before the script runs");
                 let help = "give the variable a value under `vars` in sqldag.yml";
-                let problem = match self.bindings.context.assembly.is_some() && name.contains("${unknown}") {
-                    true => {
-                        Problem::unknown_sql(typed.span, "this table's name cannot be known before the script runs")
-                    }
-                    false => Problem::new(ProblemKind::UndefinedInCode, typed.span, message, help),
+                let problem = if self.bindings.context.assembly.is_some() && name.contains("${unknown}") {
+                    Problem::unknown_sql(typed.span, "this table's name cannot be known before the script runs")
+                } else {
+                    Problem::new(ProblemKind::UndefinedInCode, typed.span, message, help)
                 };
                 self.bindings.problems.push(problem);
             }
         }
         self.session.plan.tables.push(name);
-        let (scope, shown) = (&self.session.scope, Name::from(&self.bindings.display(&typed.text)));
+        let scope = &self.session.scope;
+        let shown = Name::from(&self.bindings.display(&typed.text));
         let temporary = scope.temporary_tables.contains(&name) || scope.temporary_views.contains(&shown);
         TableRef { name, typed: shown, span: typed.span, dated, temporary, suffix }
     }
@@ -178,7 +180,8 @@ impl Parser<'_, '_> {
 
     /// Strings and constant session variables, joined by `||` or `concat`. Other tokens up to a `)` or `,` give `None`.
     pub fn constant_text(&mut self) -> Option<String> {
-        let (mut text, mut depth) = (Some(String::new()), 0);
+        let mut text = Some(String::new());
+        let mut depth = 0;
         while !self.at_end() && (depth > 0 || !matches!(self.key(), ")" | ",")) {
             let token = self.advance();
             depth += i32::from(token.key == "(") - i32::from(token.key == ")");

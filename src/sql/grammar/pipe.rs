@@ -23,7 +23,8 @@ impl Parser<'_, '_> {
             ..passing(input)
         };
         if let Some(operator) = self.set_operator() {
-            let (first, next) = (Branch { operator: SetOperator::UnionAll, rel: input, span: start }, self.peek().span);
+            let first = Branch { operator: SetOperator::UnionAll, rel: input, span: start };
+            let next = self.peek().span;
             return Ok(Rel::SetOperation(vec![
                 first,
                 Branch { operator, rel: self.query_primary()?, span: self.since(next) },
@@ -60,7 +61,8 @@ impl Parser<'_, '_> {
                 }
             }
             _ => {
-                let (before, joined) = (self.at, self.joins_after(input, start)?);
+                let before = self.at;
+                let joined = self.joins_after(input, start)?;
                 return if self.at > before {
                     Ok(joined)
                 } else {

@@ -9,7 +9,8 @@ use crate::sql::token::Kind;
 impl Parser<'_, '_> {
     pub fn query(&mut self) -> Parsed<Rel> {
         self.nested(|parser| {
-            let (ctes, start) = (parser.with_clause()?, parser.peek().span);
+            let ctes = parser.with_clause()?;
+            let start = parser.peek().span;
             let body = parser.query_primary().and_then(|first| parser.rest_of_query(first, start))?;
             Ok(if ctes.is_empty() { body } else { Rel::With(Box::new((ctes, body))) })
         })
@@ -31,7 +32,8 @@ impl Parser<'_, '_> {
         if self.key() == "select" || self.sees("insert overwrite") || self.sees("insert into") {
             return Err(self.expected("the name of a CTE"));
         }
-        let (span, name) = (self.peek().span, self.name()?);
+        let span = self.peek().span;
+        let name = self.name()?;
         let columns = self.column_aliases()?;
         self.after("max recursion level", Self::number)?;
         self.eat("as");
@@ -127,7 +129,8 @@ impl Parser<'_, '_> {
         let mut branches = vec![Branch { operator: SetOperator::UnionAll, rel: first, span: self.since(start) }];
         loop {
             // Hive lets a branch have an ORDER BY and a LIMIT; after the last one they belong to the whole.
-            let (start, ordering) = (self.peek().span, self.ordering()?);
+            let start = self.peek().span;
+            let ordering = self.ordering()?;
             let Some(operator) = self.set_operator() else {
                 let whole = ordering.of(self.combined(branches), start);
                 return self.pipe(whole);
@@ -164,9 +167,11 @@ impl Parser<'_, '_> {
             self.session.dialect == Dialect::Spark
                 && matches!(branch.operator, SetOperator::Intersect | SetOperator::IntersectAll)
         };
-        let (mut branches, mut terms) = (branches.into_iter().peekable(), Vec::new());
+        let mut branches = branches.into_iter().peekable();
+        let mut terms = Vec::new();
         while let Some(first) = branches.next() {
-            let (operator, span) = (first.operator, first.span);
+            let operator = first.operator;
+            let span = first.span;
             let term = [first].into_iter().chain(std::iter::from_fn(|| branches.next_if(is_tight)));
             terms.push(Branch { operator, rel: whole(term.collect()), span });
         }
@@ -302,7 +307,7 @@ impl Parser<'_, '_> {
             // `(a, b)` is a set of keys, not one key.
             match self.expression()? {
                 Expr { kind: ExprKind::Apply(Operation::Row(_), keys), .. } if self.text[start.range()] == *"(" => {
-                    select.group_by.extend(keys)
+                    select.group_by.extend(keys);
                 }
                 key => select.group_by.push(key),
             }

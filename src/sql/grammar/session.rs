@@ -23,7 +23,8 @@ impl Session {
             Command::Reset(key) => (key.to_ascii_lowercase(), None),
             Command::Other => return,
         };
-        let (settings, is_on) = (&mut self.settings, value.as_deref() == Some("true"));
+        let settings = &mut self.settings;
+        let is_on = value.as_deref() == Some("true");
         match (key.strip_prefix("spark.hadoop.").unwrap_or(&key), value) {
             ("hive.exec.dynamic.partition.mode", mode) => {
                 // Hive takes any word but this one for `nonstrict`.
@@ -37,7 +38,7 @@ impl Session {
             ) => settings.uses_hive_writer |= value.is_some() && !is_on,
             ("", None) => *settings = Default::default(),
             ("spark.sql.sources.partitionoverwritemode", mode) => {
-                settings.overwrite_mode = mode.as_deref().map(OverwriteMode::named)
+                settings.overwrite_mode = mode.as_deref().map(OverwriteMode::named);
             }
             (
                 "spark.databricks.delta.schema.automerge.enabled"
@@ -47,10 +48,10 @@ impl Session {
             ) => settings.merges_schemas = is_on,
             ("spark.sql.ansi.enabled", value) => settings.is_ansi = value.map(|_| is_on),
             ("spark.sql.storeassignmentpolicy", policy) => {
-                settings.casts_on_insert = policy.map(|policy| policy.contains("legacy"))
+                settings.casts_on_insert = policy.map(|policy| policy.contains("legacy"));
             }
             ("hive.support.quoted.identifiers", value) => {
-                settings.is_lenient |= value.is_some_and(|value| value == "none")
+                settings.is_lenient |= value.is_some_and(|value| value == "none");
             }
             ("spark.sql.groupbyordinal", value) => settings.is_lenient |= value.is_some() && !is_on,
             (key, _) if LENIENT_SETTINGS.contains(&key) => settings.is_lenient |= is_on,
@@ -96,14 +97,17 @@ impl Parser<'_, '_> {
             let variables =
                 if parser.key() == "(" { parser.parenthesised_list(variable)? } else { vec![variable(parser)?] };
             let ty = if parser.at_type() { parser.data_type()? } else { Type::Unknown };
-            let (mut value, mut text) = (Expr::literal(Literal::Null, word.span), None);
+            let mut value = Expr::literal(Literal::Null, word.span);
+            let mut text = None;
             if parser.eat_any(&["=", "default"]) {
                 let first = parser.at;
                 text = parser.constant_text();
                 parser.at = first;
                 value = parser.expression()?;
             }
-            variables.iter().for_each(|name| _ = parser.session.scope.texts.remove(name));
+            for name in &variables {
+                _ = parser.session.scope.texts.remove(name);
+            }
             parser.session.scope.texts.extend(text.map(|text| (variables[0], text)));
             Ok(Action::Assign { variables, declared: (word.key == "declare").then_some(ty), value })
         })

@@ -112,8 +112,10 @@ impl Parser<'_, '_> {
 
     /// Checks a statement that is not run.
     fn without_effect(&mut self, read: fn(&mut Self) -> Parsed<Vec<Action>>) -> Parsed<()> {
-        let (scope, outcome) = (self.session.scope.clone(), self.nested(read));
-        (self.session.scope, self.ctes) = (scope, Vec::new());
+        let scope = self.session.scope.clone();
+        let outcome = self.nested(read);
+        self.session.scope = scope;
+        self.ctes = Vec::new();
         outcome.map(drop)
     }
 
@@ -122,7 +124,8 @@ impl Parser<'_, '_> {
         self.only_in(Dialect::Hive, &word.key.to_uppercase(), word.span);
         self.eat("external");
         self.expect("table")?;
-        let (target, partition) = (self.table()?, self.partition_clause()?);
+        let target = self.table()?;
+        let partition = self.partition_clause()?;
         self.expect(if word.key == "export" { "to" } else { "from" })?;
         self.text_literal()?;
         self.after("location", Self::text_literal)?;

@@ -25,9 +25,11 @@ const KEPT_BY_THE_ENGINE: [&str; 8] = [
 impl Parser<'_, '_> {
     /// The clauses between a table's columns and its query, in any order.
     pub fn table_clauses(&mut self, table: &mut Create) -> Parsed<()> {
-        let (mut names_provider, opening) = (false, self.at);
+        let mut names_provider = false;
+        let opening = self.at;
         loop {
-            let (start, first) = (self.peek().span, self.at);
+            let start = self.peek().span;
+            let first = self.at;
             if self.key() == "using" && first > opening && table.like.is_none() {
                 let help = "put USING first, right after the columns";
                 return Err(Problem::syntax(start, "Spark takes USING only before a table's other clauses", help));
@@ -145,7 +147,9 @@ impl Parser<'_, '_> {
             storage.provider = provider_named(&name);
             (format_named(&name), false)
         } else if let Some(options) = self.after("options", Self::properties)? {
-            options.iter().for_each(|(key, value)| apply_property(storage, key, value));
+            for (key, value) in &options {
+                apply_property(storage, key, value);
+            }
             return Ok(Some(true));
         } else {
             return Ok(self.after("location", Self::text_literal)?.map(|_| true));
@@ -159,7 +163,9 @@ impl Parser<'_, '_> {
     pub fn row_format(&mut self, storage: &mut Storage) -> Parsed<()> {
         if self.after("serde", Self::text_literal)?.is_some() {
             let properties = self.after("with serdeproperties", Self::properties)?.unwrap_or_default();
-            properties.iter().for_each(|(key, value)| apply_property(storage, key, value));
+            for (key, value) in &properties {
+                apply_property(storage, key, value);
+            }
             return Ok(());
         }
         self.expect("delimited")?;

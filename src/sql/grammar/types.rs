@@ -7,7 +7,8 @@ use crate::sql::token::{Kind, Token};
 
 impl<'a> Parser<'a, '_> {
     pub fn data_type(&mut self) -> Parsed<Type> {
-        let (word, start) = (self.key(), self.peek().span);
+        let word = self.key();
+        let start = self.peek().span;
         if !self.at_type() {
             return Err(self.expected("a type such as STRING or BIGINT"));
         }
@@ -76,7 +77,8 @@ impl<'a> Parser<'a, '_> {
 
     /// `name [type] [options]`.
     pub fn column_definition(&mut self) -> Parsed<ColumnDefinition> {
-        let (span, name) = (self.peek().span, self.name()?);
+        let span = self.peek().span;
+        let name = self.name()?;
         let has_type = !matches!(self.key(), "," | ")" | "comment");
         let (ty, type_spelling) = if has_type { self.column_type()? } else { Default::default() };
         Ok(ColumnDefinition { name, span, ty, type_spelling, options: self.column_options()? })

@@ -13,7 +13,8 @@ use crate::sql::token::Kind;
 
 impl Parser<'_, '_> {
     fn schema_evolution(&mut self, since: Version) -> bool {
-        let (start, is_asked) = (self.peek().span, self.eat("with schema evolution"));
+        let start = self.peek().span;
+        let is_asked = self.eat("with schema evolution");
         if is_asked {
             self.needs_spark(since, "WITH SCHEMA EVOLUTION", start);
         }
@@ -121,7 +122,8 @@ impl Parser<'_, '_> {
         self.text_literal()?;
         let overwrite = self.eat("overwrite");
         self.expect("into table")?;
-        let (target, partition) = (self.table()?, self.partition_clause()?);
+        let target = self.table()?;
+        let partition = self.partition_clause()?;
         let start = self.peek().span;
         if self.after("inputformat", Self::text_literal)?.is_some() {
             self.only_in(Dialect::Hive, "INPUTFORMAT in LOAD DATA", start);
@@ -133,7 +135,9 @@ impl Parser<'_, '_> {
     fn change_target(&mut self) -> Parsed<(TableRef, Option<Name>)> {
         let target = self.table()?;
         let alias = if self.key() == "set" { None } else { self.alias()? };
-        self.session.plan.unaliased.extend(alias.is_none().then_some(target.span));
+        if alias.is_none() {
+            self.session.plan.unaliased.push(target.span);
+        }
         Ok((target, alias))
     }
 

@@ -85,7 +85,8 @@ impl Alteration {
                 let mut column = columns.remove(index);
                 column.name = change.new_name.unwrap_or(column.name);
                 if let Some((ty, spelling)) = &change.ty {
-                    (column.ty, column.type_spelling) = (ty.clone(), *spelling);
+                    column.ty = ty.clone();
+                    column.type_spelling = *spelling;
                 }
                 if let Some(comment) = &change.comment {
                     column.options.comment = Some(Arc::clone(comment));
