@@ -52,9 +52,13 @@ pub fn audit(timing: &Timing<'_>, night: &Night) -> Vec<Item> {
     let graph = timing.graph;
     let mut ends = Ends::default();
     for node in 0..graph.node_count() {
-        timing.recent(node).iter().for_each(|run| ends.entry(run.day).or_default().push((run.end, node)));
+        for run in timing.recent(node) {
+            ends.entry(run.day).or_default().push((run.end, node));
+        }
     }
-    ends.values_mut().for_each(|day| day.sort_unstable());
+    for day in ends.values_mut() {
+        day.sort_unstable();
+    }
     let of_node = |node: Node| {
         let checks: &[(&str, Check)] =
             if graph.source(node).is_some() { &[("often-late-source", often_late)] } else { &TASK_CHECKS };
@@ -84,7 +88,8 @@ fn last_nights<'a>(timing: &'a Timing<'_>, node: Node) -> Option<&'a [PastRun]> 
 }
 
 fn held_back(timing: &Timing<'_>, task: Node, _: &Night) -> Option<(Option<Node>, String, String)> {
-    let (time, runs) = (timing.graph.tasks[task].settings().not_before?, last_nights(timing, task)?);
+    let time = timing.graph.tasks[task].settings().not_before?;
+    let runs = last_nights(timing, task)?;
     let idle = median(runs.iter().map(|run| timing.instant(run.day, time) - timing.inputs_ready(task, run)))
         .filter(|idle| *idle >= NOTABLE)?;
     let evidence = format!(
@@ -134,7 +139,9 @@ fn starts_early(timing: &Timing<'_>, task: Node, night: &Night) -> Option<(Optio
 
 fn idle_dependency(timing: &Timing<'_>, task: Node, night: &Night) -> Option<(Option<Node>, String, String)> {
     let gate = night.gate[task].filter(|gate| !timing.usual[*gate].guess)?;
-    timing.graph.edge(gate, task)?.links.iter().all(|link| link.reason == Reason::DependsOn).then_some(())?;
+    if !timing.graph.edge(gate, task)?.links.iter().all(|link| link.reason == Reason::DependsOn) {
+        return None;
+    }
     let (target, gain) = timing.gain(night, Saving::Edge(gate, task)).deadline.filter(|(_, gain)| *gain >= 60)?;
     let name = timing.graph.name(gate);
     let evidence = format!(
@@ -157,7 +164,9 @@ fn follows_unlinked_job(
         last_nights(timing, task).filter(|runs| runs.len() >= MIN_NIGHTS_TO_CORRELATE && !night.arrives[task])?;
     let waits: Vec<i64> =
         runs.iter().map(|run| timing.could_start(task, run).map_or(0, |ready| run.start - ready)).collect();
-    (waits.iter().filter(|wait| **wait >= NOTABLE).count() * 5 >= runs.len()).then_some(())?;
+    if waits.iter().filter(|wait| **wait >= NOTABLE).count() * 5 < runs.len() {
+        return None;
+    }
     let unexplained = standardised(&waits.iter().map(|wait| *wait as f64).collect::<Vec<_>>())?;
 
     let fit = |other: Node| {
@@ -198,7 +207,8 @@ fn keeps_growing(timing: &Timing<'_>, task: Node, _: &Night) -> Option<(Option<N
     let runs = Some(timing.recent(task)).filter(|runs| runs.len() >= 12)?;
     let quarters: Vec<i64> =
         runs.chunks(runs.len().div_ceil(4)).filter_map(|runs| median(runs.iter().map(|run| run.duration))).collect();
-    let (first, last) = (*quarters.first()?, *quarters.last()?);
+    let first = *quarters.first()?;
+    let last = *quarters.last()?;
     let is_steady_rise = quarters.windows(2).all(|pair| pair[1] * 100 > pair[0] * 105)
         && last * 10 >= first * 13
         && last - first >= NOTABLE / 2;
@@ -215,7 +225,9 @@ fn timeout_too_short(timing: &Timing<'_>, task: Node, _: &Night) -> Option<(Opti
         let evidence = format!("{} of its last attempts failed at its timeout of {timeout}", usual.timed_out);
         return Some((None, evidence, format!("raise `timeout` to {} or more", Length(timeout.0 * 2))));
     }
-    (!usual.guess && timeout.0 < usual.duration).then_some(())?;
+    if usual.guess || timeout.0 >= usual.duration {
+        return None;
+    }
     let evidence = format!("its timeout of {timeout} is below its usual {}", Length(usual.duration));
     Some((None, evidence, format!("raise `timeout` to {} or more", Length(usual.duration * 2))))
 }
@@ -223,7 +235,8 @@ fn timeout_too_short(timing: &Timing<'_>, task: Node, _: &Night) -> Option<(Opti
 fn often_late(timing: &Timing<'_>, node: Node, _: &Night) -> Option<(Option<Node>, String, String)> {
     let source = timing.graph.source(node).filter(|source| !source.is_unreliable())?;
     let runs = Some(timing.recent(node)).filter(|runs| runs.len() >= MIN_NIGHTS)?;
-    let (promised, usual) = (source.settings().ready_by, median(runs.iter().map(PastRun::finish))?);
+    let promised = source.settings().ready_by;
+    let usual = median(runs.iter().map(PastRun::finish))?;
     let is_late = |run: &&PastRun| {
         promised.map_or(run.finish() > usual + 3600, |time| run.end > timing.instant(run.day, time) + NOTABLE)
     };

@@ -109,7 +109,8 @@ impl Timing<'_> {
 
     /// A night as the history has it. A task's retries count as part of its time.
     pub fn past_layout(&self, day: Date) -> Layout {
-        let (mut night, mut runs) = (self.usual_night(day), Vec::new());
+        let mut night = self.usual_night(day);
+        let mut runs = Vec::new();
         for node in 0..self.graph.node_count() {
             let run = self.past_run(node, day);
             night.due[node] = run.is_some() || self.graph.source(node).is_some() && self.past[node].is_empty();
@@ -120,7 +121,9 @@ impl Timing<'_> {
             } else {
                 night.wait[node] = run.start - self.inputs_ready(node, run).max(night.earliest[node]);
             }
-            runs.extend((node < self.graph.tasks.len()).then_some((node, run.start..run.end)));
+            if node < self.graph.tasks.len() {
+                runs.push((node, run.start..run.end));
+            }
         }
         self.work_forward(&mut night, None);
         Layout { night, runs }
@@ -150,9 +153,12 @@ impl Timing<'_> {
         let targets = self.deadlines(night).into_iter().map(|(task, _)| task).chain(last);
         let mut critical = BTreeSet::new();
         for target in targets {
-            std::iter::successors(Some(target), |node| night.gate[*node])
-                .take_while(|node| critical.insert(*node))
-                .for_each(drop);
+            let mut next = Some(target);
+            while let Some(node) = next
+                && critical.insert(node)
+            {
+                next = night.gate[node];
+            }
         }
         let mut critical: Vec<Node> = critical.into_iter().filter(|node| !night.arrives[*node]).collect();
         critical.sort_by_key(|task| std::cmp::Reverse(night.duration[*task]));

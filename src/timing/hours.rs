@@ -62,7 +62,8 @@ impl Hours {
         let success = |hour: &[(Period, Run)]| hour.iter().position(|(_, run)| run.state == State::Success);
         let mut hours = Self::default();
         for day in attempts.chunk_by(|a, b| a.0.run_day == b.0.run_day) {
-            let (each, run_day) = (day.chunk_by(|a, b| a.0 == b.0), day[0].0.run_day);
+            let each = day.chunk_by(|a, b| a.0 == b.0);
+            let run_day = day[0].0.run_day;
             hours.runs.extend(each.clone().map(|hour| Hour {
                 slot: calendar.slot(hour[0].0).as_second(),
                 end: success(hour).and_then(|index| hour[index].1.end),
@@ -132,8 +133,10 @@ impl Timing<'_> {
         let periods: Vec<Period> = periods.filter(|period| slot(*period) <= now).collect();
         let of_task = |(task, deadline, hours): (Node, Length, &Hours)| {
             let status = |period: &Period| {
-                let (slot, run) = (slot(*period), hours.at(slot(*period)));
-                let (due, end) = (slot + deadline.0, run.and_then(|run| run.end));
+                let slot = slot(*period);
+                let run = hours.at(slot);
+                let due = slot + deadline.0;
+                let end = run.and_then(|run| run.end);
                 let took = hours.recent().iter().filter_map(|hour| Some(hour.end? - hour.slot));
                 let longer: Vec<i64> =
                     if end.is_some() { Vec::new() } else { took.filter(|took| *took > now - slot).collect() };

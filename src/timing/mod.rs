@@ -96,7 +96,8 @@ impl<'a> Timing<'a> {
     }
 
     pub fn new(graph: &'a Graph, project: &'a Project, history: &History) -> Self {
-        let (mut runs, mut unmatched): (Vec<&[Run]>, _) = (vec![&[]; graph.node_count()], Vec::new());
+        let mut runs: Vec<&[Run]> = vec![&[]; graph.node_count()];
+        let mut unmatched = Vec::new();
         let mut known_as = vec![None; graph.node_count()];
         let mut names: Vec<_> = history.runs.keys().map(|name| (graph.task_node(name), name)).collect();
         // A node's own name goes last, to win over its path or its table.
@@ -104,7 +105,10 @@ impl<'a> Timing<'a> {
         for (task, name) in names {
             let by_other_name = || graph.tasks_named(name, project).first().copied();
             match task.or_else(|| graph.source_node(project.table(name))).or_else(by_other_name) {
-                Some(node) => (runs[node], known_as[node]) = (&history.runs[name], Some(*name)),
+                Some(node) => {
+                    runs[node] = &history.runs[name];
+                    known_as[node] = Some(*name);
+                }
                 None => unmatched.push(*name),
             }
         }
@@ -322,7 +326,8 @@ impl<'a> Timing<'a> {
     /// The kinds of day that differ in which tasks are due, each with the first such day after the history.
     pub fn kinds_of_day(&self) -> Vec<(&'static str, Date)> {
         let mut kinds = self.kinds_by_cadence();
-        let (calendar, first) = (&self.project.calendar, kinds.iter().map(|(_, day)| *day).min().unwrap_or_default());
+        let calendar = &self.project.calendar;
+        let first = kinds.iter().map(|(_, day)| *day).min().unwrap_or_default();
         for due in self.graph.tasks.iter().map(Task::due) {
             if kinds.iter().all(|(_, day)| !calendar.has_run_on(due, *day)) {
                 let kind = Name::from(format!("a day of `{}`", due.as_str()));

@@ -32,7 +32,8 @@ pub struct Latest {
 impl Timing<'_> {
     /// The day as it would go if everything took its usual time.
     pub fn usual_night(&self, day: Date) -> Night {
-        let (graph, origin) = (self.graph, self.origin(day));
+        let graph = self.graph;
+        let origin = self.origin(day);
         let nodes = || 0..graph.node_count();
         let earliest = |node: Node| {
             let set = graph.source(node).map_or_else(
@@ -95,7 +96,9 @@ impl Timing<'_> {
     /// For each node, the latest finish that keeps every target. The earliest demand wins.
     pub fn work_back(&self, night: &Night, targets: &[(Node, Instant)]) -> Vec<Option<Latest>> {
         let mut latest: Vec<Option<Latest>> = vec![None; night.due.len()];
-        targets.iter().for_each(|&(task, finish)| latest[task] = Some(Latest { finish, driven_by: task }));
+        for &(task, finish) in targets {
+            latest[task] = Some(Latest { finish, driven_by: task });
+        }
         for &task in self.graph.order.iter().rev().filter(|task| !night.arrives[**task]) {
             let Some(bound) = latest[task] else { continue };
             let demand = Latest { finish: bound.finish - night.duration[task] - night.wait[task], ..bound };

@@ -9,7 +9,8 @@ pub fn quantile(values: impl IntoIterator<Item = i64>, share: f64) -> Option<i64
     let mut values: Vec<i64> = values.into_iter().collect();
     values.sort_unstable();
     let rank = share * values.len().checked_sub(1)? as f64;
-    let (below, above) = (values[rank.floor() as usize], values[rank.ceil() as usize]);
+    let below = values[rank.floor() as usize];
+    let above = values[rank.ceil() as usize];
     Some(below + ((above - below) as f64 * rank.fract()).round() as i64)
 }
 
