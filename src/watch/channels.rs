@@ -55,9 +55,12 @@ impl Channels {
     }
 
     pub fn all_usable(&self) -> Result<()> {
-        self.0.iter().try_for_each(
-            |(_, _, sender)| if let Sender::Unusable(error) = sender { Err(error.clone()) } else { Ok(()) },
-        )
+        for (_, _, sender) in &self.0 {
+            if let Sender::Unusable(error) = sender {
+                return Err(error.clone());
+            }
+        }
+        Ok(())
     }
 
     /// Whether somebody besides the standard output hears of every task.
@@ -78,7 +81,8 @@ impl Channels {
     /// A channel that fails keeps its messages, in order, for the next scan. One that it keeps refusing is given up, or
     /// it would hold back all that come after it.
     pub fn deliver(&self, state: &mut State, file: &StateFile, world: &dyn World) -> Result<()> {
-        let (mut failures, mut lost) = (Vec::new(), 0);
+        let mut failures = Vec::new();
+        let mut lost = 0;
         for (name, _, sender) in &self.0 {
             while let Some(next) = state.outbox.iter().position(|(channel, _)| channel == name) {
                 match sender.send(&state.outbox[next].1, world) {

@@ -11,7 +11,8 @@ use crate::timing::Timing;
 use crate::timing::hours::HourStatus;
 
 pub fn queue_alerts(timing: &Timing<'_>, live: Option<&Live>, now: Instant, channels: &Channels, state: &mut State) {
-    let (graph, project) = (timing.graph, timing.project);
+    let graph = timing.graph;
+    let project = timing.project;
     // Each with its task's owner, and whether it is good news.
     let mut news: Vec<(Option<&str>, bool, String)> = Vec::new();
     for hours in timing.hours_at(now) {
@@ -25,15 +26,18 @@ pub fn queue_alerts(timing: &Timing<'_>, live: Option<&Live>, now: Instant, chan
             hours.iter().filter(is_open).filter(|hour| hour.due < now || has_failed(hour)).collect();
         // One late hour after another is the same trouble.
         let keeps_time = hours.iter().rfind(|hour| !is_open(hour)).is_some_and(|hour| hour.chance_late == 0.0);
-        let (id, owner) = (graph.name(task), graph.owner(task));
+        let id = graph.name(task);
+        let owner = graph.owner(task);
         let is_paused = live.is_some_and(|live| live.paused.contains_key(&Name::from(id)));
         match behind.first() {
             Some(_) if is_paused || state.is_muted(id, now) => {}
             Some(hour) if state.late_hours.insert(id.to_owned()) => {
-                let (run, due) = (project.calendar.label(hour.period), time_of_day(timing, hour.due));
-                let state = match has_failed(hour) {
-                    true => format!("has failed: fix the cause, and run {}", rerun_command(graph, task, &run, "")),
-                    false => "has not ended".to_owned(),
+                let run = project.calendar.label(hour.period);
+                let due = time_of_day(timing, hour.due);
+                let state = if has_failed(hour) {
+                    format!("has failed: fix the cause, and run {}", rerun_command(graph, task, &run, ""))
+                } else {
+                    "has not ended".to_owned()
                 };
                 news.push((owner, false, format!("- {id}, run of {run}, due {due}: {state}")));
             }
@@ -51,9 +55,10 @@ pub fn queue_alerts(timing: &Timing<'_>, live: Option<&Live>, now: Instant, chan
             let key = format!("{}/hourly", project.settings.name);
             let is_any_late =
                 state.late_hours.iter().any(|id| channel.hears(graph.node(id).and_then(|it| graph.owner(it))));
-            let message = match is_good && !is_any_late {
-                true => Message::resolving(key, subject, text),
-                false => Message::triggering(key, Severity::Warning, subject, text),
+            let message = if is_good && !is_any_late {
+                Message::resolving(key, subject, text)
+            } else {
+                Message::triggering(key, Severity::Warning, subject, text)
             };
             if !lines.is_empty() {
                 state.outbox.push((name.to_owned(), message));

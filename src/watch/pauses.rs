@@ -12,14 +12,16 @@ use crate::settings::Project;
 pub fn queue_alerts(project: &Project, live: &Live, now: Instant, channels: &Channels, state: &mut State) {
     let paused: BTreeSet<&String> = live.paused.values().collect();
     for dag in Dag::ALL {
-        let (id, name) = (dag.id(project), &project.settings.name);
+        let id = dag.id(project);
+        let name = &project.settings.name;
         let key = format!("{name}/paused/{id}");
         let message = if !paused.contains(&id) && state.paused_dags.remove(&id) {
             Message::resolving(key, format!("{name}: the DAG {id} is no longer paused"), String::new())
         } else if paused.contains(&id) && !state.is_muted(&id, now) && state.paused_dags.insert(id.clone()) {
-            let (severity, text) = match dag.is_core {
-                true => (Severity::Critical, "Neither its tasks nor those that wait for them will run, or be watched."),
-                false => (Severity::Warning, "Its deadlines are not watched meanwhile. Those of the core still are."),
+            let (severity, text) = if dag.is_core {
+                (Severity::Critical, "Neither its tasks nor those that wait for them will run, or be watched.")
+            } else {
+                (Severity::Warning, "Its deadlines are not watched meanwhile. Those of the core still are.")
             };
             Message::triggering(key, severity, format!("{name}: the DAG {id} is paused"), text.to_owned())
         } else {

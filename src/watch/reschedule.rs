@@ -24,7 +24,8 @@ pub fn restart_stalled(
         return Ok(());
     };
     for stalled in forecast.stalled(policy.after.0, |script| scripts.all[script].error().is_none()) {
-        let (id, condition) = (graph.name(stalled.task), if stalled.is_stuck { "stuck" } else { "failed" });
+        let id = graph.name(stalled.task);
+        let condition = if stalled.is_stuck { "stuck" } else { "failed" };
         let restarts = state.nights.entry(day).or_default().restarts.entry(id.to_owned()).or_default();
         // A cleared task looks failed until its next attempt starts.
         if restarts.given_up || now < restarts.last + policy.after.0 {
@@ -42,7 +43,8 @@ pub fn restart_stalled(
                 (format!("{id} stands {condition}, and needs a person"), reason)
             }
             None => {
-                (restarts.count, restarts.last) = (restarts.count + 1, now);
+                restarts.count += 1;
+                restarts.last = now;
                 let attempt = format!("attempt {} of {}", restarts.count, policy.attempts);
                 // Counted before the call, so that no crash lets it go past its bound.
                 file.save(state)?;

@@ -93,6 +93,9 @@ impl StateFile {
     }
 
     pub fn save(&self, state: &State) -> Result<()> {
-        self.0.iter().try_for_each(|(path, _)| write_atomically(path, crate::report::json(state).as_bytes()))
+        if let Some((path, _)) = &self.0 {
+            write_atomically(path, crate::report::json(state).as_bytes())?;
+        }
+        Ok(())
     }
 }
