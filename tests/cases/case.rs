@@ -47,10 +47,14 @@ impl Case {
         assert!(self.expect != Expect::default(), "the case expects nothing");
         for variant in self.variants.iter().map(String::as_str).chain(self.variants.is_empty().then_some("")) {
             let mut project = Project::new("");
-            self.files.iter().for_each(|(path, content)| project.write(path, content.replace("@@", variant)));
+            for (path, content) in &self.files {
+                project.write(path, content.replace("@@", variant));
+            }
             if !self.edits.is_empty() {
                 project = project.committed();
-                self.edits.iter().for_each(|(path, content)| project.write(path, content.replace("@@", variant)));
+                for (path, content) in &self.edits {
+                    project.write(path, content.replace("@@", variant));
+                }
             }
             let faults = self.expect.faults(&project);
             assert!(faults.is_empty(), "{variant}\n{}", faults.join("\n"));

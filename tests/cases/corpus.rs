@@ -25,9 +25,9 @@ fn differs(case: &Value, found: &Value, keys: &[&str]) -> bool {
 pub fn every_script_has_its_expected_reads_and_writes(shared: &Path) {
     let corpus = shared.join("corpus");
     let mut by_variables: BTreeMap<String, Vec<Value>> = BTreeMap::new();
-    json_lines(&corpus.join("expected.jsonl"))
-        .into_iter()
-        .for_each(|case| by_variables.entry(case["vars"].to_string()).or_default().push(case));
+    for case in json_lines(&corpus.join("expected.jsonl")) {
+        by_variables.entry(case["vars"].to_string()).or_default().push(case);
+    }
     let mut wrong = Vec::new();
     for cases in by_variables.values() {
         let mut command = Project::new("").command(BINARY);

@@ -65,7 +65,8 @@ fn shared_tests() -> Vec<Trial> {
     };
     let projects = SHARED_PROJECTS.iter().flat_map(|file| json_lines(&shared.join(file))).map(|mut case| {
         let fields = case.as_object_mut().unwrap();
-        let (name, _) = (fields.remove("name").unwrap(), fields.remove("kind"));
+        let name = fields.remove("name").unwrap();
+        let _ = fields.remove("kind");
         let case: Case = serde_json::from_value(case).unwrap();
         trial(format!("shared::projects::{}", harness::text(&name)), move || case.run())
     });

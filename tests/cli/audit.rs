@@ -23,7 +23,8 @@ fn audit(fault: &str) -> Vec<String> {
     let mut random = fastrand::Rng::with_seed(7);
     write_history(&project, 60, |night| {
         let feed = random.i64(45..60) + if fault == "often-late-source" && night % 5 == 0 { 90 } else { 0 };
-        let (a, other) = (feed + random.i64(25..35), random.i64(100..200));
+        let a = feed + random.i64(25..35);
+        let other = random.i64(100..200);
         let start = random.i64(0..3)
             + match fault {
                 "needless-not-before" => 240,

@@ -33,7 +33,8 @@ fn assert_same_answer(project: &Project, command: &str) {
 
 #[test]
 fn over_random_edits() {
-    let ((project, _), mut random) = (warm_project(), fastrand::Rng::with_seed(3));
+    let (project, _) = warm_project();
+    let mut random = fastrand::Rng::with_seed(3);
     let edits = [
         ("  segment STRING", "  tier STRING"),
         ("WHERE dt = '${ds}'", "WHERE dt = '${day}'"),
@@ -132,14 +133,17 @@ fn statement(random: &mut fastrand::Rng) -> String {
 /// Each edit changes what some other script's names stand for, while that script's text stays the same.
 #[test]
 fn over_random_declarations() {
-    let ((project, _), mut random) = (warm_project(), fastrand::Rng::with_seed(5));
+    let (project, _) = warm_project();
+    let mut random = fastrand::Rng::with_seed(5);
     let paths: Vec<String> =
         (0..14).map(|n| format!("{}/small{n}.sql", ["ddl", "daily"][usize::from(n > 4)])).collect();
     // Without a reader, `impact` might not know the table.
     project.write("daily/reader.sql", "INSERT OVERWRITE TABLE o.all SELECT 1 FROM d.t0");
     for round in 0..40 {
         if round % 4 == 0 {
-            paths.iter().for_each(|path| project.write(path, statement(&mut random)));
+            for path in &paths {
+                project.write(path, statement(&mut random));
+            }
             // So much is new that the cache is written anew, where other rounds add to it.
             project.write("sqldag.yml", format!("vars: {{round: {round}}}"));
             project.run("check");

@@ -109,10 +109,8 @@ fn dolphinscheduler_old_and_new() {
             "INSERT OVERWRITE TABLE {table} PARTITION (dt = '$[yyyyMMdd-1]') SELECT 1 FROM {from} WHERE dt = '${{day}}'"
         )
     };
-    let (globals, parameters) = (
-        r#"[{"prop": "day", "value": "${system.biz.date}"}]"#,
-        |table, from| serde_json::json!({"type": "HIVE", "sql": sql(table, from)}),
-    );
+    let globals = r#"[{"prop": "day", "value": "${system.biz.date}"}]"#;
+    let parameters = |table, from| serde_json::json!({"type": "HIVE", "sql": sql(table, from)});
     let old = serde_json::json!({"globalParams": globals, "tasks": [
         {"name": "a", "type": "SQL", "params": parameters("d.a", "s.x"), "preTasks": []},
         {"name": "off", "type": "SQL", "runFlag": "FORBIDDEN", "params": parameters("d.a", "s.x"), "preTasks": ["a"]},
@@ -183,15 +181,21 @@ fn a_rerun_of_the_wall_clock_is_refused() {
 /// Each block of shell in a page runs in turn, and each block of YAML that names a file is what that file then holds.
 pub fn follow(page: &str, project: &Project) {
     let page = std::fs::read_to_string(format!("{REPOSITORY}/docs/{page}")).unwrap();
-    let (mut ran, mut last) = (0, String::new());
+    let mut ran = 0;
+    let mut last = String::new();
     for (kind, block) in page.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n')) {
         match kind {
             "sh" => {
                 let done = project.shell(&block.replace("   # fails", " && exit 9 || test $? = 1 #"));
                 assert_eq!(done.code, 0, "{block}{}{}", done.out, done.err);
-                (ran, last) = (ran + 1, done.out + &done.err);
+                ran += 1;
+                last = done.out + &done.err;
             }
-            "text" => block.lines().for_each(|line| assert!(last.contains(line.trim()), "`{line}` is not in:\n{last}")),
+            "text" => {
+                for line in block.lines() {
+                    assert!(last.contains(line.trim()), "`{line}` is not in:\n{last}");
+                }
+            }
             "yaml" if block.starts_with("version") => assert_eq!(project.read("sqldag.yml"), block),
             _ => {}
         }

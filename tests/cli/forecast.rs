@@ -33,7 +33,8 @@ fn a_thin_history_is_called_thin() {
 #[test]
 fn nothing_after_now_is_seen() {
     const NOW: &str = "2026-06-20T03:30:00+08:00";
-    let (whole, cut) = (Project::sample(), Project::sample());
+    let whole = Project::sample();
+    let cut = Project::sample();
     let is_past = |time: &str| time.parse::<jiff::Timestamp>().unwrap() <= NOW.parse().unwrap();
     let as_it_stood = |row: &str| match row.split(',').collect::<Vec<_>>()[..] {
         [id, _, _, end, _] if id == "task" || is_past(end) => Some(format!("{row}\n")),

@@ -12,11 +12,13 @@ fn mutated_statements_never_crash() {
     let statements: Vec<Vec<&str>> =
         lines.map(|line| line.split_inclusive([' ', '(', ')', ',', '.']).collect()).collect();
     for round in 0..std::env::var("SQLDAG_FUZZ_ROUNDS").map_or(3, |rounds| rounds.parse().unwrap()) {
-        let (project, mut random) = (Project::new(""), fastrand::Rng::with_seed(round));
+        let project = Project::new("");
+        let mut random = fastrand::Rng::with_seed(round);
         for number in 0..1000 {
             let mut words = random.choice(&statements).unwrap().clone();
             for _ in 0..random.u8(1..4) {
-                let (other, at) = (random.choice(&statements).unwrap(), random.usize(..=words.len()));
+                let other = random.choice(&statements).unwrap();
+                let at = random.usize(..=words.len());
                 let from = random.usize(..other.len());
                 let taken = &other[from..random.usize(from..=other.len())];
                 let put = [taken, &[], &[random.choice(ODD_WORDS).unwrap()]][random.usize(..3)].to_vec();

@@ -106,7 +106,8 @@ fn the_environment_names_the_repository_and_its_settings() {
     let project = Project::new(TWO).committed();
     project.write(".settings", "[user]\nname = Releases\nemail = releases@example.com\n");
     project.shell("mkdir -p .home/kept && mv .git .home/kept/git").passes();
-    let (folder, settings) = (project.path(".home/kept/git"), project.path(".settings"));
+    let folder = project.path(".home/kept/git");
+    let settings = project.path(".settings");
     let environment = [("GIT_DIR", folder.to_str().unwrap()), ("GIT_CONFIG_GLOBAL", settings.to_str().unwrap())];
     project.run_with("diff --base main", &environment).passes().says("No change");
     project.run_with("release", &environment).passes();

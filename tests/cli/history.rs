@@ -101,7 +101,8 @@ fn an_import_changes_only_the_rows_that_it_adds_or_corrects() {
     project.shell("mkdir history && ln -s ../.store/runs.csv history && chmod 640 .store/runs.csv").passes();
     project.write("export.csv", format!("task,date,start,end,state\n{ROW}\n{}", ROW.replace("daily.a", "=1+1")));
     project.run("history import export.csv").passes().says("added 1").says("Corrected 1 run");
-    let (start, end) = ("2026-03-02T01:00:00+01:00", "2026-03-02T01:30:00+01:00");
+    let start = "2026-03-02T01:00:00+01:00";
+    let end = "2026-03-02T01:30:00+01:00";
     assert_eq!(
         project.read(".store/runs.csv"),
         format!(

@@ -16,11 +16,14 @@ INSERT OVERWRITE TABLE d.sum PARTITION (dt = '${ds}') SELECT x FROM d.a WHERE dt
 
 /// Five days in which each hour takes 20 minutes, less those that `state` fails.
 fn with_history(state: impl Fn(i32, i32) -> &'static str) -> Project {
-    let (project, mut rows) = (Project::new(HOURLY), vec!["task,date,start,end,state".to_owned()]);
+    let project = Project::new(HOURLY);
+    let mut rows = vec!["task,date,start,end,state".to_owned()];
     for day in 1..=5 {
         let at = |hour: i32| format!("2026-03-{day:02}T{hour:02}");
         rows.extend((0..24).map(|hour| format!("hourly.a,{0},{0}:10,{0}:30,{1}", at(hour), state(day, hour))));
-        rows.extend((day < 5).then(|| format!("daily.sum,2026-03-{day:02},{0}:30,{0}:45,success", at(0))));
+        if day < 5 {
+            rows.push(format!("daily.sum,2026-03-{day:02},{0}:30,{0}:45,success", at(0)));
+        }
     }
     project.write("history/runs.csv", rows.join("\n"));
     project
@@ -107,11 +110,13 @@ fn the_hourly_dags_go_with_the_last_hourly_task() {
 #[test]
 fn every_hour_that_a_filter_takes_lies_within_the_edge() {
     type Test = Box<dyn Fn(jiff::civil::DateTime, jiff::civil::DateTime) -> bool>;
-    let (mut random, hours) = (fastrand::Rng::with_seed(2), |hours: i64| jiff::SignedDuration::from_hours(hours));
+    let mut random = fastrand::Rng::with_seed(2);
+    let hours = |hours: i64| jiff::SignedDuration::from_hours(hours);
     let layout = [("dt", "%F"), ("hr", "%H"), ("pt", "%Y%m%d%H"), ("m", "%m"), ("d", "%d")];
     let backs = [1, 2, 3, 25];
     let mut atom = || -> (String, Test) {
-        let ((column, format), back) = (layout[random.usize(..5)], backs[random.usize(..4)]);
+        let (column, format) = layout[random.usize(..5)];
+        let back = backs[random.usize(..4)];
         type Compare = fn(&String, &String) -> bool;
         let signs: [(&str, Compare); 5] =
             [("=", String::eq), ("=", String::eq), ("<", String::lt), (">=", String::ge), ("<>", String::ne)];
@@ -144,7 +149,8 @@ fn every_hour_that_a_filter_takes_lies_within_the_edge() {
         let sql = atoms.iter().map(|(sql, _)| sql.as_str()).collect::<Vec<_>>().join(" AND ");
         project.write(&format!("r{index}.sql"), format!("INSERT INTO o.r{index} SELECT 1 FROM d.t WHERE {sql}"));
     }
-    let (graph, mut weakened) = (project.json("graph"), 0);
+    let graph = project.json("graph");
+    let mut weakened = 0;
     for (index, atoms) in filters.iter().enumerate() {
         let edge = items(&graph["edges"])
             .iter()

@@ -3,7 +3,8 @@ use crate::harness::Project;
 fn lineage(sql: &str) -> serde_json::Value {
     let project = Project::new("");
     project.write("daily/big.sql", sql);
-    let (checked, lineage) = (project.run("check"), project.json("lineage daily")["scripts"][0].take());
+    let checked = project.run("check");
+    let lineage = project.json("lineage daily")["scripts"][0].take();
     assert_eq!(checked.code, i32::from(!lineage["error"].is_null()), "{}", checked.err);
     lineage
 }
@@ -81,12 +82,20 @@ fn a_program_that_is_too_large_or_breaks_a_parser_is_an_error_at_its_file() {
 fn graphs_of_awkward_shapes_are_checked() {
     let project = Project::new("");
     let task = |name: String, from: String| {
-        project.write(&format!("daily/{name}.sql"), format!("INSERT OVERWRITE TABLE d.{name} SELECT a.* FROM {from}"))
+        project.write(&format!("daily/{name}.sql"), format!("INSERT OVERWRITE TABLE d.{name} SELECT a.* FROM {from}"));
     };
-    (1..=3000).for_each(|n| task(format!("chain{n}"), format!("d.chain{} a", n - 1)));
-    (0..1000).for_each(|n| task(format!("loop{n}"), format!("d.loop{} a", (n + 1) % 1000)));
-    (0..120).for_each(|n| task(format!("side{n}"), format!("d.top{} a", n / 2)));
-    (1..=60).for_each(|n| task(format!("top{n}"), format!("d.side{} a, d.side{} b", n * 2 - 2, n * 2 - 1)));
+    for n in 1..=3000 {
+        task(format!("chain{n}"), format!("d.chain{} a", n - 1));
+    }
+    for n in 0..1000 {
+        task(format!("loop{n}"), format!("d.loop{} a", (n + 1) % 1000));
+    }
+    for n in 0..120 {
+        task(format!("side{n}"), format!("d.top{} a", n / 2));
+    }
+    for n in 1..=60 {
+        task(format!("top{n}"), format!("d.side{} a, d.side{} b", n * 2 - 2, n * 2 - 1));
+    }
     let rules: Vec<String> =
         project.findings("check").iter().map(|finding| finding.split(' ').next().unwrap().into()).collect();
     assert_eq!(rules, ["max-depth", "cycle", "max-depth"]);

@@ -70,7 +70,8 @@ fn the_examples_of_edges_hold() {
 
 #[test]
 fn the_commands_of_the_readme_work() {
-    let (readme, project) = (page("README.md"), Project::new(""));
+    let readme = page("README.md");
+    let project = Project::new("");
     project.copy(&Path::new(REPOSITORY).join("sample_repo"), "sample_repo");
     let project = project.committed();
     let lines = blocks(&readme, "sh").flat_map(str::lines).map(|line| line.replace("cargo run --release --", "sqldag"));

@@ -16,7 +16,8 @@ fn bound(random: &mut fastrand::Rng, depth: u32) -> Bound {
             ("'${ds}'".into(), Box::new(|run| run - 1.day()))
         };
     }
-    let ((sql, inner), number) = (bound(random, depth - 1), random.i32(0..4));
+    let (sql, inner) = bound(random, depth - 1);
+    let number = random.i32(0..4);
     match random.u8(..6) {
         0 => (format!("date_sub({sql}, {number})"), Box::new(move |run| inner(run) - number.days())),
         1 => (format!("date_add({sql}, {})", number - 2), Box::new(move |run| inner(run) + (number - 2).days())),
@@ -37,7 +38,8 @@ fn filter(random: &mut fastrand::Rng, depth: u32) -> Filter {
         let (sign, test) = tests[random.usize(..6)];
         return (format!("dt {sign} {sql}"), Box::new(move |run, partition| test(&partition, &bound(run))));
     }
-    let ((left, first), (right, second)) = (filter(random, depth - 1), filter(random, 0));
+    let (left, first) = filter(random, depth - 1);
+    let (right, second) = filter(random, 0);
     match random.u8(..4) {
         0 => (format!("({left} OR {right})"), Box::new(move |run, day| first(run, day) || second(run, day))),
         1 => (format!("NOT ({left})"), Box::new(move |run, day| !first(run, day))),
@@ -50,10 +52,11 @@ fn every_partition_that_a_filter_takes_lies_within_the_edge() {
     let mut random = fastrand::Rng::with_seed(1);
     let project = Project::new("-- file: daily/w.sql\nINSERT OVERWRITE TABLE d.t PARTITION (dt = '${ds}') SELECT 1");
     let filters: Vec<Filter> = (0..150).map(|index| filter(&mut random, index % 3)).collect();
-    filters.iter().enumerate().for_each(|(index, (sql, _))| {
-        project.write(&format!("daily/r{index}.sql"), format!("INSERT INTO o.r{index} SELECT 1 FROM d.t WHERE {sql}"))
-    });
-    let (graph, mut weakened) = (project.json("graph"), 0);
+    for (index, (sql, _)) in filters.iter().enumerate() {
+        project.write(&format!("daily/r{index}.sql"), format!("INSERT INTO o.r{index} SELECT 1 FROM d.t WHERE {sql}"));
+    }
+    let graph = project.json("graph");
+    let mut weakened = 0;
     for (index, (sql, takes)) in filters.iter().enumerate() {
         let edge = items(&graph["edges"])
             .iter()

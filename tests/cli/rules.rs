@@ -8,7 +8,9 @@ fn each_bad_example_breaks_its_rule_alone_and_each_good_one_none() {
         for (example, expected) in [("bad", vec![text(&manual["id"])]), ("good", vec![])] {
             let project = Project::new("");
             let write = |files: &str| {
-                manual[files].as_object().unwrap().iter().for_each(|(path, content)| project.write(path, text(content)))
+                for (path, content) in manual[files].as_object().unwrap() {
+                    project.write(path, text(content));
+                }
             };
             let judges_a_change = !manual["before"].as_object().unwrap().is_empty();
             if judges_a_change {
