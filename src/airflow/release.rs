@@ -19,7 +19,7 @@ pub fn inputs<'a>(analysis: &'a Analysis, tracked: &Snapshot) -> BTreeSet<&'a st
         .filter(|path| snapshot.contains(path))
         .chain(project.script_paths())
         .chain(project.metastore_paths())
-        .chain(scripts.all.iter().flat_map(|script| &script.outside.files).map(|file| file.path.as_str()))
+        .chain(scripts.all.iter().flat_map(|script| &script.side_effects.files).map(|file| file.path.as_str()))
         .collect();
     let included = &project.settings.release.include;
     let named: BTreeSet<&str> =
@@ -54,7 +54,8 @@ pub fn needed_and_ignored(analysis: &Analysis) -> BTreeSet<&str> {
     let Analysis { project, scripts, graph } = analysis;
     let snapshot = &project.snapshot;
     let is_unread = |path: &&str| snapshot.ignored.contains(*path) && !snapshot.contains(path);
-    let opened = graph.tasks.iter().filter_map(|task| task.script(scripts)).flat_map(|script| &script.outside.ignored);
+    let opened =
+        graph.tasks.iter().filter_map(|task| task.script(scripts)).flat_map(|script| &script.side_effects.ignored);
     let included = snapshot
         .ignored
         .iter()
@@ -77,7 +78,7 @@ pub fn require_not_ignored(project: &Project, tracked: &Snapshot) -> Result<()> 
         .help("add it to git; `git check-ignore -v PATH` shows the rule that ignores it"))
 }
 
-/// Whether a file on the release branch is of a kind that each release replaces.
+/// Returns whether a file on the release branch is of a kind that each release replaces.
 pub fn is_replaced(project: &Project, path: &str, content: &dyn Fn() -> Vec<u8>) -> bool {
     project.is_script(path)
         || [SETTINGS_FILE, BASELINE_FILE].contains(&path)

@@ -29,7 +29,7 @@ fn of_task(Analysis { project, scripts, .. }: &Analysis, task: &Task) -> Vec<Str
     for name in secret_variables(&task.spec, &launch, script) {
         secrets.extend(task.spec.variables[&name.into()].text().map(str::to_owned));
     }
-    let used_as_secrets = script.iter().flat_map(|script| &script.outside.secrets);
+    let used_as_secrets = script.iter().flat_map(|script| &script.side_effects.secrets);
     let in_slots = script.map(|script| slots_in_sql(script.text()).variables(script.text())).unwrap_or_default();
     for (name, value) in &task.settings().env {
         let is_used_as_one = used_as_secrets.clone().any(|secret| secret == value) || in_slots.contains(&name.as_str());

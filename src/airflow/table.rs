@@ -195,8 +195,7 @@ fn task(analysis @ Analysis { project, graph, scripts }: &Analysis, node: Node, 
     let shown_command = settings.command.as_deref().map(masked_command);
     let environment = settings.env.iter().map(|(name, value)| format!("{}: {}", text(name), text(value)));
     // Airflow's pages show a script whole or not at all.
-    let hides_script =
-        script.is_some_and(|script| script.source.form.is_program() || holds_secret(script.typed_file()));
+    let hides_script = script.is_some_and(|script| script.source.form.is_program() || holds_secret(script.raw_file()));
     Call::new("Task", &valid_id(&task.id))
         .text("own_id", Some(task.id.as_str()).filter(|id| valid_id(id) != *id))
         .text("script", task.path())
@@ -219,7 +218,7 @@ fn task(analysis @ Analysis { project, graph, scripts }: &Analysis, node: Node, 
         .code("env", Some(format!("{{{}}}", join(environment, ", "))))
         .text("folder", settings.folder.as_deref())
         .code("fill", Some(texts(settings.fill.iter())))
-        .code("macros", script.map(|script| variables(script.outside.macros.iter())))
+        .code("macros", script.map(|script| variables(script.side_effects.macros.iter())))
         .code("is_template", script.filter(|script| script.source.form == Form::Jinja).map(|_| truth(true)))
         .text("encoding", task.file().and_then(|file| file.encoding).map(python_codec))
         .text("owner", settings.owner.as_deref())

@@ -45,15 +45,15 @@ def verify(folder: Path, expected: dict[str, Any]) -> dict[str, Any]:
     for path in folder.glob("*.py"):
         compile(path.read_bytes(), path.name, "exec")
     if importlib.util.find_spec("airflow") is None:
-        return {"airflow": None, "faults": []}
+        return {"airflow": None, "findings": []}
     version = importlib.import_module("airflow").__version__
     try:
         module = importlib.import_module("airflow.dag_processing.dagbag")
     except ImportError:
         module = importlib.import_module("airflow.models.dagbag")
     bag = module.DagBag(str(folder))
-    faults = [f"{Path(path).name} does not load: {error}" for path, error in bag.import_errors.items()]
-    return {"airflow": version, "faults": faults or list(compare(bag.dags.values(), expected))}
+    findings = [f"{Path(path).name} does not load: {error}" for path, error in bag.import_errors.items()]
+    return {"airflow": version, "findings": findings or list(compare(bag.dags.values(), expected))}
 
 
 if __name__ == "__main__":

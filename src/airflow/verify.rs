@@ -19,7 +19,7 @@ pub struct Expected {
 pub struct Verified {
     /// The version that loaded the files; `None` where they were only compiled.
     pub airflow: Option<String>,
-    pub faults: Vec<String>,
+    pub findings: Vec<String>,
 }
 
 pub fn expectations(Analysis { project, graph, .. }: &Analysis) -> Expected {

@@ -5,9 +5,9 @@ use std::ops::Index;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::{Fault, Schema};
+use super::{BindFinding, Schema};
 use crate::model::{Name, Span, TableName, Type};
-use crate::sql::Problem;
+use crate::sql::ParseFinding;
 use crate::sql::plan::{
     Comparison, CreateKind, JoinKind, Literal, Operation, OverwriteMode, SetOperator, Storage, TableRef,
 };
@@ -37,7 +37,7 @@ macro_rules! index_type {
     };
 }
 
-index_type!(RelId, nodes, Node);
+index_type!(RelId, nodes, RelNode);
 index_type!(ColumnId, columns, Column);
 index_type!(NamedId, named, Named);
 
@@ -45,16 +45,16 @@ index_type!(NamedId, named, Named);
 pub struct Bound {
     pub statements: Vec<Vec<Action>>,
     /// For each statement, as in the plan.
-    pub arms: Vec<u32>,
-    pub nodes: Vec<Node>,
+    pub branches: Vec<u32>,
+    pub nodes: Vec<RelNode>,
     pub columns: Vec<Column>,
     pub named: Vec<Named>,
     /// The columns that the script names. It fails without one, even where no result depends on it.
     pub mentions: Vec<ColumnId>,
     /// A program puts text into some statement that only its run can tell.
     pub has_unknown_code: bool,
-    pub faults: Vec<Fault>,
-    pub problems: Vec<Problem>,
+    pub findings: Vec<BindFinding>,
+    pub parse_findings: Vec<ParseFinding>,
     /// The columns that the script gives to the tables that it creates, or fills with no DDL.
     pub schemas: Vec<(TableName, Option<Schema>)>,
 }
@@ -89,7 +89,7 @@ pub struct Named {
     pub is_repeat: bool,
 }
 
-pub struct Node {
+pub struct RelNode {
     pub rel: Rel,
     /// Those in its expressions.
     pub subqueries: Vec<RelId>,
@@ -249,7 +249,7 @@ pub enum Definition {
         of: ColumnId,
         names: Rc<[Name]>,
     },
-    /// Most likely this column, or some of this open one, but no proof may rest on that.
+    /// Most likely this column, or some of this open one, but no proof may depend on that.
     Presumed(ColumnId),
     /// It may come from any of `values`, and may be affected by any of `conditions`.
     Guessed {
@@ -257,7 +257,7 @@ pub enum Definition {
         conditions: Rc<[ColumnId]>,
     },
     /// From no table.
-    Outside,
+    NoTable,
 }
 
 #[derive(Clone)]

@@ -313,7 +313,7 @@ impl Catalog {
         self.entries.get(&table)
     }
 
-    /// Whether another file than `path` has a say in a table's columns.
+    /// Returns whether another file than `path` has a say in a table's columns.
     pub fn is_defined_outside(&self, table: TableName, path: &str) -> bool {
         let created = self.history.definitions(table).iter().map(|definition| &definition.source);
         let altered = self.history.alterations(table).iter().map(|altered| &altered.source);
@@ -332,7 +332,7 @@ impl Catalog {
         self.entries.iter().filter_map(|(table, entry)| Some((*table, entry.schema.as_ref()?)))
     }
 
-    /// `None` for a table with no CREATE TABLE in the project.
+    /// Returns `None` for a table with no CREATE TABLE in the project.
     pub fn partitions(&self, table: TableName) -> Option<Vec<Name>> {
         Some(self.entry(table)?.layout.as_ref()?.partitions.iter().map(|(name, _)| *name).collect())
     }
@@ -367,7 +367,7 @@ fn missing_columns(table: TableName, export: &Schema, history: &History) -> Vec<
     differences(&exported, declared, &Renames::default()).iter().filter_map(Difference::alteration).collect()
 }
 
-/// What the DDL has done to a table since `earlier`. `None` where the table has to be made anew from its DDL.
+/// What the DDL has done to a table since `earlier`. Returns `None` where the table has to be made anew from its DDL.
 fn pending(table: TableName, earlier: &History, history: &History) -> Option<Vec<Alteration>> {
     let old = earlier.definitions(table).first().and_then(|definition| earlier.table_of(definition));
     if let Some(definition) = history.definitions(table).first()
@@ -450,7 +450,7 @@ impl Layout {
 }
 
 impl Schema {
-    /// `None` where the statement lists no columns, as when a file format supplies them.
+    /// Returns `None` where the statement lists no columns, as when a file format supplies them.
     pub(super) fn declared(table: &TableDefinition) -> Option<Self> {
         table.columns.first()?;
         let apart = table
@@ -470,7 +470,7 @@ impl Schema {
         })
     }
 
-    /// `None` where the alteration leaves the columns in doubt.
+    /// Returns `None` where the alteration leaves the columns in doubt.
     fn altered(self, alteration: &Alteration, layout: Option<&Layout>) -> Option<Self> {
         let format = layout.map_or(Format::Unknown, |layout| layout.storage.format);
         let trailing = layout.filter(|_| format != Format::Lakehouse).map_or(0, |layout| layout.partitions.len());

@@ -8,15 +8,15 @@ use super::relation::Relation;
 use super::statement::rows;
 use super::tables::qualified;
 use crate::model::Name;
-use crate::sql::Problem;
+use crate::sql::ParseFinding;
 use crate::sql::plan::{self, ColumnName, Effect, MatchedRows, TableRef};
 
 type Assignments = Vec<(Option<Name>, ColumnId)>;
 
 impl<'a> Binder<'a> {
-    /// The table that a write changes, which may stand behind a temporary view. `None` for files.
+    /// The table that a write changes, which may stand behind a temporary view. Returns `None` for files.
     pub(super) fn written_table(&mut self, target: &TableRef) -> Option<TableRef> {
-        let Some(view) = self.temporary_view(target.typed) else { return Some(target.clone()) };
+        let Some(view) = self.temporary_view(target.raw) else { return Some(target.clone()) };
         let mut rel = self.used(&view, target.span).rel;
         loop {
             rel = match &self.bound[rel].rel {
@@ -26,8 +26,8 @@ impl<'a> Binder<'a> {
                 Rel::Select(select) if let Some(from) = select.from => from,
                 _ => {
                     let message =
-                        format!("the view `{}` stands over no single table, so it cannot be written to", target.typed);
-                    self.bound.problems.push(Problem::syntax(target.span, message, "name the table itself"));
+                        format!("the view `{}` stands over no single table, so it cannot be written to", target.raw);
+                    self.bound.parse_findings.push(ParseFinding::syntax(target.span, message, "name the table itself"));
                     return None;
                 }
             };
@@ -47,8 +47,8 @@ impl<'a> Binder<'a> {
 
     pub(super) fn change(&mut self, change: &'a plan::Change) -> Action {
         let table = self.written_table(&change.target);
-        let mut changed = match self.temporary_view(change.target.typed) {
-            Some(view) => qualified(self.used(&view, change.target.span), Some(change.target.typed)),
+        let mut changed = match self.temporary_view(change.target.raw) {
+            Some(view) => qualified(self.used(&view, change.target.span), Some(change.target.raw)),
             None => self.scan(&change.target, false, |_| Vec::new()),
         };
         if change.alias.is_some() {
@@ -93,7 +93,7 @@ impl<'a> Binder<'a> {
         let mut assignments = Assignments::new();
         let table = self.whole_table(&change.target).name;
         let schema = self.schema(table).filter(|schema| {
-            schema.certain && !change.evolves && !self.state.names.views.contains_key(&change.target.typed)
+            schema.certain && !change.evolves && !self.state.names.views.contains_key(&change.target.raw)
         });
         for clause in &change.clauses {
             let in_sight = match (clause.rows, source) {

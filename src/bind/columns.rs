@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::bound::{Column, ColumnId, Definition, Expr, ExprKind, Rel, RelId};
 use super::relation::{Field, FieldName, Placing, Relation};
-use super::{Binder, Fault, FaultKind};
+use super::{BindFinding, BindFindingKind, Binder};
 use crate::model::{Dialect, Name, Span, TableName, Type, count, join};
 use crate::sql::plan::Operation;
 
@@ -164,7 +164,7 @@ impl Binder<'_> {
         let message =
             format!("the list ({}) names {}, and there are {width}", join(names, ", "), count(names.len(), "column"));
         let span = relation.columns().find_map(|field| field.item).unwrap_or_default();
-        self.report(Fault::new(FaultKind::UnionArity, span, message, "give one name for each column"));
+        self.report(BindFinding::new(BindFindingKind::UnionArity, span, message, "give one name for each column"));
         self.renamed(relation, names)
     }
 

@@ -1,7 +1,7 @@
 //! Letters in a pattern of dates that mean something else than their neighbours show was meant.
 
 use super::bound::Expr;
-use super::{Binder, Fault, FaultKind};
+use super::{BindFinding, BindFindingKind, Binder};
 use crate::model::join;
 
 /// Their second argument is a pattern.
@@ -71,7 +71,7 @@ impl Binder<'_> {
         if let Some(database) = foreign_spelling(&pattern) {
             let message = format!("'{pattern}' is spelt for {database}, and this engine reads other letters");
             let help = "write it with Java's letters, as in 'yyyy-MM-dd HH:mm:ss'";
-            return self.report(Fault::new(FaultKind::DatePattern, argument.span, message, help));
+            return self.report(BindFinding::new(BindFindingKind::DatePattern, argument.span, message, help));
         }
         let mut found = mistakes(&pattern);
         // A month that is read as a minute and printed as one comes out right.
@@ -81,14 +81,14 @@ impl Binder<'_> {
             && takes_minutes(&found)
             && reading.as_text().is_some_and(|text| takes_minutes(&mistakes(&text)))
         {
-            self.bound.faults.pop_if(|fault| fault.span == reading.span);
+            self.bound.findings.pop_if(|finding| finding.span == reading.span);
             found.clear();
         }
         if let Some(Mistake { field, meaning, .. }) = found.first() {
             let message = format!("in '{pattern}', `{field}` is {meaning}");
             let remedy = |it: &Mistake| format!("`{}` for `{}`", it.meant.repeat(it.field.len()), it.field);
             let help = format!("write {}", join(found.iter().map(remedy), ", "));
-            self.report(Fault::new(FaultKind::DatePattern, argument.span, message, help));
+            self.report(BindFinding::new(BindFindingKind::DatePattern, argument.span, message, help));
         }
     }
 }

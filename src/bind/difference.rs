@@ -51,7 +51,7 @@ impl Renames {
         }
     }
 
-    /// Whether a column of that name is this one, by any number of renames.
+    /// Returns whether a column of that name is this one, by any number of renames.
     fn was_called(&self, column: Name, earlier: Name) -> bool {
         let mut name = column;
         for (present, former) in self.stated.iter().rev() {
@@ -71,7 +71,7 @@ impl TableDefinition {
         self.columns.iter().chain(&self.partitions).any(|own| own.name == column)
     }
 
-    /// For a table that is made from a query. `None` where the type of some column is not known.
+    /// For a table that is made from a query. Returns `None` where the type of some column is not known.
     pub fn with_columns_of(&self, schema: &Schema) -> Option<Self> {
         let mut columns = Vec::new();
         for (name, ty) in schema.columns.iter() {
@@ -221,7 +221,7 @@ fn has_same_type(old: &ColumnDefinition, new: &ColumnDefinition) -> bool {
     !old.ty.differs_from(&new.ty)
 }
 
-/// Whether the old files can be read as the new type, in every format that can change a type at all.
+/// Returns whether the old files can be read as the new type, in every format that can change a type at all.
 pub fn is_widening(from: &Type, to: &Type) -> bool {
     match (from, to) {
         (Type::Float, Type::Double) => true,
@@ -234,7 +234,7 @@ pub fn is_widening(from: &Type, to: &Type) -> bool {
 }
 
 impl Difference<'_> {
-    /// `None` for one that is not about the columns.
+    /// Returns `None` for one that is not about the columns.
     pub fn alteration(&self) -> Option<Alteration> {
         let change = ColumnChange::default();
         Some(match *self {

@@ -2,10 +2,10 @@
 
 use super::bound::{Expr, ExprKind, Rel, RelId};
 use super::catalog::function_key;
-use super::functions::Kind;
+use super::functions::FunctionKind;
 use super::lookup::Scope;
 use super::relation::Relation;
-use super::{Binder, Fault, FaultKind, types};
+use super::{BindFinding, BindFindingKind, Binder, types};
 use crate::model::{Dialect, Name, Span, Type};
 use crate::sql::plan::{self, Literal, Operation, Window};
 
@@ -76,8 +76,8 @@ impl<'a> Binder<'a> {
             && columns.iter().filter(|column| !self.bound[**column].is_open).count() > 1
         {
             let message = format!("this subquery stands for one value, and gives {} columns", columns.len());
-            self.report(Fault::new(
-                FaultKind::TypeMismatch,
+            self.report(BindFinding::new(
+                BindFindingKind::TypeMismatch,
                 value.span,
                 message,
                 "select one column, or join the subquery",
@@ -87,8 +87,8 @@ impl<'a> Binder<'a> {
             && self.state.unbounded_subqueries.contains(&rel)
         {
             let message = "Spark 3 takes a subquery that depends on the outer row only if it aggregates";
-            self.report(Fault::new(
-                FaultKind::MisplacedAggregate,
+            self.report(BindFinding::new(
+                BindFindingKind::MisplacedAggregate,
                 value.span,
                 message,
                 "put its column in `max(…)`, or join the table",
@@ -163,7 +163,7 @@ impl<'a> Binder<'a> {
         scope: &Scope<'_, 'a>,
     ) -> Expr {
         let kind = self.built_in(name).map(|function| function.kind);
-        let is_aggregate = kind == Some(Kind::Aggregate);
+        let is_aggregate = kind == Some(FunctionKind::Aggregate);
         let notes = &mut self.state.notes;
         notes.sees_order |= kind.is_none()
             || name == "monotonically_increasing_id"

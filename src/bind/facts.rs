@@ -16,7 +16,7 @@ pub struct Facts {
     pub not_null: Vec<Name>,
 }
 
-/// Lints may rest on what is believed. A nightly check is left out only on what is proved.
+/// Lints may depend on what is believed. A nightly check is left out only on what is proved.
 #[derive(Clone, Debug, Default, PartialEq, Hash, Serialize, Deserialize)]
 pub struct TableFacts {
     pub believed: Facts,

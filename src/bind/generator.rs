@@ -3,11 +3,11 @@
 use std::rc::Rc;
 
 use super::bound::{Definition, Expr, ExprKind, Rel};
-use super::functions::Kind;
+use super::functions::FunctionKind;
 use super::lookup::Scope;
 use super::placement::Clause;
 use super::relation::{Field, Relation};
-use super::{Binder, Fault, FaultKind};
+use super::{BindFinding, BindFindingKind, Binder};
 use crate::model::{Dialect, Name, Type, count, join};
 use crate::sql::plan::{self, Generator, Literal, Operation};
 
@@ -23,10 +23,10 @@ impl<'a> Binder<'a> {
             for argument in call.operands() {
                 binder.check_placement(argument, Clause::of_rows("a table function"));
             }
-            if binder.kind_of(&call).is_some_and(|kind| kind != Kind::Generator) {
+            if binder.kind_of(&call).is_some_and(|kind| kind != FunctionKind::Generator) {
                 let message = format!("`{}` gives one value, and no rows", call.function().unwrap_or_default());
-                binder.report(Fault::new(
-                    FaultKind::MisplacedAggregate,
+                binder.report(BindFinding::new(
+                    BindFindingKind::MisplacedAggregate,
                     call.span,
                     message,
                     "put `explode(…)` around an array or a map",
@@ -56,7 +56,7 @@ impl<'a> Binder<'a> {
                 count(aliases.len(), "name")
             );
             let help = format!("give one name for each of {}", join(columns.iter().map(|(name, _)| name), ", "));
-            self.report(Fault::new(FaultKind::FunctionArguments, call.span, message, help));
+            self.report(BindFinding::new(BindFindingKind::FunctionArguments, call.span, message, help));
         }
         let mut columns = match known {
             Some(columns) => columns,
@@ -108,7 +108,12 @@ impl<'a> Binder<'a> {
     pub(super) fn values(&mut self, rows: &'a [Vec<plan::Expr>], outer: Option<&Scope<'_, 'a>>) -> Relation {
         if let Some(row) = rows.iter().find(|row| row.len() != rows[0].len() && self.dialect == Dialect::Spark) {
             let message = format!("this row has {}, and the first has {}", count(row.len(), "value"), rows[0].len());
-            self.report(Fault::new(FaultKind::UnionArity, row[0].span, message, "give each row the same columns"));
+            self.report(BindFinding::new(
+                BindFindingKind::UnionArity,
+                row[0].span,
+                message,
+                "give each row the same columns",
+            ));
         }
         self.node(|binder, rel| {
             let field = |position: usize| {

@@ -3,12 +3,12 @@
 use std::rc::Rc;
 
 use super::bound::{ColumnId, Definition, Expr, ExprKind, Rel, RelId, Select};
-use super::functions::Kind;
+use super::functions::FunctionKind;
 use super::lookup::VIRTUAL_COLUMNS;
 use super::placement::{Clause, bare_call};
 use super::relation::Relation;
 use super::shape::{Shapes, certainly_differ};
-use super::{Binder, Fault, FaultKind};
+use super::{BindFinding, BindFindingKind, Binder};
 use crate::model::{Dialect, HashSet, Span, Version};
 use crate::sql::plan::Operation;
 
@@ -40,7 +40,7 @@ impl Binder<'_> {
         let is_grouped = !select.group_by.is_empty()
             || select.subtotals
             || has_having && self.dialect == Dialect::Spark
-            || all.clone().any(|expr| self.holds_aggregate(expr, Some(Kind::Aggregate)));
+            || all.clone().any(|expr| self.holds_aggregate(expr, Some(FunctionKind::Aggregate)));
         let is_outer =
             |part: &Expr| part.as_column().is_some_and(|column| self.state.notes.outer_columns.contains(&column));
         let is_correlated = !self.state.notes.outer_columns.is_empty()
@@ -69,7 +69,7 @@ impl Binder<'_> {
         // Hive's `*` stands for the keys alone.
         let fields = output.columns().filter(|field| !field.is_open()).filter_map(|field| {
             let span = field.item?;
-            (self.dialect == Dialect::Spark || !self.typed(span).ends_with('*'))
+            (self.dialect == Dialect::Spark || !self.raw(span).ends_with('*'))
                 .then(|| self.reference(field.column, span))
         });
         if is_grouped {
@@ -83,15 +83,15 @@ impl Binder<'_> {
                 let name = self.column_name(column, span, output);
                 let help = format!("add it to GROUP BY, or put it in an aggregate such as `max({name})`");
                 let message = format!("`{name}` is neither in GROUP BY nor in an aggregate");
-                self.report(Fault::new(FaultKind::UngroupedColumn, span, message, help));
+                self.report(BindFinding::new(BindFindingKind::UngroupedColumn, span, message, help));
             }
         } else if select.distinct && !select.order_by.is_empty() && !output.is_open() && select.generators.is_empty() {
             let items: Vec<Expr> =
                 select.columns.iter().map(|column| self.reference(*column, Span::default())).collect();
             for (_, span) in self.ungrouped(select, rel, &items, select.order_by.iter()) {
                 let message = format!("{} is not selected, so it is gone after DISTINCT", self.quoted(span));
-                self.report(Fault::new(
-                    FaultKind::UngroupedColumn,
+                self.report(BindFinding::new(
+                    BindFindingKind::UngroupedColumn,
                     span,
                     message,
                     "select it too, or sort by a selected column",
@@ -103,9 +103,17 @@ impl Binder<'_> {
     pub(super) fn check_pivoted(&mut self, value: &Expr) {
         self.check_placement(value, Clause::of_groups("PIVOT"));
         let has_column = value.any(&|part| part.as_column().is_some());
-        if has_column && !self.holds_aggregate(value, Some(Kind::Aggregate)) && !self.holds_aggregate(value, None) {
+        if has_column
+            && !self.holds_aggregate(value, Some(FunctionKind::Aggregate))
+            && !self.holds_aggregate(value, None)
+        {
             let message = format!("PIVOT takes aggregates, and {} is none", self.quoted(value.span));
-            self.report(Fault::new(FaultKind::UngroupedColumn, value.span, message, "put it in `max(…)` or `sum(…)`"));
+            self.report(BindFinding::new(
+                BindFindingKind::UngroupedColumn,
+                value.span,
+                message,
+                "put it in `max(…)` or `sum(…)`",
+            ));
         }
     }
 
@@ -118,7 +126,7 @@ impl Binder<'_> {
     }
 
     /// With `None` for `kind`: a function that we do not know, and that may be an aggregate.
-    fn holds_aggregate(&self, expr: &Expr, kind: Option<Kind>) -> bool {
+    fn holds_aggregate(&self, expr: &Expr, kind: Option<FunctionKind>) -> bool {
         let holds = |operand: &Expr| self.holds_aggregate(operand, kind);
         match &expr.kind {
             ExprKind::Over { operands, .. } => {
@@ -128,11 +136,11 @@ impl Binder<'_> {
         }
     }
 
-    /// As typed, less any alias. One that a `*` stands for goes by its own name.
+    /// As written, less any alias. One that a `*` stands for goes by its own name.
     fn column_name(&self, column: ColumnId, span: Span, output: &Relation) -> String {
-        let typed = self.typed(span).split_whitespace().next().unwrap_or_default();
-        let by_star = output.columns().find(|field| field.column == column && typed.ends_with('*'));
-        by_star.and_then(|field| field.name.known()).map_or_else(|| typed.replace('`', ""), |name| name.to_string())
+        let raw = self.raw(span).split_whitespace().next().unwrap_or_default();
+        let by_star = output.columns().find(|field| field.column == column && raw.ends_with('*'));
+        by_star.and_then(|field| field.name.known()).map_or_else(|| raw.replace('`', ""), |name| name.to_string())
     }
 
     fn ungrouped<'e>(
@@ -183,7 +191,7 @@ impl Binder<'_> {
         groups.ungrouped
     }
 
-    /// All that these columns may stand for, and whether there is any choice. `None` where that may be anything.
+    /// All that these columns may stand for, and whether there is any choice. Returns `None` where that may be anything.
     fn candidates(&self, mut open: Vec<ColumnId>, rel: RelId) -> Option<(HashSet<ColumnId>, bool)> {
         let mut found = HashSet::default();
         let mut is_doubtful = false;
@@ -231,7 +239,7 @@ impl<'b> Groups<'b, '_> {
             }
             ExprKind::Apply(Operation::Filtered | Operation::WithinGroup, _) => return,
             ExprKind::Apply(Operation::Call { .. }, _)
-                if binder.kind_of(expr).is_none_or(|kind| kind == Kind::Aggregate) =>
+                if binder.kind_of(expr).is_none_or(|kind| kind == FunctionKind::Aggregate) =>
             {
                 return;
             }
@@ -248,7 +256,7 @@ impl<'b> Groups<'b, '_> {
         }
     }
 
-    /// Whether an expression around the column may be another spelling of a key that holds it.
+    /// Returns whether an expression around the column may be another spelling of a key that holds it.
     fn may_lie_in_a_key(&self, column: ColumnId, whole: &Expr) -> bool {
         let holds_it = |expr: &Expr| {
             expr.any(&|part| {
@@ -274,11 +282,11 @@ impl<'b> Groups<'b, '_> {
         let is_no_input = |column: &ColumnId| {
             binder.state.notes.outer_columns.contains(column)
                 || binder.item_of(*column, self.rel).is_some()
-                || matches!(binder.bound[*column].definition, Definition::Outside)
+                || matches!(binder.bound[*column].definition, Definition::NoTable)
                 || matches!(&binder.bound[*column].definition, Definition::Generated { call, .. } if self.generators.iter().any(|item| Rc::ptr_eq(item, call)))
                 || binder.state.names.variables.values().any(|variable| variable == column)
         };
-        let word = binder.typed(span).split(['.', ' ']).next().unwrap_or_default().to_lowercase();
+        let word = binder.raw(span).split(['.', ' ']).next().unwrap_or_default().to_lowercase();
         if candidates.iter().any(is_no_input) || VIRTUAL_COLUMNS.contains(&word.as_str()) {
             return;
         }

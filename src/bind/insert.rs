@@ -3,7 +3,7 @@
 use super::bound::{Action, Definition, Insert, PartitionValue, Target};
 use super::relation::{Field, FieldName, Placing, Relation, Visible};
 use super::statement::rows;
-use super::{Binder, Entry, Fault, FaultKind, Schema};
+use super::{BindFinding, BindFindingKind, Binder, Entry, Schema};
 use crate::model::{Dialect, HashMap, HashSet, Name, Span, TableName, Type, count, join};
 use crate::sql::plan::{self, ColumnName, Format, OverwriteMode};
 
@@ -30,7 +30,7 @@ impl<'a> Binder<'a> {
         if insert.overwrite {
             self.check_overwritten_input(&target, query.rel);
         }
-        let known_faults = self.bound.faults.len();
+        let known_findings = self.bound.findings.len();
         let is_counted = insert.by_name || query.width().is_some();
         let (mut relation, is_placed) = self.stored_columns(insert, query, &target, schema.as_ref());
         let listed = insert.columns.iter().chain(insert.partition.iter().map(|part| &part.column));
@@ -38,7 +38,7 @@ impl<'a> Binder<'a> {
         self.list_stores(target.table.name, &relation);
         // After a wrong count or order, the types are no news.
         if let Some(schema) =
-            schema.as_ref().filter(|_| is_placed && is_counted && self.bound.faults.len() == known_faults)
+            schema.as_ref().filter(|_| is_placed && is_counted && self.bound.findings.len() == known_findings)
         {
             self.check_stored_columns(&relation, &target, schema, insert.by_name);
         }
@@ -52,7 +52,7 @@ impl<'a> Binder<'a> {
             .partition
             .iter()
             .filter(is_static)
-            .map(|part| Field::named(part.column.name, self.add_column(Definition::Outside, Type::Unknown)))
+            .map(|part| Field::named(part.column.name, self.add_column(Definition::NoTable, Type::Unknown)))
             .collect();
         let at = relation.fields().len().saturating_sub(insert.partition.len() - fixed.len());
         relation.fields_mut().splice(at..at, fixed);
@@ -140,8 +140,8 @@ impl<'a> Binder<'a> {
         let table = target.table.name;
         let mut seen = HashSet::default();
         if let Some(twice) = insert.columns.iter().find(|column| !seen.insert(column.name)) {
-            self.report(Fault::new(
-                FaultKind::AmbiguousColumn,
+            self.report(BindFinding::new(
+                BindFindingKind::AmbiguousColumn,
                 twice.span,
                 format!("`{}` is listed twice", twice.name),
                 "name each column once",
@@ -156,9 +156,9 @@ impl<'a> Binder<'a> {
         for column in insert.partition.iter().map(|part| part.column).filter(|column| is_plain(column.name)) {
             let message = format!("`{}` is not a partition column of {table}", column.name);
             let help = "take it out of the PARTITION clause, and select it in its place";
-            self.report(Fault {
+            self.report(BindFinding {
                 tables: vec![self.defined_at(table)],
-                ..Fault::new(FaultKind::MissingColumn, column.span, message, help)
+                ..BindFinding::new(BindFindingKind::MissingColumn, column.span, message, help)
             });
         }
     }
@@ -200,7 +200,10 @@ impl<'a> Binder<'a> {
             if width > wanted.len() || !schema.is_some_and(|schema| schema.has_defaults) {
                 let message = format!("the query gives {}, and {table} takes {}", count(width, "column"), wanted.len());
                 let help = format!("select these, in this order: {}", join(wanted, ", "));
-                self.report(Fault { tables, ..Fault::new(FaultKind::InsertArity, span, message, help) });
+                self.report(BindFinding {
+                    tables,
+                    ..BindFinding::new(BindFindingKind::InsertArity, span, message, help)
+                });
             }
             return;
         }
@@ -208,14 +211,14 @@ impl<'a> Binder<'a> {
         if misplaced.len() > 1 && schema.is_none_or(|schema| schema.ordered) {
             let names = join(misplaced.iter().map(|(name, ..)| format!("`{name}`")), " and ");
             let help = "INSERT goes by position, not by name: put the select list in the table's order";
-            let fault = Fault::new(
-                FaultKind::InsertOrder,
+            let finding = BindFinding::new(
+                BindFindingKind::InsertOrder,
                 misplaced[0].1,
                 format!("{names} land in the wrong columns of {table}"),
                 help,
             );
             let labels = misplaced.iter().map(|(_, span, column)| (*span, format!("lands in `{column}`"))).collect();
-            self.report(Fault { tables, labels, ..fault });
+            self.report(BindFinding { tables, labels, ..finding });
         }
     }
 

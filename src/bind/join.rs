@@ -101,7 +101,7 @@ impl<'a> Binder<'a> {
                 return column;
             }
             let value = self.path(&[name], span, &Scope::new(side, None));
-            value.as_column().unwrap_or_else(|| self.add_column(Definition::Outside, Type::Unknown))
+            value.as_column().unwrap_or_else(|| self.add_column(Definition::NoTable, Type::Unknown))
         };
         names.into_iter().map(|(name, span)| (name, side(left, name, span), side(right, name, span))).collect()
     }
@@ -134,7 +134,7 @@ impl<'a> Binder<'a> {
     }
 }
 
-/// Whether the join's equalities cover a unique key of its right side.
+/// Returns whether the join's equalities cover a unique key of its right side.
 fn matches_one_row(right: &Relation, condition: Option<&Expr>) -> bool {
     let Some((keys, condition)) = right.unique_by.as_ref().zip(condition) else { return false };
     let is_equality = |part: &&Expr| matches!(part.kind, ExprKind::Apply(Operation::Compare(Comparison::Equal), _));

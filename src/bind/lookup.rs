@@ -123,7 +123,7 @@ impl<'a> Binder<'a> {
         path[length..].iter().fold(root, |value, field| self.apply(Operation::Field(*field), vec![value], span))
     }
 
-    /// The column that a path starts with, and how many words name it. `None` for one that the engine supplies.
+    /// The column that a path starts with, and how many words name it. Returns `None` for one that the engine supplies.
     pub(super) fn column(&mut self, path: &[Name], span: Span, scope: &Scope<'_, 'a>) -> Option<(ColumnId, usize)> {
         let mut scopes = scope.chain().map(|scope| (scope, scope.relation.qualifier_length(path))).enumerate();
         match scopes.find(|(_, (_, length))| *length > 0) {
@@ -235,7 +235,7 @@ impl<'a> Binder<'a> {
         }
     }
 
-    /// Whether an alias is computed from a column, which must then exist.
+    /// Returns whether an alias is computed from a column, which must then exist.
     fn is_made_of(&self, alias: ColumnId, column: ColumnId) -> bool {
         alias == column
             || matches!(&self.bound[alias].definition, Definition::Computed { expr, .. } if expr.any(&|part| part.as_column() == Some(column)))

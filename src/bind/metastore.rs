@@ -56,14 +56,14 @@ impl Metastore {
         self.tables.get(&table).map(StoredTable::schema)
     }
 
-    /// As DDL would define the table, but for its format. `None` where some type is not known.
+    /// As DDL would define the table, but for its format. Returns `None` where some type is not known.
     pub fn definition(&self, table: TableName) -> Option<TableDefinition> {
         let stored = self.tables.get(&table)?;
         let partitions = stored.partitions().into_iter().map(|(name, ty)| ColumnDefinition::plain(name, ty)).collect();
         TableDefinition { partitions, ..TableDefinition::default() }.with_columns_of(&stored.schema())
     }
 
-    /// Says whether the file is an export at all, since other CSV files may lie among the DDL.
+    /// Returns whether the file is an export at all, since other CSV files may lie among the DDL.
     pub fn add(&mut self, file: &Arc<SourceFile>, namespace: Namespace) -> Result<bool> {
         let with_catalog = Table::find(file, &[COLUMNS[0], COLUMNS[1], COLUMNS[2], COLUMNS[3], COLUMNS[4], CATALOG]);
         let has_catalog = with_catalog.is_some();

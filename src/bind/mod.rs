@@ -9,7 +9,7 @@ mod date_pattern;
 mod difference;
 mod expression;
 mod facts;
-mod fault;
+mod finding;
 mod functions;
 mod generator;
 mod grouping;
@@ -35,13 +35,13 @@ use std::rc::Rc;
 
 use crate::model::{Dialect, HashMap, HashSet, Name, Span, TableName};
 use crate::sql::plan::{Plan, SessionSettings};
-use crate::sql::{Problem, Unit};
-use bound::{Bound, ColumnId, Node, Rel, RelId};
+use crate::sql::{ParseFinding, Unit};
+use bound::{Bound, ColumnId, Rel, RelId, RelNode};
 pub use catalog::{Catalog, Declarer, Entry, Schema};
 pub use difference::{Difference, Renames, differences, is_widening};
 pub use facts::{Facts, TableFacts};
-pub use fault::{Fault, FaultKind};
-pub use functions::{Kind as FunctionKind, kind_of as function_kind, names as function_names};
+pub use finding::{BindFinding, BindFindingKind};
+pub use functions::{FunctionKind, kind_of as function_kind, names as function_names};
 pub use history::{Definition, History, Rank, Shape};
 pub use metastore::{Drift, Metastore};
 pub use outline::{Outline, TableDefinition};
@@ -152,7 +152,7 @@ impl Binder<'_> {
     /// Adds a relation. Its id is known before its parts are bound, as its columns refer to it.
     fn node<T>(&mut self, bind: impl FnOnce(&mut Self, RelId) -> (Rel, T)) -> T {
         let id = RelId::at(self.bound.nodes.len());
-        self.bound.nodes.push(Node {
+        self.bound.nodes.push(RelNode {
             rel: Rel::Files,
             subqueries: Vec::new(),
             end: id,
@@ -177,15 +177,15 @@ impl Binder<'_> {
         result
     }
 
-    /// Whether something of this height may be used here. If not, the script is refused.
+    /// Returns whether something of this height may be used here. If not, the script is refused.
     fn has_room(&mut self, height: usize, span: Span) -> bool {
         let fits = self.state.depth + height <= MAX_HEIGHT;
         if fits {
             self.state.height = self.state.height.max(self.state.depth + height);
-        } else if self.bound.problems.is_empty() {
+        } else if self.bound.parse_findings.is_empty() {
             let span = if self.state.is_quiet { Span::default() } else { span };
             let help = "store an intermediate result in a table";
-            self.bound.problems.push(Problem::syntax(
+            self.bound.parse_findings.push(ParseFinding::syntax(
                 span,
                 "too many CTEs or temporary views build on each other",
                 help,
@@ -195,13 +195,13 @@ impl Binder<'_> {
     }
 
     /// The script's own text. Another file's has no place here, and nothing is reported about it.
-    fn typed(&self, span: Span) -> &str {
+    fn raw(&self, span: Span) -> &str {
         self.unit.file.text.get(span.range()).unwrap_or_default()
     }
 
     /// For a message: in backticks, on one line, and short.
     fn quoted(&self, span: Span) -> String {
-        let words = self.typed(span).split_whitespace().flat_map(|word| word.chars().chain([' ']));
+        let words = self.raw(span).split_whitespace().flat_map(|word| word.chars().chain([' ']));
         let mut text: Vec<char> = words.filter(|character| *character != '`').take(MAX_QUOTED + 2).collect();
         text.pop();
         if text.len() > MAX_QUOTED {
@@ -210,9 +210,9 @@ impl Binder<'_> {
         format!("`{}`", String::from_iter(text))
     }
 
-    fn report(&mut self, fault: Fault) {
+    fn report(&mut self, finding: BindFinding) {
         if !self.state.is_quiet && !self.state.has_met_unknown_code {
-            self.bound.faults.push(fault);
+            self.bound.findings.push(finding);
         }
     }
 }

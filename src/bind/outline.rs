@@ -10,11 +10,11 @@ use crate::model::{HashSet, Name, Span, TableName};
 use crate::sql::plan::{
     Action, Alteration, ColumnDefinition, Create, CreateKind, DroppedDatabase, Plan, Property, Storage, TableRef,
 };
-use crate::sql::{FolderUse, Problem};
+use crate::sql::{FolderUse, ParseFinding};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Outline {
-    pub problems: Vec<Problem>,
+    pub parse_findings: Vec<ParseFinding>,
     /// The variables that the script takes from outside.
     pub variables: Vec<Name>,
     /// Stays the same when only comments, layout or the case of words change.
@@ -121,7 +121,7 @@ impl Outline {
         for (index, statement) in plan.statements.iter().enumerate() {
             let mut declare = |table: TableName, span: Span, declaration: Declaration| {
                 let fingerprint = statement.fingerprint;
-                let is_certain = statement.arm == 0;
+                let is_certain = statement.branch == 0;
                 declarations.push(Declared { table, span, statement: index, fingerprint, is_certain, declaration });
             };
             for action in &statement.actions {
@@ -148,7 +148,7 @@ impl Outline {
             }
         }
         Self {
-            problems: plan.problems.clone(),
+            parse_findings: plan.parse_findings.clone(),
             variables: plan.variables.clone(),
             fingerprint: plan.fingerprint,
             tables: plan.tables.clone(),
@@ -163,7 +163,7 @@ impl Outline {
         }
     }
 
-    /// The outline without the fingerprints of its queries, which no other script's result depends on. `None` if it
+    /// The outline without the fingerprints of its queries, which no other script's result depends on. Returns `None` if it
     /// defines a view or a function, since that is bound as a part of each script that uses it.
     pub fn as_others_see_it(&self) -> Option<Self> {
         let mut outline = Self { fingerprint: 0, ..self.clone() };
@@ -179,8 +179,8 @@ impl Outline {
     }
 
     /// The first problem that leaves the script's tables in doubt.
-    pub fn error(&self) -> Option<&Problem> {
-        self.problems.iter().find(|problem| problem.kind.hides_tables())
+    pub fn error(&self) -> Option<&ParseFinding> {
+        self.parse_findings.iter().find(|finding| finding.kind.hides_tables())
     }
 
     /// The tables whose rows it may add to or change.

@@ -1,8 +1,8 @@
 //! Where aggregates, windows and generators may stand.
 
 use super::bound::{Definition, Expr, ExprKind, RelId};
-use super::functions::Kind;
-use super::{Binder, Fault, FaultKind};
+use super::functions::FunctionKind;
+use super::{BindFinding, BindFindingKind, Binder};
 use crate::model::Dialect;
 use crate::sql::plan::Operation;
 
@@ -31,7 +31,7 @@ impl Clause {
 }
 
 impl Binder<'_> {
-    pub(super) fn kind_of(&self, expr: &Expr) -> Option<Kind> {
+    pub(super) fn kind_of(&self, expr: &Expr) -> Option<FunctionKind> {
         let ExprKind::Apply(Operation::Call { name, .. }, _) = expr.kind else { return None };
         Some(self.built_in(name)?.kind)
     }
@@ -41,7 +41,7 @@ impl Binder<'_> {
         if self.state.is_quiet || self.dialect != Dialect::Spark {
             return;
         }
-        if !matches!(expr.kind, ExprKind::Over { .. }) && self.kind_of(expr) != Some(Kind::Aggregate) {
+        if !matches!(expr.kind, ExprKind::Over { .. }) && self.kind_of(expr) != Some(FunctionKind::Aggregate) {
             for operand in expr.operands() {
                 self.check_lateral_aliases(operand, select);
             }
@@ -54,8 +54,8 @@ impl Binder<'_> {
                     "{} is an alias of this SELECT, which a window or an aggregate cannot use",
                     self.quoted(part.span)
                 );
-                return self.report(Fault::new(
-                    FaultKind::MisplacedAggregate,
+                return self.report(BindFinding::new(
+                    BindFindingKind::MisplacedAggregate,
                     part.span,
                     message,
                     "repeat its expression here, or select it in a subquery first",
@@ -78,11 +78,16 @@ impl Binder<'_> {
         }
         let name = expr.function().unwrap_or_default();
         let mut inner = clause;
-        let fault = match (&expr.kind, self.kind_of(expr)) {
+        let finding = match (&expr.kind, self.kind_of(expr)) {
             (ExprKind::Over { operands, partition_keys, .. }, _) => {
                 let call = bare_call(&operands[0]);
-                if let Some((message, help)) = self.window_fault(call, operands.len() > 1 + partition_keys, clause) {
-                    return self.report(Fault::new(FaultKind::MisplacedAggregate, expr.span, message, help));
+                if let Some((message, help)) = self.window_finding(call, operands.len() > 1 + partition_keys, clause) {
+                    return self.report(BindFinding::new(
+                        BindFindingKind::MisplacedAggregate,
+                        expr.span,
+                        message,
+                        help,
+                    ));
                 }
                 // Hive has a `lag` with no OVER, for use within a window function.
                 let arguments = if self.dialect == Dialect::Hive { &[] } else { call.operands() };
@@ -96,18 +101,18 @@ impl Binder<'_> {
                 return self.check_placement(&parts[1], Clause::of_rows("FILTER"));
             }
             // In a subquery, an aggregate of outer columns belongs to the query around it.
-            (_, Some(Kind::Aggregate)) if !clause.aggregates && !self.may_be_outer(expr) => {
+            (_, Some(FunctionKind::Aggregate)) if !clause.aggregates && !self.may_be_outer(expr) => {
                 let help = match clause.name {
                     "WHERE" => "move the condition to HAVING, or compute the aggregate in a subquery",
                     _ => "compute it in a subquery first",
                 };
                 Some((format!("the aggregate `{name}` cannot stand in {}", clause.name), help))
             }
-            (_, Some(Kind::Aggregate)) => {
+            (_, Some(FunctionKind::Aggregate)) => {
                 inner = Clause::of_rows("another aggregate");
                 None
             }
-            (_, Some(Kind::Scalar))
+            (_, Some(FunctionKind::Scalar))
                 if clause.name == "ON"
                     && self.dialect == Dialect::Spark
                     && matches!(name, "rand" | "randn" | "random" | "uuid") =>
@@ -117,18 +122,20 @@ impl Binder<'_> {
                     "compute the key in a subquery first",
                 ))
             }
-            (_, Some(Kind::Window)) => Some((
+            (_, Some(FunctionKind::Window)) => Some((
                 format!("`{name}` is a window function, and has no OVER"),
                 "add `OVER (PARTITION BY … ORDER BY …)`",
             )),
-            (_, Some(Kind::Generator)) => Some((
+            (_, Some(FunctionKind::Generator)) => Some((
                 format!("`{name}` yields rows, and cannot stand in {}", clause.name),
                 "move it to a `LATERAL VIEW`, and use its column here",
             )),
             _ => None,
         };
-        match fault {
-            Some((message, help)) => self.report(Fault::new(FaultKind::MisplacedAggregate, expr.span, message, help)),
+        match finding {
+            Some((message, help)) => {
+                self.report(BindFinding::new(BindFindingKind::MisplacedAggregate, expr.span, message, help))
+            }
             None => {
                 for operand in expr.operands() {
                     self.check_placement(operand, inner);
@@ -137,7 +144,7 @@ impl Binder<'_> {
         }
     }
 
-    fn window_fault(&self, call: &Expr, is_ordered: bool, clause: Clause) -> Option<(String, &'static str)> {
+    fn window_finding(&self, call: &Expr, is_ordered: bool, clause: Clause) -> Option<(String, &'static str)> {
         let name = call.function()?;
         let is_spark = self.dialect == Dialect::Spark;
         let is_distinct = matches!(call.kind, ExprKind::Apply(Operation::Call { is_distinct: true, .. }, _));
@@ -146,11 +153,11 @@ impl Binder<'_> {
                 format!("the window function `{name}` cannot stand in {}", clause.name),
                 "compute it in a subquery, and use its column here",
             ),
-            Some(Kind::Scalar | Kind::Generator) => (
+            Some(FunctionKind::Scalar | FunctionKind::Generator) => (
                 format!("`{name}` is neither an aggregate nor a window function, so it takes no OVER"),
                 "put OVER right after the aggregate",
             ),
-            Some(Kind::Window) if is_spark && !is_ordered => {
+            Some(FunctionKind::Window) if is_spark && !is_ordered => {
                 (format!("`{name}` needs an ordered window"), "add ORDER BY within the OVER")
             }
             Some(_) if is_spark && is_distinct => (

@@ -74,7 +74,7 @@ pub struct Store {
 }
 
 impl<'a> Binder<'a> {
-    /// `None` unless references are listed, and the text is the script's own.
+    /// Returns `None` unless references are listed, and the text is the script's own.
     fn listing(&mut self) -> Option<&mut References> {
         self.references.as_mut().filter(|_| !self.state.is_quiet)
     }

@@ -1,7 +1,7 @@
 //! INSERTs that are valid SQL, and that the engine refuses for the table's format or for its own settings.
 
 use super::bound::{PartitionValue, Rel, RelId, Target};
-use super::{Binder, Fault, FaultKind};
+use super::{BindFinding, BindFindingKind, Binder};
 use crate::model::{Dialect, HashSet, Span, TableName, Version};
 use crate::sql::plan::{Format, OverwriteMode};
 
@@ -27,9 +27,9 @@ impl Binder<'_> {
         let Some(read) = self.first_read(query, table) else { return };
         let message = format!("Spark refuses to overwrite {table} in a statement that reads it");
         let help = "store the result in a staging table first, and overwrite from that";
-        let fault = Fault::new(FaultKind::OverwrittenInput, target.table.span, message, help);
+        let finding = BindFinding::new(BindFindingKind::OverwrittenInput, target.table.span, message, help);
         let labels = vec![(read, "it is read here".into())];
-        self.report(Fault { labels, tables: vec![self.defined_at(table)], is_doubtful: !is_certain, ..fault });
+        self.report(BindFinding { labels, tables: vec![self.defined_at(table)], is_doubtful: !is_certain, ..finding });
     }
 
     /// The place of the first read of a table, or of the view that leads to it. Like Spark, it passes over subqueries
@@ -72,7 +72,7 @@ impl Binder<'_> {
                 format!("every partition of {} is dynamic here, which strict mode refuses", target.table.name);
             let help = "put `SET hive.exec.dynamic.partition.mode=nonstrict;` before it; if your cluster sets that for \
                 everybody, repeat it under `engine.options`";
-            self.report(Fault::new(FaultKind::StrictPartitions, target.table.span, message, help));
+            self.report(BindFinding::new(BindFindingKind::StrictPartitions, target.table.span, message, help));
         }
     }
 }

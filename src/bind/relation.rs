@@ -101,9 +101,8 @@ impl Field {
     pub fn is_under(&self, qualifier: &[Name]) -> bool {
         let Some((last, namespace)) = qualifier.split_last() else { return self.visible != Visible::WhenQualified };
         // A table may be named with more or fewer of its catalog and database than it was in FROM.
-        let is_in = |table: TableName| {
-            table.rsplit('.').skip(1).zip(namespace.iter().rev()).all(|(part, typed)| *typed == part)
-        };
+        let is_in =
+            |table: TableName| table.rsplit('.').skip(1).zip(namespace.iter().rev()).all(|(part, raw)| *raw == part);
         self.qualifier == Some(*last)
             && (namespace.is_empty() || namespace[0] == "global_temp" || self.table.is_some_and(is_in))
     }

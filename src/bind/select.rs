@@ -3,12 +3,12 @@
 use std::rc::Rc;
 
 use super::bound::{ColumnId, Definition, Expr, ExprKind, Rel, RelId, Select};
-use super::functions::Kind;
+use super::functions::FunctionKind;
 use super::lookup::Scope;
 use super::placement::Clause;
 use super::relation::{Field, FieldName, Placing, Relation, Visible};
 use super::tables::qualified;
-use super::{Binder, Fault, FaultKind};
+use super::{BindFinding, BindFindingKind, Binder};
 use crate::model::{Dialect, HashMap, HashSet, Name, Span, Type, Version, count};
 use crate::sql::plan::{self, Item, Literal, Operation, Pivot, Star};
 
@@ -127,7 +127,7 @@ impl<'a> Binder<'a> {
         {
             let message = "Hive takes no other item beside a function that yields rows";
             let help = "move it to a `LATERAL VIEW`";
-            self.report(Fault::new(FaultKind::MisplacedAggregate, call.span, message, help));
+            self.report(BindFinding::new(BindFindingKind::MisplacedAggregate, call.span, message, help));
         }
         let notes = &mut self.state.notes;
         bound.window_keys = std::mem::take(&mut notes.window_keys);
@@ -154,7 +154,7 @@ impl<'a> Binder<'a> {
     fn item(&mut self, item: &Item, expr: Expr, rel: RelId, select: &mut Select, fields: &mut Vec<Field>) {
         let kind = expr.function().map(|_| self.kind_of(&expr));
         let is_script = matches!(expr.kind, ExprKind::Apply(Operation::Script(_), _));
-        if is_script || kind == Some(Some(Kind::Generator)) || item.aliases.len() > 1 {
+        if is_script || kind == Some(Some(FunctionKind::Generator)) || item.aliases.len() > 1 {
             for operand in expr.operands() {
                 self.check_placement(operand, Clause::SELECT);
             }
@@ -191,8 +191,8 @@ impl<'a> Binder<'a> {
                 if let Some(width) = output.width().filter(|_| known.is_none() && self.dialect == Dialect::Spark) {
                     let message =
                         format!("there is no item {position}, as the select list has {}", count(width, "column"));
-                    self.report(Fault::new(
-                        FaultKind::MissingColumn,
+                    self.report(BindFinding::new(
+                        BindFindingKind::MissingColumn,
                         key.span,
                         message,
                         "correct the position, or name the column",
@@ -246,7 +246,7 @@ impl<'a> Binder<'a> {
         fields
     }
 
-    /// The fields whose whole names match a pattern in backquotes. `None` where that cannot be told.
+    /// The fields whose whole names match a pattern in backquotes. Returns `None` where that cannot be told.
     fn chosen_by(&mut self, pattern: &str, fields: &[Field]) -> Option<Vec<Field>> {
         let regex = fancy_regex::Regex::new(&format!("(?i)^(?:{pattern})$")).ok()?;
         let mut chosen = Vec::new();
@@ -325,7 +325,7 @@ impl<'a> Binder<'a> {
                     fields.push(Field { visible: Visible::WhenQualified, ..old });
                 }
                 None => fields
-                    .extend([Field { placing: Placing::Likely, ..replacement }, self.add_open(Definition::Outside)]),
+                    .extend([Field { placing: Placing::Likely, ..replacement }, self.add_open(Definition::NoTable)]),
             }
         }
         fields

@@ -3,7 +3,7 @@
 use super::bound::{Branch, ColumnId, Definition, Rel};
 use super::lookup::Scope;
 use super::relation::{Field, Placing, Relation, Visible};
-use super::{Binder, Fault, FaultKind};
+use super::{BindFinding, BindFindingKind, Binder};
 use crate::model::{Type, count};
 use crate::sql::plan::{self, SetOperator};
 
@@ -55,7 +55,7 @@ impl<'a> Binder<'a> {
         })
     }
 
-    /// Says whether the two certainly have as many columns.
+    /// Returns whether the two certainly have as many columns.
     fn check_widths(&mut self, first: &Relation, next: &Relation, branch: &plan::Branch) -> bool {
         let Some((wanted, width)) = first.width().zip(next.width()) else { return false };
         if width != wanted {
@@ -82,7 +82,7 @@ impl<'a> Binder<'a> {
                 name(if width < wanted { first } else { next })
             );
             let span = next.columns().next().and_then(|field| field.item).unwrap_or(branch.span);
-            self.report(Fault::new(FaultKind::UnionArity, span, message, help));
+            self.report(BindFinding::new(BindFindingKind::UnionArity, span, message, help));
         }
         width == wanted
     }

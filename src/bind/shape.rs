@@ -104,7 +104,7 @@ impl<'b, 'a> Shapes<'b, 'a> {
         let name = |name: Name| self.binder.built_in(name).map_or(name.as_str(), |function| function.name);
         match operation {
             Operation::Cast { .. } | Operation::Sorted { .. } => operands[0],
-            Operation::Call { name: typed, .. } => match name(*typed) {
+            Operation::Call { name: raw, .. } => match name(*raw) {
                 cast if operands.len() == 1 && CASTS.contains(&cast) => operands[0],
                 "nvl" => ordered("coalesce", &operands),
                 "isnull" => ordered(Operation::Is(None), &operands),
@@ -127,7 +127,7 @@ impl<'b, 'a> Shapes<'b, 'a> {
     }
 }
 
-/// Whether the engine certainly tells two expressions apart. It compares them after it has filled in default arguments
+/// Returns whether the engine certainly tells two expressions apart. It compares them after it has filled in default arguments
 /// and rewritten many functions and operators into others, which we do not follow. So we are sure only where the two
 /// are built alike and differ in a constant, or where one has a function that is never rewritten and the other has none.
 pub fn certainly_differ(a: &Expr, b: &Expr) -> bool {

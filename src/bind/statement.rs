@@ -19,7 +19,7 @@ impl<'a> Binder<'a> {
             statement.actions.iter().filter_map(|action| binder.action(action)).collect()
         });
         self.bound.statements.push(actions);
-        self.bound.arms.push(statement.arm);
+        self.bound.branches.push(statement.branch);
     }
 
     fn action(&mut self, action: &'a plan::Action) -> Option<Action> {
@@ -75,9 +75,9 @@ impl<'a> Binder<'a> {
             plan::Action::Function(function) => {
                 let name = &function.name;
                 let bind = |binder: &mut Self| binder.function_body(function).unwrap_or_else(|| binder.files());
-                let body = function.body.is_some().then(|| self.named_query(name.typed, name.span, bind));
+                let body = function.body.is_some().then(|| self.named_query(name.raw, name.span, bind));
                 if name.temporary {
-                    self.state.names.functions.insert(name.typed, body.clone());
+                    self.state.names.functions.insert(name.raw, body.clone());
                 }
                 let body = body.filter(|_| !name.temporary)?;
                 Action::Query { rows: rows(&self.used(&body, name.span)), is_shown: false }

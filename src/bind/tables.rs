@@ -155,7 +155,7 @@ impl<'a> Binder<'a> {
     pub(super) fn named(&mut self, named: &'a plan::Named, outer: Option<&Scope<'_, 'a>>) -> Relation {
         let table = &named.table;
         let is_meant = |slot: &CteSlot<'_>| {
-            slot.cte.name == table.typed && (slot.cte.may_recurse || !matches!(slot.state, CteState::Binding(..)))
+            slot.cte.name == table.raw && (slot.cte.may_recurse || !matches!(slot.state, CteState::Binding(..)))
         };
         let slot = self.state.names.ctes.iter().rposition(is_meant);
         let columns = match slot.map(|slot| (slot, &self.state.names.ctes[slot].state)) {
@@ -163,7 +163,7 @@ impl<'a> Binder<'a> {
             Some((slot, CteState::Binding(id, anchor))) => {
                 let recursion = self.recursion(*id, anchor.clone());
                 let recursion = self.renamed(recursion, &self.state.names.ctes[slot].cte.columns);
-                return qualified(recursion, Some(table.typed));
+                return qualified(recursion, Some(table.raw));
             }
             Some((slot, &CteState::Pending { clause_end })) => {
                 if !self.has_room(0, table.span) {
@@ -174,12 +174,12 @@ impl<'a> Binder<'a> {
                 self.state.names.ctes.extend(inner);
                 Some(columns)
             }
-            None => self.temporary_view(table.typed),
+            None => self.temporary_view(table.raw),
         };
         match columns {
             Some(columns) => {
                 self.list_named(table.span, columns.id);
-                qualified(self.used(&columns, table.span), table.typed.rsplit('.').next().map(Name::from))
+                qualified(self.used(&columns, table.span), table.raw.rsplit('.').next().map(Name::from))
             }
             None => self.scan(table, named.is_change_feed, |binder| binder.without_input(&named.arguments, outer)),
         }
@@ -210,7 +210,7 @@ impl<'a> Binder<'a> {
     fn recursion(&mut self, cte: NamedId, anchor: Option<Vec<Field>>) -> Relation {
         self.bound.named[cte.index()].is_recursive = true;
         self.node(|binder, rel| {
-            let mut fields = anchor.unwrap_or_else(|| vec![binder.add_open(Definition::Outside)]);
+            let mut fields = anchor.unwrap_or_else(|| vec![binder.add_open(Definition::NoTable)]);
             for (position, field) in fields.iter_mut().enumerate() {
                 *field = Field::new(field.name, binder.add_like(field.column, Definition::Recursive { cte, position }));
             }
@@ -219,7 +219,7 @@ impl<'a> Binder<'a> {
     }
 
     pub(super) fn files(&mut self) -> Relation {
-        self.node(|binder, rel| (Rel::Files, Relation::new(rel, vec![binder.add_open(Definition::Outside)])))
+        self.node(|binder, rel| (Rel::Files, Relation::new(rel, vec![binder.add_open(Definition::NoTable)])))
     }
 
     /// The table that a name stands for, which is another where it names a branch or metadata.
@@ -252,12 +252,12 @@ impl<'a> Binder<'a> {
 
     pub(super) fn scan(
         &mut self,
-        typed: &TableRef,
+        raw: &TableRef,
         is_change_feed: bool,
         arguments: impl FnOnce(&mut Self) -> Vec<Expr>,
     ) -> Relation {
-        let table = self.whole_table(typed);
-        let suffix = typed.suffix.as_ref().filter(|_| table.name != typed.name);
+        let table = self.whole_table(raw);
+        let suffix = raw.suffix.as_ref().filter(|_| table.name != raw.name);
         let is_plain = !is_change_feed && suffix.is_none_or(|suffix| suffix.is_version);
         let queries = (self.catalog)(table.name).filter(|_| !table.temporary).map_or(&[][..], |entry| &entry.queries);
         let bodies = self.open(table.name, queries, table.span);
@@ -271,13 +271,13 @@ impl<'a> Binder<'a> {
             .collect();
         self.node(|binder, rel| {
             let mut fields = if suffix.is_some_and(|suffix| suffix.is_metadata) {
-                vec![binder.add_open(Definition::Outside)]
+                vec![binder.add_open(Definition::NoTable)]
             } else if bodies.is_empty() {
                 binder.table_fields(rel, binder.schema(table.name), !is_plain)
             } else {
                 binder.view_fields(rel, bodies)
             };
-            let qualifier = Some(Name::from(typed.name.bare()));
+            let qualifier = Some(Name::from(raw.name.bare()));
             for field in &mut fields {
                 field.qualifier = qualifier;
                 field.table = Some(table.name);
@@ -298,7 +298,7 @@ impl<'a> Binder<'a> {
             fields.push(Field { placing, ..Field::named(*name, self.add_column(stored(Some(*name)), ty)) });
         }
         if has_more {
-            fields.push(self.add_open(Definition::Outside));
+            fields.push(self.add_open(Definition::NoTable));
         } else if !schema.certain {
             fields.push(Field { visible: Visible::AsLastResort, ..self.add_open(stored(None)) });
         }
@@ -374,7 +374,7 @@ impl<'a> Binder<'a> {
         let parameters = self.node(|binder, rel| {
             let mut field = |parameter: &plan::ColumnDefinition| Field {
                 qualifier,
-                ..Field::named(parameter.name, binder.add_column(Definition::Outside, parameter.ty.clone()))
+                ..Field::named(parameter.name, binder.add_column(Definition::NoTable, parameter.ty.clone()))
             };
             (Rel::Files, Relation::new(rel, function.parameters.iter().map(&mut field).collect()))
         });

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::bound::{ColumnId, Definition};
 use super::relation::{Field, FieldName, Placing, Relation, Visible};
-use super::{Binder, Fault, FaultKind};
+use super::{BindFinding, BindFindingKind, Binder};
 use crate::model::{HashSet, Name, Span, TableName, join, nearest};
 
 const MAX_LISTED: usize = 12;
@@ -39,7 +39,7 @@ impl Binder<'_> {
                 1..=MAX_LISTED => format!("the columns here are {}", join(known, ", ")),
                 _ => "correct the name, or select it in the inner query".into(),
             });
-        self.report(Fault::new(FaultKind::MissingColumn, span, message, help));
+        self.report(BindFinding::new(BindFindingKind::MissingColumn, span, message, help));
     }
 
     pub(super) fn report_missing(
@@ -58,7 +58,7 @@ impl Binder<'_> {
             .or_else(|| nearest(&name, known.map(|name| name.as_str())).map(|near| format!("did you mean `{near}`?")));
         let help = help.unwrap_or_else(|| "correct the name, or add the column to the table's definition".into());
         let tables = tables.iter().map(|table| self.defined_at(*table)).collect();
-        self.report(Fault { tables, ..Fault::new(FaultKind::MissingColumn, span, message, help) });
+        self.report(BindFinding { tables, ..BindFinding::new(BindFindingKind::MissingColumn, span, message, help) });
     }
 
     pub(super) fn report_ambiguous(&mut self, relation: &Relation, qualifier: &[Name], name: Name, span: Span) {
@@ -85,7 +85,7 @@ impl Binder<'_> {
         };
         let message = format!("`{name}` could be any of {} columns", fields.len());
         let tables = self.tables_behind(fields.iter().map(|field| field.column));
-        self.report(Fault { tables, ..Fault::new(FaultKind::AmbiguousColumn, span, message, help) });
+        self.report(BindFinding { tables, ..BindFinding::new(BindFindingKind::AmbiguousColumn, span, message, help) });
     }
 
     /// A column that an inner query selects twice is still one column to Spark.
@@ -111,16 +111,16 @@ impl Binder<'_> {
         {
             let message = format!("two columns would be called `{name}`");
             let help = "leave one out, or give it an alias";
-            self.report(Fault::new(FaultKind::AmbiguousColumn, item.unwrap_or(span), message, help));
+            self.report(BindFinding::new(BindFindingKind::AmbiguousColumn, item.unwrap_or(span), message, help));
         }
     }
 }
 
 /// For `x.id`, where `x` is neither an input nor a struct.
 pub fn hint_for_qualifier(path: &[Name], fields: &[Field]) -> Option<String> {
-    let [typed, name, ..] = path else { return None };
+    let [raw, name, ..] = path else { return None };
     let owners = fields.iter().filter(|field| field.name == FieldName::Known(*name));
     let owners: BTreeSet<String> = owners.filter_map(|field| Some(format!("`{}.{name}`", field.qualifier?))).collect();
     (!owners.is_empty())
-        .then(|| format!("no table or alias here is called `{typed}`; did you mean {}?", join(owners, " or ")))
+        .then(|| format!("no table or alias here is called `{raw}`; did you mean {}?", join(owners, " or ")))
 }

@@ -72,12 +72,12 @@ impl Cache {
         postcard::from_bytes(&stored.bytes[range.clone()]).ok()
     }
 
-    /// Whether it may hold anything.
+    /// Returns whether it may hold anything.
     pub fn is_in_use(&self) -> bool {
         self.home.is_some()
     }
 
-    /// Whether what is put into it is kept.
+    /// Returns whether what is put into it is kept.
     pub fn is_kept(&self) -> bool {
         self.home.is_some() && !self.is_closed
     }

@@ -68,26 +68,25 @@ impl Check {
         self.rules.is_empty() || self.rules.iter().any(|wanted| wanted == rule)
     }
 
-    /// Says whether there was anything to mend.
-    fn mend(&self, session: &Session) -> Result<bool> {
+    /// Returns whether there was anything to fix.
+    fn fix(&self, session: &Session) -> Result<bool> {
         let analysis = session.work_tree()?;
-        let mends = rules::fix::mends(
+        let fixes = rules::fix::fixes(
             analysis,
             &Timing::new(&analysis.graph, &analysis.project, &Default::default()),
             |rule| self.wants(rule),
         );
-        let places = count(mends.iter().map(|mend| mend.edits.len()).sum(), "place");
-        let files = count(mends.len(), "file");
+        let places = count(fixes.iter().map(|fix| fix.edits.len()).sum(), "place");
+        let files = count(fixes.len(), "file");
         if self.diff {
-            print(mends.iter().map(findings::mend).collect::<String>())?;
+            print(fixes.iter().map(findings::fix).collect::<String>())?;
             note(format!("`sqldag check --fix` would fix {places} in {files}."));
-        } else if !mends.is_empty() {
-            let saved =
-                |mend: &rules::fix::Mend| Ok((session.root.join(&mend.file.path), mend.bytes(&analysis.project)?));
-            write_together(&mends.iter().map(saved).collect::<Result<Vec<_>>>()?)?;
+        } else if !fixes.is_empty() {
+            let saved = |fix: &rules::fix::Fix| Ok((session.root.join(&fix.file.path), fix.bytes(&analysis.project)?));
+            write_together(&fixes.iter().map(saved).collect::<Result<Vec<_>>>()?)?;
             note(format!("Fixed {places} in {files}."));
         }
-        Ok(!mends.is_empty())
+        Ok(!fixes.is_empty())
     }
 
     pub fn run(self, session: &Session) -> Result<Outcome> {
@@ -95,11 +94,11 @@ impl Check {
             rules::find(rule)?;
         }
         if self.diff {
-            return self.mend(session).map(Outcome::failed_if);
+            return self.fix(session).map(Outcome::failed_if);
         }
         // A script's wall clock shows only once its punctuation lets it be read.
-        if self.fix && self.mend(session)? {
-            self.mend(session)?;
+        if self.fix && self.fix(session)? {
+            self.fix(session)?;
         }
         if self.write_baseline {
             let analysis = session.work_tree()?;

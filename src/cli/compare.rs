@@ -56,9 +56,9 @@ impl Compare {
         if !comparison.has_any_table() {
             note("No table was found in any job, so nothing was compared.");
         }
-        let has_fault = comparison.gaps.iter().any(|gap| comparison.is_fault(gap))
+        let has_error = comparison.gaps.iter().any(|gap| comparison.is_error(gap))
             || comparison.wrong_days.iter().any(|wrong| wrong.is_too_early());
-        Ok(Outcome::failed_if(has_fault || !comparison.has_any_table()))
+        Ok(Outcome::failed_if(has_error || !comparison.has_any_table()))
     }
 }
 
@@ -72,11 +72,8 @@ pub fn snapshot_with(root: &Path, files: &[PathBuf]) -> Result<Snapshot> {
 pub fn located(paths: &[PathBuf], session: &Session) -> Result<Vec<PathBuf>> {
     paths
         .iter()
-        .map(|typed| {
-            session
-                .path(typed)
-                .canonicalize()
-                .map_err(|error| Error::cannot(format!("read {}", typed.display()), error))
+        .map(|raw| {
+            session.path(raw).canonicalize().map_err(|error| Error::cannot(format!("read {}", raw.display()), error))
         })
         .collect()
 }

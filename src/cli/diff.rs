@@ -74,7 +74,7 @@ pub fn against<'a>(
     Ok((diff, commit))
 }
 
-/// A base that is broken must not keep its mend from being judged.
+/// A base that is broken must not keep its fix from being judged.
 pub fn analyse_base<'a>(files: Snapshot, git: &Git, today: &Snapshot, session: &'a Session) -> Result<&'a Analysis> {
     session.analyse(files.clone()).or_else(|error| {
         git.all_read()?;

@@ -68,12 +68,12 @@ impl Forecast {
 }
 
 /// The value of `--now`: a date with a time, or a time of today's run. By default, the clock's.
-pub fn moment(typed: Option<&str>, calendar: &Calendar) -> Result<Instant> {
-    let Some(typed) = typed else { return Ok(Timestamp::now().as_second()) };
+pub fn moment(raw: Option<&str>, calendar: &Calendar) -> Result<Instant> {
+    let Some(raw) = raw else { return Ok(Timestamp::now().as_second()) };
     let of_today =
-        typed.parse::<ClockTime>().map(|time| calendar.instant(calendar.run_day(Timestamp::now()), time).as_second());
+        raw.parse::<ClockTime>().map(|time| calendar.instant(calendar.run_day(Timestamp::now()), time).as_second());
     of_today
-        .or_else(|_| history::instants(typed, &calendar.zone, &history::DayOrder::of(typed)).map(|(first, _)| first))
+        .or_else(|_| history::instants(raw, &calendar.zone, &history::DayOrder::of(raw)).map(|(first, _)| first))
         .map_err(|cause| Error::new(cause).help("give `--now` a time such as 2026-03-02T02:00"))
 }
 

@@ -59,8 +59,8 @@ impl Generate {
                 self.python.clone()
             };
             let verified = super::verify::verify(analysis, &files, &python)?;
-            failed = !verified.faults.is_empty();
-            lines.extend(verified.faults.iter().map(|fault| format!("Verification failed: {fault}")));
+            failed = !verified.findings.is_empty();
+            lines.extend(verified.findings.iter().map(|finding| format!("Verification failed: {finding}")));
             if !failed {
                 lines.push(match verified.airflow {
                     Some(version) => format!(

@@ -78,8 +78,8 @@ impl Init {
     /// It also writes the scripts that stood inside a schedule.
     fn write_settings(&self, session: &Session) -> Result<Proposed> {
         let is_zone = |name: &&String| jiff::tz::TimeZone::get(name).is_ok();
-        if let Some(typed) = self.timezone.as_ref().filter(|name| !is_zone(name)) {
-            return Err(Error::new(format!("`{typed}` is not a time zone")).help("name one such as Asia/Shanghai"));
+        if let Some(raw) = self.timezone.as_ref().filter(|name| !is_zone(name)) {
+            return Err(Error::new(format!("`{raw}` is not a time zone")).help("name one such as Asia/Shanghai"));
         }
         let from = compare::located(&self.from, session)?;
         let files = compare::snapshot_with(&session.root, &from)?;
@@ -123,7 +123,7 @@ impl Init {
     }
 }
 
-/// Says whether the file was free to be written.
+/// Returns whether the file was free to be written.
 fn write_new(path: &Path, content: &str) -> Result<bool> {
     let is_free = path.symlink_metadata().is_err();
     if is_free {

@@ -43,8 +43,8 @@ fn parse_dialect(name: &str) -> Result<Dialect, String> {
     serde_json::from_value(name.to_lowercase().into()).map_err(|_| "give spark or hive".into())
 }
 
-fn parse_variable(typed: &str) -> Result<(Name, Variable), String> {
-    let (name, value) = typed.split_once('=').ok_or("give it as name=value")?;
+fn parse_variable(raw: &str) -> Result<(Name, Variable), String> {
+    let (name, value) = raw.split_once('=').ok_or("give it as name=value")?;
     Ok((
         Name::from(name.trim_start_matches("hivevar:").trim_start_matches("hiveconf:")),
         Variable::Text(value.to_owned()),
@@ -73,8 +73,8 @@ impl Lineage {
         }
         project.settings.dialect = self.dialect.unwrap_or(project.settings.dialect);
         let overrides: Variables = self.variables.iter().cloned().collect();
-        let project_path = |(typed, file): &(String, PathBuf)| {
-            root.as_ref().and_then(|root| file.strip_prefix(root).ok()).map_or(typed.clone(), slashed)
+        let project_path = |(raw, file): &(String, PathBuf)| {
+            root.as_ref().and_then(|root| file.strip_prefix(root).ok()).map_or(raw.clone(), slashed)
         };
         let is_ours = |file: &(String, PathBuf)| project.is_generated(&project_path(file));
         let files: Vec<(String, PathBuf)> = files.into_iter().filter(|file| !is_ours(file)).collect();
@@ -111,7 +111,7 @@ impl Lineage {
         let shown: Vec<(&str, &Script)> = files
             .iter()
             .zip(&wanted)
-            .flat_map(|((typed, _), path)| by_path[path.as_str()].iter().map(|script| (typed.as_str(), *script)))
+            .flat_map(|((raw, _), path)| by_path[path.as_str()].iter().map(|script| (raw.as_str(), *script)))
             .collect();
         let lineages: Vec<ScriptLineage<'_>> = shown
             .par_iter()
@@ -131,13 +131,13 @@ impl Lineage {
     /// Each file as the user would name it, and where it is.
     fn files(&self, session: &Session) -> Result<Vec<(String, PathBuf)>> {
         let mut files = Vec::new();
-        for typed in &self.paths {
-            let unreadable = |error| Error::cannot(format!("read {}", typed.display()), error);
-            let path = session.path(typed);
+        for raw in &self.paths {
+            let unreadable = |error| Error::cannot(format!("read {}", raw.display()), error);
+            let path = session.path(raw);
             let known = files.len();
             if path.metadata().map_err(unreadable)?.is_dir() {
                 let folder = path.canonicalize().map_err(unreadable)?;
-                let name = |below: &str| slashed(&typed.join(below)).trim_start_matches("./").to_owned();
+                let name = |below: &str| slashed(&raw.join(below)).trim_start_matches("./").to_owned();
                 files.extend(
                     Snapshot::work_tree(&folder)?
                         .paths()
@@ -146,10 +146,10 @@ impl Lineage {
                 );
             } else {
                 let folder = path.parent().unwrap_or(Path::new("/")).canonicalize().map_err(unreadable)?;
-                files.push((slashed(typed), folder.join(path.file_name().unwrap_or_default())));
+                files.push((slashed(raw), folder.join(path.file_name().unwrap_or_default())));
             }
             if files.len() == known {
-                return Err(Error::new(format!("there is no *.sql, *.hql or other script in {}", typed.display()))
+                return Err(Error::new(format!("there is no *.sql, *.hql or other script in {}", raw.display()))
                     .help("name the files themselves if they end otherwise"));
             }
         }

@@ -29,9 +29,9 @@ impl Migrate {
         let before = analyse_base(git.base(&self.base)?.0, &git, &analysis.project.snapshot, session)?;
         git.all_read()?;
         let migration = Migration::between(before, analysis);
-        if !migration.faults.is_empty() {
+        if !migration.findings.is_empty() {
             note(
-                findings::human(&migration.faults, terminal(&std::io::stderr()))
+                findings::human(&migration.findings, terminal(&std::io::stderr()))
                     + "No plan was made, as it would be incomplete.",
             );
             return Ok(Outcome::Failed);

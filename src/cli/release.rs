@@ -43,7 +43,7 @@ impl Release {
         let analysis = analysis.with_tasks()?;
         let mut findings = vet(analysis, &session.timing_for_rules(analysis)?)?;
         let mut migration = self.migration(&git, analysis, session)?;
-        findings.extend(migration.faults.iter().filter(|fault| !fault.is_doubtful).cloned());
+        findings.extend(migration.findings.iter().filter(|finding| !finding.is_doubtful).cloned());
         let has_error = findings::has_error(&findings);
         if has_error {
             migration = Migration::default();

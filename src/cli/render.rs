@@ -65,7 +65,7 @@ impl Render {
             *value = MASK.into();
         }
         if let Some(((_, arguments), script)) = launch.program.as_mut().zip(script) {
-            *arguments = masked_words(arguments, &script.outside.secrets);
+            *arguments = masked_words(arguments, &script.side_effects.secrets);
         }
         let values: Variables =
             spec.variables.iter().map(|(name, value)| (*name, value.on(period, calendar))).collect();
@@ -82,10 +82,10 @@ impl Render {
             let end = |statement: &str| if statement.starts_with("--") && !statement.contains('\n') { "" } else { ";" };
             join(statements.map(|statement| format!("{statement}{}\n", end(&statement))), "\n")
         }))?;
-        let faults = rules::why_it_cannot_run(script);
-        if !faults.is_empty() {
-            note(findings::human(&faults, terminal(&std::io::stderr())).trim_end());
+        let reasons = rules::why_it_cannot_run(script);
+        if !reasons.is_empty() {
+            note(findings::human(&reasons, terminal(&std::io::stderr())).trim_end());
         }
-        Ok(Outcome::failed_if(findings::has_error(&faults)))
+        Ok(Outcome::failed_if(findings::has_error(&reasons)))
     }
 }

@@ -39,7 +39,7 @@ impl Report {
     pub fn run(self, session: &Session) -> Result<Outcome> {
         let analysis = session.work_tree()?;
         let project = &analysis.project;
-        let now = self.now.as_deref().map(|typed| moment(Some(typed), &project.calendar)).transpose()?;
+        let now = self.now.as_deref().map(|raw| moment(Some(raw), &project.calendar)).transpose()?;
         let mut history = session.history(analysis)?;
         if let Some(now) = now {
             history = history.as_of(now);

@@ -32,11 +32,9 @@ pub struct Session {
 
 impl Session {
     pub fn start(directory: Option<PathBuf>, has_cache: bool) -> Result<Self> {
-        let typed = directory.unwrap_or(".".into());
-        let directory = typed
-            .join(".")
-            .canonicalize()
-            .map_err(|error| Error::cannot(format!("enter {}", typed.display()), error))?;
+        let raw = directory.unwrap_or(".".into());
+        let directory =
+            raw.join(".").canonicalize().map_err(|error| Error::cannot(format!("enter {}", raw.display()), error))?;
         let root = find_root(&directory).unwrap_or(directory.clone());
         let cache = if has_cache { cache_of(&root).unwrap_or_default() } else { Cache::default() };
         Ok(Self { cache, root, directory, analyses: boxcar::Vec::new() })
@@ -56,7 +54,7 @@ impl Session {
         self.analyse(Snapshot::work_tree(&self.root)?)?.with_tasks()
     }
 
-    /// Prints an answer about the work tree. One that rests on scripts that could not be read may lack edges, and
+    /// Prints an answer about the work tree. One that depends on scripts that could not be read may lack edges, and
     /// fails.
     pub fn answer(&self, answer: impl FnOnce(&Analysis) -> Result<String>) -> Result<Outcome> {
         let analysis = self.work_tree()?;
@@ -93,9 +91,9 @@ impl Session {
     }
 
     /// A script may be named by its path from where the user stands.
-    pub fn name(&self, typed: &str) -> String {
-        let file = self.path(typed.as_ref()).canonicalize().ok().filter(|file| file.is_file());
-        file.and_then(|file| file.strip_prefix(&self.root).ok().map(crate::repo::slashed)).unwrap_or(typed.to_owned())
+    pub fn name(&self, raw: &str) -> String {
+        let file = self.path(raw.as_ref()).canonicalize().ok().filter(|file| file.is_file());
+        file.and_then(|file| file.strip_prefix(&self.root).ok().map(crate::repo::slashed)).unwrap_or(raw.to_owned())
     }
 
     /// Outside a project, the folder in which these files find those that they name.
@@ -111,8 +109,8 @@ impl Session {
         top.or(folders.next()).map(Path::to_owned)
     }
 
-    pub fn path(&self, typed: &Path) -> PathBuf {
-        self.directory.join(typed)
+    pub fn path(&self, raw: &Path) -> PathBuf {
+        self.directory.join(raw)
     }
 }
 

@@ -55,11 +55,11 @@ impl Test {
         let snapshot = &project.snapshot;
         let tests = &project.settings.tests;
         let mut paths = Vec::new();
-        for typed in &self.files {
+        for raw in &self.files {
             let whole = session
-                .path(typed)
+                .path(raw)
                 .canonicalize()
-                .map_err(|error| Error::cannot(format!("read {}", typed.display()), error))?;
+                .map_err(|error| Error::cannot(format!("read {}", raw.display()), error))?;
             let is_meant = |path: &&str| {
                 let own = session.root.join(path);
                 own == whole || own.starts_with(&whole) && is_yaml(path) && tests.is_match(path)
@@ -68,7 +68,7 @@ impl Test {
             paths.extend(snapshot.paths().filter(is_meant));
             if paths.len() == known {
                 let help = "name a YAML file of the project that git does not ignore";
-                return Err(Error::new(format!("there is no test in {}", typed.display())).help(help));
+                return Err(Error::new(format!("there is no test in {}", raw.display())).help(help));
             }
         }
         if self.files.is_empty() {
@@ -76,7 +76,7 @@ impl Test {
         }
         if paths.is_empty() {
             let help = "docs/trying.md shows how to write one";
-            return Err(Error::new(format!("there is no test in {}", join(tests.typed.iter(), " or "))).help(help));
+            return Err(Error::new(format!("there is no test in {}", join(tests.raw.iter(), " or "))).help(help));
         }
         Ok(paths)
     }

@@ -41,10 +41,10 @@ pub struct Try {
     format: Format,
 }
 
-fn parse_database(typed: &str) -> Result<String, String> {
+fn parse_database(raw: &str) -> Result<String, String> {
     let is_word = |part: &str| !part.is_empty() && part.chars().all(|it| it.is_ascii_alphanumeric() || it == '_');
-    if typed.split('.').all(is_word) && typed.matches('.').count() < 2 {
-        Ok(typed.to_lowercase())
+    if raw.split('.').all(is_word) && raw.matches('.').count() < 2 {
+        Ok(raw.to_lowercase())
     } else {
         Err("give a database's name, of letters, digits and `_`".to_owned())
     }
@@ -112,18 +112,18 @@ impl Try {
     fn request<'a>(&self, analysis: &'a Analysis, session: &'a Session) -> Result<Request<'a>> {
         let Analysis { project, graph, .. } = analysis;
         let mut named = Vec::new();
-        for typed in &self.tasks {
-            let mut found = graph.find(&session.name(typed), project)?;
+        for raw in &self.tasks {
+            let mut found = graph.find(&session.name(raw), project)?;
             found.retain(|node| *node < graph.tasks.len());
             if found.is_empty() {
-                return Err(Error::new(format!("`{typed}` is a source, which no task fills")).help("name a task"));
+                return Err(Error::new(format!("`{raw}` is a source, which no task fills")).help("name a task"));
             }
             named.extend(found);
         }
         let mut base = None;
-        if let Some(typed) = &self.base {
+        if let Some(raw) = &self.base {
             let git = Git::around(&session.root)?;
-            base = Some(analyse_base(git.base(typed)?.0, &git, &analysis.project.snapshot, session)?);
+            base = Some(analyse_base(git.base(raw)?.0, &git, &analysis.project.snapshot, session)?);
             git.all_read()?;
         }
         if let Some(database) = &self.scratch {

@@ -29,7 +29,7 @@ pub fn verify(analysis: &Analysis, files: &[DagFile], python: &str) -> Result<Ve
             .output()?;
         if !output.status.success() {
             let cause = String::from_utf8_lossy(&output.stderr).lines().last().unwrap_or_default().to_owned();
-            return Ok(Verified { airflow: None, faults: vec![format!("{python} failed: {cause}")] });
+            return Ok(Verified { airflow: None, findings: vec![format!("{python} failed: {cause}")] });
         }
         Ok(serde_json::from_slice(&std::fs::read(result)?)?)
     };

@@ -50,8 +50,8 @@ pub struct Watch {
     format: Format,
 }
 
-pub fn state_file(typed: Option<&Path>, session: &Session) -> PathBuf {
-    typed.map_or(crate::watch::default_state_file(&session.root), |path| session.path(path))
+pub fn state_file(raw: Option<&Path>, session: &Session) -> PathBuf {
+    raw.map_or(crate::watch::default_state_file(&session.root), |path| session.path(path))
 }
 
 pub fn history_copy(state_file: &Path) -> PathBuf {

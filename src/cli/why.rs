@@ -26,10 +26,10 @@ impl Why {
             let from_a = a.clone().unwrap_or_default();
             let from_b = b.clone().unwrap_or_default();
             // A source that every reader ignores is no node, and has only its name.
-            let joins = |dropped: &Dropped, typed: &str, from: &[Node], to: &[Node]| {
+            let joins = |dropped: &Dropped, raw: &str, from: &[Node], to: &[Node]| {
                 to.contains(&dropped.to)
                     && (from.iter().any(|node| graph.name(*node) == dropped.from)
-                        || *project.table(typed) == *dropped.from)
+                        || *project.table(raw) == *dropped.from)
             };
             let mut dropped = analysis.dropped(from_a.iter().chain(&from_b).copied());
             dropped.retain(|dropped| {

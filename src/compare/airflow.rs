@@ -73,29 +73,29 @@ fn loose_edges(dag: &Dag) -> Edges {
     }
     let order = Order::of(dag.tasks.len(), &dag.edges);
     let branches: Vec<usize> = (0..dag.tasks.len()).filter(|at| dag.tasks[*at].is_branch).collect();
-    // Where the arms of a branch meet again, only one of them has run.
-    let joins_arms = |task: usize| {
+    // Where the branches of a branch meet again, only one of them has run.
+    let joins_branches = |task: usize| {
         branches.iter().any(|branch| order.before[task].iter().all(|it| it == branch || order.is_before(*branch, *it)))
     };
     let is_loose = |&(from, to): &(usize, usize)| match dag.tasks[to].start {
         StartRule::AllSucceeded => false,
         StartRule::NoneFailed => dag.tasks[from].fails_softly,
         StartRule::AllEnded => dag.tasks[from].is_sensor,
-        StartRule::OneEnded => order.before[to].len() > 1 && !joins_arms(to),
+        StartRule::OneEnded => order.before[to].len() > 1 && !joins_branches(to),
         StartRule::AtOnce => true,
     };
     dag.edges.iter().copied().filter(is_loose).collect()
 }
 
 fn schedule(dag: &Dag, path: &str, by_id: &HashMap<&str, &Dag>) -> Schedule {
-    let arms = |at: usize| dag.edges.range((at, 0)..(at + 1, 0)).map(|(_, first)| vec![*first]).collect();
+    let branches = |at: usize| dag.edges.range((at, 0)..(at + 1, 0)).map(|(_, first)| vec![*first]).collect();
     let mut schedule = Schedule {
         name: Some(dag.id.clone()),
         jobs: dag.tasks.iter().map(|task| job(task, dag, path)).collect(),
         edges: dag.edges.clone(),
         loose_edges: loose_edges(dag),
         has_unknown_edges: dag.has_unknown_edges,
-        decisions: (0..dag.tasks.len()).filter(|at| dag.tasks[*at].is_branch).map(arms).collect(),
+        decisions: (0..dag.tasks.len()).filter(|at| dag.tasks[*at].is_branch).map(branches).collect(),
         firing: Firing { logical_date: dag.logical_date, is_hourly_dag: dag.cadence.is_hourly(), ..Firing::default() },
         ..Schedule::empty(path, Scheduler::Airflow)
     };

@@ -32,9 +32,9 @@ fn base_name(word: &str) -> &str {
 
 impl Site<'_> {
     /// The error is a whole reason.
-    pub fn find(self, typed: &str) -> Result<String, String> {
-        let typed = placeholder::shown(typed);
-        find_file(self.project, &typed, self.folder).map_err(|why| format!("the script {typed} {why}"))
+    pub fn find(self, raw: &str) -> Result<String, String> {
+        let raw = placeholder::shown(raw);
+        find_file(self.project, &raw, self.folder).map_err(|why| format!("the script {raw} {why}"))
     }
 
     /// For a text that a shell gets.
@@ -111,12 +111,12 @@ impl Site<'_> {
         let mut missing = None;
         for (at, word) in words.iter().enumerate().skip(1) {
             let is_library = matches!(words[at - 1].as_str(), "-i" | "--py-files" | "--files");
-            for typed in word.rsplit('=').next()?.split(',').filter(|_| !is_library && !word.contains(' ')) {
-                let Some(form) = Form::of(typed).filter(|form| *form != Form::DataX) else { continue };
-                let mut in_folders = words[..at].iter().rev().filter(|_| !typed.contains('/'));
+            for raw in word.rsplit('=').next()?.split(',').filter(|_| !is_library && !word.contains(' ')) {
+                let Some(form) = Form::of(raw).filter(|form| *form != Form::DataX) else { continue };
+                let mut in_folders = words[..at].iter().rev().filter(|_| !raw.contains('/'));
                 match in_folders
-                    .find_map(|before| self.find(&format!("{before}/{typed}")).ok())
-                    .map_or_else(|| self.find(typed), Ok)
+                    .find_map(|before| self.find(&format!("{before}/{raw}")).ok())
+                    .map_or_else(|| self.find(raw), Ok)
                 {
                     Ok(path) => scripts.push((at, form, path)),
                     Err(why) => missing = Some((at, why)),
@@ -176,12 +176,12 @@ fn application_among(words: &[String]) -> Option<usize> {
     Some(at)
 }
 
-/// Whether a program and its options can stand in the settings as they are.
+/// Returns whether a program and its options can stand in the settings as they are.
 fn are_plain(words: &[String]) -> bool {
     !words.iter().any(|word| placeholder::has_any(word)) && masked_words(words, &[]) == words
 }
 
-/// Some SQL as a client runs it. `words` are the client and its options. `None` where the settings cannot say the same.
+/// Some SQL as a client runs it. `words` are the client and its options. Returns `None` where the settings cannot say the same.
 pub fn with_client(client: Client, words: &[String], work: Work) -> Option<Action> {
     let mut kept = vec![words[0].clone()];
     let mut variables = BTreeMap::new();

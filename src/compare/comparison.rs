@@ -73,7 +73,7 @@ impl<'a> Comparison<'a> {
                 if schedule.scheduler != Scheduler::Airflow {
                     return Err(error);
                 }
-                schedule.faults.push(error);
+                schedule.findings.push(error);
             }
             orders.push(order);
         }
@@ -158,7 +158,7 @@ impl<'a> Comparison<'a> {
     }
 
     /// DAGs are meant to wait for each other by sensors. Other schedulers' flows are often left to the clock on purpose.
-    pub fn is_fault(&self, gap: &Gap) -> bool {
+    pub fn is_error(&self, gap: &Gap) -> bool {
         gap.writer.0 == gap.reader.0 || self.schedules[gap.reader.0].scheduler == Scheduler::Airflow
     }
 
@@ -172,7 +172,7 @@ impl<'a> Comparison<'a> {
         }
     }
 
-    /// Whether any job is known to touch a table. If none is, nothing has been compared.
+    /// Returns whether any job is known to touch a table. If none is, nothing has been compared.
     pub fn has_any_table(&self) -> bool {
         self.job_ids()
             .filter_map(|id| self.task(id))
@@ -182,8 +182,13 @@ impl<'a> Comparison<'a> {
     /// Scripts that stand beside those of the jobs, and that no job runs.
     pub fn idle_scripts<'p>(&self, project: &'p Project) -> Vec<&'p str> {
         let run: BTreeSet<&str> = self.job_ids().filter_map(|id| self.job(id).script()).collect();
-        let used: BTreeSet<&str> =
-            self.scripts.all.iter().flat_map(|script| &script.outside.files).map(|file| file.path.as_str()).collect();
+        let used: BTreeSet<&str> = self
+            .scripts
+            .all
+            .iter()
+            .flat_map(|script| &script.side_effects.files)
+            .map(|file| file.path.as_str())
+            .collect();
         let folders: BTreeSet<&str> = run.iter().map(|path| folder_of(path)).collect();
         let is_script =
             |path: &str| Form::of(path).is_some_and(|form| form != Form::DataX) && project.role(path) != Role::Schema;

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use regex_lite::{Captures, Regex};
 
 use super::command::Site;
-use super::outline::{Kind, Step};
+use super::outline::{FlowStep, StepKind};
 use super::{Schedule, Scheduler, placeholder};
 use crate::model::{Cadence, DateName, Result, Variable, built_in_variables};
 use crate::repo::table::Table;
@@ -23,16 +23,17 @@ pub fn read(project: &Project, path: &str) -> Result<Option<Schedule>> {
         Some(name) if !found[1].is_empty() && DateName::is_data_day(name) => placeholder::from_launch_form(name),
         _ => project.calendar.macros(false).read(&found[0]).map_or(found[0].to_owned(), placeholder::date),
     };
-    let mut steps: IndexMap<String, Step> = IndexMap::default();
+    let mut steps: IndexMap<String, FlowStep> = IndexMap::default();
     let mut commands: IndexMap<String, String> = IndexMap::default();
     table.for_each_row(|row| {
-        let step = steps.entry(row.cell(0).into()).or_insert_with(|| Step::new(row.cell(0), row.place(), Kind::Pass));
+        let step =
+            steps.entry(row.cell(0).into()).or_insert_with(|| FlowStep::new(row.cell(0), row.place(), StepKind::Pass));
         if !row.cell(1).is_empty() {
             let mut action = site.shell(&reference.replace_all(row.whole_cell(1), date));
             if commands.insert(row.cell(0).into(), row.cell(1).into()).is_some_and(|other| other != row.cell(1)) {
                 action.undecided.push("its rows give different commands, and only the last is carried over".into());
             }
-            step.kind = Kind::job(action);
+            step.kind = StepKind::job(action);
         }
         let upstream = row.cell(2).split([';', ',', '|', ' ', '；', '，']);
         step.after.extend(upstream.filter(|name| !name.is_empty()).map(str::to_owned));

@@ -25,7 +25,7 @@ impl WrongDay {
     }
 }
 
-/// Counted from the run day, with the place of that read. `None` unless the days of all its reads are proved.
+/// Counted from the run day, with the place of that read. Returns `None` unless the days of all its reads are proved.
 pub(super) fn newest_day_read(
     comparison: &Comparison<'_>,
     task: &Task,

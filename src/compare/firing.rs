@@ -71,11 +71,11 @@ pub(super) fn without_quartz_spellings(fields: &[&str]) -> String {
         Ok(number) if found[1].is_empty() => number.saturating_sub(1).to_string(),
         _ => found[0].to_owned(),
     };
-    let spelt = |(at, field): (usize, &&str)| match (at, *field) {
+    let spelled = |(at, field): (usize, &&str)| match (at, *field) {
         (_, "?") => "*".into(),
         (4, "L") => "SAT".into(),
         (4, _) => weekdays.replace_all(field, one_less).into_owned(),
         _ => (*field).to_owned(),
     };
-    join(fields.iter().enumerate().map(spelt), " ")
+    join(fields.iter().enumerate().map(spelled), " ")
 }

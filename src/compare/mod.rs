@@ -52,7 +52,7 @@ pub struct Schedule {
     loose_edges: BTreeSet<(usize, usize)>,
     /// It may have more edges than were found.
     pub has_unknown_edges: bool,
-    /// For each decision, the first jobs of each of its arms.
+    /// For each decision, the first jobs of each of its branches.
     decisions: Vec<Vec<Vec<usize>>>,
     /// Only in a folder of Azkaban's jobs, where each last step ends a flow: those that each job leads to.
     flows: Vec<FixedBitSet>,
@@ -62,7 +62,7 @@ pub struct Schedule {
     /// Why it may have more jobs than were found.
     pub doubts: Vec<String>,
     /// What is wrong with the schedule itself.
-    pub faults: Vec<Error>,
+    pub findings: Vec<Error>,
     /// Sensors that look for a run that never exists.
     pub hopeless_waits: Vec<Error>,
 }
@@ -189,6 +189,6 @@ fn no_schedule() -> Error {
 pub fn read_settled(project: &Project) -> Result<Found> {
     let named = &project.settings.compare;
     let paths: Vec<&str> = project.snapshot.paths().filter(|path| named.is_match(path)).collect();
-    let folders: Vec<String> = named.typed.iter().map(|folder| folder.trim_matches('/').to_owned()).collect();
+    let folders: Vec<String> = named.raw.iter().map(|folder| folder.trim_matches('/').to_owned()).collect();
     read(project, &paths, &folders)
 }

@@ -20,7 +20,7 @@ pub struct Needs {
 }
 
 impl Comparison<'_> {
-    /// Whether a job may take from those before it, and whether it may give to those after it, what no table shows.
+    /// Returns whether a job may take from those before it, and whether it may give to those after it, what no table shows.
     fn blindness(&self, id: JobId) -> (bool, bool) {
         let job = self.job(id);
         let is_gate = job.is_sensor || !job.waits.is_empty() || job.hands_on_result;
@@ -30,8 +30,9 @@ impl Comparison<'_> {
         };
         let access = &task.access;
         let has_no_tables = access.reads.is_empty() && access.writes.is_empty();
-        let moves_tables = !script.outside.transfers.is_empty();
-        let is_opaque = self.doubt(id).is_some() || has_no_tables || !script.outside.deeds.is_empty() && !moves_tables;
+        let moves_tables = !script.side_effects.transfers.is_empty();
+        let is_opaque =
+            self.doubt(id).is_some() || has_no_tables || !script.side_effects.deeds.is_empty() && !moves_tables;
         (is_opaque || access.loads_files || job.is_awaited, is_opaque || access.exports && !moves_tables || is_gate)
     }
 

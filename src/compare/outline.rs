@@ -14,19 +14,19 @@ pub const MAX_NESTING: usize = 20;
 /// Of one schedule, with each embedded flow counted as often as it is embedded.
 pub const MAX_STEPS: usize = 200_000;
 
-pub struct Step {
+pub struct FlowStep {
     pub name: String,
     /// What the other steps of its level call it.
     pub key: String,
     /// The key of its workflow, where other schedules can wait for that.
     pub workflow: Option<String>,
     pub place: Place,
-    pub kind: Kind,
+    pub kind: StepKind,
     /// Keys of its own level.
     pub after: Vec<String>,
 }
 
-pub enum Kind {
+pub enum StepKind {
     Job(Box<Action>),
     /// It only passes order on.
     Pass,
@@ -34,16 +34,16 @@ pub enum Kind {
     Waits(Vec<Wait>),
     /// Only one of the steps that follow it runs.
     Decision,
-    Flow(Vec<Step>),
+    Flow(Vec<FlowStep>),
 }
 
-impl Step {
-    pub fn new(name: &str, place: Place, kind: Kind) -> Self {
+impl FlowStep {
+    pub fn new(name: &str, place: Place, kind: StepKind) -> Self {
         Self { name: name.into(), key: name.into(), workflow: None, place, kind, after: Vec::new() }
     }
 }
 
-impl Kind {
+impl StepKind {
     pub fn job(action: Action) -> Self {
         Self::Job(Box::new(action))
     }
@@ -63,7 +63,7 @@ struct Flat {
     decisions: Vec<usize>,
     waits: Vec<(usize, Vec<Wait>)>,
     undecided: Vec<String>,
-    faults: Vec<Error>,
+    findings: Vec<Error>,
 }
 
 impl Flat {
@@ -73,16 +73,16 @@ impl Flat {
     }
 
     /// Adds the steps of one level. Gives the points with which it starts, and those with which it ends.
-    fn add(&mut self, steps: Vec<Step>, prefix: &str, outer_keys: &[(String, String)]) -> (Vec<usize>, Vec<usize>) {
+    fn add(&mut self, steps: Vec<FlowStep>, prefix: &str, outer_keys: &[(String, String)]) -> (Vec<usize>, Vec<usize>) {
         let mut last_points = HashMap::default();
         let mut waiting = Vec::new();
-        for Step { name, key, workflow, place, kind, after } in steps {
+        for FlowStep { name, key, workflow, place, kind, after } in steps {
             let keys: Vec<_> =
                 outer_keys.iter().cloned().chain(workflow.map(|workflow| (workflow, key.clone()))).collect();
             let (first, last) = self.add_step(format!("{prefix}{name}"), &place, keys, kind);
             if last_points.insert(key, last).is_some() {
                 let error = Error::new(format!("two jobs are called {prefix}{name}")).help("rename one");
-                self.faults.push(error.at(place.clone()));
+                self.findings.push(error.at(place.clone()));
             }
             waiting.push((name, place, after, first, last));
         }
@@ -92,7 +92,7 @@ impl Flat {
                     Some(before) => self.points[*before].next.push(*first),
                     None => {
                         let error = Error::new(format!("{name} waits for {key}, and there is no such job"));
-                        self.faults.push(error.help("correct the name").at(place.clone()));
+                        self.findings.push(error.help("correct the name").at(place.clone()));
                     }
                 }
             }
@@ -102,11 +102,11 @@ impl Flat {
         (starts.collect(), ends.collect())
     }
 
-    /// Gives its first and its last point.
-    fn add_step(&mut self, name: String, place: &Place, keys: Vec<(String, String)>, kind: Kind) -> (usize, usize) {
+    /// Returns its first and its last point.
+    fn add_step(&mut self, name: String, place: &Place, keys: Vec<(String, String)>, kind: StepKind) -> (usize, usize) {
         let first = self.point();
         match kind {
-            Kind::Job(action) => {
+            StepKind::Job(action) => {
                 self.points[first].job = Some(self.jobs.len());
                 let defined_in = place.path().to_owned();
                 let place = place.clone();
@@ -122,13 +122,13 @@ impl Flat {
                     action: *action,
                 });
             }
-            Kind::Pass => {}
-            Kind::Waits(waits) => self.waits.push((first, waits)),
-            Kind::Decision => {
+            StepKind::Pass => {}
+            StepKind::Waits(waits) => self.waits.push((first, waits)),
+            StepKind::Decision => {
                 self.decisions.push(first);
                 self.undecided.push(format!("{name} chooses among the jobs after it, and all of them would now run"));
             }
-            Kind::Flow(inner) => {
+            StepKind::Flow(inner) => {
                 let (starts, ends) = self.add(inner, &format!("{name}:"), &keys);
                 let last = self.point();
                 self.points[first].next = if starts.is_empty() { vec![last] } else { starts };
@@ -185,14 +185,14 @@ impl Schedule {
             firing: Firing::default(),
             undecided: Vec::new(),
             doubts: Vec::new(),
-            faults: Vec::new(),
+            findings: Vec::new(),
             hopeless_waits: Vec::new(),
             loose_edges: BTreeSet::new(),
             has_unknown_edges: false,
         }
     }
 
-    pub(super) fn of(path: &str, scheduler: Scheduler, steps: Vec<Step>) -> Self {
+    pub(super) fn of(path: &str, scheduler: Scheduler, steps: Vec<FlowStep>) -> Self {
         let mut flat = Flat::default();
         flat.add(steps, "", &[]);
         let mut edges = BTreeSet::new();
@@ -204,14 +204,14 @@ impl Schedule {
                 flat.jobs[job].waits.extend(waits.iter().cloned());
             }
         }
-        let arms = |point: &usize| flat.points[*point].next.iter().map(|first| flat.jobs_from(&[*first])).collect();
+        let branches = |point: &usize| flat.points[*point].next.iter().map(|first| flat.jobs_from(&[*first])).collect();
         Self {
             edges,
-            decisions: flat.decisions.iter().map(arms).collect(),
+            decisions: flat.decisions.iter().map(branches).collect(),
             flows: if scheduler == Scheduler::AzkabanJobs { flat.ends_of_jobs() } else { Vec::new() },
             jobs: flat.jobs,
             undecided: flat.undecided,
-            faults: flat.faults,
+            findings: flat.findings,
             ..Self::empty(path, scheduler)
         }
     }

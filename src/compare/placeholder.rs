@@ -1,6 +1,6 @@
 //! The values that a scheduler puts into a job's texts when it runs.
 //!
-//! A placeholder is spelt in private-use characters. So it comes whole through quoting and splitting, and is never taken
+//! A placeholder is spelled in private-use characters. So it comes whole through quoting and splitting, and is never taken
 //! for a variable of the shell's or of the SQL's own.
 
 use serde::{Deserialize, Serialize};
@@ -32,7 +32,7 @@ pub enum Part {
 }
 
 impl Placeholder {
-    pub fn spelt(&self) -> String {
+    pub fn spelled(&self) -> String {
         let bytes = serde_json::to_vec(self).unwrap_or_default();
         bytes.into_iter().filter_map(|byte| char::from_u32(FIRST_BYTE + u32::from(byte))).chain([END]).collect()
     }
@@ -43,7 +43,7 @@ fn byte_of(character: char) -> Option<u8> {
 }
 
 pub fn date(date: DateVariable) -> String {
-    Placeholder { name: String::new(), value: Value::Date(date) }.spelt()
+    Placeholder { name: String::new(), value: Value::Date(date) }.spelled()
 }
 
 /// The time of a run that starts at `minute` past the hour, moved to `time`, in a format of strftime's.
@@ -64,12 +64,12 @@ pub fn formatted(mut time: DateVariable, format: &str, minute: i32, is_hourly: b
     date(time.with_format(&format))
 }
 
-/// `typed` is a name or an expression.
-pub fn open(typed: &str) -> String {
-    let words = typed.split(|it: char| !it.is_ascii_alphanumeric() && it != '_').filter(|word| !word.is_empty());
+/// `raw` is a name or an expression.
+pub fn open(raw: &str) -> String {
+    let words = raw.split(|it: char| !it.is_ascii_alphanumeric() && it != '_').filter(|word| !word.is_empty());
     let name = crate::model::join(words.take(4), "_");
     let name = if name.starts_with(|first: char| !first.is_ascii_digit()) { name } else { format!("value_{name}") };
-    Placeholder { name, value: Value::Open }.spelt()
+    Placeholder { name, value: Value::Open }.spelled()
 }
 
 /// A value that only the scheduler's launch form gives. It is the data day if its name says so.
@@ -128,11 +128,11 @@ fn joined(first: &Placeholder, between: &str, second: &Placeholder) -> Option<Da
 
 /// With each placeholder replaced by what `spell` makes of it.
 pub fn replaced(text: &str, mut spell: impl FnMut(Placeholder) -> String) -> String {
-    let spelt = |part: Part| match part {
+    let spelled = |part: Part| match part {
         Part::Text(text) => text,
         Part::Placeholder(placeholder) => spell(placeholder),
     };
-    parts(text).into_iter().map(spelt).collect()
+    parts(text).into_iter().map(spelled).collect()
 }
 
 /// With the values that are plain text filled in. What is left of the others is fit for a message.

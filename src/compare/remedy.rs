@@ -89,15 +89,15 @@ impl Comparison<'_> {
         format!("`ExternalTaskSensor(task_id={id:?}, external_dag_id={dag:?}, external_task_id={task:?}{run})`")
     }
 
-    /// Gives the fault and its remedy.
+    /// Returns the fault and its remedy.
     pub fn about_day(&self, wrong: &WrongDay) -> (String, String) {
         let read = day_in_words(wrong.read_day);
         let awaited = day_in_words(wrong.awaited_day);
-        let fault = format!(
+        let finding = format!(
             "{} reads {} up to {read}, and its sensor waits for {awaited}",
             self.job(wrong.reader).name,
             wrong.table
         );
-        (fault, format!("at {}, wait for {read}", wrong.sensor))
+        (finding, format!("at {}, wait for {read}", wrong.sensor))
     }
 }

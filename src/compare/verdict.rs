@@ -65,9 +65,9 @@ pub fn gaps(comparison: &Comparison<'_>, project: &Project) -> Vec<Gap> {
 fn rows_handed_on<'a>(comparison: &'a Comparison<'_>, edge: &'a Edge) -> impl Iterator<Item = &'a Link> {
     let writes = &comparison.graph.tasks[edge.from].access.writes;
     edge.links.iter().filter(move |link| {
-        let is_written = writes.iter().any(|write| Some(write.table) == link.table && !write.is_upkeep());
+        let is_written = writes.iter().any(|write| Some(write.table) == link.table && !write.is_maintenance());
         let is_named = link.table.is_some_and(|table| !table.contains("${unknown}"));
-        matches!(link.reason, Reason::NoProof | Reason::Tonight) && !link.yields && is_written && is_named
+        matches!(link.reason, Reason::NoProof | Reason::Tonight) && !link.is_soft && is_written && is_named
     })
 }
 
@@ -90,9 +90,11 @@ fn is_settled(comparison: &Comparison<'_>, writer: JobId, reader: JobId) -> bool
 }
 
 fn exclude_each_other(schedule: &Schedule, order: &Order, first: usize, second: usize) -> bool {
-    let leads_to = |arm: &Vec<usize>, job: usize| arm.iter().any(|start| *start == job || order.is_before(*start, job));
-    schedule.decisions.iter().any(|arms| {
-        let has_only = |one: usize, other: usize| arms.iter().any(|arm| leads_to(arm, one) && !leads_to(arm, other));
+    let leads_to =
+        |branch: &Vec<usize>, job: usize| branch.iter().any(|start| *start == job || order.is_before(*start, job));
+    schedule.decisions.iter().any(|branches| {
+        let has_only =
+            |one: usize, other: usize| branches.iter().any(|branch| leads_to(branch, one) && !leads_to(branch, other));
         has_only(first, second) && has_only(second, first)
     })
 }
@@ -108,7 +110,8 @@ fn gap(
     let graph = comparison.graph;
     let schedule = &comparison.schedules[reader.0];
     let task = &graph.tasks[edge.from];
-    let write = task.access.writes.iter().find(|write| Some(write.table) == links[0].table && !write.is_upkeep())?;
+    let write =
+        task.access.writes.iter().find(|write| Some(write.table) == links[0].table && !write.is_maintenance())?;
     let tables: BTreeSet<TableName> = links.iter().filter_map(|link| link.table).collect();
     let is_within = writer.0 == reader.0;
     let has_unknown_wait = upstream.waits.iter().any(|resolved| resolved.jobs.is_empty() && resolved.tables.is_empty());

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::bind::{self, Catalog, Entry, Fault, Lookup, Outline, Schema};
+use crate::bind::{self, BindFinding, Catalog, Entry, Lookup, Outline, Schema};
 use crate::cache::{Cache, Lazy};
 use crate::lineage::Access;
 use crate::lineage::columns::{self, Columns, IdleJoin, Use};
@@ -16,7 +16,7 @@ use crate::lineage::keys::{self, Stored};
 use crate::model::{HashMap, HashSet, Key, TableName, key_of};
 use crate::settings::Project;
 use crate::sql::plan::Plan;
-use crate::sql::{Problem, Unit};
+use crate::sql::{ParseFinding, Unit};
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Compiled {
@@ -25,9 +25,9 @@ pub struct Compiled {
     /// The tables that `columns` draws on, which can be told without unpacking it.
     pub source_tables: Vec<TableName>,
     pub idle_joins: Vec<IdleJoin>,
-    pub faults: Vec<Fault>,
+    pub findings: Vec<BindFinding>,
     pub stored: Vec<Stored>,
-    pub(super) problems: Vec<Problem>,
+    pub(super) parse_findings: Vec<ParseFinding>,
     pub(super) schemas: Vec<(TableName, Option<Schema>)>,
     /// Each name that was looked up in the catalog, with the key of the entry that it had.
     pub lookups: Vec<(TableName, Key)>,
@@ -85,17 +85,17 @@ impl Compiled {
         let mut bound = bind::bind(plan, unit, &look_up);
         let access = Access::of(&bound);
         let wants_proofs = purpose == Purpose::WithProofs;
-        let (stored, faults) = keys::infer(&bound, &access, &look_up, unit.context.dialect, wants_proofs);
-        bound.faults.extend(faults);
+        let (stored, findings) = keys::infer(&bound, &access, &look_up, unit.context.dialect, wants_proofs);
+        bound.findings.extend(findings);
         let (columns, idle_joins) = columns::trace(&bound);
         Self {
             access: Arc::new(access),
             source_tables: source_tables(&columns),
             columns: columns.into(),
             idle_joins,
-            faults: bound.faults,
+            findings: bound.findings,
             stored,
-            problems: bound.problems,
+            parse_findings: bound.parse_findings,
             schemas: bound.schemas,
             lookups: lookups.take().into_iter().collect(),
         }
@@ -104,9 +104,19 @@ impl Compiled {
     /// All that the catalog, the graph and the rules can learn from a script, but for its column lineage. Positions are
     /// left out, since an edit moves them. `None` for a script that defines a view, which others bind as their own text.
     fn summary(&self, outline: &Outline) -> Option<String> {
-        let Self { access, columns: _, source_tables, idle_joins, faults, stored, problems, schemas, lookups: _ } =
-            self;
-        let parts = (outline.as_others_see_it()?, access, source_tables, idle_joins, faults, stored, problems, schemas);
+        let Self {
+            access,
+            columns: _,
+            source_tables,
+            idle_joins,
+            findings,
+            stored,
+            parse_findings,
+            schemas,
+            lookups: _,
+        } = self;
+        let parts =
+            (outline.as_others_see_it()?, access, source_tables, idle_joins, findings, stored, parse_findings, schemas);
         let spans = regex_lite::Regex::new(r#"\{"start":\d+,"end":\d+\}"#).ok()?;
         Some(spans.replace_all(&serde_json::to_string(&parts).ok()?, "").into_owned())
     }
@@ -138,7 +148,7 @@ impl super::Script {
         Binding { unit: self.unit.key, lookups: key_of(&self.compiled.lookups) }
     }
 
-    /// Whether this edited script, bound against what its `earlier` version was, has the same summary. `None` where the
+    /// Returns whether this edited script, bound against what its `earlier` version was, has the same summary. Returns `None` where the
     /// cache no longer holds enough to tell.
     pub fn is_equivalent_edit(&self, earlier: Binding, project: &Project, cache: &Cache) -> Option<bool> {
         if self.unit.key == earlier.unit {

@@ -4,7 +4,7 @@
 use super::{Script, Scripts};
 use crate::model::{HashSet, TableName};
 use crate::settings::Role;
-use crate::sql::{ProblemKind, words_of_statements};
+use crate::sql::{ParseFindingKind, words_of_statements};
 
 /// Why some of a script's tables may be unknown.
 pub struct Doubt {
@@ -15,16 +15,16 @@ pub struct Doubt {
 
 impl Script {
     pub fn doubt(&self) -> Option<Doubt> {
-        if let Some(problem) = self.error() {
-            let reason = match problem.kind {
-                ProblemKind::UnknownSql => "a statement or a file cannot be known before the job runs",
-                ProblemKind::UndefinedInCode => "a variable has no value",
+        if let Some(finding) = self.error() {
+            let reason = match finding.kind {
+                ParseFindingKind::UnknownSql => "a statement or a file cannot be known before the job runs",
+                ParseFindingKind::UndefinedInCode => "a variable has no value",
                 _ => "the text is not valid",
             };
-            return Some(Doubt { reason, detail: format!("{}: {}", self.place(problem.span), problem.message) });
+            return Some(Doubt { reason, detail: format!("{}: {}", self.place(finding.span), finding.message) });
         }
         let is_declared = !self.spec.settings.reads.is_empty() || !self.spec.settings.writes.is_empty();
-        if let Some(note) = self.outside.notes.iter().find(|note| note.kind.leaves_doubt() && !is_declared) {
+        if let Some(note) = self.side_effects.notes.iter().find(|note| note.kind.leaves_doubt() && !is_declared) {
             return Some(Doubt {
                 reason: "it uses code whose tables are not known",
                 detail: format!("{}: {}", note.place, note.message),
@@ -39,7 +39,7 @@ impl Script {
 }
 
 impl Scripts {
-    /// Whether such a script names the table outside its comments.
+    /// Returns whether such a script names the table outside its comments.
     pub fn doubted_tables(&self) -> impl Fn(TableName) -> bool + use<> {
         let words: HashSet<String> =
             self.broken().flat_map(|script| words_of_statements(script.text())).flatten().collect();
@@ -49,7 +49,7 @@ impl Scripts {
         named_by(words, targets.collect())
     }
 
-    /// Whether such a script has an ALTER statement that names the table.
+    /// Returns whether such a script has an ALTER statement that names the table.
     pub fn tables_that_may_be_altered(&self) -> impl Fn(TableName) -> bool + use<> {
         let mut words = HashSet::default();
         let mut targets = Vec::new();

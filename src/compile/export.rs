@@ -17,7 +17,7 @@ pub(super) fn metastore(project: &Project) -> Result<Metastore> {
     let mut metastore = Metastore::default();
     for path in project.metastore_paths() {
         let file = project.snapshot.text(path, project.settings.encoding.0)?;
-        let is_named = || project.settings.schemas.typed.iter().any(|glob| glob.to_lowercase().ends_with(".csv"));
+        let is_named = || project.settings.schemas.raw.iter().any(|glob| glob.to_lowercase().ends_with(".csv"));
         if !metastore.add(&file, project.namespace)? && is_named() {
             let help = "start it with the line `table,column,type,position,partition`";
             return Err(Error::new("this export of the metastore has no header").help(help).at(Place::whole(&file)));
@@ -26,7 +26,7 @@ pub(super) fn metastore(project: &Project) -> Result<Metastore> {
     Ok(metastore)
 }
 
-/// `None` where git cannot tell, or the export is newer than any commit. The export then stands as it is.
+/// Returns `None` where git cannot tell, or the export is newer than any commit. The export then stands as it is.
 pub(super) fn history_at_export(project: &Project, today: &History, cache: &Cache) -> Option<History> {
     let git = Git::around(&project.snapshot.root).ok()?;
     let snapshot = &project.snapshot;

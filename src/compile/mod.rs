@@ -56,7 +56,7 @@ pub struct Scripts {
 impl Scripts {
     pub fn of_project(project: &Project, unchanged: &Unchanged<'_>, cache: &Cache) -> Result<Self> {
         let compared = &project.settings.compare;
-        let named = project.snapshot.paths().filter(|path| !compared.typed.is_empty() && compared.is_match(path));
+        let named = project.snapshot.paths().filter(|path| !compared.raw.is_empty() && compared.is_match(path));
         let (dag_files, of_dags) = dags::load(project, &possible_dag_files(project, named), cache)?;
         let taken: HashSet<&str> = dag_files.iter().map(|file| file.path.as_str()).collect();
         let mut paths = project.script_paths();
@@ -68,7 +68,7 @@ impl Scripts {
         outlined.extend(of_dags);
         let mut scripts = Self { dag_files, ..Self::bind(project, outlined, cache)? };
         let checks = &project.settings.checks;
-        for script in scripts.all.iter_mut().filter(|it| !checks.typed.is_empty() && checks.is_match(it.path())) {
+        for script in scripts.all.iter_mut().filter(|it| !checks.raw.is_empty() && checks.is_match(it.path())) {
             script.check = Some(Arc::default());
         }
         scripts.add_table_checks(project, cache);
@@ -165,13 +165,13 @@ impl Scripts {
 
 /// The problems that binding found join those of the outline, and no message keeps a secret.
 fn take_result(script: &mut Script, compiled: Arc<Compiled>) {
-    if !script.outline.problems.is_empty() || !compiled.problems.is_empty() {
-        let problems = &mut Arc::make_mut(&mut script.outline).problems;
-        problems.extend(compiled.problems.iter().cloned());
-        for problem in problems {
-            let place = Place::new(&script.unit.file, problem.span);
-            problem.message = without_secrets(&problem.message, &place);
-            problem.help = without_secrets(&problem.help, &place);
+    if !script.outline.parse_findings.is_empty() || !compiled.parse_findings.is_empty() {
+        let parse_findings = &mut Arc::make_mut(&mut script.outline).parse_findings;
+        parse_findings.extend(compiled.parse_findings.iter().cloned());
+        for finding in parse_findings {
+            let place = Place::new(&script.unit.file, finding.span);
+            finding.message = without_secrets(&finding.message, &place);
+            finding.help = without_secrets(&finding.help, &place);
         }
     }
     script.compiled = compiled;

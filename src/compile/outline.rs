@@ -11,7 +11,7 @@ use crate::model::{Key, Result, Span, TableName, Variables, key_of};
 use crate::script::{Followed, ScriptFile};
 use crate::settings::{Project, Role, TaskSpec};
 use crate::sql::plan::Plan;
-use crate::sql::{Problem, Unit};
+use crate::sql::{ParseFinding, Unit};
 
 /// A script that is yet to be bound.
 pub(super) struct Outlined {
@@ -46,7 +46,7 @@ pub(super) fn files(paths: &[&str], outline: impl Fn(&str) -> Result<Vec<Outline
     Ok(all)
 }
 
-/// Gives a script for each task of the file. `overrides` win over every task's variables.
+/// Returns a script for each task of the file. `overrides` win over every task's variables.
 pub(super) fn instances(project: &Project, source: ScriptFile, overrides: &Variables, cache: &Cache) -> Vec<Outlined> {
     let source = Arc::new(source);
     let outline = |spec: TaskSpec| of_task(project, &source, spec, overrides, cache);
@@ -77,23 +77,24 @@ pub(super) fn of_task(
     for (name, value) in overrides {
         Arc::make_mut(&mut spec.variables).insert(*name, value.clone());
     }
-    let (unit, outside) = source.unit(project, &spec, None);
-    of_followed(Arc::clone(source), Followed { spec, unit, outside }, cache)
+    let (unit, side_effects) = source.unit(project, &spec, None);
+    of_followed(Arc::clone(source), Followed { spec, unit, side_effects }, cache)
 }
 
 pub(super) fn of_followed(source: Arc<ScriptFile>, followed: Followed, cache: &Cache) -> Outlined {
-    let Followed { spec, unit, outside } = followed;
+    let Followed { spec, unit, side_effects } = followed;
     let (mut outline, progress) = of_unit(&unit, cache);
     if let Some(error) = &source.error {
         let span = error.place.as_ref().map_or(Span::default(), |place| place.span);
-        outline.problems = vec![Problem::syntax(span, &error.message, error.help.clone().unwrap_or_default())];
+        outline.parse_findings =
+            vec![ParseFinding::syntax(span, &error.message, error.help.clone().unwrap_or_default())];
     }
     let mut script = Script {
         role: source.role,
         source,
         spec,
         unit: Arc::new(unit),
-        outside: Arc::new(outside),
+        side_effects: Arc::new(side_effects),
         part: None,
         check: None,
         outline: Arc::new(outline),

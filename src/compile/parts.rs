@@ -15,7 +15,7 @@ use crate::bind::Catalog;
 use crate::cache::Cache;
 use crate::lineage::Write;
 use crate::model::{Cadence, HashMap, Period, Place, TaskId, Variables};
-use crate::script::{Form, NoteKind, Outside};
+use crate::script::{Form, ProgramFindingKind, SideEffects};
 use crate::settings::{Project, Role};
 use crate::sql::{self, FolderRole, Unit};
 
@@ -56,7 +56,7 @@ pub(super) fn set_aside(scripts: &mut [Script], project: &Project, cache: &Cache
 fn users_of_files(scripts: &[Script]) -> BTreeMap<usize, Vec<usize>> {
     let mut by_path: HashMap<&str, Vec<usize>> = HashMap::default();
     for (user, script) in scripts.iter().enumerate().filter(|(_, script)| matches!(script.role, Role::Scheduled(_))) {
-        for file in &script.outside.files {
+        for file in &script.side_effects.files {
             by_path.entry(&file.path).or_default().push(user);
         }
     }
@@ -78,14 +78,14 @@ struct Judge<'a> {
 /// What one reading of a script leaves behind.
 struct Work {
     effects: Vec<Effect>,
-    /// The files in which its SQL was typed, and those that it starts as programs.
+    /// The files in which its SQL was written, and those that it starts as programs.
     files_run: Vec<String>,
 }
 
 struct Effect {
     kind: EffectKind,
     place: Place,
-    /// It does not hang on a condition.
+    /// It does not depend on a condition.
     is_certain: bool,
 }
 
@@ -104,20 +104,20 @@ impl Effect {
             (EffectKind::Other(a), EffectKind::Other(b)) => a == b,
             _ => false,
         };
-        is_alike && self.is_typed_with(other)
+        is_alike && self.is_written_with(other)
     }
 
-    fn is_typed_with(&self, other: &Self) -> bool {
+    fn is_written_with(&self, other: &Self) -> bool {
         self.place.path() == other.place.path() && self.place.span.start == other.place.span.start
     }
 }
 
 impl Judge<'_> {
-    /// `None` for a script that stays a task.
+    /// Returns `None` for a script that stays a task.
     fn part(&self, script: &Script, users: &[usize]) -> Option<Part> {
         let Role::Scheduled(cadence) = script.role else { return Some(Part::OfAnother) };
-        let (unit, outside) = script.source.unit_of_a_good_night(self.project, &script.spec, None);
-        let own = self.work(&unit, &outside);
+        let (unit, side_effects) = script.source.unit_of_a_good_night(self.project, &script.spec, None);
+        let own = self.work(&unit, &side_effects);
         let settings = &script.spec.settings;
         let has_hidden_work = script.error().is_some() || !settings.writes.is_empty() || settings.command.is_some();
         // What a Python program does with other libraries is not followed, and may be all its work.
@@ -131,8 +131,8 @@ impl Judge<'_> {
         let mut undone: Vec<&Effect> = own.effects.iter().collect();
         let mut statements_not_run = self.statements(script, cadence);
         for peer in peers {
-            let (unit, outside) = peer.source.unit_of_a_good_night(self.project, &peer.spec, None);
-            let theirs = self.work(&unit, &outside);
+            let (unit, side_effects) = peer.source.unit_of_a_good_night(self.project, &peer.spec, None);
+            let theirs = self.work(&unit, &side_effects);
             // A file that cannot be read by itself takes its values from the task that runs it.
             if (has_hidden_work || own.effects.is_empty()) && theirs.files_run.iter().any(|path| path == script.path())
             {
@@ -144,8 +144,8 @@ impl Judge<'_> {
             undone.retain(|effect| !is_done(effect));
             statements_not_run = &statements_not_run - &self.statements(peer, cadence);
             // On a bad night it may do more, as when it runs the file to clean up.
-            let possible = self.work(&peer.unit, &peer.outside);
-            let touches = |effect: &Effect| possible.effects.iter().any(|other| other.is_typed_with(effect));
+            let possible = self.work(&peer.unit, &peer.side_effects);
+            let touches = |effect: &Effect| possible.effects.iter().any(|other| other.is_written_with(effect));
             if own.effects.iter().any(touches) {
                 let doubt = "runs its statements, but not all of them, not on every run, or with other values";
                 unclear.get_or_insert(Part::Unclear { user: peer.spec.id, doubt });
@@ -173,13 +173,13 @@ impl Judge<'_> {
     }
 
     /// No catalog exists yet, and none is needed to tell which statements write.
-    fn work(&self, unit: &Unit, outside: &Outside) -> Work {
+    fn work(&self, unit: &Unit, side_effects: &SideEffects) -> Work {
         let Compiled { access, .. } = Compiled::cached(unit, None, &Catalog::default(), self.cache, Purpose::Alone);
         let assembly = unit.context.assembly.as_deref();
         let effect = |kind: EffectKind, span| Effect {
             kind,
             place: Place::new(&unit.file, span),
-            is_certain: assembly.is_none_or(|assembly| assembly.arm_at(span.start) == 0),
+            is_certain: assembly.is_none_or(|assembly| assembly.branch_at(span.start) == 0),
         };
         let mut effects: Vec<Effect> = Vec::new();
         for write in &access.writes {
@@ -189,23 +189,23 @@ impl Judge<'_> {
         for used in folders.iter().filter(|used| used.role == FolderRole::Write) {
             effects.push(effect(EffectKind::Other(used.folder.0.join("/")), used.span));
         }
-        for transfer in outside.transfers.iter().filter(|transfer| transfer.is_export) {
+        for transfer in side_effects.transfers.iter().filter(|transfer| transfer.is_export) {
             effects.push(effect(EffectKind::Other(transfer.table.to_string()), transfer.span));
         }
-        for (place, is_certain) in &outside.deeds {
+        for (place, is_certain) in &side_effects.deeds {
             effects.push(Effect {
                 kind: EffectKind::Other(String::new()),
                 place: place.clone(),
                 is_certain: *is_certain,
             });
         }
-        for note in outside.notes.iter().filter(|note| note.kind == NoteKind::Unknown) {
+        for note in side_effects.notes.iter().filter(|note| note.kind == ProgramFindingKind::Unknown) {
             let kind = EffectKind::Other(note.message.clone());
             effects.push(Effect { kind, place: note.place.clone(), is_certain: true });
         }
         // The SQL of a module that is only imported is that of its functions, and says nothing of its main program.
-        let gives_sql = unit.file.typed_files().filter(|path| Form::of(path) != Some(Form::Python));
-        let files_run = gives_sql.map(str::to_owned).chain(outside.started.iter().cloned()).collect();
+        let gives_sql = unit.file.raw_files().filter(|path| Form::of(path) != Some(Form::Python));
+        let files_run = gives_sql.map(str::to_owned).chain(side_effects.started.iter().cloned()).collect();
         Work { effects, files_run }
     }
 }

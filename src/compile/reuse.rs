@@ -13,12 +13,12 @@ impl<'a> Unchanged<'a> {
     pub fn among(earlier: &'a Scripts, changed: &HashSet<&str>, has_same_paths: bool) -> Self {
         let is_unchanged = |script: &Script| {
             // A program finds its files by their names, and keeps no list of those that it failed to open.
-            let is_plain = script.outside.script.is_none();
+            let is_plain = script.side_effects.script.is_none();
             let has_same_files = has_same_paths
-                && script.outside.notes.is_empty()
-                && script.outside.files.iter().all(|file| !changed.contains(file.path.as_str()));
+                && script.side_effects.notes.is_empty()
+                && script.side_effects.files.iter().all(|file| !changed.contains(file.path.as_str()));
             // The other scripts had a say in its role or its problems.
-            let depends_on_others = script.part.is_some() || !script.outline.problems.is_empty();
+            let depends_on_others = script.part.is_some() || !script.outline.parse_findings.is_empty();
             !changed.contains(script.path()) && (is_plain || has_same_files) && !depends_on_others
         };
         let files = earlier.all.chunk_by(|first, second| first.path() == second.path());

@@ -7,9 +7,9 @@ use crate::bind::Outline;
 use crate::lineage::Access;
 use crate::lineage::columns::Columns;
 use crate::model::{Cadence, Dialect, Finding, Name, Place, SourceFile, Span, Variable};
-use crate::script::{Form, Outside, ScriptFile, folder_of};
+use crate::script::{Form, ScriptFile, SideEffects, folder_of};
 use crate::settings::{Launch, Project, Role, TaskSpec};
-use crate::sql::{Problem, ProblemKind, Unit};
+use crate::sql::{ParseFinding, ParseFindingKind, Unit};
 
 /// A script under one set of variables.
 #[derive(Clone)]
@@ -20,7 +20,7 @@ pub struct Script {
     /// Its settings, which make it a task if its role is to be scheduled.
     pub spec: TaskSpec,
     pub unit: Arc<Unit>,
-    pub outside: Arc<Outside>,
+    pub side_effects: Arc<SideEffects>,
     /// Another script is made of it, and it is no task of its own.
     pub part: Option<Part>,
     pub check: Option<Arc<Check>>,
@@ -30,7 +30,7 @@ pub struct Script {
 
 impl Script {
     /// The first problem that leaves its tables in doubt.
-    pub fn error(&self) -> Option<&Problem> {
+    pub fn error(&self) -> Option<&ParseFinding> {
         self.outline.error()
     }
 
@@ -39,7 +39,7 @@ impl Script {
         self.spec.settings.cadence.unwrap_or(by_place)
     }
 
-    /// Whether its SQL, its arguments or its environment depend on the run day.
+    /// Returns whether its SQL, its arguments or its environment depend on the run day.
     pub fn uses_date(&self) -> bool {
         let is_date = |name: &Name| matches!(self.spec.variables.get(name), Some(Variable::Date(_)));
         let settings = &self.spec.settings;
@@ -51,8 +51,8 @@ impl Script {
     }
 
     /// A problem in DDL that is never run costs only a schema. One in a view hides what its readers read.
-    pub fn is_harmless(&self, problem: &Problem) -> bool {
-        self.role == Role::Schema && (!problem.bears_on_view || problem.kind == ProblemKind::Misread)
+    pub fn is_harmless(&self, finding: &ParseFinding) -> bool {
+        self.role == Role::Schema && (!finding.bears_on_view || finding.kind == ParseFindingKind::Misread)
     }
 
     /// How it is started.
@@ -77,7 +77,7 @@ impl Script {
         let mut launch = Launch::of_program(
             program,
             settings,
-            if self.outside.starts_at_root { "" } else { folder_of(self.path()) },
+            if self.side_effects.starts_at_root { "" } else { folder_of(self.path()) },
         );
         // `bash FILE` does not look at the file's first line.
         let is_strict =
@@ -100,19 +100,19 @@ impl Script {
         &self.source.file.path
     }
 
-    /// Whether it stands for a file as a whole. A generated check and one task of a DAG file do not.
-    pub fn is_typed(&self) -> bool {
+    /// Returns whether it stands for a file as a whole. A generated check and one task of a DAG file do not.
+    pub fn is_written_by_hand(&self) -> bool {
         self.part.is_none() && self.check.as_ref().is_none_or(|check| check.entry.is_none())
     }
 
-    /// Whether that file is its own, or one that it includes, imports or runs.
+    /// Returns whether that file is its own, or one that it includes, imports or runs.
     pub fn is_made_of(&self, path: &str) -> bool {
-        self.path() == path || self.outside.files.iter().any(|file| file.path == path)
+        self.path() == path || self.side_effects.files.iter().any(|file| file.path == path)
     }
 
     /// Its file, marked with what may be shown of it.
-    pub fn typed_file(&self) -> &SourceFile {
-        self.outside.script.as_ref().unwrap_or(&self.source.file)
+    pub fn raw_file(&self) -> &SourceFile {
+        self.side_effects.script.as_ref().unwrap_or(&self.source.file)
     }
 
     /// Its SQL.
@@ -120,7 +120,7 @@ impl Script {
         &self.unit.file.text
     }
 
-    /// The stretches of its text between comments.
+    /// The segments of its text between comments.
     pub fn code(&self) -> impl Iterator<Item = &str> {
         let text = self.text();
         let mut from = 0;

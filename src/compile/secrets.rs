@@ -11,7 +11,7 @@ pub fn secret_variables(spec: &TaskSpec, launch: &Launch, script: Option<&Script
     let mut flowed: &[String] = &[];
     if let Some(script) = script {
         in_slots.extend(slots_in_sql(script.text()).variables(script.text()));
-        flowed = &script.outside.secrets;
+        flowed = &script.side_effects.secrets;
     }
     let mut names = Vec::new();
     for (name, value) in spec.variables.iter() {

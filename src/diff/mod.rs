@@ -27,7 +27,7 @@ pub struct Diff<'a> {
     pub project_before: &'a crate::settings::Project,
     pub after: &'a Graph,
     pub findings: Vec<Finding>,
-    pub mended_findings: usize,
+    pub fixed_findings: usize,
     pub deadlines: Vec<MovedDeadline>,
     pub entered_core: Vec<Node>,
     pub left_core: Vec<Node>,
@@ -88,7 +88,7 @@ pub fn compare<'a>(before: &'a Analysis, after: &'a Analysis, mut history: Histo
     let is_error = |finding: &&Finding| finding.severity == Severity::Error;
     let errors: HashSet<Identity> = findings.iter().filter(is_error).map(Finding::identity).collect();
     known.retain(|finding| is_error(&finding) || !errors.contains(&renamed(finding)));
-    let (findings, mended) = baseline::subtract(findings, known.iter().map(renamed).collect());
+    let (findings, fixed) = baseline::subtract(findings, known.iter().map(renamed).collect());
 
     let mut old_edges: BTreeMap<(Option<Node>, Option<Node>, usize), &Edge> = BTreeMap::new();
     for (index, edge) in old.edges.iter().enumerate() {
@@ -113,14 +113,14 @@ pub fn compare<'a>(before: &'a Analysis, after: &'a Analysis, mut history: Histo
         scripts_before: &before.scripts,
         project_before: &before.project,
         findings,
-        mended_findings: mended.len(),
+        fixed_findings: fixed.len(),
         deadlines: deadlines::moved(&then, &now, &tasks),
         entered_core: (0..new.tasks.len()).filter(|task| new.tasks[*task].in_core && !was_core(*task)).collect(),
         left_core: (0..old.tasks.len()).filter(|task| old.tasks[*task].in_core && !is_core(*task)).collect(),
         columns: columns::changed(before, after, &tasks),
         rows: rows::changed(before, after, &tasks),
         // A plan with a part missing must not pass for the whole.
-        migration: if migration.faults.iter().all(|fault| fault.is_doubtful) {
+        migration: if migration.findings.iter().all(|found| found.is_doubtful) {
             migration
         } else {
             Migration::default()
@@ -171,7 +171,7 @@ impl Diff<'_> {
 }
 
 fn changed_settings(before: &Analysis, after: &Analysis) -> Vec<String> {
-    let [old, new] = [before, after].map(|analysis| analysis.project.typed_settings());
+    let [old, new] = [before, after].map(|analysis| analysis.project.raw_settings());
     let keys: BTreeSet<&String> = old.keys().chain(new.keys()).filter(|key| *key != "tasks").collect();
     keys.into_iter().filter(|key| old.get(*key) != new.get(*key)).cloned().collect()
 }

@@ -91,8 +91,12 @@ fn differences((before, old): (&Analysis, &Task), (after, new): (&Analysis, &Tas
         programs.any(|path| after.project.snapshot.contains(path) && content(before, path) != content(after, path));
     let parts = |analysis: &Analysis, task: &Task| {
         let script = task.script(&analysis.scripts).filter(|script| script.source.form.is_program())?;
-        let lines =
-            script.outside.files.iter().chain([&script.source.file]).flat_map(|file| file.text.lines().map(str::trim));
+        let lines = script
+            .side_effects
+            .files
+            .iter()
+            .chain([&script.source.file])
+            .flat_map(|file| file.text.lines().map(str::trim));
         Some(crate::model::key_of(lines.filter(|line| !line.is_empty() && !line.starts_with('#')).collect::<Vec<_>>()))
     };
     let program = program || !sql && parts(before, old) != parts(after, new);

@@ -45,7 +45,7 @@ impl Suggestion {
     }
 }
 
-/// Gives the best first, with the span of the text that any of them replaces. `text` may be newer than `analysis`.
+/// Returns the best first, with the span of the text that any of them replaces. `text` may be newer than `analysis`.
 pub fn complete(cursor: Cursor<'_>, text: &str, analysis: &Analysis) -> (Vec<Suggestion>, Span) {
     let before = &text[..cursor.offset];
     let word = before.trim_end_matches(is_word_part).len();
@@ -66,9 +66,9 @@ pub fn complete(cursor: Cursor<'_>, text: &str, analysis: &Analysis) -> (Vec<Sug
         Expected::Value if qualifier.is_empty() => completer.in_an_expression(&blocks),
         Expected::Value => completer.after_qualifier(&qualifier, &blocks),
     };
-    let typed = before[word..].to_lowercase();
-    found.retain(|suggestion| suggestion.name.to_lowercase().contains(&typed));
-    found.sort_by_key(|suggestion| (!suggestion.name.to_lowercase().starts_with(&typed), suggestion.kind));
+    let raw = before[word..].to_lowercase();
+    found.retain(|suggestion| suggestion.name.to_lowercase().contains(&raw));
+    found.sort_by_key(|suggestion| (!suggestion.name.to_lowercase().starts_with(&raw), suggestion.kind));
     let mut seen = BTreeSet::new();
     found.retain(|suggestion| seen.insert((suggestion.kind, suggestion.name.clone())));
     (found, Span::new(word, cursor.offset))
@@ -111,7 +111,7 @@ impl Completer<'_> {
                 || graph.source_node(source.table).is_some_and(|it| graph.edges_from(it).count() > 1)
         };
         let used = graph.tables.written().chain(graph.sources.iter().filter(is_known).map(|source| source.table));
-        declared.chain(used).filter(|table| !table.is_outside() && !table.contains(['/', '$']))
+        declared.chain(used).filter(|table| !table.is_outside_warehouse() && !table.contains(['/', '$']))
     }
 
     /// After a database's name, its tables are given without it.
@@ -189,13 +189,13 @@ impl Completer<'_> {
     }
 
     /// Where a variable gives the name its database, any table with that bare name is taken.
-    fn columns_of_table(&self, typed: &str) -> Vec<Suggestion> {
+    fn columns_of_table(&self, raw: &str) -> Vec<Suggestion> {
         let Analysis { project, scripts, .. } = self.analysis;
         let exact = match self.database {
-            Some(database) if !typed.contains('.') => project.table(&format!("{database}.{typed}")),
-            _ => project.table(typed),
+            Some(database) if !raw.contains('.') => project.table(&format!("{database}.{raw}")),
+            _ => project.table(raw),
         };
-        let is_open = !typed.contains('.') || typed.contains(['$', '{']);
+        let is_open = !raw.contains('.') || raw.contains(['$', '{']);
         let namesakes = || self.known_tables().filter(|table| is_open && table.bare() == exact.bare()).min();
         let table = if scripts.catalog.schema(exact).is_some() { exact } else { namesakes().unwrap_or(exact) };
         let Some(schema) = scripts.catalog.schema(table) else { return Vec::new() };

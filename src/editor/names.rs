@@ -69,8 +69,8 @@ impl<'a> Names<'a> {
             };
             // In `${db}.orders`, the name starts where the variable gets its value, which may be far from the statement.
             let bare = last_word(text, table.span);
-            let is_typed_in_one_place = Place::new(&script.unit.file, table.span).text().ends_with(&text[bare.range()]);
-            add(Symbol::Table(table.name), usage, if is_typed_in_one_place { table.span } else { bare }, None);
+            let is_in_one_place = Place::new(&script.unit.file, table.span).text().ends_with(&text[bare.range()]);
+            add(Symbol::Table(table.name), usage, if is_in_one_place { table.span } else { bare }, None);
         }
         for named in bound.named.iter().filter(|named| !named.is_foreign) {
             add(Symbol::Local(named.span.end), Usage::Definition, named.span, None);
@@ -124,7 +124,7 @@ impl<'a> Names<'a> {
 
     /// Takes from each script in use that names the table what `pick` gives, in the order of the scripts.
     pub fn of_users<T: Send>(table: TableName, analysis: &'a Analysis, pick: impl Fn(Self) -> T + Sync) -> Vec<T> {
-        let is_user = |script: &&Script| script.is_typed() && script.outline.tables.contains(&table);
+        let is_user = |script: &&Script| script.is_written_by_hand() && script.outline.tables.contains(&table);
         let users: Vec<&Script> = analysis.scripts.all.iter().filter(is_user).collect();
         users.into_par_iter().map(|script| pick(Self::of(script, analysis))).collect()
     }
@@ -146,9 +146,9 @@ pub fn symbol_of(namer: Namer, name: Name, bound: &Bound) -> Symbol {
     }
 }
 
-/// Whether the typed word is that name, and not a variable that stands for it.
-pub fn is_spelling(typed: &str, name: &str) -> bool {
-    typed.trim_matches('`').to_lowercase() == name
+/// Returns whether the typed word is that name, and not a variable that stands for it.
+pub fn is_spelling(raw: &str, name: &str) -> bool {
+    raw.trim_matches('`').to_lowercase() == name
 }
 
 /// The parts of a path such as ``t.`a.b` ``, between its dots.
@@ -156,8 +156,8 @@ fn words(text: &str, path: Span) -> Vec<Span> {
     let mut words = Vec::new();
     let mut start = path.start as usize;
     let mut is_quoted = false;
-    let typed = text.get(path.range()).unwrap_or_default();
-    for (at, character) in typed.char_indices().chain([(typed.len(), '.')]) {
+    let raw = text.get(path.range()).unwrap_or_default();
+    for (at, character) in raw.char_indices().chain([(raw.len(), '.')]) {
         let at = path.start as usize + at;
         is_quoted ^= character == '`' || character == '{' || character == '}';
         if character == '.' && !is_quoted {
@@ -172,10 +172,10 @@ fn words(text: &str, path: Span) -> Vec<Span> {
 }
 
 fn last_word(text: &str, span: Span) -> Span {
-    let typed = &text[span.range()];
-    let before = match typed.strip_suffix('`') {
+    let raw = &text[span.range()];
+    let before = match raw.strip_suffix('`') {
         Some(rest) => &rest[..rest.rfind('`').unwrap_or(0)],
-        None => typed.trim_end_matches(is_word_part),
+        None => raw.trim_end_matches(is_word_part),
     };
     Span { start: span.start + before.len() as u32, end: span.end }
 }

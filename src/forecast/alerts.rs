@@ -106,13 +106,13 @@ impl Forecast<'_> {
                 .filter(|(finish, _)| finish > late_after)
                 .map(|(finish, head)| (*head, tonight.now - (finish - late_after)));
             // With too few nights a chance is a guess, and only facts are told.
-            let has_a_line = outlook.deadline.is_some() || !self.is_thin() && !timing.past[*task].is_empty();
-            let is_likely = has_a_line
+            let has_threshold = outlook.deadline.is_some() || !self.is_thin() && !timing.past[*task].is_empty();
+            let is_likely = has_threshold
                 && !self.is_thin()
                 && end.is_none()
                 && chances.blend > timing.project.settings.watch.threshold();
             let levels = [
-                (has_a_line && end.unwrap_or(tonight.now) > *late_after, Level::Missed),
+                (has_threshold && end.unwrap_or(tonight.now) > *late_after, Level::Missed),
                 (overdue.is_some() && is_likely, Level::NotStarted),
                 (stopped_by.is_some() || is_likely, Level::AtRisk),
             ];
@@ -241,7 +241,7 @@ impl Forecast<'_> {
             || !self.is_thin() && chance > self.timing.project.settings.watch.certainty()
     }
 
-    /// Whether the history has had no row since `last_row`, for too long after the next one was to be expected.
+    /// Returns whether the history has had no row since `last_row`, for too long after the next one was to be expected.
     pub fn has_gone_quiet(&self, last_row: Option<Instant>) -> bool {
         let tonight = &self.tonight;
         let usual = &self.tonight.usual;

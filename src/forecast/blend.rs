@@ -35,7 +35,7 @@ pub struct Blend {
 struct Replay {
     tonight: NightState,
     forward: Vec<Instant>,
-    lines: Vec<Instant>,
+    thresholds: Vec<Instant>,
     was_late: Vec<Option<bool>>,
 }
 
@@ -54,8 +54,9 @@ impl Blend {
         let training: Vec<Replay> = training.par_iter().step_by(step).map(replay).collect();
         let trial: Vec<Replay> = trial.par_iter().map(replay).collect();
         let spreading = Spreading::learn(timing, &training.iter().map(|night| &night.was_late[..]).collect::<Vec<_>>());
-        let features =
-            |night: &Replay, task: Node| spreading.features(timing, &night.tonight, &night.forward, &night.lines, task);
+        let features = |night: &Replay, task: Node| {
+            spreading.features(timing, &night.tonight, &night.forward, &night.thresholds, task)
+        };
         let examples: Vec<_> = training
             .par_iter()
             .flat_map_iter(|night| night.open_cases(past).map(|(task, late)| (features(night, task), late)))
@@ -69,7 +70,7 @@ impl Blend {
             let mut toward = 0.0;
             let mut apart = 0.0;
             for (task, was_late) in night.open_cases(past) {
-                let simulated = draws.chance_after(task, night.lines[task]);
+                let simulated = draws.chance_after(task, night.thresholds[task]);
                 let step = network.chance(&features(night, task)) - simulated;
                 toward += step * (f64::from(u8::from(was_late)) - simulated);
                 apart += step * step;
@@ -90,11 +91,11 @@ impl Blend {
         past: &Past<'_>,
         tonight: &NightState,
         forward: &[Instant],
-        lines: &[Instant],
+        thresholds: &[Instant],
     ) -> Vec<Option<f64>> {
         let chance = |task: Node| {
-            let (spreading, network) = self.learned.as_ref().filter(|_| is_open(tonight, lines, task))?;
-            Some(network.chance(&spreading.features(past.timing, tonight, forward, lines, task)))
+            let (spreading, network) = self.learned.as_ref().filter(|_| is_open(tonight, thresholds, task))?;
+            Some(network.chance(&spreading.features(past.timing, tonight, forward, thresholds, task)))
         };
         (0..past.timing.graph.tasks.len()).map(chance).collect()
     }
@@ -108,19 +109,20 @@ impl Replay {
     fn of(past: &Past<'_>, history: &History, day: Date, elapsed: i64) -> Self {
         let timing = past.timing;
         let tonight = NightState::at(timing, history, day, timing.origin(day) + elapsed);
-        let lines = past.lines(&tonight);
-        let was_late = (0..lines.len()).map(|node| Some(timing.past_run(node, day)?.end > lines[node])).collect();
-        Self { forward: past.forward_pass(&tonight), tonight, lines, was_late }
+        let thresholds = past.thresholds(&tonight);
+        let was_late =
+            (0..thresholds.len()).map(|node| Some(timing.past_run(node, day)?.end > thresholds[node])).collect();
+        Self { forward: past.forward_pass(&tonight), tonight, thresholds, was_late }
     }
 
     /// Each task whose outcome was still open, with how it turned out.
     fn open_cases(&self, past: &Past<'_>) -> impl Iterator<Item = (Node, bool)> {
         (0..past.timing.graph.tasks.len())
-            .filter(|task| is_open(&self.tonight, &self.lines, *task))
+            .filter(|task| is_open(&self.tonight, &self.thresholds, *task))
             .filter_map(|task| Some((task, self.was_late[task]?)))
     }
 }
 
-fn is_open(tonight: &NightState, lines: &[Instant], task: Node) -> bool {
-    tonight.usual.due[task] && tonight.progress[task].end().is_none() && lines[task] > tonight.now
+fn is_open(tonight: &NightState, thresholds: &[Instant], task: Node) -> bool {
+    tonight.usual.due[task] && tonight.progress[task].end().is_none() && thresholds[task] > tonight.now
 }

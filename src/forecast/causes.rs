@@ -53,10 +53,10 @@ impl Delays {
                     || tonight.ready(timing, node).is_some_and(|ready| ready < tonight.now);
                 delays.gates[node] = gate;
             }
-            let node_at_fault = if let Some(Hold::FailedRun(failed, _)) = tonight.holds[node] { failed } else { node };
+            let culprit = if let Some(Hold::FailedRun(failed, _)) = tonight.holds[node] { failed } else { node };
             let mut culprits = delays.gates[node].map(|gate| delays.culprits[gate].clone()).unwrap_or_default();
             if (is_seen || tonight.holds[node].is_some()) && delay > 0 {
-                culprits.push((delay, node_at_fault));
+                culprits.push((delay, culprit));
             }
             culprits.sort_by_key(|(delay, _)| -delay);
             culprits.truncate(MAX_CAUSES);
@@ -66,12 +66,12 @@ impl Delays {
     }
 
     /// A node stands out with a quarter of the delay.
-    pub fn cause(&self, task: Node, is_at_risk: bool, line: Instant) -> Cause {
+    pub fn cause(&self, task: Node, is_at_risk: bool, threshold: Instant) -> Cause {
         let total = self.totals[task];
         let stands_out =
-            |(delay, _): &&(i64, Node)| delay * 4 >= total.max(MIN_DELAY_SECONDS).max(self.usual[task] - line);
+            |(delay, _): &&(i64, Node)| delay * 4 >= total.max(MIN_DELAY_SECONDS).max(self.usual[task] - threshold);
         let marked: Vec<Node> = self.culprits[task].iter().filter(stands_out).map(|(_, node)| *node).collect();
-        let is_too_early = self.usual[task] - line > total.max(0);
+        let is_too_early = self.usual[task] - threshold > total.max(0);
         match () {
             () if is_at_risk && is_too_early => Cause::Deadline,
             () if total < MIN_DELAY_SECONDS && !is_at_risk => Cause::Nodes(Vec::new()),

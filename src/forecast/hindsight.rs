@@ -73,7 +73,7 @@ impl Hindsight {
         Self { is_newest: last_row < timing.origin(add_days(day, 1)), state, stopped_by, outcomes }
     }
 
-    /// Whether a node that has not ended is merely still to come, when the history ends.
+    /// Returns whether a node that has not ended is merely still to come, when the history ends.
     pub fn is_still_to_come(&self, timing: &Timing<'_>, node: Node) -> bool {
         self.is_newest && self.stopped_by[node].is_some_and(|stopper| !has_given_up(timing, &self.state, stopper))
     }

@@ -45,7 +45,7 @@ pub struct Forecast<'a> {
     pub tonight: NightState,
     /// For each task that is due.
     pub outlooks: Vec<Outlook>,
-    /// How many past nights it rests on.
+    /// How many past nights it depends on.
     pub nights: usize,
     /// How long tonight's runs take against the usual, as a factor.
     pub pace: f64,
@@ -99,8 +99,8 @@ impl<'a> Forecast<'a> {
     fn with_draws(past: &Past<'a>, blend: &Blend, tonight: NightState, draws: &simulation::Draws) -> Self {
         let timing = past.timing;
         let forward = past.forward_pass(&tonight);
-        let lines = past.lines(&tonight);
-        let network = blend.network_chances(past, &tonight, &forward, &lines);
+        let thresholds = past.thresholds(&tonight);
+        let network = blend.network_chances(past, &tonight, &forward, &thresholds);
         let spread: Vec<[Instant; 3]> =
             (0..timing.graph.node_count()).into_par_iter().map(|node| draws.quantiles(node, [0.1, 0.5, 0.9])).collect();
         let expected: Vec<Instant> = spread.iter().map(|[_, median, _]| *median).collect();
@@ -108,8 +108,8 @@ impl<'a> Forecast<'a> {
         let delays = causes::Delays::new(timing, &tonight, &expected, pace);
         let stoppers = tonight.stoppers(timing);
         let outlook = |task: Node| {
-            let late_after = lines[task];
-            let simulation = draws.chance_after(task, lines[task]);
+            let late_after = thresholds[task];
+            let simulation = draws.chance_after(task, thresholds[task]);
             let network = network[task].unwrap_or(simulation);
             let forward = f64::from(u8::from(forward[task] > late_after));
             let chances = Chances { blend: blend.of(simulation, network), forward, simulation, network };

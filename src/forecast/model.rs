@@ -4,7 +4,7 @@ use jiff::civil::Date;
 use rayon::prelude::*;
 
 use super::shrinking::{Estimate, shrunk};
-use super::times::{Kind, Times};
+use super::times::{TimeKind, Times};
 use crate::graph::Node;
 use crate::timing::{PastRun, Timing};
 
@@ -35,8 +35,8 @@ impl Model {
         let lost = table(&|node, run| (!arrives(node)).then_some(run.end - run.duration - run.start));
         let retry_costs: Vec<f32> = lost.iter().flatten().copied().filter(|lost| *lost > 0.0).collect();
         let (runs, waits) = rayon::join(
-            || Times::fit(Kind::Runs, runs, nights, is_source),
-            || Times::fit(Kind::Waits, waits, nights, is_source),
+            || Times::fit(TimeKind::Runs, runs, nights, is_source),
+            || Times::fit(TimeKind::Waits, waits, nights, is_source),
         );
         Self { runs, waits, retry_chances: retry_chances(&lost, retry_costs.len()), retry_costs }
     }

@@ -23,7 +23,7 @@ struct Layer<const IN: usize, const OUT: usize> {
 }
 
 impl Network {
-    /// `None` where the examples are all of one kind, and so teach nothing.
+    /// Returns `None` where the examples are all of one kind, and so teach nothing.
     pub fn train(examples: &[(Features, bool)]) -> Option<Self> {
         examples.iter().find(|(_, label)| *label != examples[0].1)?;
         let mut random = Rng::with_seed(SEED);

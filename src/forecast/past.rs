@@ -15,7 +15,7 @@ const MAX_NIGHTS: usize = 180;
 const BENCHMARK_DAYS: i32 = 60;
 /// Airflow's own `retry_delay`.
 const DEFAULT_RETRY_SECONDS: i64 = 300;
-/// How long a person may take to mend a task, where the history has no such case.
+/// How long a person may take to fix a task, where the history has no such case.
 const DEFAULT_REPAIR_SECONDS: [i64; 4] = [1800, 3600, 7200, 14_400];
 
 pub struct Past<'a> {
@@ -78,22 +78,22 @@ impl<'a> Past<'a> {
         }
     }
 
-    /// How long a person may take to mend what has stopped.
+    /// How long a person may take to fix what has stopped.
     pub fn repairs(&self) -> &[i64] {
         if self.gaps[1].is_empty() { &DEFAULT_REPAIR_SECONDS } else { &self.gaps[1] }
     }
 
     /// For each node, the time after which it is late.
-    pub fn lines(&self, tonight: &NightState) -> Vec<Instant> {
+    pub fn thresholds(&self, tonight: &NightState) -> Vec<Instant> {
         let timing = self.timing;
         let grace = self.timing.project.settings.forecast.grace.0;
-        let line = |node: Node| {
+        let threshold = |node: Node| {
             let deadline: Option<ClockTime> = timing.graph.tasks.get(node).and_then(|task| task.settings().deadline);
             let benchmark =
                 self.benchmarks[node].map_or(tonight.usual.finish[node], |seconds| tonight.origin + seconds);
             deadline.map_or(benchmark + grace, |time| timing.instant(tonight.usual.day, time))
         };
-        (0..timing.graph.node_count()).map(line).collect()
+        (0..timing.graph.node_count()).map(threshold).collect()
     }
 
     /// Sources first, then each task after its inputs.
@@ -129,7 +129,7 @@ impl<'a> Past<'a> {
     }
 }
 
-/// Whether a task has used up its retries. Those of another scheduler's job are not known.
+/// Returns whether a task has used up its retries. Those of another scheduler's job are not known.
 pub fn needs_a_person(task: &Task, attempts: u32) -> bool {
     task.settings().retries.or((!task.is_only_listed()).then_some(0)).is_some_and(|retries| attempts > retries)
 }

@@ -95,18 +95,18 @@ fn order_of_starts(past: &Past<'_>, tonight: &NightState) -> Vec<Node> {
 }
 
 impl Draws {
-    pub fn chance_after(&self, node: Node, line: Instant) -> f64 {
+    pub fn chance_after(&self, node: Node, threshold: Instant) -> f64 {
         let draws = &self.finishes[node];
-        let line = (line - self.origin) as f32 + 0.5;
-        draws.iter().filter(|finish| **finish > line).count() as f64 / draws.len() as f64
+        let threshold = (threshold - self.origin) as f32 + 0.5;
+        draws.iter().filter(|finish| **finish > threshold).count() as f64 / draws.len() as f64
     }
 
     /// The draws in which it ends after that.
-    pub fn late(&self, node: Node, line: Instant, count: usize) -> FixedBitSet {
+    pub fn late(&self, node: Node, threshold: Instant, count: usize) -> FixedBitSet {
         let draws = self.finishes[node].iter().cycle().take(count);
-        let line = (line - self.origin) as f32 + 0.5;
+        let threshold = (threshold - self.origin) as f32 + 0.5;
         let mut late = FixedBitSet::with_capacity(count);
-        late.extend(draws.enumerate().filter(|(_, finish)| **finish > line).map(|(draw, _)| draw));
+        late.extend(draws.enumerate().filter(|(_, finish)| **finish > threshold).map(|(draw, _)| draw));
         late
     }
 

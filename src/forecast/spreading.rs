@@ -36,16 +36,16 @@ impl Spreading {
         timing: &Timing<'_>,
         tonight: &NightState,
         forward: &[Instant],
-        lines: &[Instant],
+        thresholds: &[Instant],
         task: Node,
     ) -> Features {
         let usual = &tonight.usual;
         let (own_rate, given_input) = &self.rates[task];
         let inputs = timing.inputs(task).zip(given_input).filter(|(input, _)| usual.due[*input]);
-        let late = inputs.clone().filter(|(input, _)| forward[*input] > lines[*input]);
+        let late = inputs.clone().filter(|(input, _)| forward[*input] > thresholds[*input]);
         let share = |count: usize| count as f32 / inputs.clone().count().max(1) as f32;
         let by_slack = |seconds: i64| {
-            (seconds as f32 / (lines[task] - usual.finish[task]).max(MIN_SLACK_SECONDS) as f32).clamp(-2.0, 3.0)
+            (seconds as f32 / (thresholds[task] - usual.finish[task]).max(MIN_SLACK_SECONDS) as f32).clamp(-2.0, 3.0)
         };
         let last = |finishes: &[Instant]| inputs.clone().map(|(input, _)| finishes[input]).max().unwrap_or(0);
         [
@@ -54,7 +54,7 @@ impl Spreading {
             share(late.clone().count()),
             share(inputs.clone().filter(|(input, _)| tonight.progress[*input].end().is_some()).count()),
             by_slack(last(forward) - last(&usual.finish)),
-            by_slack(forward[task] - lines[task]),
+            by_slack(forward[task] - thresholds[task]),
             by_slack(forward[task] - tonight.now) / 3.0,
             f32::from(tonight.progress[task] != Progress::Waiting),
         ]

@@ -32,13 +32,13 @@ const NIGHTS_ALIKE: usize = 8;
 const SAME_NIGHT_CHANCE: f32 = 0.5;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
+pub enum TimeKind {
     Runs,
     Waits,
 }
 
 pub struct Times {
-    kind: Kind,
+    kind: TimeKind,
     weekdays: Vec<usize>,
     /// For each node.
     series: Vec<Series>,
@@ -81,7 +81,7 @@ pub fn weekday(day: Date) -> usize {
     day.weekday().to_monday_zero_offset() as usize
 }
 
-impl Kind {
+impl TimeKind {
     /// It is added before the logarithm is taken, so that no time counts as infinitely short.
     fn offset(self) -> f32 {
         if self == Self::Runs { 10.0 } else { 60.0 }
@@ -155,7 +155,7 @@ impl Series {
 impl Times {
     /// `seconds` has each node's time on each night, or NaN. A source is a node that waits for no other.
     pub fn fit(
-        kind: Kind,
+        kind: TimeKind,
         mut seconds: Vec<Vec<f32>>,
         nights: &[Date],
         is_source: impl Fn(Node) -> bool + Sync,

@@ -1,13 +1,13 @@
 //! Readers wait for the checks of what they read, and a check joins the core set with its table.
 
-use super::{Edge, Graph, Kind, Link, Node, Reason};
+use super::{Edge, EdgeKind, Graph, Link, Node, Reason};
 use crate::model::{Days, HashMap, TableName};
 
 /// Whoever waits for a table's writer also waits for each check that takes that writer's rows of tonight.
 pub(super) fn link_readers(graph: &mut Graph) {
     let mut checks: HashMap<(Node, TableName), Vec<Node>> = HashMap::default();
     for edge in graph.edges.iter().filter(|edge| graph.tasks[edge.to].check.is_some()) {
-        for table in edge.links.iter().filter(|link| link.kind() == Kind::SameRun).filter_map(|link| link.table) {
+        for table in edge.links.iter().filter(|link| link.kind() == EdgeKind::SameRun).filter_map(|link| link.table) {
             // A writer that reads the table again passes its rows on to all else that it writes.
             let writer =
                 graph.tasks.get(edge.from).filter(|writer| writer.access.reads.iter().any(|it| it.table == table));
@@ -30,13 +30,13 @@ pub(super) fn link_readers(graph: &mut Graph) {
                 let is_hourly = graph.tasks[check].cadence.is_hourly();
                 let days = if is_hourly == graph.cadence(edge.from).is_hourly() {
                     link.days
-                } else if !is_hourly && !reader.cadence.is_hourly() && link.kind() == Kind::SameRun {
+                } else if !is_hourly && !reader.cadence.is_hourly() && link.kind() == EdgeKind::SameRun {
                     Days::TONIGHT
                 } else {
                     continue;
                 };
                 // A check may need what the reader makes, and then has to run after it.
-                let wait = Link { days, reason: Reason::Checked, yields: true, ..link.clone() };
+                let wait = Link { days, reason: Reason::Checked, is_soft: true, ..link.clone() };
                 let links = added.entry((check, edge.to)).or_default();
                 if !reader.settings().ignore.contains(&graph.tasks[check].id) && !links.contains(&wait) {
                     links.push(wait);

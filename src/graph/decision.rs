@@ -41,7 +41,7 @@ const TABLE: [Row; 12] = [
     (both_amend_and_reader_goes_first,               Decision::EarlierRun(Reason::OrderedBefore)),
     (|pair| pair.wants_previous,                     Decision::EarlierRun(Reason::ReadsPrevious)),
     (|pair| pair.write.kind.removes(),               Decision::SameRun(Reason::RemovesRows)),
-    (|pair| pair.write.is_upkeep(),                  Decision::SameRun(Reason::RegistersRows)),
+    (|pair| pair.write.is_maintenance(),                  Decision::SameRun(Reason::RegistersRows)),
     (|pair| pair.days != Some(Days::ANY),            Decision::SameRun(Reason::Tonight)),
 ];
 
@@ -79,23 +79,23 @@ fn both_read_back_what_they_overwrite(pair: &Pair<'_>) -> bool {
 
 fn reader_registers_the_same(pair: &Pair<'_>) -> bool {
     let covers = |write: &Write| {
-        let comes_first = write.statement < pair.read.statement || pair.read.purpose == Purpose::Upkeep;
+        let comes_first = write.statement < pair.read.statement || pair.read.purpose == Purpose::Maintenance;
         write.table == pair.read.table
             && matches!(write.kind, WriteKind::Register | WriteKind::Locate)
             && comes_first
             && write.values.iter().all(|value| pair.write.values.contains(value))
     };
     let only_locates = |write: &Write| {
-        write.table == pair.read.table && write.kind == WriteKind::Locate && pair.read.purpose == Purpose::Upkeep
+        write.table == pair.read.table && write.kind == WriteKind::Locate && pair.read.purpose == Purpose::Maintenance
     };
     pair.write.kind == WriteKind::Register
-        && pair.write.is_upkeep()
+        && pair.write.is_maintenance()
         && pair.reader.access.writes.iter().any(|write| covers(write) || only_locates(write))
 }
 
 fn both_keep_notes_outside(pair: &Pair<'_>) -> bool {
     let reader_writes = || pair.reader.access.writes.iter().any(|write| write.table == pair.read.table);
-    pair.read.table.is_outside() && writer_reads(pair, |_| true) && reader_writes()
+    pair.read.table.is_outside_warehouse() && writer_reads(pair, |_| true) && reader_writes()
 }
 
 fn both_amend_and_reader_goes_first(pair: &Pair<'_>) -> bool {

@@ -23,29 +23,29 @@ pub struct Link {
     pub reason: Reason,
     /// The read or the write in the script of the task that `reason` is about; `None` where a setting made the link.
     pub span: Option<Span>,
-    /// It comes from upkeep, and gives way where the task at its end must run first anyway.
-    pub yields: bool,
+    /// It comes from maintenance, and gives way where the task at its end must run first anyway.
+    pub is_soft: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
-pub enum Kind {
+pub enum EdgeKind {
     SameRun,
     EarlierRun,
 }
 
-impl Kind {
+impl EdgeKind {
     pub fn as_str(self) -> &'static str {
         if self == Self::SameRun { "same-run" } else { "earlier-run" }
     }
 }
 
 impl Link {
-    pub fn kind(&self) -> Kind {
-        if self.days.is_past() { Kind::EarlierRun } else { Kind::SameRun }
+    pub fn kind(&self) -> EdgeKind {
+        if self.days.is_past() { EdgeKind::EarlierRun } else { EdgeKind::SameRun }
     }
 
-    /// Whether the task at the edge's end uses what the one at its start makes, for all that is known.
+    /// Returns whether the task at the edge's end uses what the one at its start makes, for all that is known.
     pub fn carries_data(&self) -> bool {
         self.reason != Reason::WaitsForReader
     }
@@ -56,12 +56,12 @@ impl Edge {
         self.links.iter().map(|link| link.days).reduce(Days::hull).unwrap_or(Days::ANY)
     }
 
-    pub fn kind(&self) -> Kind {
-        self.links.iter().map(Link::kind).min().unwrap_or(Kind::SameRun)
+    pub fn kind(&self) -> EdgeKind {
+        self.links.iter().map(Link::kind).min().unwrap_or(EdgeKind::SameRun)
     }
 
     pub fn is_same_run(&self) -> bool {
-        self.kind() == Kind::SameRun
+        self.kind() == EdgeKind::SameRun
     }
 
     /// The link that decides the edge's kind.
@@ -92,8 +92,8 @@ pub enum Reason {
     RegistersRows,
     /// The task that fills a table waits for the one that empties it.
     ClearedFirst,
-    /// A link of upkeep that has given way.
-    UpkeepComesLater,
+    /// A link of maintenance that has given way.
+    MaintenanceComesLater,
     /// It imports a table of another database, to which the other task exports what it makes of that.
     ExportComesLater,
     /// It reads `lake.db.t` and the other task writes `db.t`, or the other way round.
@@ -137,7 +137,7 @@ impl Reason {
         Self::RemovesRows,
         Self::RegistersRows,
         Self::ClearedFirst,
-        Self::UpkeepComesLater,
+        Self::MaintenanceComesLater,
         Self::DependsOn,
         Self::Listed(0),
         Self::LatestComplete,
@@ -159,7 +159,9 @@ impl Reason {
             Self::RemovesRows => "the task before it may remove rows that it reads",
             Self::RegistersRows => "the task before it adds or repairs partitions that it reads",
             Self::ClearedFirst => "the table is emptied first, and then filled",
-            Self::UpkeepComesLater => "the other task only removes or registers rows, and has to run after this one",
+            Self::MaintenanceComesLater => {
+                "the other task only removes or registers rows, and has to run after this one"
+            }
             Self::ExportComesLater => "the other task exports to the table, and has to run after this one",
             Self::MayBeSameTable => "the names differ only in their catalog, so they may be one table",
             Self::Checked => "the table must pass its check before it is read",

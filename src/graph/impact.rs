@@ -22,7 +22,7 @@ pub struct Impact {
 }
 
 impl Graph {
-    pub fn subject(&self, typed: &str, project: &Project, scripts: &Scripts) -> Result<Subject> {
+    pub fn subject(&self, raw: &str, project: &Project, scripts: &Scripts) -> Result<Subject> {
         let is_table = |table: TableName| {
             scripts.catalog.is_view(table)
                 || scripts.catalog.schema(table).is_some()
@@ -30,10 +30,10 @@ impl Graph {
                 || self.source_node(table).is_some()
         };
         let column =
-            typed.rsplit_once('.').map(|(table, column)| (project.table(table), Name::from(&column.to_lowercase())));
+            raw.rsplit_once('.').map(|(table, column)| (project.table(table), Name::from(&column.to_lowercase())));
         match column.filter(|(table, _)| is_table(*table)) {
-            _ if self.names.contains_key(typed) => self.find(typed, project).map(Subject::Tasks),
-            _ if is_table(project.table(typed)) => Ok(Subject::Table(project.table(typed))),
+            _ if self.names.contains_key(raw) => self.find(raw, project).map(Subject::Tasks),
+            _ if is_table(project.table(raw)) => Ok(Subject::Table(project.table(raw))),
             Some((table, column)) => {
                 match scripts.catalog.schema(table).filter(|schema| schema.certain && !schema.has(column)) {
                     None => Ok(Subject::Column(table, column)),
@@ -46,7 +46,7 @@ impl Graph {
                     }
                 }
             }
-            None => self.find(typed, project).map(Subject::Tasks),
+            None => self.find(raw, project).map(Subject::Tasks),
         }
     }
 

@@ -84,7 +84,7 @@ pub(super) fn connect(graph: &mut Graph, project: &Project, catalog: &Catalog) {
     graph.edges = links.par_chunk_by(|a, b| a.0 == b.0).filter_map(edge).collect();
     graph.misses = misses.concat();
     super::checks::link_readers(graph);
-    settle::upkeep_edges(graph);
+    settle::maintenance_edges(graph);
 }
 
 impl Analysis {
@@ -186,7 +186,7 @@ fn names(patterns: &Option<Patterns>, read: &Read) -> bool {
 
 impl Link {
     fn of_setting(table: Option<TableName>, days: Days, reason: Reason) -> Self {
-        Self { table, via: None, days, reason, span: None, yields: false }
+        Self { table, via: None, days, reason, span: None, is_soft: false }
     }
 
     /// For an hourly reader, where no proof has counted hours.
@@ -201,8 +201,8 @@ impl Link {
         Self { days, reason, ..self }
     }
 
-    fn of_read(read: &Read, days: Days, reason: Reason, yields: bool) -> Self {
-        Self { table: Some(read.table), via: read.via, days, reason, span: read.span, yields }
+    fn of_read(read: &Read, days: Days, reason: Reason, is_soft: bool) -> Self {
+        Self { table: Some(read.table), via: read.via, days, reason, span: read.span, is_soft }
     }
 }
 
@@ -243,10 +243,10 @@ impl<'a> Linker<'a> {
         }
     }
 
-    fn record(&mut self, from: Upstream, reader: Node, read: &Read, decision: Decision, days: Days, yields: bool) {
+    fn record(&mut self, from: Upstream, reader: Node, read: &Read, decision: Decision, days: Days, is_soft: bool) {
         match decision {
             Decision::NoEdge(reason) => self.note_drop((reader, from), reason, Some((read.table, read.span))),
-            Decision::SameRun(reason) => self.add(from, reader, Link::of_read(read, days, reason, yields)),
+            Decision::SameRun(reason) => self.add(from, reader, Link::of_read(read, days, reason, is_soft)),
             Decision::EarlierRun(reason) => {
                 if let Reason::ReadsPrevious = reason
                     && let Upstream::Task(writer) = from
@@ -254,10 +254,10 @@ impl<'a> Linker<'a> {
                     self.add(
                         Upstream::Task(reader),
                         writer,
-                        Link::of_read(read, Days::TONIGHT, Reason::WaitsForReader, yields),
+                        Link::of_read(read, Days::TONIGHT, Reason::WaitsForReader, is_soft),
                     );
                 }
-                self.add(from, reader, Link::of_read(read, days.before_tonight(), reason, yields));
+                self.add(from, reader, Link::of_read(read, days.before_tonight(), reason, is_soft));
             }
         }
     }
@@ -317,18 +317,21 @@ impl<'a> Linker<'a> {
                 let reader_goes_first = &|| is_ordered(depends_on, node, other);
                 let decision =
                     decide(&Pair { reader, read, writer, write, days, is_ignored, wants_previous, reader_goes_first });
-                let is_upkeep = write.is_upkeep() || write.kind == WriteKind::Delete || read.purpose == Purpose::Upkeep;
-                let yields = is_upkeep || read.table.is_outside() || days.is_some_and(|days| days.newest_is_doubtful);
-                self.record(Upstream::Task(other), node, read, decision, days.unwrap_or(Days::ANY), yields);
-            } else if let Some(days) =
-                days.filter(|_| !write.is_upkeep() || reader.access.results().any(|result| std::ptr::eq(result, write)))
-            {
+                let is_maintenance =
+                    write.is_maintenance() || write.kind == WriteKind::Delete || read.purpose == Purpose::Maintenance;
+                let is_soft = is_maintenance
+                    || read.table.is_outside_warehouse()
+                    || days.is_some_and(|days| days.newest_is_doubtful);
+                self.record(Upstream::Task(other), node, read, decision, days.unwrap_or(Days::ANY), is_soft);
+            } else if let Some(days) = days.filter(|_| {
+                !write.is_maintenance() || reader.access.results().any(|result| std::ptr::eq(result, write))
+            }) {
                 is_just_written |= write.statement < read.statement && days.periods() == (0, Some(0));
                 days_of_itself = Some(days_of_itself.map_or(days, |known| known.hull(days)));
             }
         }
         if let Some(days) = days_of_itself
-            .filter(|_| !read.table.is_outside())
+            .filter(|_| !read.table.is_outside_warehouse())
             .filter(|days| read.replaced == Replaced::No && !(is_just_written && days.periods() == (0, Some(0))))
         {
             self.add(Upstream::Task(node), node, Link::of_read(read, days.before_tonight(), Reason::OwnTable, false));
@@ -352,7 +355,7 @@ impl<'a> Linker<'a> {
             self.record(Upstream::Source(read.table), node, read, decision, days, false);
             reaches.push(reach);
         }
-        if has_filler && !is_filled && !is_named && read.purpose != Purpose::Upkeep {
+        if has_filler && !is_filled && !is_named && read.purpose != Purpose::Maintenance {
             self.misses.push((node, read.table, read.span, Miss::EveryWriter));
         } else if !reaches.is_empty() && reaches.iter().all(|reach| *reach == Reach::Future) {
             self.misses.push((node, read.table, read.span, Miss::Future));
@@ -419,7 +422,7 @@ impl<'a> Linker<'a> {
                 if !overrides.ignores(write.table) && !overrides.ignored_tasks.contains(&node) {
                     let link = Link {
                         span: removal.span,
-                        yields: true,
+                        is_soft: true,
                         ..Link::of_setting(Some(write.table), Days::TONIGHT, Reason::ClearedFirst)
                     };
                     self.add(Upstream::Task(node), other, link);
@@ -477,7 +480,7 @@ fn with_likely_waits(proved: Reach, reader: Cadence, writer: Cadence, likely: im
     }
 }
 
-/// Whether a chain of `depends_on` puts `first` before `second`.
+/// Returns whether a chain of `depends_on` puts `first` before `second`.
 fn is_ordered(depends_on: &[Vec<Node>], first: Node, second: Node) -> bool {
     let mut open = vec![second];
     let mut seen = HashSet::default();

@@ -27,7 +27,7 @@ use crate::script::ScriptFile;
 use crate::settings::{Located, Project, SETTINGS_FILE, SourceSettings, TaskSettings, TaskSpec};
 
 pub use analysis::Analysis;
-pub use edge::{Dropped, Edge, Kind, Link, Reason};
+pub use edge::{Dropped, Edge, EdgeKind, Link, Reason};
 pub use folders::FolderIndex;
 pub use impact::Impact;
 pub use linking::Miss;

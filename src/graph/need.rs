@@ -35,7 +35,7 @@ pub struct Split {
 type Demand = (Node, Origin);
 
 #[derive(Clone, Copy)]
-struct Step {
+struct Hop {
     demand: Demand,
     previous: Option<Demand>,
     certain: bool,
@@ -47,8 +47,8 @@ struct Walk<'a> {
     source: Node,
     /// The tasks that wait for the source, directly or not. No other can lead to it.
     exposed: &'a Search,
-    queue: VecDeque<Step>,
-    seen: HashMap<Demand, Step>,
+    queue: VecDeque<Hop>,
+    seen: HashMap<Demand, Hop>,
     /// The shared sets that have been opened, by the task that asked, the script that has them, and the step's certainty.
     opened: HashMap<(Node, *const Columns, bool), HashSet<Source>>,
     /// The tasks whose results are used, and the tables that only repeat their rows.
@@ -157,7 +157,7 @@ impl<'a> Walk<'a> {
             .to_vec();
         sources.sort_by_key(|source| (source.usage, source.origin));
         for source in sources {
-            let step = Step { demand: (task, source.origin), previous, certain: certain && source.certain };
+            let step = Hop { demand: (task, source.origin), previous, certain: certain && source.certain };
             if source.usage == Use::Repeats {
                 self.repeats.extend(source.origin.table());
             } else if self.seen.get(&step.demand).is_none_or(|known| step.certain && !known.certain) {
@@ -168,7 +168,7 @@ impl<'a> Walk<'a> {
     }
 
     /// The step that reaches the source, a certain one if there is any.
-    fn run(&mut self) -> Option<Step> {
+    fn run(&mut self) -> Option<Hop> {
         let mut hit = None;
         while let Some(step) = self.queue.pop_front() {
             let reader = step.demand.0;
@@ -209,7 +209,7 @@ impl<'a> Walk<'a> {
         hit
     }
 
-    fn follow(&mut self, step: Step, writer: Node, columns: &Columns, output: &Output) {
+    fn follow(&mut self, step: Hop, writer: Node, columns: &Columns, output: &Output) {
         let previous = Some(step.demand);
 
         match step.demand.1 {
@@ -224,15 +224,15 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn verdict(&self, hit: Step, task: Node) -> Need {
-        let steps: Vec<Step> = std::iter::successors(Some(hit), |step| self.seen.get(&step.previous?).copied())
+    fn verdict(&self, hit: Hop, task: Node) -> Need {
+        let steps: Vec<Hop> = std::iter::successors(Some(hit), |step| self.seen.get(&step.previous?).copied())
             .take(self.seen.len())
             .collect();
         if hit.certain {
             let mut chain: Vec<Node> =
                 std::iter::once(self.source).chain(steps.iter().map(|step| step.demand.0)).chain([task]).collect();
             chain.dedup();
-            let describe = |step: &Step| match step.demand.1 {
+            let describe = |step: &Hop| match step.demand.1 {
                 Origin::Column(table, column) => format!("{table}.{column}"),
                 Origin::Rows(table) => format!("the rows of {table}"),
                 other => format!("{}.*", other.table().map_or("", TableName::as_str)),

@@ -79,7 +79,7 @@ impl<'a> Staging<'a> {
         self.fills_one[task]
     }
 
-    /// Whether the edge's reader takes a staging table from the same run of its writer.
+    /// Returns whether the edge's reader takes a staging table from the same run of its writer.
     pub fn passes_one(&self, edge: &Edge) -> bool {
         let is_staged = |link: &Link| {
             link.carries_data() && link.table.is_some_and(|table| self.graph.tasks[edge.from].replaces(table))
@@ -92,7 +92,7 @@ impl super::Task {
     /// Each run replaces the rows that the run before it left in the table.
     fn replaces(&self, table: TableName) -> bool {
         let writes = || self.access.writes.iter().filter(|write| write.table == table);
-        let stores = || writes().filter(|write| !write.is_upkeep());
+        let stores = || writes().filter(|write| !write.is_maintenance());
         let overwrites = |write: &Write| {
             write.kind == WriteKind::Overwrite || write.kind == WriteKind::Append && write.after_clearing
         };
@@ -112,7 +112,7 @@ impl super::Task {
 
     /// Each run adds a day's rows to those of the runs before it, so one that has failed leaves a gap.
     pub fn accumulates(&self, table: TableName) -> bool {
-        let mut stores = self.access.writes.iter().filter(|write| write.table == table && !write.is_upkeep());
+        let mut stores = self.access.writes.iter().filter(|write| write.table == table && !write.is_maintenance());
         !self.replaces(table) && stores.any(|write| is_dated(write) || write.is_unguarded_append())
     }
 

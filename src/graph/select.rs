@@ -66,13 +66,13 @@ impl Graph {
         })
     }
 
-    pub fn nearest_name(&self, typed: &str) -> Option<&str> {
+    pub fn nearest_name(&self, raw: &str) -> Option<&str> {
         let tables = self
             .tables
             .written()
             .chain(self.sources.iter().map(|source| source.table))
             .map(|table| -> &str { table.as_str() });
-        nearest(typed, self.names.keys().map(String::as_str).chain(tables))
+        nearest(raw, self.names.keys().map(String::as_str).chain(tables))
     }
 
     /// The nodes of a selection: names or globs separated by commas or spaces, with `+` before for all that is

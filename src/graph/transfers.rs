@@ -11,7 +11,7 @@ use crate::script::Transfer;
 pub(super) fn link(tasks: &mut [Task], scripts: &Scripts) {
     let mut transfers: Vec<(usize, &Transfer)> = Vec::new();
     for (node, task) in tasks.iter().enumerate() {
-        let own = task.script(scripts).into_iter().flat_map(|script| &script.outside.transfers);
+        let own = task.script(scripts).into_iter().flat_map(|script| &script.side_effects.transfers);
         transfers.extend(own.map(|transfer| (node, transfer)));
     }
     let mut imports: HashMap<&str, Vec<(usize, TableName)>> = HashMap::default();

@@ -14,7 +14,7 @@ use crate::repo::table::{Row, Table};
 use crate::settings::{Import, Project};
 
 const DAY_SECONDS: i64 = 86_400;
-/// Beyond these, a time is a slip or a placeholder such as 9999-12-31.
+/// Beyond these, a time is a typo or a placeholder such as 9999-12-31.
 const MAX_DAYS_AHEAD: i64 = 31;
 const MAX_RUN_DAYS: i64 = 31;
 
@@ -51,7 +51,7 @@ pub struct Reader<'a> {
     last_date: Option<(String, RunDay)>,
     /// Runs after it are refused. A stored history is read without it, and so alike on any day.
     pub now: Option<Instant>,
-    /// How many rows were no attempt, such as skipped tasks, by their state as typed.
+    /// How many rows were no attempt, such as skipped tasks, by their state as written.
     pub skipped: BTreeMap<String, usize>,
 }
 
@@ -101,7 +101,7 @@ impl<'a> Reader<'a> {
         if is_json { self.read_json(take) } else { self.read_csv(|run, _| take(run)).map(drop) }
     }
 
-    /// Gives the table, whose cells are task, start, end, state and date; `None` for an empty file.
+    /// Returns the table, whose cells are task, start, end, state and date; `None` for an empty file.
     pub(super) fn read_csv(&mut self, mut take: impl FnMut(Run, &Row<'_>)) -> Result<Option<Table<'a>>> {
         let Some(table) = self.table()? else { return Ok(None) };
         table.for_each_row(|row| {
@@ -255,7 +255,7 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// `None` for the ways in which exports spell an empty cell.
+/// Returns `None` for the ways in which exports spell an empty cell.
 fn given(cell: &str) -> Option<&str> {
     let empties = ["", "null", "none", "\\n", "n/a", "na", "nan", "nat", "-"];
     Some(cell).filter(|cell| cell.len() > 4 || !empties.iter().any(|empty| cell.eq_ignore_ascii_case(empty)))

@@ -16,7 +16,7 @@ pub fn file_to_add_to(asked: Option<String>, project: &Project) -> Result<String
     let first = project
         .settings
         .history
-        .typed
+        .raw
         .iter()
         .next()
         .map(|pattern| pattern.trim_start_matches("./").replace("**/", "").replace("**", "*").replace('*', "runs"));

@@ -158,19 +158,19 @@ fn parse(text: &str, days: &[&str]) -> Option<(Date, Option<Time>)> {
     days.iter().find_map(with)
 }
 
-fn wall_clock(typed: &str, order: &DayOrder<'_>) -> Result<(Date, Option<Time>), String> {
-    if let Some(time) = typed.contains(':').then(|| typed.parse::<DateTime>().ok()).flatten() {
+fn wall_clock(raw: &str, order: &DayOrder<'_>) -> Result<(Date, Option<Time>), String> {
+    if let Some(time) = raw.contains(':').then(|| raw.parse::<DateTime>().ok()).flatten() {
         return Ok((time.date(), Some(time.time())));
     }
-    let text = plain(typed);
+    let text = plain(raw);
     match (parse(&text, &DAY_FIRST), parse(&text, &MONTH_FIRST)) {
         (Some(day_first), Some(month_first)) if day_first != month_first => match order.is_day_first() {
             Some(is_day_first) => Ok(if is_day_first { day_first } else { month_first }),
-            None => Err(format!("`{typed}` is ambiguous: the day or the month may come first, and no other row tells")),
+            None => Err(format!("`{raw}` is ambiguous: the day or the month may come first, and no other row tells")),
         },
         (day_first, month_first) => day_first
             .or(month_first)
             .or_else(|| parse(&text, &DAYS))
-            .ok_or_else(|| format!("`{typed}` is not a date or time that exists, such as 2026-03-02 00:41:07")),
+            .ok_or_else(|| format!("`{raw}` is not a date or time that exists, such as 2026-03-02 00:41:07")),
     }
 }

@@ -51,13 +51,13 @@ impl Guess {
 pub fn guess(text: &str, tried: &[&str]) -> Guess {
     let mut guess = Guess::default();
     for found in DECLARED.captures_iter(text) {
-        let typed = &found[1];
+        let raw = &found[1];
         let rest = found[2].replace(' ', "");
-        let name = typed.trim_start_matches('-').replace('-', "_");
-        let is_needed = rest.contains("required=True") || !typed.starts_with('-') && !rest.contains("nargs=");
+        let name = raw.trim_start_matches('-').replace('-', "_");
+        let is_needed = rest.contains("required=True") || !raw.starts_with('-') && !rest.contains("nargs=");
         if is_needed || value_of(&name).is_some() && !rest.contains("action=") {
-            if typed.starts_with('-') {
-                guess.words.push(typed.to_owned());
+            if raw.starts_with('-') {
+                guess.words.push(raw.to_owned());
             }
             guess.add(&name);
         }

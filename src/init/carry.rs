@@ -94,9 +94,9 @@ pub fn carry(comparison: &Comparison<'_>, project: &Project, today: Date) -> Car
         }
     }
     let Carrier { mut carried, mut undecided, .. } = carrier;
-    carried
-        .used
-        .extend(comparison.scripts.all.iter().flat_map(|script| &script.outside.files).map(|file| file.path.clone()));
+    carried.used.extend(
+        comparison.scripts.all.iter().flat_map(|script| &script.side_effects.files).map(|file| file.path.clone()),
+    );
     carried.settle_what_is_shared(&mut entries);
     carried.tasks = entries::text(&entries, comparison, &mut undecided, &mut carried.remarks);
     carried.undecided = undecided.into_list();
@@ -185,8 +185,11 @@ impl Carrier<'_> {
                 }
                 _ => {}
             }
-            for line in
-                schedule.undecided.iter().cloned().chain(schedule.faults.iter().map(|fault| fault.message.clone()))
+            for line in schedule
+                .undecided
+                .iter()
+                .cloned()
+                .chain(schedule.findings.iter().map(|finding| finding.message.clone()))
             {
                 self.undecided.add(name, line);
             }
@@ -207,11 +210,11 @@ impl Carrier<'_> {
         let has_tables = script.is_some_and(|script| {
             !script.outline.tables.is_empty()
                 || !script.outline.folders.is_empty()
-                || !script.outside.transfers.is_empty()
+                || !script.side_effects.transfers.is_empty()
         });
         match (&action.work, text) {
             (Work::Script(path, _), _) => entry.script = Some(path.clone()),
-            (Work::Embedded(..), _) if script.is_some_and(|script| holds_secret(script.typed_file())) => {
+            (Work::Embedded(..), _) if script.is_some_and(|script| holds_secret(script.raw_file())) => {
                 entry.draft = Draft { cadence: entry.draft.cadence, cron: entry.draft.cron.take(), ..Draft::default() };
                 lines.push("it holds a password, which was not copied: give it a `command`".into());
             }
@@ -270,7 +273,7 @@ impl Carrier<'_> {
         entry
     }
 
-    /// Gives its path.
+    /// Returns its path.
     fn write_script(&mut self, id: JobId, form: Form, text: String) -> String {
         let job = self.comparison.job(id);
         let schedule = &self.comparison.schedules[id.0];
@@ -295,10 +298,10 @@ impl Carrier<'_> {
         path
     }
 
-    /// Says whether there were any.
+    /// Returns whether there were any.
     fn leave_out_secrets(&self, draft: &mut Draft, script: Option<&Script>) -> bool {
         let before = (draft.variables.len(), draft.environment.len());
-        let known = script.map_or(&[][..], |script| &script.outside.secrets);
+        let known = script.map_or(&[][..], |script| &script.side_effects.secrets);
         if let Some(script) = script {
             let secret = secret_variables(&script.spec, &script.launch(self.project), Some(script));
             draft.variables.retain(|name, _| !secret.contains(&name.as_str()));

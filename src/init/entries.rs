@@ -171,7 +171,7 @@ pub fn text(
     // These would be taken for DDL, or for parts of other tasks.
     let mut must_be_told_to_run: HashSet<&str> = HashSet::default();
     for script in &comparison.scripts.all {
-        must_be_told_to_run.extend(script.outside.files.iter().map(|file| file.path.as_str()));
+        must_be_told_to_run.extend(script.side_effects.files.iter().map(|file| file.path.as_str()));
     }
     let mut blind_waits: HashMap<usize, Vec<BTreeSet<usize>>> = HashMap::default();
     let mut text = String::new();

@@ -46,7 +46,8 @@ pub fn files(scripts: &[Script]) -> BTreeSet<&str> {
         let packed = script.source.file.text.to_lowercase().replace(char::is_whitespace, "");
         let (foreign, unmarked, has_ours) = folders.entry(folder_of(script.path())).or_default();
         let is_ours = OUR_MARKS.iter().any(|mark| packed.contains(mark));
-        let is_foreign = FOREIGN_MARKS.iter().any(|mark| packed.contains(mark)) && !script.outline.problems.is_empty();
+        let is_foreign =
+            FOREIGN_MARKS.iter().any(|mark| packed.contains(mark)) && !script.outline.parse_findings.is_empty();
         match () {
             () if is_ours => *has_ours = true,
             () if is_foreign => foreign.push(script.path()),

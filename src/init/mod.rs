@@ -190,8 +190,8 @@ impl Plan {
         };
         plan.undecided = open.into_iter().map(line).collect();
         // A few DAG files among many scripts that none of them runs are not the team's schedule.
-        let of_dags = scripts.iter().filter(|script| script.outside.defines_dags).map(|script| {
-            script.access().result_tables().len().max(script.outside.files.len())
+        let of_dags = scripts.iter().filter(|script| script.side_effects.defines_dags).map(|script| {
+            script.access().result_tables().len().max(script.side_effects.files.len())
                 + usize::from(script.doubt().is_some())
         });
         let of_dags = of_dags.sum::<usize>();
@@ -271,9 +271,9 @@ fn section(head: &str, lines: &str) -> String {
 /// By which engine refuses less, and then by the engines that programs call and the signs in the SQL.
 fn likelier<'a>(as_hive: &'a Analysis, as_spark: &'a Analysis) -> &'a Analysis {
     let foreign = foreign::files(&as_hive.scripts.all);
-    let faults = |analysis: &Analysis| {
+    let findings = |analysis: &Analysis| {
         let ours = analysis.scripts.all.iter().filter(|script| !foreign.contains(script.path()));
-        ours.map(|script| script.outline.problems.len()).sum::<usize>()
+        ours.map(|script| script.outline.parse_findings.len()).sum::<usize>()
     };
     let vote = |script: &Script| {
         let text = script.source.file.text.to_lowercase();
@@ -286,7 +286,8 @@ fn likelier<'a>(as_hive: &'a Analysis, as_spark: &'a Analysis) -> &'a Analysis {
         is_hql.max(has(&["set hive.", "set mapre", "set tez.", "hive -", "${hiveconf:"]))
             - 2 * has(&["set spark.sql", "spark-sql"])
     };
-    let is_hive = (faults(as_hive), as_hive.scripts.all.iter().map(vote).sum::<i32>() <= 0) < (faults(as_spark), true);
+    let is_hive =
+        (findings(as_hive), as_hive.scripts.all.iter().map(vote).sum::<i32>() <= 0) < (findings(as_spark), true);
     if is_hive { as_hive } else { as_spark }
 }
 

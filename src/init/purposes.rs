@@ -8,7 +8,7 @@ use crate::compile::Script;
 use crate::graph::Analysis;
 use crate::lineage::Write;
 use crate::model::{DateName, TableName, Variable};
-use crate::script::{Note, NoteKind};
+use crate::script::{ProgramFinding, ProgramFindingKind};
 use crate::settings::Role;
 
 fn uses_date(script: &Script) -> bool {
@@ -30,14 +30,15 @@ pub fn of(Analysis { scripts, graph, .. }: &Analysis) -> BTreeMap<String, Purpos
         let access = script.access();
         let is_program = script.source.form.is_program();
         // A jar, or SQL that was not seen to run, most likely does a job's work.
-        let starts_a_jar = |note: &Note| note.kind == NoteKind::Unknown && note.message.contains(".jar");
-        let has_unknown_engine = script.outside.notes.iter().any(starts_a_jar)
+        let starts_a_jar =
+            |note: &ProgramFinding| note.kind == ProgramFindingKind::Unknown && note.message.contains(".jar");
+        let has_unknown_engine = script.side_effects.notes.iter().any(starts_a_jar)
             || script.doubt().is_some() && (!access.reads.is_empty() || script.source.seems_to_hold_sql());
         let stores_nothing = access.writes.is_empty()
             && !access.exports
             && script.error().is_none()
             && script.outline.folders.is_empty()
-            && script.outside.transfers.is_empty()
+            && script.side_effects.transfers.is_empty()
             && !has_unknown_engine;
         let writes_a_fixed_day =
             access.results().any(|write| write.values.iter().any(|(_, value)| value.fixed_year().is_some()));
@@ -48,7 +49,7 @@ pub fn of(Analysis { scripts, graph, .. }: &Analysis) -> BTreeMap<String, Purpos
             !is_program && !access.result_tables().is_empty() && access.result_tables().is_subset(&of_programs);
         let purpose = match purpose_of(script.path()) {
             _ if foreign.contains(script.path()) => Purpose::Foreign,
-            _ if script.outside.defines_dags => Purpose::Dag,
+            _ if script.side_effects.defines_dags => Purpose::Dag,
             _ if script.role == Role::Schema => Purpose::Schema,
             _ if is_program && stores_nothing && script.doubt().is_some() => Purpose::Unread,
             _ if is_program && stores_nothing => Purpose::Query,

@@ -1,4 +1,4 @@
-//! Which unwritten tables come from outside, and which are more likely a slip.
+//! Which unwritten tables come from outside, and which are more likely a typo.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -22,7 +22,7 @@ pub fn default_database(Analysis { graph, .. }: &Analysis) -> Option<&'static st
         for pair in written
             .iter()
             .filter(|table| table.bare() == source.bare() && !is_copy(**table))
-            .filter(|table| !table.is_outside() && !source.is_outside())
+            .filter(|table| !table.is_outside_warehouse() && !source.is_outside_warehouse())
             .map(|table| [source.database(), table.database()])
         {
             if let [Some("default"), Some(other)] | [Some(other), Some("default")] = pair {
@@ -50,7 +50,7 @@ fn near_miss(graph: &Graph, source: TableName, written: &[TableName]) -> Option<
         .or_else(|| nearest(&source, others().filter(is_close).map(|table| table.as_str())))
 }
 
-/// A database that no task fills is one glob. In any other each source is named, so that a slip of the pen shows.
+/// A database that no task fills is one glob. In any other each source is named, so that a typo of the pen shows.
 pub fn propose(Analysis { graph, .. }: &Analysis) -> (String, Vec<String>) {
     let written: Vec<TableName> = graph.tables.written().filter(|table| graph.source_node(*table).is_none()).collect();
     let filled: BTreeSet<_> = written.iter().map(|table| table.database()).chain([Some("default")]).collect();

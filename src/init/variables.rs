@@ -6,18 +6,16 @@ use crate::compile::Script;
 use crate::model::{DateName, Name, join};
 use crate::report::json_line as quoted;
 use crate::secret::{is_secret_value, slots_in_sql};
-use crate::sql::ProblemKind;
+use crate::sql::ParseFindingKind;
 
 const MAX_NAMED: usize = 8;
 
 pub fn undefined(script: &Script) -> impl Iterator<Item = &str> {
-    let problems = script
-        .outline
-        .problems
-        .iter()
-        .filter(|problem| matches!(problem.kind, ProblemKind::UndefinedInCode | ProblemKind::UndefinedInString));
-    problems.filter_map(|problem| {
-        script.text().get(problem.span.range())?.strip_prefix("${")?.strip_suffix('}')?.rsplit(':').next()
+    let parse_findings = script.outline.parse_findings.iter().filter(|finding| {
+        matches!(finding.kind, ParseFindingKind::UndefinedInCode | ParseFindingKind::UndefinedInString)
+    });
+    parse_findings.filter_map(|finding| {
+        script.text().get(finding.span.range())?.strip_prefix("${")?.strip_suffix('}')?.rsplit(':').next()
     })
 }
 

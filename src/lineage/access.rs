@@ -59,7 +59,7 @@ pub enum Purpose {
     /// It is the target of a MERGE or the like, or is being moved.
     Change,
     /// It is repaired, compacted or analysed.
-    Upkeep,
+    Maintenance,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -140,7 +140,7 @@ impl Write {
     }
 
     /// It brings no rows: it removes some, or makes known those that are there.
-    pub fn is_upkeep(&self) -> bool {
+    pub fn is_maintenance(&self) -> bool {
         self.kind.removes() || matches!(self.kind, WriteKind::Register | WriteKind::Locate) && !self.fills
     }
 
@@ -175,10 +175,10 @@ impl Access {
         self.writes.iter().map(|write| write.table).collect()
     }
 
-    /// The writes that are its results: those that are no upkeep or, if there are none, those that register rows.
+    /// The writes that are its results: those that are no maintenance or, if there are none, those that register rows.
     pub fn results(&self) -> impl Iterator<Item = &Write> + Clone {
-        let only_upkeep = self.writes.iter().all(Write::is_upkeep);
-        self.writes.iter().filter(move |write| !write.is_upkeep() || only_upkeep && !write.kind.removes())
+        let only_maintenance = self.writes.iter().all(Write::is_maintenance);
+        self.writes.iter().filter(move |write| !write.is_maintenance() || only_maintenance && !write.kind.removes())
     }
 
     pub fn result_tables(&self) -> BTreeSet<TableName> {

@@ -31,7 +31,7 @@ pub fn stored_as(value: Term, ty: &Type) -> Option<Term> {
     }
 }
 
-/// Whether two constants fail a comparison whatever the column's type and collation. A fixed date proves nothing.
+/// Returns whether two constants fail a comparison whatever the column's type and collation. A fixed date proves nothing.
 pub fn provably_fails(value: &Term, comparison: Comparison, bound: &Term, is_date_part: impl Fn() -> bool) -> bool {
     let (Some(left), Some(right)) = (value.constant(), bound.constant()) else { return false };
     let numbers = left.trim().parse::<f64>().ok().zip(right.trim().parse::<f64>().ok());

@@ -85,7 +85,7 @@ impl Filter<BoundColumn> {
         }
     }
 
-    /// `None` where the sides are two literals that cannot be equal.
+    /// Returns `None` where the sides are two literals that cannot be equal.
     fn of_comparison(left: &Expr, comparison: Comparison, right: &Expr, span: Span) -> Option<Self> {
         let conditionals = [left.conditionals_on_columns(), right.conditionals_on_columns()].concat();
         if let Some(first) = conditionals.first().filter(|_| conditionals.len() <= MAX_CONDITIONALS) {

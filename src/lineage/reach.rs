@@ -43,7 +43,7 @@ enum Condition {
     Compare(Term, Comparison, Term),
 }
 
-/// What has been proved, each by a hash of all that it rests on. A warehouse spells the same few filters thousands of
+/// What has been proved, each by a hash of all that it depends on. A warehouse spells the same few filters thousands of
 /// times.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Proofs(Mutex<HashMap<Key, Reach>>);

@@ -1,4 +1,4 @@
-//! A term's value in every run of a stretch of the calendar, and the runs in which a comparison holds.
+//! A term's value in every run of a segment of the calendar, and the runs in which a comparison holds.
 
 use std::cell::RefCell;
 use std::ops::Range;
@@ -118,7 +118,7 @@ pub enum Test {
 }
 
 impl Test {
-    /// `None` where the sides are spelt so differently that their order says nothing about their days.
+    /// Returns `None` where the sides are spelled so differently that their order says nothing about their days.
     pub fn compare(written: Rc<Series>, mut comparison: Comparison, bounds: Rc<Series>) -> Option<Self> {
         const TIME: i64 = 1_000_000;
         let numeric = written.is_numeric() && bounds.is_numeric();
@@ -171,7 +171,7 @@ impl Test {
     }
 }
 
-/// A set of runs. Only its ends are wanted, and an hour of the day alone matches thousands, so it is never spelt out.
+/// A set of runs. Only its ends are wanted, and an hour of the day alone matches thousands, so it is never spelled out.
 pub enum Matches {
     All(Vec<Matches>),
     Either(Vec<Matches>),

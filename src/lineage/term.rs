@@ -168,7 +168,7 @@ impl Term {
         dates::evaluate(self, jiff::civil::DateTime::ZERO).and_then(|value| value.text())
     }
 
-    /// How it is spelt in a run whose day, month and hour each have one digit, and whether it is a number.
+    /// How it is spelled in a run whose day, month and hour each have one digit, and whether it is a number.
     pub fn sample(&self) -> Option<(String, bool)> {
         let value = dates::evaluate(self, jiff::civil::date(2001, 3, 5).at(5, 0, 0, 0))?;
         Some((value.text()?, matches!(value, dates::Value::Integer(_))))

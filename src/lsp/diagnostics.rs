@@ -23,7 +23,7 @@ struct Shown {
 }
 
 impl Published {
-    /// Gives a notification for each file of the project whose findings or whose version is new. A file that has been
+    /// Returns a notification for each file of the project whose findings or whose version is new. A file that has been
     /// edited since the report was made is left for the next one.
     pub fn replace(&mut self, report: &Report, documents: &Documents) -> Vec<Notification> {
         let root = &report.root;
@@ -77,7 +77,7 @@ impl Published {
     }
 }
 
-/// Where a span of `old` lies in `new`. `None` if the edit has touched it.
+/// Where a span of `old` lies in `new`. Returns `None` if the edit has touched it.
 fn moved(span: Span, old: &str, new: &str) -> Option<Span> {
     let start = span.start as usize;
     let end = span.end as usize;

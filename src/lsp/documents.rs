@@ -57,7 +57,7 @@ impl Documents {
         self.0.keys()
     }
 
-    /// Whether the file has been edited, opened or closed since `earlier`.
+    /// Returns whether the file has been edited, opened or closed since `earlier`.
     pub fn differs_from(&self, earlier: &Self, file: &Path) -> bool {
         self.get(file).map(|it| (it.version, &it.text)) != earlier.get(file).map(|it| (it.version, &it.text))
     }

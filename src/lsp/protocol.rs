@@ -35,7 +35,7 @@ pub fn workspace_folders(parameters: &Value) -> Vec<PathBuf> {
     folders.chain([&parameters["rootUri"]]).filter_map(file_of).collect()
 }
 
-/// `None` for what is not a file, such as a new buffer or a view of a commit.
+/// Returns `None` for what is not a file, such as a new buffer or a view of a commit.
 pub fn file_of(uri: &Value) -> Option<PathBuf> {
     let path = percent_decode_str(uri.as_str()?.strip_prefix("file://")?).decode_utf8().ok()?;
     Some(PathBuf::from(if cfg!(windows) { path.trim_start_matches('/') } else { &path }))
@@ -45,7 +45,7 @@ pub fn uri_of(file: &Path) -> String {
     format!("file:///{}", utf8_percent_encode(slashed(file).trim_start_matches('/'), ESCAPED))
 }
 
-/// `None` for a file that the project in `root` does not list.
+/// Returns `None` for a file that the project in `root` does not list.
 pub fn path_within(root: &Path, file: &Path) -> Option<String> {
     Some(slashed(file.strip_prefix(root).ok()?)).filter(|path| !path.split('/').any(is_foreign))
 }

@@ -125,11 +125,11 @@ impl Asked<'_> {
         let timing = Timing::new(&analysis.graph, &analysis.project, &Default::default());
         let mut actions = Vec::new();
         for (rule, title) in fix::TITLES {
-            let mut mends = fix::mends(analysis, &timing, |wanted| wanted == rule).into_iter();
-            let Some(mend) = mends.find(|mend| mend.file.path == self.path) else { continue };
-            if mend.edits.iter().any(|(span, _)| (first..=last).contains(&(span.start as usize))) {
+            let mut fixes = fix::fixes(analysis, &timing, |wanted| wanted == rule).into_iter();
+            let Some(fix) = fixes.find(|fix| fix.file.path == self.path) else { continue };
+            if fix.edits.iter().any(|(span, _)| (first..=last).contains(&(span.start as usize))) {
                 let edits: Vec<_> =
-                    mend.edits.into_iter().map(|(span, new)| (Place::new(&mend.file, span), new)).collect();
+                    fix.edits.into_iter().map(|(span, new)| (Place::new(&fix.file, span), new)).collect();
                 let listed = self.request.params["context"]["diagnostics"].as_array().into_iter().flatten();
                 let diagnostics: Vec<&Value> = listed.filter(|diagnostic| diagnostic["code"] == rule).collect();
                 let edit = self.workspace_edit(root, &edits);

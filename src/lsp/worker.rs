@@ -163,7 +163,7 @@ impl Watched {
         Self { workspace: Workspace::default(), cache, outcome, took: Duration::ZERO }
     }
 
-    /// Says whether the outcome may be another.
+    /// Returns whether the outcome may be another.
     fn refresh(&mut self, root: &Path, documents: &Documents) -> bool {
         let start = Instant::now();
         let earlier = self.outcome.as_ref().ok();

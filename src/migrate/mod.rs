@@ -5,7 +5,7 @@
 //! a rebuild where the engine has no ALTER for them. `views` replaces the views that differ. No statement is ever run here.
 
 mod duty;
-mod faults;
+mod findings;
 mod production;
 mod rebuild;
 mod replay;
@@ -29,15 +29,15 @@ use spelling::Statements;
 #[derive(Default)]
 pub struct Migration {
     /// In the order in which they have to run.
-    pub steps: Vec<Step>,
+    pub steps: Vec<MigrationStep>,
     /// The changes that no ALTER can make rightly.
     pub hazards: Vec<Hazard>,
     /// DDL that the change has made unreadable, so that steps may be missing. One that is doubtful is about no table
     /// that the project uses.
-    pub faults: Vec<Finding>,
+    pub findings: Vec<Finding>,
 }
 
-pub struct Step {
+pub struct MigrationStep {
     pub table: TableName,
     /// With its secrets masked.
     pub sql: String,
@@ -95,7 +95,7 @@ impl Migration {
             by_hand: HashSet::default(),
             migration: Self::default(),
         };
-        planner.find_faults();
+        planner.check_definitions();
         let statements = planner.new_statements();
         let reshaped = planner.reshaped_by(&statements);
         // A migration may fill a column that an edited CREATE TABLE adds, so those edits come first.
@@ -116,7 +116,7 @@ impl Migration {
     }
 
     /// The steps that somebody must have run before the new scripts do.
-    pub fn awaited(&self) -> impl Iterator<Item = &Step> {
+    pub fn awaited(&self) -> impl Iterator<Item = &MigrationStep> {
         self.steps.iter().filter(|step| step.runner == Runner::UserBeforeRelease)
     }
 
@@ -127,9 +127,12 @@ impl Migration {
     }
 }
 
-/// Whether a table or view outlives the night, so that only a statement can change it.
+/// Returns whether a table or view outlives the night, so that only a statement can change it.
 fn is_lasting(table: TableName, history: &History) -> bool {
-    !table.ends_with("()") && !table.contains("${") && !table.is_outside() && !history.is_remade_by_a_task(table)
+    !table.ends_with("()")
+        && !table.contains("${")
+        && !table.is_outside_warehouse()
+        && !history.is_remade_by_a_task(table)
 }
 
 impl<'a> Planner<'a> {
@@ -145,7 +148,7 @@ impl<'a> Planner<'a> {
         // A statement with a variable left in it has to be completed by hand.
         let is_safe = is_safe && !sql.contains("${");
         let sql = masked_sql(&sql, str::to_owned);
-        self.migration.steps.push(Step { table, sql, is_safe, runner, remarks: Vec::new() });
+        self.migration.steps.push(MigrationStep { table, sql, is_safe, runner, remarks: Vec::new() });
     }
 
     /// DDL with no database is often run with `--database`. The scripts then name its table with one.
@@ -164,7 +167,7 @@ impl<'a> Planner<'a> {
         }
     }
 
-    /// Whether nobody has to create a table that the base does not define.
+    /// Returns whether nobody has to create a table that the base does not define.
     fn comes_by_itself(&self, table: TableName) -> bool {
         let catalog = &self.after.scripts.catalog;
         catalog.metastore.has(table)
@@ -213,7 +216,7 @@ impl<'a> Planner<'a> {
             if let Some(database) = step.table.database().filter(|database| known.insert(database)) {
                 let sql = masked_sql(&self.statements.create_database(database), str::to_owned);
                 let runner = Runner::UserBeforeRelease;
-                steps.push(Step { table: step.table, sql, is_safe: true, runner, remarks: Vec::new() });
+                steps.push(MigrationStep { table: step.table, sql, is_safe: true, runner, remarks: Vec::new() });
             }
         }
         self.migration.steps.splice(0..0, steps);

@@ -181,7 +181,7 @@ impl Planner<'_> {
         }
     }
 
-    /// Whether the file that defines a table in the base still does, and is another than that of the statement.
+    /// Returns whether the file that defines a table in the base still does, and is another than that of the statement.
     fn keeps_its_old_ddl(&self, table: TableName, new: &NewStatement) -> bool {
         let Some(old) = self.old_definition(table) else { return false };
         let scripts = &self.after.scripts.all;
@@ -234,7 +234,7 @@ impl Planner<'_> {
                 && export.is_none()
             {
                 let message = format!("{name} has a column `{}` already", column.name);
-                return self.add_fault(Finding::new(self.place_of(new), message, "give the new column another name"));
+                return self.add_finding(Finding::new(self.place_of(new), message, "give the new column another name"));
             }
             renames.note(alteration);
             if after.alter(alteration).is_err() {
@@ -283,7 +283,7 @@ impl Planner<'_> {
             && let Some(near) = nearest(&table, known.iter().map(|it| it.as_str()))
         {
             let message = format!("nothing creates or uses {table}");
-            self.add_fault(Finding::new(self.place_of(new), message, format!("did you mean `{near}`?")));
+            self.add_finding(Finding::new(self.place_of(new), message, format!("did you mean `{near}`?")));
         }
     }
 

@@ -35,7 +35,7 @@ impl<'a> Statements<'a> {
         Rc::clone(self.read.borrow_mut().entry(index).or_insert_with(read))
     }
 
-    /// `None` where a program puts the statement together from what only its run can tell.
+    /// Returns `None` where a program puts the statement together from what only its run can tell.
     pub fn creation(&self, table: TableName, definition: &Definition) -> Option<Creation> {
         let script = self.of_script(definition.source.script);
         let name = definition.former_names.first().copied().unwrap_or(table);

@@ -312,9 +312,9 @@ impl Planner<'_> {
     fn set_properties(&mut self, alter: &Alter<'_>, old: &TableDefinition, definition: &Definition) {
         let new = &alter.table.properties;
         if new.iter().any(|property| !old.properties.contains(property))
-            && let Some(typed) = self.statements.properties(alter.name, definition)
+            && let Some(raw) = self.statements.properties(alter.name, definition)
         {
-            let sql = alter.statement(&format!("SET TBLPROPERTIES {typed}"));
+            let sql = alter.statement(&format!("SET TBLPROPERTIES {raw}"));
             self.add(alter.name, sql, false, Runner::UserBeforeRelease);
         }
         let gone = old.properties.iter().filter(|old| new.iter().all(|property| property.key != old.key));
@@ -325,7 +325,7 @@ impl Planner<'_> {
         }
     }
 
-    /// Whether the export of the metastore shows that production is so already.
+    /// Returns whether the export of the metastore shows that production is so already.
     pub(super) fn is_in_export(&self, name: TableName, table: &TableDefinition, difference: &Difference<'_>) -> bool {
         let Some(export) = self.after.scripts.catalog.metastore.schema(name) else { return false };
         let has = |column: &ColumnDefinition| {

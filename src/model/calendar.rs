@@ -69,18 +69,18 @@ impl Calendar {
         }
     }
 
-    /// Whether it runs in the run of its DAG that is scheduled on this day, or in this hour.
+    /// Returns whether it runs in the run of its DAG that is scheduled on this day, or in this hour.
     pub fn is_due_at(&self, due: Due<'_>, time: DateTime) -> bool {
         let has_hour = !due.is_hourly() || due.cron.is_none_or(|cron| cron.hours.contains(&time.hour()));
         has_hour && self.is_due(due, time.date())
     }
 
-    /// Whether any of its runs belongs to a run day.
+    /// Returns whether any of its runs belongs to a run day.
     pub fn has_run_on(&self, due: Due<'_>, run_day: Date) -> bool {
         !due.skips_days() || !self.periods(due, run_day).is_empty()
     }
 
-    /// Whether there is a day on which both are due.
+    /// Returns whether there is a day on which both are due.
     pub fn share_a_day(&self, first: Due<'_>, second: Due<'_>) -> bool {
         super::cron::every_kind_of_day().any(|day| self.is_due(first, day) && self.is_due(second, day))
     }

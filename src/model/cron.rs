@@ -103,7 +103,7 @@ impl Due<'_> {
         self.cron.map_or(self.cadence > Cadence::Daily, |cron| !cron.has_every_day())
     }
 
-    /// Whether some runs of its DAG skip it.
+    /// Returns whether some runs of its DAG skip it.
     pub fn skips_runs(self) -> bool {
         self.skips_days() || self.is_hourly() && self.cron.is_some_and(|cron| cron.hours.len() < 24)
     }

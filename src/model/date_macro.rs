@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{ClockTime, DateVariable, Step};
+use super::{ClockTime, DateStep, DateVariable};
 
 /// Reads macros for runs that are scheduled at one time of day, or for hourly runs, at one minute.
 #[derive(Clone, Copy)]
@@ -23,7 +23,7 @@ impl DateMacros {
     /// A text that is one macro and nothing else.
     pub fn read(self, text: &str) -> Option<DateVariable> {
         match text {
-            "${system.biz.date}" | "$bizdate" => self.date("yyyyMMdd", &[Step::Days(-1)]),
+            "${system.biz.date}" | "$bizdate" => self.date("yyyyMMdd", &[DateStep::Days(-1)]),
             "${system.biz.curdate}" => self.date("yyyyMMdd", &[]),
             "${system.datetime}" | "$cyctime" => self.date("yyyyMMddHHmmss", &[]),
             _ => match text.strip_prefix("$[") {
@@ -36,7 +36,7 @@ impl DateMacros {
     fn in_brackets(self, inside: &str) -> Option<DateVariable> {
         let Some((function, arguments)) = inside.strip_suffix(')').and_then(|call| call.split_once('(')) else {
             let (pattern, offset) = split_offset(inside);
-            return self.date(pattern, &[Step::of_seconds(seconds_of_days(offset)?)?]);
+            return self.date(pattern, &[DateStep::of_seconds(seconds_of_days(offset)?)?]);
         };
         let (pattern, amount) = arguments.rsplit_once(',').unwrap_or((arguments, "0"));
         let pattern = pattern.trim();
@@ -44,31 +44,31 @@ impl DateMacros {
         if function == "time" {
             let number: i16 = amount.trim_end_matches(char::is_alphabetic).parse().ok()?;
             let step = match amount.trim_start_matches(|c: char| !c.is_alphabetic()) {
-                "d" | "D" | "" => Step::Days(number),
-                "h" | "H" => Step::Hours(number),
-                "w" => Step::Days(number.checked_mul(7)?),
-                "M" => Step::Months(number),
-                "y" | "Y" => Step::Months(number.checked_mul(12)?),
+                "d" | "D" | "" => DateStep::Days(number),
+                "h" | "H" => DateStep::Hours(number),
+                "w" => DateStep::Days(number.checked_mul(7)?),
+                "M" => DateStep::Months(number),
+                "y" | "Y" => DateStep::Months(number.checked_mul(12)?),
                 _ => return None,
             };
             return self.date(pattern, &[step]);
         }
         let number: i16 =
             amount.split('*').try_fold(1i16, |product, factor| product.checked_mul(factor.trim().parse().ok()?))?;
-        let month_end = [Step::StartOfMonth, Step::Months(1), Step::Days(-1)];
-        let weeks = Step::Days(number.checked_mul(7)?);
+        let month_end = [DateStep::StartOfMonth, DateStep::Months(1), DateStep::Days(-1)];
+        let weeks = DateStep::Days(number.checked_mul(7)?);
         let steps = match function {
             "this_day" => vec![],
-            "last_day" => vec![Step::Days(-1)],
-            "add_months" => vec![Step::Months(number)],
-            "month_first_day" => vec![Step::Months(number), Step::StartOfMonth],
-            "month_last_day" => [&[Step::Months(number)], &month_end[..]].concat(),
-            "week_first_day" => vec![weeks, Step::StartOfWeek],
-            "week_last_day" => vec![weeks, Step::StartOfWeek, Step::Days(6)],
-            "month_begin" => vec![Step::StartOfMonth, Step::Days(number)],
-            "month_end" => [&month_end[..], &[Step::Days(number)]].concat(),
-            "week_begin" => vec![Step::StartOfWeek, Step::Days(number)],
-            "week_end" => vec![Step::StartOfWeek, Step::Days(number.checked_add(6)?)],
+            "last_day" => vec![DateStep::Days(-1)],
+            "add_months" => vec![DateStep::Months(number)],
+            "month_first_day" => vec![DateStep::Months(number), DateStep::StartOfMonth],
+            "month_last_day" => [&[DateStep::Months(number)], &month_end[..]].concat(),
+            "week_first_day" => vec![weeks, DateStep::StartOfWeek],
+            "week_last_day" => vec![weeks, DateStep::StartOfWeek, DateStep::Days(6)],
+            "month_begin" => vec![DateStep::StartOfMonth, DateStep::Days(number)],
+            "month_end" => [&month_end[..], &[DateStep::Days(number)]].concat(),
+            "week_begin" => vec![DateStep::StartOfWeek, DateStep::Days(number)],
+            "week_end" => vec![DateStep::StartOfWeek, DateStep::Days(number.checked_add(6)?)],
             _ => return None,
         };
         self.date(pattern, &steps)
@@ -79,15 +79,15 @@ impl DateMacros {
         let (pattern, offset) = split_offset(inside);
         let number = i16::try_from(seconds_of_days(offset)? / 86_400).ok().filter(|_| pattern.starts_with("yy"))?;
         let step = match () {
-            () if pattern.contains("dd") => Step::Days(number),
-            () if pattern.contains("mm") => Step::Months(number),
-            () => Step::Months(number.checked_mul(12)?),
+            () if pattern.contains("dd") => DateStep::Days(number),
+            () if pattern.contains("mm") => DateStep::Months(number),
+            () => DateStep::Months(number.checked_mul(12)?),
         };
-        self.date(pattern, &[Step::Days(-1), step])
+        self.date(pattern, &[DateStep::Days(-1), step])
     }
 
     /// The scheduled time, moved by `steps`, in a pattern of Java's or of DataWorks'.
-    pub fn date(self, pattern: &str, steps: &[Step]) -> Option<DateVariable> {
+    pub fn date(self, pattern: &str, steps: &[DateStep]) -> Option<DateVariable> {
         let is_dataworks = pattern.contains("hh24")
             || pattern.contains("mi")
             || !pattern.contains(['M', 'H']) && (pattern.contains("yy") || pattern.contains("dd"));
@@ -97,8 +97,8 @@ impl DateMacros {
             pattern.to_owned()
         };
         let format = strftime_of(&pattern)?.replace("%M", &format!("{:02}", self.0.0 % 60)).replace("%S", "00");
-        let counts_hours = format.contains('H') || steps.iter().any(|step| matches!(step, Step::Hours(_)));
-        let start = Step::Hours(if counts_hours { (self.0.0 / 60) as i16 } else { 0 });
+        let counts_hours = format.contains('H') || steps.iter().any(|step| matches!(step, DateStep::Hours(_)));
+        let start = DateStep::Hours(if counts_hours { (self.0.0 / 60) as i16 } else { 0 });
         let date = steps.iter().fold(DateVariable::default().then(start), |date, step| date.then(*step));
         Some(date.with_format(&format)).filter(DateVariable::has_valid_format)
     }

@@ -53,7 +53,7 @@ impl DateName {
         !is_flag && words.next().is_some_and(|last| Self::of(last).is_some())
     }
 
-    /// Whether it names the hour of a day.
+    /// Returns whether it names the hour of a day.
     pub fn is_hour(name: &str) -> bool {
         matches!(name.rsplit('_').next(), Some("hr" | "hour" | "hh" | "h"))
     }
@@ -61,7 +61,7 @@ impl DateName {
     /// The names that are trusted to be a table's partitions with no DDL: one of the first, or all of the second.
     pub const USUAL_PARTITIONS: ([&str; 3], [&str; 3]) = (["dt", "ds", "pt"], ["year", "month", "day"]);
 
-    /// Whether a variable of this name most likely stands for the data day.
+    /// Returns whether a variable of this name most likely stands for the data day.
     pub fn is_data_day(variable: &str) -> bool {
         let name = variable.to_ascii_lowercase().replace(['_', '-'], "");
         let name = name.trim_start_matches('v').trim_end_matches("nodash");

@@ -27,7 +27,7 @@ pub use name::{Name, TableName, TaskId, count, join, nearest};
 pub use namespace::Namespace;
 pub use period::{Days, Hours, Period};
 pub use position::{Origin, Place, SourceFile, Span};
-pub use step::Step;
+pub use step::DateStep;
 pub use types::Type;
 pub use variable::{Client, DateVariable, Dialect, Variable, Variables, built_in_variables};
 pub use version::Version;

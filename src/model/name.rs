@@ -199,8 +199,8 @@ impl TableName {
         self.as_str().split("${").next().unwrap_or_default()
     }
 
-    /// Whether it is a table of another database, such as MySQL.
-    pub fn is_outside(self) -> bool {
+    /// Returns whether it is a table of another database, such as MySQL.
+    pub fn is_outside_warehouse(self) -> bool {
         self.as_str().starts_with("jdbc.")
     }
 
@@ -220,14 +220,14 @@ impl TaskId {
     }
 }
 
-/// The candidate that `typed` is most likely a slip for, if any is close enough.
-pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let length = typed.chars().count();
+/// The candidate that `raw` is most likely a typo for, if any is close enough.
+pub fn nearest<'a>(raw: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let length = raw.chars().count();
     let tolerance = (length / 3).clamp(1, 4);
     candidates
         .into_iter()
-        .filter(|candidate| *candidate != typed && candidate.chars().count().abs_diff(length) <= tolerance)
-        .map(|candidate| (strsim::osa_distance(&typed.to_lowercase(), &candidate.to_lowercase()), candidate))
+        .filter(|candidate| *candidate != raw && candidate.chars().count().abs_diff(length) <= tolerance)
+        .map(|candidate| (strsim::osa_distance(&raw.to_lowercase(), &candidate.to_lowercase()), candidate))
         .filter(|(distance, _)| *distance <= tolerance)
         .min()
         .map(|(_, candidate)| candidate)

@@ -1,11 +1,11 @@
-//! From a table's name as typed to the one spelling by which all scripts and settings meet.
+//! From a table's name as written to the one spelling by which all scripts and settings meet.
 
 use super::{Name, TableName};
 
 /// The catalog and the database that a short name belongs to.
 #[derive(Clone, Copy, Debug, Default, Hash)]
 pub struct Namespace {
-    /// Its tables go by two parts. `None` outside a project, where names stay as typed.
+    /// Its tables go by two parts. `None` outside a project, where names stay as written.
     default_catalog: Option<Name>,
     /// `None` while the default one is current.
     catalog: Option<Name>,
@@ -20,15 +20,15 @@ impl Namespace {
         namespace
     }
 
-    pub fn table(&self, typed: &str) -> TableName {
-        let dots = typed.bytes().filter(|byte| *byte == b'.').count();
+    pub fn table(&self, raw: &str) -> TableName {
+        let dots = raw.bytes().filter(|byte| *byte == b'.').count();
         let name = match (dots, self.catalog, self.database) {
-            (0, Some(catalog), Some(database)) => format!("{catalog}.{database}.{typed}"),
-            (0, None, Some(database)) => format!("{database}.{typed}"),
-            (0 | 1, Some(catalog), _) => format!("{catalog}.{typed}"),
-            _ => match typed.split_once('.') {
+            (0, Some(catalog), Some(database)) => format!("{catalog}.{database}.{raw}"),
+            (0, None, Some(database)) => format!("{database}.{raw}"),
+            (0 | 1, Some(catalog), _) => format!("{catalog}.{raw}"),
+            _ => match raw.split_once('.') {
                 Some((catalog, rest)) if dots > 1 && self.is_default(catalog) => return TableName::new(rest),
-                _ => return TableName::new(typed),
+                _ => return TableName::new(raw),
             },
         };
         TableName::new(&name)
@@ -44,8 +44,8 @@ impl Namespace {
     }
 
     /// As `USE` does, with `database` or `catalog.database`.
-    pub fn enter_database(&mut self, typed: &str) {
-        let (catalog, database) = typed.split_once('.').map_or((None, typed), |(catalog, rest)| (Some(catalog), rest));
+    pub fn enter_database(&mut self, raw: &str) {
+        let (catalog, database) = raw.split_once('.').map_or((None, raw), |(catalog, rest)| (Some(catalog), rest));
         if let Some(catalog) = catalog {
             self.enter_catalog(catalog);
         }

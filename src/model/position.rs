@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
-/// A byte range in a file as typed, before variables are replaced.
+/// A byte range in a file as written, before variables are replaced.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Span {
     pub start: u32,
@@ -47,16 +47,16 @@ pub struct SourceFile {
     /// The secrets that its text alone gives away. They are worked out once, when it is first shown.
     pub secrets_in_slots: OnceLock<Vec<Range<usize>>>,
     line_starts: OnceLock<Vec<usize>>,
-    /// For SQL that was put together from other files: where each stretch was typed. The first is the script itself.
+    /// For SQL that was put together from other files: where each segment was written. The first is the script itself.
     origins: Vec<Origin>,
 }
 
 #[derive(Clone, Debug)]
 pub struct Origin {
-    /// Where the stretch starts in the SQL.
+    /// Where the segment starts in the SQL.
     pub at: usize,
-    pub typed: Place,
-    /// The stretch is what was typed, byte for byte.
+    pub raw: Place,
+    /// The segment is what was written, byte for byte.
     pub is_copy: bool,
 }
 
@@ -81,8 +81,8 @@ impl SourceFile {
     }
 
     /// The paths of the files from which parts of assembled SQL were copied.
-    pub fn typed_files(&self) -> impl Iterator<Item = &str> {
-        self.origins.iter().filter(|origin| origin.is_copy).map(|origin| origin.typed.path())
+    pub fn raw_files(&self) -> impl Iterator<Item = &str> {
+        self.origins.iter().filter(|origin| origin.is_copy).map(|origin| origin.raw.path())
     }
 
     fn line_starts(&self) -> &[usize] {
@@ -105,13 +105,13 @@ pub struct Place {
 }
 
 impl Place {
-    /// A place in SQL that was put together is the one at which its start was typed.
+    /// A place in SQL that was put together is the one at which its start was written.
     pub fn new(file: &Arc<SourceFile>, span: Span) -> Self {
         if let Some(index) = file.origins.partition_point(|origin| origin.at <= span.start as usize).checked_sub(1) {
-            let Origin { at, typed, is_copy } = &file.origins[index];
-            let moved = |offset: u32| (typed.span.start + offset.max(span.start) - *at as u32).min(typed.span.end);
+            let Origin { at, raw, is_copy } = &file.origins[index];
+            let moved = |offset: u32| (raw.span.start + offset.max(span.start) - *at as u32).min(raw.span.end);
             let within = Span { start: moved(span.start), end: moved(span.end) };
-            return Self::new(&typed.file, if *is_copy { within } else { typed.span });
+            return Self::new(&raw.file, if *is_copy { within } else { raw.span });
         }
         let start = span.start as usize;
         let end = span.end.max(span.start) as usize;

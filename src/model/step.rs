@@ -8,7 +8,7 @@ use jiff::{SignedDuration, Span};
 use super::add_days;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Step {
+pub enum DateStep {
     Hours(i16),
     Days(i16),
     /// A day that the month lacks becomes its last.
@@ -21,8 +21,8 @@ pub enum Step {
     StartOfYear,
 }
 
-impl Step {
-    /// `None` unless they make whole hours.
+impl DateStep {
+    /// Returns `None` unless they make whole hours.
     pub fn of_seconds(seconds: i64) -> Option<Self> {
         match (seconds % 86_400, seconds % 3600) {
             (0, _) => i16::try_from(seconds / 86_400).ok().map(Self::Days),
@@ -66,7 +66,7 @@ impl Step {
 }
 
 /// As the DAGs read it.
-impl Display for Step {
+impl Display for DateStep {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Hours(hours) => write!(f, "hours:{hours}"),

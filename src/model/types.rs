@@ -61,7 +61,7 @@ impl Type {
         matches!(self, Self::Array(_) | Self::Map(_) | Self::Struct(_))
     }
 
-    /// Whether it fits wherever a value may stand.
+    /// Returns whether it fits wherever a value may stand.
     pub fn fits_anywhere(&self) -> bool {
         matches!(self, Self::Unknown | Self::Null)
     }
@@ -89,7 +89,7 @@ impl Type {
         (is_alike && left.len() == right.len()).then(|| left.into_iter().zip(right).collect())
     }
 
-    /// Whether the two certainly differ. What is unknown in either may well be the same.
+    /// Returns whether the two certainly differ. What is unknown in either may well be the same.
     pub fn differs_from(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Unknown, _) | (_, Self::Unknown) => false,

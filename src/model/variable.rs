@@ -6,7 +6,7 @@ use jiff::SignedDuration;
 use jiff::civil::{Date, DateTime};
 use serde::{Deserialize, Serialize};
 
-use super::{Cadence, Calendar, Name, Period, Step, join};
+use super::{Cadence, Calendar, DateStep, Name, Period, join};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -136,24 +136,25 @@ impl DateVariable {
         self.steps().skip(1).fold(time, |time, step| step.apply(time))
     }
 
-    pub fn steps(&self) -> impl Iterator<Item = Step> + use<> {
-        let months = (self.months != 0).then_some(Step::Months(self.months));
-        let start =
-            self.start_of.map(|period| if period == StartOf::Week { Step::StartOfWeek } else { Step::StartOfMonth });
-        let first = [Some(Step::Hours(self.hours)), months, Some(Step::Days(self.days)), start];
-        first.into_iter().flatten().chain(self.then.as_str().split_whitespace().filter_map(Step::named))
+    pub fn steps(&self) -> impl Iterator<Item = DateStep> + use<> {
+        let months = (self.months != 0).then_some(DateStep::Months(self.months));
+        let start = self
+            .start_of
+            .map(|period| if period == StartOf::Week { DateStep::StartOfWeek } else { DateStep::StartOfMonth });
+        let first = [Some(DateStep::Hours(self.hours)), months, Some(DateStep::Days(self.days)), start];
+        first.into_iter().flatten().chain(self.then.as_str().split_whitespace().filter_map(DateStep::named))
     }
 
     /// One step further, in the plainest spelling, so that equal dates are mostly equal values.
-    pub fn then(mut self, step: Step) -> Self {
+    pub fn then(mut self, step: DateStep) -> Self {
         let is_open = self.then.is_empty() && self.start_of.is_none();
         match step {
-            Step::Hours(0) | Step::Days(0) | Step::Months(0) | Step::MonthsRunningOver(0) => {}
-            Step::Hours(hours) if is_open && self.months == 0 => self.hours = self.hours.saturating_add(hours),
-            Step::Days(days) if is_open => self.days = self.days.saturating_add(days),
-            Step::Months(months) if is_open && (self.days, self.months) == (0, 0) => self.months = months,
-            Step::StartOfWeek if is_open => self.start_of = Some(StartOf::Week),
-            Step::StartOfMonth if is_open => self.start_of = Some(StartOf::Month),
+            DateStep::Hours(0) | DateStep::Days(0) | DateStep::Months(0) | DateStep::MonthsRunningOver(0) => {}
+            DateStep::Hours(hours) if is_open && self.months == 0 => self.hours = self.hours.saturating_add(hours),
+            DateStep::Days(days) if is_open => self.days = self.days.saturating_add(days),
+            DateStep::Months(months) if is_open && (self.days, self.months) == (0, 0) => self.months = months,
+            DateStep::StartOfWeek if is_open => self.start_of = Some(StartOf::Week),
+            DateStep::StartOfMonth if is_open => self.start_of = Some(StartOf::Month),
             _ => self.then = Name::from(join([self.then.to_string(), step.to_string()], " ").trim_start()),
         }
         self
@@ -161,9 +162,10 @@ impl DateVariable {
 
     /// Leaves out the steps to midnight that this format cannot show.
     pub fn with_format(self, format: &str) -> Self {
-        let steps: Vec<Step> = self.steps().collect();
-        let last_hours = steps.iter().rposition(|step| matches!(step, Step::Hours(_))).unwrap_or(0);
-        let shows = |(at, step): &(usize, Step)| *step != Step::StartOfDay || *at < last_hours || format.contains('H');
+        let steps: Vec<DateStep> = self.steps().collect();
+        let last_hours = steps.iter().rposition(|step| matches!(step, DateStep::Hours(_))).unwrap_or(0);
+        let shows =
+            |(at, step): &(usize, DateStep)| *step != DateStep::StartOfDay || *at < last_hours || format.contains('H');
         steps.into_iter().enumerate().filter(shows).fold(Self::new(0, format), |date, (_, step)| date.then(step))
     }
 
@@ -172,7 +174,7 @@ impl DateVariable {
         Self::shape_of(&self.render(Date::constant(2001, 1, 1).into()))
     }
 
-    /// A text with `#` for each digit, which is the same for all dates that are spelt alike.
+    /// A text with `#` for each digit, which is the same for all dates that are spelled alike.
     pub fn shape_of(text: &str) -> String {
         text.replace(|c: char| c.is_ascii_digit(), "#")
     }

@@ -24,15 +24,15 @@ impl Mail {
                 .help("give it as smtps://USER:PASSWORD@HOST, smtp://HOST:587?tls=required or smtp://HOST:25")
         };
         let server = SmtpTransport::from_url(url).map_err(malformed)?.timeout(Some(Duration::from_secs(30))).build();
-        let mailbox = |typed: &str| {
-            typed.parse().map_err(|_| {
-                Error::new(format!("`{typed}` is not a mail address")).help("correct it under `watch.channels`")
+        let mailbox = |raw: &str| {
+            raw.parse().map_err(|_| {
+                Error::new(format!("`{raw}` is not a mail address")).help("correct it under `watch.channels`")
             })
         };
         Ok(Self { server, from: mailbox(from)?, to: to.map(mailbox).collect::<Result<_>>()? })
     }
 
-    /// Gives the recipients that the server refused, where it took the mail for others.
+    /// Returns the recipients that the server refused, where it took the mail for others.
     pub fn send(&self, message: &Message) -> Result<Vec<String>> {
         let head = lettre::Message::builder()
             .from(self.from.clone())

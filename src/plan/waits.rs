@@ -104,7 +104,7 @@ impl Waits {
     }
 }
 
-/// Whether the reader takes in every day of a table to which the writer adds one in each run.
+/// Returns whether the reader takes in every day of a table to which the writer adds one in each run.
 fn reads_all_days(graph: &Graph, edge: &Edge) -> bool {
     let mut unbounded = edge.links.iter().filter(|link| link.days.farthest.is_none() && link.carries_data());
     unbounded.any(|link| link.table.is_some_and(|table| graph.tasks[edge.from].accumulates(table)))

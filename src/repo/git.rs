@@ -199,7 +199,7 @@ impl Git {
         Ok((snapshot, commit.map(|commit| commit.to_string())))
     }
 
-    /// The files of the oldest commit from which on `paths` have been as they are in `snapshot`. `None` if they
+    /// The files of the oldest commit from which on `paths` have been as they are in `snapshot`. Returns `None` if they
     /// have changed since the last commit.
     pub fn since_unchanged(self: &Arc<Self>, snapshot: &Snapshot, paths: &[&str]) -> Result<Option<Snapshot>> {
         let find = |repository: &Repository| {

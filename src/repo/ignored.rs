@@ -29,7 +29,7 @@ impl Rules {
     }
 }
 
-/// Whether a repository around the folder ignores it as a whole.
+/// Returns whether a repository around the folder ignores it as a whole.
 pub fn is_ignored_folder(folder: &Path) -> bool {
     Rules::of_repository_around(folder).is_some_and(|mut rules| rules.ignore(folder, true))
 }

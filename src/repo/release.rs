@@ -19,7 +19,7 @@ pub struct ReleasedFile {
 }
 
 impl Git {
-    /// Whether the branch is there, locally or at origin.
+    /// Returns whether the branch is there, locally or at origin.
     pub fn has_branch(&self, branch: &str) -> bool {
         let names = [format!("refs/heads/{branch}"), format!("refs/remotes/origin/{branch}")];
         self.with(|repository| Ok(names.iter().any(|name| repository.refname_to_id(name).is_ok()))) == Ok(true)

@@ -35,7 +35,7 @@ pub(super) enum Content {
     Given(Vec<u8>),
 }
 
-/// Whether git would store these bytes under that id.
+/// Returns whether git would store these bytes under that id.
 fn is_blob(bytes: &[u8], id: git2::Oid) -> bool {
     let mut hash = digest::Context::new(if id.as_bytes().len() == 20 {
         &digest::SHA1_FOR_LEGACY_USE_ONLY
@@ -75,7 +75,7 @@ impl Snapshot {
         self.files.extend(wanted.map(|path| (path.clone(), Content::OnDisk)));
     }
 
-    /// Gives the symbolic links that it has followed.
+    /// Returns the symbolic links that it has followed.
     pub(super) fn add_from_disk(&mut self, start: &Path) -> Result<Vec<PathBuf>> {
         let wanted = |entry: &DirEntry| {
             let is_environment = || entry.file_type().is_dir() && entry.path().join("pyvenv.cfg").exists();
@@ -136,7 +136,7 @@ impl Snapshot {
         folders.first().copied().filter(|folder| folders.len() == 1 && !folder.is_empty())
     }
 
-    /// Whether some files are the same in both, but for their line ends.
+    /// Returns whether some files are the same in both, but for their line ends.
     pub fn has_the_same(&self, other: &Self, paths: &[&str]) -> bool {
         let text = |snapshot: &Self, path: &str| {
             let bytes = snapshot.bytes(path).ok().filter(|_| snapshot.contains(path))?;
@@ -191,7 +191,7 @@ impl Snapshot {
         self.files.values().next().is_some_and(|content| matches!(content, Content::InGit(..)))
     }
 
-    /// A hash that changes with a file's content, and is known without reading it. `None` for a file that has just been
+    /// A hash that changes with a file's content, and is known without reading it. Returns `None` for a file that has just been
     /// written, which may change again within the same tick of the clock.
     pub fn version(&self, path: &str) -> Option<Key> {
         self.version_of(path, self.files.get(path)?, SystemTime::now())

@@ -42,7 +42,7 @@ impl<'a> Table<'a> {
         )
     }
 
-    /// Gives the next index of `Row::cell` to a column, and says whether the file has it.
+    /// Returns the next index of `Row::cell` to a column, and says whether the file has it.
     pub fn add_column(&mut self, names: &[&str]) -> bool {
         let column = names.iter().find_map(|name| self.header.iter().position(|title| plain(title) == plain(name)));
         self.columns.push(column);

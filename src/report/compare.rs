@@ -43,7 +43,7 @@ struct ScheduleJson<'a> {
     /// Of the longest chain, where there is a history.
     seconds: Option<Lengths>,
     /// What is wrong with the schedule itself.
-    faults: Vec<String>,
+    findings: Vec<String>,
     /// What about it is in doubt, apart from its jobs.
     doubts: &'a [String],
 }
@@ -143,8 +143,12 @@ pub fn to_json<'a>(comparison: &'a Comparison<'_>, idle_scripts: &'a [&'a str], 
         let called = || {
             // The tasks of a DAG file share all that it opens, so only the place of a task's SQL tells its script.
             let script = script?;
-            let typed = script.unit.file.typed_files().find(|path| *path != script.path());
-            if script.source.is_dag_file { typed } else { script.outside.files.first().map(|file| file.path.as_str()) }
+            let raw = script.unit.file.raw_files().find(|path| *path != script.path());
+            if script.source.is_dag_file {
+                raw
+            } else {
+                script.side_effects.files.first().map(|file| file.path.as_str())
+            }
         };
         JobJson {
             name: &job.name,
@@ -172,7 +176,7 @@ pub fn to_json<'a>(comparison: &'a Comparison<'_>, idle_scripts: &'a [&'a str], 
             needless: comparison.needless(index, &needs).iter().map(edge).collect(),
             depth: stages(comparison, index, &needs),
             seconds: seconds(comparison, index, &needs, history),
-            faults: schedule.faults.iter().map(ToString::to_string).collect(),
+            findings: schedule.findings.iter().map(ToString::to_string).collect(),
             doubts: &schedule.doubts,
         }
     };
@@ -204,20 +208,20 @@ struct Section {
     title: &'static str,
     lines: Vec<String>,
     /// The others are listed only up to a limit.
-    is_fault: bool,
+    is_error: bool,
 }
 
 fn sections(comparison: &Comparison<'_>, needs: &[Needs], idle_scripts: &[&str]) -> Vec<Section> {
     let gaps = |is_wanted: &dyn Fn(&Gap) -> bool| {
         comparison.gaps.iter().filter(|gap| is_wanted(gap)).map(|gap| explained(comparison, gap)).collect()
     };
-    let lacks_a_sensor = |gap: &Gap| gap.writer.0 != gap.reader.0 && comparison.is_fault(gap);
+    let lacks_a_sensor = |gap: &Gap| gap.writer.0 != gap.reader.0 && comparison.is_error(gap);
     let wrong_day = |wrong: &WrongDay| {
-        let (fault, remedy) = comparison.about_day(wrong);
-        format!("{fault}\n    to fix:  {remedy}")
+        let (finding, remedy) = comparison.about_day(wrong);
+        format!("{finding}\n    to fix:  {remedy}")
     };
-    let faults: BTreeSet<String> =
-        comparison.schedules.iter().flat_map(|schedule| &schedule.faults).map(ToString::to_string).collect();
+    let findings: BTreeSet<String> =
+        comparison.schedules.iter().flat_map(|schedule| &schedule.findings).map(ToString::to_string).collect();
     let unread = comparison
         .job_ids()
         .filter_map(|id| Some(format!("{}: {}", comparison.job(id).name, comparison.doubt(id)?.detail)));
@@ -227,7 +231,7 @@ fn sections(comparison: &Comparison<'_>, needs: &[Needs], idle_scripts: &[&str])
         let line = |(from, to): (usize, usize)| format!("{} → {}", schedule.jobs[from].name, schedule.jobs[to].name);
         needless.extend(comparison.needless(index, &needs[index]).into_iter().map(line));
     }
-    let section = |title, lines, is_fault| Section { title, lines, is_fault };
+    let section = |title, lines, is_error| Section { title, lines, is_error };
     let mut sections = vec![
         section(
             "Missing edges: a job can start before its input is written",
@@ -240,7 +244,7 @@ fn sections(comparison: &Comparison<'_>, needs: &[Needs], idle_scripts: &[&str])
             gaps(&|gap| gap.is_across_flows && !lacks_a_sensor(gap)),
             false,
         ),
-        section("Faults in the schedule itself", faults.into_iter().collect(), true),
+        section("Faults in the schedule itself", findings.into_iter().collect(), true),
         section("Jobs that could not be read in full", unread.collect(), false),
         section("Needless edges: no table calls for them", needless, false),
         section("Scripts that no job runs", idle_scripts.iter().map(ToString::to_string).collect(), false),
@@ -276,8 +280,8 @@ pub fn human(comparison: &Comparison<'_>, idle_scripts: &[&str], history: &Histo
         let kept = count(depth.kept as usize, "stage");
         text += &format!("{name} runs in {kept}, and its SQL needs {}.{}\n", depth.inferred, time.unwrap_or_default());
     }
-    for Section { title, lines, is_fault } in sections.iter().filter(|section| !section.lines.is_empty()) {
-        let most = if *is_fault { lines.len() } else { MAX_LISTED };
+    for Section { title, lines, is_error } in sections.iter().filter(|section| !section.lines.is_empty()) {
+        let most = if *is_error { lines.len() } else { MAX_LISTED };
         text += &format!("\n{title}\n{}", join(lines.iter().take(most).map(|line| format!("  {line}\n")), ""));
         if lines.len() > most {
             text += &format!("  and {} more, which `--format json` lists\n", lines.len() - most);
@@ -289,8 +293,8 @@ pub fn human(comparison: &Comparison<'_>, idle_scripts: &[&str], history: &Histo
 fn explained(comparison: &Comparison<'_>, gap: &Gap) -> String {
     let line = |place: &Place| {
         let shown = Shown::of(&[&place.file], &[place.span]).text;
-        let typed = shown.lines().nth(place.line() - 1).unwrap_or_default().trim();
-        format!("{}:{}  {}", place.path(), place.line(), &typed[..typed.floor_char_boundary(100)])
+        let raw = shown.lines().nth(place.line() - 1).unwrap_or_default().trim();
+        format!("{}:{}  {}", place.path(), place.line(), &raw[..raw.floor_char_boundary(100)])
     };
     format!(
         "{} reads {}, which {} writes\n    written  {}\n    read     {}\n    to fix:  {}",

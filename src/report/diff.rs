@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::graph::mermaid_node;
 use super::{findings, markup, migration};
 use crate::diff::{Blame, ColumnChange, ColumnChangeKind, Diff, MovedDeadline, RowChange};
-use crate::graph::{Edge, Graph, Kind, Node};
+use crate::graph::{Edge, EdgeKind, Graph, Node};
 use crate::model::{Calendar, Finding, Length, count, join};
 
 /// GitLab gives up on larger diagrams.
@@ -110,7 +110,7 @@ impl Review<'_> {
             (!self.diff.settings.is_empty()).then(|| format!("settings changed: {}", self.diff.settings.join(", "))),
             (!self.diff.schemas.is_empty())
                 .then(|| format!("DDL changed: {}", some_of(self.diff.schemas.iter().map(|path| quote(path))))),
-            (self.diff.mended_findings > 0).then(|| format!("{} fixed", count(self.diff.mended_findings, "finding"))),
+            (self.diff.fixed_findings > 0).then(|| format!("{} fixed", count(self.diff.fixed_findings, "finding"))),
             (!self.diff.owners.is_empty())
                 .then(|| format!("owners affected: {}", some_of(self.diff.owners.iter().map(|owner| quote(owner))))),
         ];
@@ -194,7 +194,7 @@ impl Review<'_> {
         self.sections(str::to_owned).is_empty() && self.diff.migration.steps.is_empty()
     }
 
-    /// What `migrate` prints, marked up by `escape` and cut to about that size. `None` where there is no step.
+    /// What `migrate` prints, marked up by `escape` and cut to about that size. Returns `None` where there is no step.
     fn statements(&self, bytes: usize, escape: Quote) -> Option<String> {
         let script = escape(&migration::script(&self.diff.migration));
         let rest = if script.len() > bytes { "\n-- `sqldag migrate` prints the rest." } else { "" };
@@ -275,7 +275,7 @@ impl Review<'_> {
         for (graph, edge, arrow) in added
             .chain(changed)
             .chain(removed)
-            .chain(around.map(|edge| (*after, edge, if edge.kind() == Kind::SameRun { "-->" } else { "-.->" })))
+            .chain(around.map(|edge| (*after, edge, if edge.kind() == EdgeKind::SameRun { "-->" } else { "-.->" })))
         {
             let now = |node: Node| if std::ptr::eq(graph, *after) { Some(node) } else { tasks.successor[node] };
             let id = |node: Node| now(node).map_or(format!("g{node}"), |node| format!("n{node}"));

@@ -39,9 +39,9 @@ pub fn by_rule(findings: &[Finding]) -> String {
 }
 
 /// As `diff -U0` would show it.
-pub fn mend(mend: &crate::rules::fix::Mend) -> String {
-    let path = &mend.file.path;
-    let [old, new] = [mend.file.text.clone(), mend.text()]
+pub fn fix(fix: &crate::rules::fix::Fix) -> String {
+    let path = &fix.file.path;
+    let [old, new] = [fix.file.text.clone(), fix.text()]
         .map(|text| Shown::of(&[&SourceFile::new(path, text).marked_as_sql()], &[]).text);
     let changed = old.lines().zip(new.lines()).zip(1..).filter(|((old, new), _)| old != new);
     let hunks: String = changed.map(|((old, new), line)| format!("@@ -{line} +{line} @@\n-{old}\n+{new}\n")).collect();

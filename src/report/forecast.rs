@@ -30,7 +30,7 @@ pub struct ForecastJson {
     now: String,
     date: String,
     tasks: Vec<OutlookJson>,
-    /// How many earlier nights it rests on.
+    /// How many earlier nights it depends on.
     nights: usize,
     thin_history: bool,
     /// Tonight's times against the usual ones.

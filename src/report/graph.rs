@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::markup;
-use crate::graph::{Dropped, Edge, Graph, Kind, Node, Task};
+use crate::graph::{Dropped, Edge, EdgeKind, Graph, Node, Task};
 use crate::model::{Cadence, Hours, TableName};
 
 pub struct Selection<'a> {
@@ -45,7 +45,7 @@ struct SourceJson {
 pub struct EdgeJson {
     from: &'static str,
     to: &'static str,
-    kind: Kind,
+    kind: EdgeKind,
     tables: Vec<&'static str>,
     /// How many run days back the nearest and the farthest partition was written; null for no bound.
     days: (u32, Option<u32>),

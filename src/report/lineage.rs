@@ -83,16 +83,19 @@ impl<'a> ScriptLineage<'a> {
                 tables.extend(declared.iter().map(|name| script.unit.context.namespace.table(name)));
             }
         }
-        let error = script.error().map(|problem| {
-            let place = script.place(problem.span);
-            ErrorJson { message: &problem.message, line: place.line(), column: place.column(), help: &problem.help }
+        let error = script.error().map(|finding| {
+            let place = script.place(finding.span);
+            ErrorJson { message: &finding.message, line: place.line(), column: place.column(), help: &finding.help }
         });
         let names = |tables: &BTreeSet<TableName>| tables.iter().map(|table| table.as_str()).collect();
-        let unknown = script.outside.notes.iter().filter(|note| note.kind.leaves_doubt());
+        let unknown = script.side_effects.notes.iter().filter(|note| note.kind.leaves_doubt());
         let outside = |role: FolderRole| {
             let folders = script.outline.folders.iter().filter(|used| used.role == role).map(|used| used.folder.name());
-            let transfers =
-                script.outside.transfers.iter().filter(|transfer| transfer.is_export == (role == FolderRole::Write));
+            let transfers = script
+                .side_effects
+                .transfers
+                .iter()
+                .filter(|transfer| transfer.is_export == (role == FolderRole::Write));
             folders.chain(transfers.map(|transfer| transfer.table.to_string())).collect()
         };
         let mut lineage = Self {

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::migrate::{Migration, Runner, Step};
+use crate::migrate::{Migration, MigrationStep, Runner};
 
 #[derive(Serialize, JsonSchema)]
 pub struct MigrationJson<'a> {
@@ -28,7 +28,7 @@ pub fn to_json(migration: &Migration) -> Vec<StepJson<'_>> {
 }
 
 impl<'a> StepJson<'a> {
-    fn of(step: &'a Step) -> Self {
+    fn of(step: &'a MigrationStep) -> Self {
         let needed = step.runner != Runner::UserAtAnyTime;
         let by_task = step.runner == Runner::Task;
         Self { table: step.table.as_str(), sql: &step.sql, safe: step.is_safe, needed, by_task }

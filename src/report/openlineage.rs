@@ -118,7 +118,7 @@ fn facet<T>(version: &str, name: &str, body: T) -> Facet<T> {
 }
 
 fn shown_sql(script: &crate::compile::Script) -> String {
-    Shown::of(&[script.typed_file()], &[]).text
+    Shown::of(&[script.raw_file()], &[]).text
 }
 
 /// `namespace` is that of the tables, such as `hive://metastore:9083`.

@@ -69,7 +69,7 @@ struct Shown {
     severity: Severity,
     files: Vec<(usize, Arc<SourceFile>)>,
     labels: Vec<LabeledSpan>,
-    /// For each label, its column in the file as typed, where more may stand before it than is shown.
+    /// For each label, its column in the file as written, where more may stand before it than is shown.
     columns: Vec<usize>,
 }
 
@@ -131,9 +131,9 @@ impl SourceCode for Shown {
         let top = Some(first.line().saturating_sub(before).max(1)).filter(is_short).unwrap_or(first.line());
         let bottom = Some(last.line() + after).filter(is_short).unwrap_or(last.line());
         let label = self.labels.iter().position(|label| label.offset() == span.offset());
-        let typed_column = label.map_or(first.column(), |label| self.columns[label]);
+        let raw_column = label.map_or(first.column(), |label| self.columns[label]);
         let (range, column) = match before + after {
-            0 => (first.span.start as usize..last.span.end as usize, typed_column - 1),
+            0 => (first.span.start as usize..last.span.end as usize, raw_column - 1),
             _ => (file.line_span(top).start as usize..file.text.len().min(file.line_span(bottom).end as usize + 1), 0),
         };
         let shown = SourceSpan::from(base + range.start..base + range.end);

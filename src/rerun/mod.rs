@@ -106,7 +106,7 @@ impl<'a> Execution<'a> {
         self.repeats.iter().copied().filter(|repeat| !self.is_over((repeat.period, repeat.task))).collect()
     }
 
-    /// Gives what has happened since the last step.
+    /// Returns what has happened since the last step.
     pub fn step(&mut self, airflow: &Airflow, now: jiff::Timestamp) -> Result<Vec<String>> {
         self.journal.saved = now;
         self.follow(airflow)?;
@@ -219,7 +219,7 @@ impl<'a> Execution<'a> {
         &self.repeats
     }
 
-    /// Gives the closing words, and whether all went well. The journal stays only where there is something to resume.
+    /// Returns the closing words, and whether all went well. The journal stays only where there is something to resume.
     pub fn close(&mut self) -> Result<(String, bool)> {
         let done = self.repeats.iter().filter(|repeat| self.is_done((repeat.period, repeat.task))).count();
         let mut text = format!("{done} of {} done.", crate::model::count(self.repeats.len(), "run"));

@@ -120,7 +120,7 @@ impl Execution<'_> {
         Ok(false)
     }
 
-    /// When the last of the repeats before it ended. `None` where it has none.
+    /// When the last of the repeats before it ended. Returns `None` where it has none.
     fn ready_since(&self, (period, task): Key) -> Option<Timestamp> {
         let before = self.order.inputs(task, period).into_iter().chain(self.order.turns(task, period));
         before.filter_map(|key| Some(self.journal.done.get(&self.journal_key(key))?.end)).max()

@@ -1,4 +1,4 @@
-//! Findings that a project has accepted for now, so that it can adopt the checks before it has mended them all.
+//! Findings that a project has accepted for now, so that it can adopt the checks before it has fixed them all.
 
 use serde::Deserialize;
 

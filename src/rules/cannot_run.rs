@@ -35,11 +35,11 @@ pub(super) fn check(&Context { project, scripts, graph, .. }: &Context<'_>) -> V
                 (format!("{} is a check, and only plain SQL can be one", task.id), "take it out of `checks`")
             }
             Some(script) if let Some((flaw, help)) = flaw_of_check(script) => (format!("{} {flaw}", task.id), help),
-            Some(script) if script.outside.defines_dags && !has_own_command => (
+            Some(script) if script.side_effects.defines_dags && !has_own_command => (
                 format!("{} is a DAG file of Airflow's, and running it would run none of its tasks", script.path()),
                 "take it out of the scheduled paths, and list it under `compare`",
             ),
-            Some(script) if script.outside.always_fails && !has_own_command => {
+            Some(script) if script.side_effects.always_fails && !has_own_command => {
                 (format!("started like this, {} always fails", task.id), "check its `args` and its `env`")
             }
             None if command_always_fails(task, project) => {
@@ -80,6 +80,7 @@ fn command_always_fails(task: &Task, project: &Project) -> bool {
         command = command.replace(&format!("${{{name}}}"), &format!("{{{name}}}"));
         command = command.replace(&format!("{{{name}}}"), &format!("${{{name}}}"));
     }
-    let (_, outside) = ScriptFile::embedded(task.id.to_string(), command, Form::Shell).unit(project, &task.spec, None);
-    outside.always_fails
+    let (_, side_effects) =
+        ScriptFile::embedded(task.id.to_string(), command, Form::Shell).unit(project, &task.spec, None);
+    side_effects.always_fails
 }

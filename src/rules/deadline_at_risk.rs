@@ -13,9 +13,9 @@ pub(super) fn check(&Context { graph, timing, .. }: &Context<'_>) -> Vec<Finding
             let guessed: Vec<_> =
                 path.iter().filter(|node| !night.arrives[**node] && timing.usual[**node].guess).collect();
             // With no history at all, only what the settings themselves hold back is certain.
-            let rests_on_guesses =
+            let depends_on_guesses =
                 night.finish[task] - guessed.iter().map(|node| night.duration[**node]).sum::<i64>() <= deadline;
-            if rests_on_guesses && !timing.has_history() || !told.insert(task) {
+            if depends_on_guesses && !timing.has_history() || !told.insert(task) {
                 continue;
             }
             let finish = timing.clock(day, night.finish[task]);

@@ -3,7 +3,7 @@ use std::collections::BTreeSet;
 use super::Context;
 use crate::graph::{Edge, Graph, Link, Miss, Reason};
 use crate::model::{Finding, Name, TableName, join, nearest};
-use crate::sql::ProblemKind;
+use crate::sql::ParseFindingKind;
 
 const MAX_PARTITIONS_SHOWN: usize = 6;
 
@@ -36,7 +36,7 @@ pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
             .task(task.id)
     });
     let links = graph.edges.iter().flat_map(|edge| edge.links.iter().map(move |link| (edge, link)));
-    let mut findings = super::syntax::problems(context, &[ProblemKind::UnquotedDate]);
+    let mut findings = super::syntax::parse_findings(context, &[ParseFindingKind::UnquotedDate]);
     findings.extend(filtered_out);
     findings.extend(links.filter_map(|(edge, link)| emptied_before(graph, edge, link)));
     findings

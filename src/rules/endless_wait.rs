@@ -6,7 +6,7 @@ use crate::settings::{Project, Sensor};
 pub(super) fn check(&Context { graph, project, .. }: &Context<'_>) -> Vec<Finding> {
     let finding = |source: &Source| {
         let sensor = source.declared.as_ref()?.sensor.as_ref()?;
-        let (message, help) = fault(sensor, source.settings().cadence.is_hourly(), project)?;
+        let (message, help) = why_it_never_ends(sensor, source.settings().cadence.is_hourly(), project)?;
         Some(Finding::new(sensor.place.clone(), message, help))
     };
     let waits_for_itself = |edge: &Edge| {
@@ -24,7 +24,7 @@ pub(super) fn check(&Context { graph, project, .. }: &Context<'_>) -> Vec<Findin
     graph.sources.iter().filter_map(finding).chain(graph.edges.iter().filter_map(waits_for_itself)).collect()
 }
 
-/// Whether the run day's first hours, which the edge's nightly reader waits for, wait in turn for that night.
+/// Returns whether the run day's first hours, which the edge's nightly reader waits for, wait in turn for that night.
 fn holds_up_its_hours(graph: &Graph, edge: &Edge) -> bool {
     let is_soon = |next: &Edge| match (graph.cadence(next.from).is_hourly(), graph.cadence(next.to).is_hourly()) {
         (true, false) => false,
@@ -37,7 +37,7 @@ fn holds_up_its_hours(graph: &Graph, edge: &Edge) -> bool {
     graph.search([edge.to], Direction::Down, is_soon).reached(edge.from)
 }
 
-fn fault(sensor: &Sensor, is_hourly: bool, project: &Project) -> Option<(String, &'static str)> {
+fn why_it_never_ends(sensor: &Sensor, is_hourly: bool, project: &Project) -> Option<(String, &'static str)> {
     let name = &project.settings.name.value;
     let text = match sensor {
         Sensor::Dag { dag, .. }
@@ -60,7 +60,7 @@ fn fault(sensor: &Sensor, is_hourly: bool, project: &Project) -> Option<(String,
         .filter_map(|(at, _)| Some(text[at + 1..].split_once('}')?.0));
     let mut unknown = placeholders.filter(|name| *name != "table" && !variables.contains_key(&Name::from(name)));
     // Braces are also the shell's and awk's, so there only a near miss counts.
-    let is_slip = |name: &&str| {
+    let is_typo = |name: &&str| {
         let is_near = || {
             crate::model::nearest(
                 name.trim_matches(['{', ' ']),
@@ -73,7 +73,7 @@ fn fault(sensor: &Sensor, is_hourly: bool, project: &Project) -> Option<(String,
             || name.starts_with("{ ds")
             || *name == "hour"
     };
-    let message = format!("`{{{}}}` has no value, so this sensor would never pass", unknown.find(is_slip)?);
+    let message = format!("`{{{}}}` has no value, so this sensor would never pass", unknown.find(is_typo)?);
     Some((
         message,
         "a sensor may use `{table}`, `{ds}`, `{ds_nodash}`, the variables under `vars`, and with `cadence: hourly`, `{hour}`",

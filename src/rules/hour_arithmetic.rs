@@ -6,15 +6,15 @@ use crate::sql::plan::Comparison;
 
 pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
     let hourly = context.sound_tasks().map(|(_, task, _)| task).filter(|task| task.cadence.is_hourly());
-    hourly.flat_map(|task| task.access.reads.iter().flat_map(move |read| slips(task, read, &read.filter))).collect()
+    hourly.flat_map(|task| task.access.reads.iter().flat_map(move |read| typos(task, read, &read.filter))).collect()
 }
 
-/// Under an OR, another arm may see to midnight.
-fn slips(task: &Task, read: &Read, filter: &Filter) -> Vec<Finding> {
+/// Under an OR, another branch may see to midnight.
+fn typos(task: &Task, read: &Read, filter: &Filter) -> Vec<Finding> {
     let atom = match filter {
-        Filter::All(parts) => return parts.iter().flat_map(|part| slips(task, read, part)).collect(),
+        Filter::All(parts) => return parts.iter().flat_map(|part| typos(task, read, part)).collect(),
         Filter::Either(parts) if is_list(parts) => {
-            return parts.iter().flat_map(|part| slips(task, read, part)).collect();
+            return parts.iter().flat_map(|part| typos(task, read, part)).collect();
         }
         Filter::Atom(atom) if read.via.is_none() => atom,
         _ => return Vec::new(),

@@ -21,7 +21,9 @@ pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
         let Some((position, target)) = told.iter().filter_map(|table| Some((layer(*table)?, *table))).max() else {
             continue;
         };
-        for read in task.access.reads.iter().filter(|read| read.purpose != Purpose::Upkeep && told.insert(read.table)) {
+        for read in
+            task.access.reads.iter().filter(|read| read.purpose != Purpose::Maintenance && told.insert(read.table))
+        {
             findings.extend(layer(read.table).filter(|later| *later > position).map(|later| {
                 let message = format!(
                     "{target} is in the layer {}, and reads {} of the later layer {}",

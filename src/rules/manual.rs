@@ -73,16 +73,16 @@ pub(super) fn configure(project: &Project) -> Result<Vec<(&'static Rule, Severit
     }
     let configured = |rule: &'static Rule| {
         let manual = rule.manual();
-        let typed = project.settings.rules.get(rule.id);
+        let raw = project.settings.rules.get(rule.id);
         let mut parameters: Value =
             manual.parameters.iter().map(|(name, parameter)| (name, parameter.default.clone())).collect();
-        for (name, value) in typed.iter().flat_map(|typed| &typed.parameters) {
+        for (name, value) in raw.iter().flat_map(|raw| &raw.parameters) {
             check_parameter(manual, name, value).map_err(|error| error.at(name.place.clone()))?;
             parameters[name.as_str()] = value.clone();
         }
         let parameters =
             serde_json::from_value(parameters).map_err(|error| Error::cannot(format!("set up {}", rule.id), error))?;
-        Ok((rule, typed.and_then(|typed| typed.severity).unwrap_or(manual.severity), parameters))
+        Ok((rule, raw.and_then(|raw| raw.severity).unwrap_or(manual.severity), parameters))
     };
     RULES.iter().map(configured).collect()
 }

@@ -14,7 +14,7 @@ pub(super) fn check(&Context { graph, project, parameters, .. }: &Context<'_>) -
     let goes_on = |task: Node| graph.edges_from(task).any(|edge| edge.is_same_run() && depth(edge.to) > depth(task));
     let mut ends: Vec<Node> = (0..graph.tasks.len()).filter(|task| depth(*task) > limit && !goes_on(*task)).collect();
     ends.sort_by_key(|task| (std::cmp::Reverse(depth(*task)), *task));
-    // A chain that meets a longer one past the limit is mended with it.
+    // A chain that meets a longer one past the limit is fixed with it.
     let mut told = HashSet::default();
     let mut findings = Vec::new();
     for end in ends {

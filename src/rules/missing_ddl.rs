@@ -40,7 +40,7 @@ pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
     }
     let mut databases = databases(catalog);
     let may_be_created = context.scripts.doubted_tables();
-    inserts.retain(|(_, table, _)| !table.is_outside() && !table.contains("${") && !may_be_created(*table));
+    inserts.retain(|(_, table, _)| !table.is_outside_warehouse() && !table.contains("${") && !may_be_created(*table));
     for (_, table, _) in &inserts {
         databases.entry(table.database()).or_default().unknown.insert(*table);
     }
@@ -93,7 +93,7 @@ fn usual_storage(database: &Database, catalog: &Catalog, dialect: Dialect) -> &'
     }
 }
 
-/// `None` where a `*` hides some columns.
+/// Returns `None` where a `*` hides some columns.
 fn create_table(script: &Script, table: TableName, storage: &str) -> Option<String> {
     let output =
         script.columns().outputs.iter().find(|output| output.table == Some(table) && output.unnamed.is_empty())?;

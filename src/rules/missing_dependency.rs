@@ -5,7 +5,7 @@ use crate::model::{Error, Finding, Place, Result, join};
 use crate::settings::Project;
 
 pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
-    if context.project.settings.compare.typed.is_empty() {
+    if context.project.settings.compare.raw.is_empty() {
         return Vec::new();
     }
     findings(context).unwrap_or_else(|error| vec![of_error(error, context.project)])
@@ -23,7 +23,7 @@ fn findings(&Context { project, scripts, graph, .. }: &Context<'_>) -> Result<Ve
 }
 
 fn of_error(error: Error, project: &Project) -> Finding {
-    let setting = project.settings.compare.typed.0.first().map(|glob| glob.place.clone());
+    let setting = project.settings.compare.raw.0.first().map(|glob| glob.place.clone());
     let place = error.place.or(setting).unwrap_or(Place::whole(&project.settings_file));
     Finding::new(place, error.message, error.help.unwrap_or_default())
 }
@@ -31,8 +31,8 @@ fn of_error(error: Error, project: &Project) -> Finding {
 fn of_comparison(comparison: &Comparison<'_>, project: &Project) -> Vec<Finding> {
     let mut findings: Vec<Finding> = comparison.gaps.iter().map(|gap| of_gap(gap, comparison)).collect();
     findings.extend(comparison.wrong_days.iter().map(|wrong| of_wrong_day(wrong, comparison)));
-    let faults = comparison.schedules.iter().flat_map(|schedule| schedule.faults.clone());
-    findings.extend(faults.map(|fault| of_error(fault, project)));
+    let errors = comparison.schedules.iter().flat_map(|schedule| schedule.findings.clone());
+    findings.extend(errors.map(|error| of_error(error, project)));
     let hopeless = comparison.schedules.iter().flat_map(|schedule| schedule.hopeless_waits.clone());
     findings.extend(hopeless.map(|wait| Finding { is_doubtful: true, ..of_error(wait, project) }));
     if !comparison.has_any_table() {
@@ -45,14 +45,14 @@ fn of_comparison(comparison: &Comparison<'_>, project: &Project) -> Vec<Finding>
 fn of_gap(gap: &Gap, comparison: &Comparison<'_>) -> Finding {
     let writer = &comparison.job(gap.writer).name;
     let reader = &comparison.job(gap.reader).name;
-    let fault = match (gap.is_reversed, gap.is_across_flows) {
+    let cause = match (gap.is_reversed, gap.is_across_flows) {
         (true, _) => "always runs first",
         (_, true) => "only the clock orders the two",
         _ => "does not wait for it",
     };
-    let message = format!("the job {reader} reads {}, which {writer} writes, and {fault}", join(&gap.tables, ", "));
+    let message = format!("the job {reader} reads {}, which {writer} writes, and {cause}", join(&gap.tables, ", "));
     let finding = Finding::new(gap.read.clone(), message, comparison.remedy(gap)).about(&format!("{writer} {reader}"));
-    let lacks_a_sensor = gap.writer.0 != gap.reader.0 && gap.is_proved && comparison.is_fault(gap);
+    let lacks_a_sensor = gap.writer.0 != gap.reader.0 && gap.is_proved && comparison.is_error(gap);
     Finding {
         is_doubtful: gap.is_across_flows && !lacks_a_sensor || comparison.schedules[gap.reader.0].has_unknown_edges,
         ..finding.label(gap.write.clone(), format!("{writer} writes it here")).task(comparison.task_of_dag(gap.reader))
@@ -60,8 +60,8 @@ fn of_gap(gap: &Gap, comparison: &Comparison<'_>) -> Finding {
 }
 
 fn of_wrong_day(wrong: &WrongDay, comparison: &Comparison<'_>) -> Finding {
-    let (fault, remedy) = comparison.about_day(wrong);
+    let (cause, remedy) = comparison.about_day(wrong);
     let finding =
-        Finding::new(wrong.read.clone(), format!("the job {fault}"), remedy).task(comparison.task_of_dag(wrong.reader));
+        Finding::new(wrong.read.clone(), format!("the job {cause}"), remedy).task(comparison.task_of_dag(wrong.reader));
     Finding { is_doubtful: !wrong.is_too_early(), ..finding.label(wrong.sensor.clone(), "this is the sensor") }
 }

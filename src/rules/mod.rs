@@ -44,15 +44,15 @@ use std::collections::BTreeSet;
 
 use rayon::prelude::*;
 
-use crate::bind::{Fault, FaultKind};
+use crate::bind::{BindFinding, BindFindingKind};
 use crate::compile::{Script, Scripts};
 use crate::graph::{Analysis, Graph, Node, Task};
 use crate::migrate::Migration;
 use crate::model::{Finding, HashMap, HashSet, Result, Severity, TaskId, join};
-use crate::script::{Note, NoteKind, task_id};
+use crate::script::{ProgramFinding, ProgramFindingKind, task_id};
 use crate::secret::without_secrets;
 use crate::settings::{List, Project, Role};
-use crate::sql::{Problem, ProblemKind};
+use crate::sql::{ParseFinding, ParseFindingKind};
 use crate::timing::Timing;
 use manual::Parameters;
 
@@ -113,50 +113,50 @@ pub const ABOUT_ONE_SCRIPT: [&str; 22] = [
 ];
 
 rules! {
-    "ambiguous-column" => |context| context.faults(FaultKind::AmbiguousColumn),
+    "ambiguous-column" => |context| context.findings(BindFindingKind::AmbiguousColumn),
     "append-on-retry" => append_on_retry::check,
     "cannot-run" => cannot_run::check,
     "conflicting-writers" => conflicting_writers::check,
     "cycle" => cycle::check,
-    "date-pattern" => |context| context.faults(FaultKind::DatePattern),
+    "date-pattern" => |context| context.findings(BindFindingKind::DatePattern),
     "deadline-at-risk" => deadline_at_risk::check,
     "dropped-history" => dropped_history::check,
     "duplicate-task-id" => duplicate_task_id::check,
     "empty-read" => |context| [empty_read::check(context), skipped_writer::check(context), spelling::check(context)].concat(),
     "endless-wait" => endless_wait::check,
     "fixed-date" => fixed_date::check,
-    "function-arguments" => |context| context.faults(FaultKind::FunctionArguments),
+    "function-arguments" => |context| context.findings(BindFindingKind::FunctionArguments),
     "future-partition" => future_partition::check,
-    "hidden-failure" => |context| context.notes(NoteKind::HiddenFailure, "start a shell script with `set -eo pipefail`, or end the call with `|| exit 1`; in Python, use `subprocess.check_call`"),
+    "hidden-failure" => |context| context.notes(ProgramFindingKind::HiddenFailure, "start a shell script with `set -eo pipefail`, or end the call with `|| exit 1`; in Python, use `subprocess.check_call`"),
     "hour-arithmetic" => hour_arithmetic::check,
-    "insert-arity" => |context| context.faults(FaultKind::InsertArity),
-    "insert-order" => |context| context.faults(FaultKind::InsertOrder),
-    "join-fan-out" => |context| context.faults(FaultKind::FanOut),
+    "insert-arity" => |context| context.findings(BindFindingKind::InsertArity),
+    "insert-order" => |context| context.findings(BindFindingKind::InsertOrder),
+    "join-fan-out" => |context| context.findings(BindFindingKind::FanOut),
     "layer-order" => layer_order::check,
-    "lossy-conversion" => |context| context.faults(FaultKind::LossyConversion),
+    "lossy-conversion" => |context| context.findings(BindFindingKind::LossyConversion),
     "lost-settings" => lost_settings::check,
     "max-depth" => max_depth::check,
-    "misplaced-aggregate" => |context| context.faults(FaultKind::MisplacedAggregate),
-    "missing-column" => |context| context.faults(FaultKind::MissingColumn),
+    "misplaced-aggregate" => |context| context.findings(BindFindingKind::MisplacedAggregate),
+    "missing-column" => |context| context.findings(BindFindingKind::MissingColumn),
     "missing-ddl" => missing_ddl::check,
     "missing-dependency" => missing_dependency::check,
     "no-output" => no_output::check,
-    "not-in-null" => |context| context.faults(FaultKind::NotInNull),
+    "not-in-null" => |context| context.findings(BindFindingKind::NotInNull),
     "orphaned-table" => orphaned_table::check,
-    "overwritten-input" => |context| context.faults(FaultKind::OverwrittenInput),
+    "overwritten-input" => |context| context.findings(BindFindingKind::OverwrittenInput),
     "schema-drift" => schema_drift::check,
     "slower-writer" => slower_writer::check,
     "stale-setting" => stale_setting::check,
-    "strict-partitions" => |context| context.faults(FaultKind::StrictPartitions),
+    "strict-partitions" => |context| context.findings(BindFindingKind::StrictPartitions),
     "syntax" => syntax::check,
-    "type-mismatch" => |context| context.faults(FaultKind::TypeMismatch),
+    "type-mismatch" => |context| context.findings(BindFindingKind::TypeMismatch),
     "undefined-variable" => undefined_variable::check,
-    "undone-outer-join" => |context| context.faults(FaultKind::UndoneOuterJoin),
-    "ungrouped-column" => |context| context.faults(FaultKind::UngroupedColumn),
-    "union-arity" => |context| context.faults(FaultKind::UnionArity),
-    "unknown-call" => |context| [NoteKind::Unknown, NoteKind::Unreached].map(|kind| context.notes(kind, UNKNOWN_CALL_HELP)).concat(),
+    "undone-outer-join" => |context| context.findings(BindFindingKind::UndoneOuterJoin),
+    "ungrouped-column" => |context| context.findings(BindFindingKind::UngroupedColumn),
+    "union-arity" => |context| context.findings(BindFindingKind::UnionArity),
+    "unknown-call" => |context| [ProgramFindingKind::Unknown, ProgramFindingKind::Unreached].map(|kind| context.notes(kind, UNKNOWN_CALL_HELP)).concat(),
     "unknown-function" => unknown_function::check,
-    "unknown-sql" => |context| syntax::problems(context, &[ProblemKind::UnknownSql]),
+    "unknown-sql" => |context| syntax::parse_findings(context, &[ParseFindingKind::UnknownSql]),
     "unknown-table" => unknown_table::check,
     "unreliable-source" => unreliable_source::check,
     "unsafe-schema-change" => unsafe_schema_change::check,
@@ -203,7 +203,7 @@ pub fn check_scripts_alone(project: &Project, scripts: &Scripts, graph: &Graph) 
     run(context, |rule| ABOUT_ONE_SCRIPT.contains(&rule))
 }
 
-/// Gives each wanted rule its own parameters and severity, and leaves out the findings that a task allows.
+/// Returns each wanted rule its own parameters and severity, and leaves out the findings that a task allows.
 fn run(context: Context<'_>, is_wanted: fn(&str) -> bool) -> Result<Vec<Finding>> {
     let Context { project, scripts, graph, .. } = context;
     let configured = manual::configure(project)?;
@@ -265,7 +265,7 @@ pub fn blockers(analysis: &Analysis, timing: &Timing<'_>) -> Vec<Finding> {
     let named = |rule: &'static str, findings: Vec<Finding>| {
         findings.into_iter().map(move |finding| Finding { rule, severity: Severity::Error, ..finding })
     };
-    let mut findings = first_problems(scripts, ProblemKind::blocks_dags);
+    let mut findings = first_parse_findings(scripts, ParseFindingKind::blocks_dags);
     findings.extend(named("cycle", cycle::check(&context)));
     findings.extend(named("duplicate-task-id", duplicate_task_id::check(&context)));
     findings.extend(named("endless-wait", endless_wait::check(&context)));
@@ -275,7 +275,7 @@ pub fn blockers(analysis: &Analysis, timing: &Timing<'_>) -> Vec<Finding> {
     in_order(findings)
 }
 
-/// Where a task takes a partition by the wall clock, so that no rerun of it can mend an earlier day.
+/// Where a task takes a partition by the wall clock, so that no rerun of it can fix an earlier day.
 pub fn wall_clock_of(task: Node, analysis: &Analysis, timing: &Timing<'_>) -> Option<Finding> {
     let Analysis { project, scripts, graph } = analysis;
     let findings = wall_clock_date::check(&Context {
@@ -293,14 +293,17 @@ pub fn wall_clock_of(task: Node, analysis: &Analysis, timing: &Timing<'_>) -> Op
 
 /// For each script whose tables are in doubt, why.
 pub fn unreadable(scripts: &Scripts) -> Vec<Finding> {
-    first_problems(scripts, ProblemKind::hides_tables)
+    first_parse_findings(scripts, ParseFindingKind::hides_tables)
 }
 
-fn first_problems(scripts: &Scripts, is_wanted: fn(ProblemKind) -> bool) -> Vec<Finding> {
+fn first_parse_findings(scripts: &Scripts, is_wanted: fn(ParseFindingKind) -> bool) -> Vec<Finding> {
     let first = |script: &Script| {
-        let problem =
-            script.outline.problems.iter().find(|problem| is_wanted(problem.kind) && !script.is_harmless(problem))?;
-        Some(as_error(script, problem))
+        let finding = script
+            .outline
+            .parse_findings
+            .iter()
+            .find(|finding| is_wanted(finding.kind) && !script.is_harmless(finding))?;
+        Some(as_error(script, finding))
     };
     let findings = scripts.all.iter().filter(|script| script.role != Role::Unscheduled).filter_map(first).collect();
     in_order(with_blinded_tasks(findings))
@@ -312,17 +315,18 @@ pub fn why_unreadable(script: &Script) -> Option<Finding> {
 
 /// What would make the engine run other statements than those that were read.
 pub fn why_it_cannot_run(script: &Script) -> Vec<Finding> {
-    let matters = |problem: &&Problem| problem.kind.blocks_dags() || problem.kind == ProblemKind::UndefinedInString;
-    script.outline.problems.iter().filter(matters).map(|problem| as_error(script, problem)).collect()
+    let matters =
+        |finding: &&ParseFinding| finding.kind.blocks_dags() || finding.kind == ParseFindingKind::UndefinedInString;
+    script.outline.parse_findings.iter().filter(matters).map(|finding| as_error(script, finding)).collect()
 }
 
-fn as_error(script: &Script, problem: &Problem) -> Finding {
-    let rule = match problem.kind {
-        ProblemKind::UndefinedInCode | ProblemKind::UndefinedInString => "undefined-variable",
-        ProblemKind::UnknownSql => "unknown-sql",
+fn as_error(script: &Script, finding: &ParseFinding) -> Finding {
+    let rule = match finding.kind {
+        ParseFindingKind::UndefinedInCode | ParseFindingKind::UndefinedInString => "undefined-variable",
+        ParseFindingKind::UnknownSql => "unknown-sql",
         _ => "syntax",
     };
-    Finding { rule, severity: Severity::Error, ..script.finding(problem.span, &problem.message, &problem.help) }
+    Finding { rule, severity: Severity::Error, ..script.finding(finding.span, &finding.message, &finding.help) }
 }
 
 fn without_its_secrets(finding: Finding) -> Finding {
@@ -357,7 +361,7 @@ impl<'a> Context<'a> {
     }
 
     /// What following the tasks' programs and templates found. Declared tables answer what is unknown.
-    fn notes(self, kind: NoteKind, help: &str) -> Vec<Finding> {
+    fn notes(self, kind: ProgramFindingKind, help: &str) -> Vec<Finding> {
         let is_answered = |task: &&Task| {
             kind.leaves_doubt() && !(task.settings().reads.is_empty() && task.settings().writes.is_empty())
         };
@@ -365,41 +369,41 @@ impl<'a> Context<'a> {
             let notes = task
                 .script(self.scripts)
                 .into_iter()
-                .flat_map(|script| &script.outside.notes)
+                .flat_map(|script| &script.side_effects.notes)
                 .filter(move |note| note.kind == kind);
-            notes.map(|note: &Note| Finding::new(note.place.clone(), &note.message, help).task(task.id))
+            notes.map(|note: &ProgramFinding| Finding::new(note.place.clone(), &note.message, help).task(task.id))
         };
         self.graph.tasks.iter().filter(|task| !is_answered(task)).flat_map(of_task).collect()
     }
 
-    fn faults(self, kind: FaultKind) -> Vec<Finding> {
-        self.faults_where(&|found| found == kind)
+    fn findings(self, kind: BindFindingKind) -> Vec<Finding> {
+        self.findings_where(&|found| found == kind)
     }
 
     /// What binding found in scripts that were read in full, less those that name a table which a broken one may alter.
-    fn faults_where(self, is_wanted: &dyn Fn(FaultKind) -> bool) -> Vec<Finding> {
+    fn findings_where(self, is_wanted: &dyn Fn(BindFindingKind) -> bool) -> Vec<Finding> {
         let has_one = |script: &&Script| {
-            script.compiled.faults.iter().any(|fault| is_wanted(fault.kind)) && script.error().is_none()
+            script.compiled.findings.iter().any(|found| is_wanted(found.kind)) && script.error().is_none()
         };
         let mut scripts: Vec<&Script> = self.scripts_in_use().filter(has_one).collect();
         if !scripts.is_empty() {
             let altered = self.scripts.tables_that_may_be_altered();
             scripts.retain(|script| !script.outline.tables.iter().any(|table| altered(*table)));
         }
-        let finding = |script: &Script, fault: &Fault| {
-            let labels = fault.labels.iter().map(|(span, text)| (script.place(*span), text.clone()));
-            let definitions = fault.tables.iter().filter_map(|(table, span)| {
+        let finding = |script: &Script, found: &BindFinding| {
+            let labels = found.labels.iter().map(|(span, text)| (script.place(*span), text.clone()));
+            let definitions = found.tables.iter().filter_map(|(table, span)| {
                 let place =
                     span.map(|span| script.place(span)).or_else(|| self.scripts.catalog.place(*table).cloned())?;
                 Some((place, format!("{table} is defined here")))
             });
-            let key = fault.keyed_table.and_then(|table| {
+            let key = found.keyed_table.and_then(|table| {
                 Some((self.scripts.catalog.key_place(table)?.clone(), format!("{table} gets its key here")))
             });
             labels.chain(definitions).chain(key).fold(
                 Finding {
-                    is_doubtful: script.role == Role::Schema || fault.is_doubtful,
-                    ..script.finding(fault.span, &fault.message, &fault.help)
+                    is_doubtful: script.role == Role::Schema || found.is_doubtful,
+                    ..script.finding(found.span, &found.message, &found.help)
                 },
                 |finding, (place, text)| finding.label(place, text),
             )
@@ -407,10 +411,10 @@ impl<'a> Context<'a> {
         let of_script = |script: &'a Script| {
             script
                 .compiled
-                .faults
+                .findings
                 .iter()
-                .filter(move |fault| is_wanted(fault.kind))
-                .map(move |fault| finding(script, fault))
+                .filter(move |found| is_wanted(found.kind))
+                .map(move |found| finding(script, found))
         };
         scripts.into_iter().flat_map(of_script).collect()
     }

@@ -15,13 +15,13 @@ pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
     let idle = context
         .sound_tasks()
         .filter(|(_, task, _)| !has_output(task) && task.check.is_none())
-        .filter(|(.., script)| script.outside.notes.iter().all(|note| !note.kind.leaves_doubt()))
-        .filter(|(.., script)| script.outline.dropped_databases.is_empty() && !script.outside.always_fails);
+        .filter(|(.., script)| script.side_effects.notes.iter().all(|note| !note.kind.leaves_doubt()))
+        .filter(|(.., script)| script.outline.dropped_databases.is_empty() && !script.side_effects.always_fails);
     idle.map(|(_, task, script)| script.finding(None, format!("{} writes nothing", task.id), help(script))).collect()
 }
 
 fn has_output(task: &Task) -> bool {
     let access = &task.access;
-    let is_only_upkeep = access.leaves_a_mark && !access.shows_rows;
-    access.results().next().is_some() || access.exports || task.settings().command.is_some() || is_only_upkeep
+    let is_only_maintenance = access.leaves_a_mark && !access.shows_rows;
+    access.results().next().is_some() || access.exports || task.settings().command.is_some() || is_only_maintenance
 }

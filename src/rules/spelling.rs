@@ -61,7 +61,7 @@ fn mismatch(
         };
         let ours = DateVariable::shape_of(&wanted);
         let theirs = DateVariable::shape_of(&text);
-        // A day is rightly compared with the start of a month that is spelt like it.
+        // A day is rightly compared with the start of a month that is spelled like it.
         let is_range_of_months =
             comparison != Comparison::Equal && (ours.starts_with(&theirs) || theirs.starts_with(&ours));
         ours != theirs && !is_range_of_months && SHAPES.contains(&&*ours) && SHAPES.contains(&&*theirs)

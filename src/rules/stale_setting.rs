@@ -111,7 +111,7 @@ fn stale_tables(&Context { graph, project, scripts, .. }: &Context<'_>) -> Vec<F
         findings.push(Finding::new(key.place.clone(), message, suggestion(graph.nearest_name(key))));
     }
     let checks = &project.settings.checks;
-    if let Some(glob) = checks.typed.0.first().filter(|_| !project.snapshot.paths().any(|path| checks.is_match(path))) {
+    if let Some(glob) = checks.raw.0.first().filter(|_| !project.snapshot.paths().any(|path| checks.is_match(path))) {
         findings.push(Finding::new(glob.place.clone(), "`checks` names no file", suggestion(None)));
     }
     findings

@@ -1,20 +1,24 @@
 use super::Context;
 use crate::model::{Finding, Name, Severity};
-use crate::script::NoteKind;
+use crate::script::ProgramFindingKind;
 use crate::secret::MASK;
 use crate::settings::references_in;
-use crate::sql::ProblemKind;
+use crate::sql::ParseFindingKind;
 
 pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
-    let mut findings = super::syntax::problems(
+    let mut findings = super::syntax::parse_findings(
         context,
-        &[ProblemKind::UndefinedInCode, ProblemKind::UndefinedInString, ProblemKind::PossiblePlaceholder],
+        &[
+            ParseFindingKind::UndefinedInCode,
+            ParseFindingKind::UndefinedInString,
+            ParseFindingKind::PossiblePlaceholder,
+        ],
     );
     findings.extend(context.notes(
-        NoteKind::Undefined,
+        ProgramFindingKind::Undefined,
         "give it a value under `vars` in sqldag.yml, which a template also gets as `params`",
     ));
-    // One definition mends every use in a script, so the first stands for them all.
+    // One definition fixes every use in a script, so the first stands for them all.
     let mut seen = crate::model::HashSet::default();
     findings.retain(|finding| seen.insert((finding.place.path().to_owned(), finding.task, finding.message.clone())));
     [findings, unfit_arguments(context)].concat()

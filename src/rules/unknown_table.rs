@@ -46,7 +46,7 @@ fn undeclared(&Context { graph, project, scripts, .. }: &Context<'_>) -> Vec<Fin
     let unknown = graph.sources.iter().filter(|source| {
         let only_removes = |(task, write): &(usize, usize)| graph.tasks[*task].access.writes[*write].kind.removes();
         source.declared.is_none()
-            && !source.table.is_outside()
+            && !source.table.is_outside_warehouse()
             && graph.tables.writers(source.table).iter().all(only_removes)
             && !doubted(source.table)
     });

@@ -8,9 +8,9 @@ pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
     let mut findings = repeated_alters(context);
     if let Some(migration) = context.base.map(|base| base.migration) {
         findings.extend(migration.hazards.iter().map(|hazard| of_hazard(context, hazard)));
-        for fault in migration.faults.iter().filter(|fault| !fault.is_doubtful) {
-            let message = format!("no migration can be planned: {}", fault.message);
-            findings.push(Finding { message, severity: Severity::Warning, ..fault.clone() });
+        for finding in migration.findings.iter().filter(|finding| !finding.is_doubtful) {
+            let message = format!("no migration can be planned: {}", finding.message);
+            findings.push(Finding { message, severity: Severity::Warning, ..finding.clone() });
         }
     }
     findings

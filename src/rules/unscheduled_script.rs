@@ -29,7 +29,7 @@ pub(super) fn unclear(&Context { scripts, .. }: &Context<'_>) -> Vec<Finding> {
 /// One that a task opens is reported where that happens.
 fn ignored(&Context { project, scripts, .. }: &Context<'_>) -> Vec<Finding> {
     let opened: HashSet<&str> =
-        scripts.all.iter().flat_map(|script| &script.outside.ignored).map(String::as_str).collect();
+        scripts.all.iter().flat_map(|script| &script.side_effects.ignored).map(String::as_str).collect();
     let finding = |path: &str| {
         Finding::new(
             Place::whole(&SourceFile::new(path, String::new())),
@@ -91,7 +91,7 @@ fn of_other_kinds(&Context { project, scripts, graph, .. }: &Context<'_>) -> Vec
             })
     };
     let parts: HashSet<&str> =
-        scripts.all.iter().flat_map(|script| &script.outside.files).map(|file| file.path.as_str()).collect();
+        scripts.all.iter().flat_map(|script| &script.side_effects.files).map(|file| file.path.as_str()).collect();
     let does_work = |path: &str| {
         project.snapshot.bytes(path).is_ok_and(|bytes| !bytes.trim_ascii().is_empty() && !is_generated(&bytes))
     };

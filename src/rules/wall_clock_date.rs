@@ -2,7 +2,7 @@ use super::Context;
 use crate::compile::Script;
 use crate::lineage::Term;
 use crate::model::{Finding, Name, Span, TableName};
-use crate::script::NoteKind;
+use crate::script::ProgramFindingKind;
 use crate::sql::plan::Comparison;
 
 pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
@@ -13,8 +13,8 @@ pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
         );
         choice.script.finding(choice.span, message, "use `${ds}` for the data day, or `${run_date}` for the run day")
     };
-    let in_programs =
-        context.notes(NoteKind::WallClock, "take the day as an argument, and give the task `args: [\"{ds}\"]`");
+    let in_programs = context
+        .notes(ProgramFindingKind::WallClock, "take the day as an argument, and give the task `args: [\"{ds}\"]`");
     clock_choices(context).into_iter().map(finding).chain(in_programs).collect()
 }
 

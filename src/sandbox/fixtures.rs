@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::rows::{Row, Typed, Value};
+use super::rows::{RawRows, Row, Value};
 use super::script::{self, Call};
 use super::session::Sandbox;
 use super::shape::Shape;
@@ -44,8 +44,8 @@ impl Fixtures {
             } else if name.ends_with(".sql") || name.ends_with(".hql") {
                 let source = ScriptFile::read(project, path)?;
                 source.error.clone().map_or(Ok(()), Err)?;
-                let (unit, outside) = script::unit_on(project, &source, &source.tasks(project, &[])[0], period);
-                for mut call in script::calls(&unit, &outside, &scripts.catalog)
+                let (unit, side_effects) = script::unit_on(project, &source, &source.tasks(project, &[])[0], period);
+                for mut call in script::calls(&unit, &side_effects, &scripts.catalog)
                     .map_err(|stop| stop.into_error("load a fixture"))?
                 {
                     let actions = call.concrete.plan.statements.iter().flat_map(|statement| &statement.actions);
@@ -105,7 +105,7 @@ impl Fixtures {
             rows.push(Entries(titles.iter().enumerate().map(cell).collect()));
             Ok(())
         })?;
-        Typed { table, rows: &rows, variables: &self.variables }.query(&shape.columns)?;
+        RawRows { table, rows: &rows, variables: &self.variables }.query(&shape.columns)?;
         self.tables.insert(table);
         self.files.push((table, rows));
         Ok(())
@@ -120,20 +120,20 @@ impl Fixtures {
     ) -> Result<()> {
         sandbox.engine.show_progress("Loading the fixtures");
         for (table, rows) in self.files.iter().filter(|(table, _)| wanted.contains(table) || !self.scripts.is_empty()) {
-            world.load(&Typed { table: *table, rows, variables: &self.variables }, sandbox)?;
+            world.load(&RawRows { table: *table, rows, variables: &self.variables }, sandbox)?;
         }
         world.run_calls(self.scripts, None, sandbox).map(drop).map_err(|stop| stop.into_error("load a fixture"))
     }
 }
 
 impl World<'_> {
-    pub(super) fn load(&mut self, typed: &Typed<'_>, sandbox: &mut Sandbox<'_>) -> Result<()> {
-        let action = format!("fill {}", typed.table);
-        let own = self.writable(typed.table, sandbox).map_err(|stop| stop.into_error(&action))?;
+    pub(super) fn load(&mut self, raw: &RawRows<'_>, sandbox: &mut Sandbox<'_>) -> Result<()> {
+        let action = format!("fill {}", raw.table);
+        let own = self.writable(raw.table, sandbox).map_err(|stop| stop.into_error(&action))?;
         own.is_written = true;
         let Some(shape) = &own.shape else { return Ok(()) };
-        for rows in typed.rows.chunks(ROWS_AT_ONCE) {
-            let query = Typed { rows, ..*typed }.query(&shape.columns)?;
+        for rows in raw.rows.chunks(ROWS_AT_ONCE) {
+            let query = RawRows { rows, ..*raw }.query(&shape.columns)?;
             fill(own.name, shape, &query, sandbox).map_err(|stop| stop.into_error(&action))?;
         }
         Ok(())

@@ -79,7 +79,7 @@ pub(super) fn foreign_code(words: &[Word]) -> Option<String> {
     None
 }
 
-/// Whether a temporary view is over something other than a query or files, such as a database behind JDBC.
+/// Returns whether a temporary view is over something other than a query or files, such as a database behind JDBC.
 pub(super) fn is_over_a_connector(words: &[Word]) -> bool {
     let mut head = words.windows(2).take_while(|pair| !pair[0].is("as"));
     head.any(|pair| pair[0].is("using") && !FILE_FORMATS.iter().any(|format| pair[1].is(format)))
@@ -100,12 +100,12 @@ impl Fence {
         if is_own { Ok(()) } else { Err(format!("it would write {}, which is outside the sandbox", table.name)) }
     }
 
-    /// Gives the reason for which a statement must not run.
+    /// Returns the reason for which a statement must not run.
     pub(super) fn admit(&self, text: &str) -> Result<(), String> {
         if text.contains("${") {
             return Err("it holds a `${…}` that only the engine would fill in".to_owned());
         }
-        // Those within strings have been spelt as escapes.
+        // Those within strings have been spelled as escapes.
         if text.contains(';') {
             return Err("it is not one statement".to_owned());
         }
@@ -121,8 +121,8 @@ impl Fence {
         let unit =
             Unit::new(SourceFile::new("", text.to_owned()), Context { dialect: self.dialect, ..Context::default() });
         let plan = unit.parse();
-        if let Some(problem) = plan.problems.iter().find(|problem| problem.kind.hides_tables()) {
-            return Err(format!("it cannot be read once it is rewritten: {}", problem.message));
+        if let Some(finding) = plan.parse_findings.iter().find(|finding| finding.kind.hides_tables()) {
+            return Err(format!("it cannot be read once it is rewritten: {}", finding.message));
         }
         let ([statement], Some(words)) = (&plan.statements[..], sql::words(text)) else {
             return Err("it is not one statement of a known kind".to_owned());
@@ -167,8 +167,8 @@ impl Fence {
     }
 
     fn admit_without_tables(&self, words: &[Word]) -> Result<(), String> {
-        let spelt: Vec<&str> = words.iter().map(|word| if word.is(".") { "." } else { word.name.as_str() }).collect();
-        let is_known = match spelt[..] {
+        let spelled: Vec<&str> = words.iter().map(|word| if word.is(".") { "." } else { word.name.as_str() }).collect();
+        let is_known = match spelled[..] {
             ["describe", ..] | ["drop", "temporary", "function" | "macro", ..] => true,
             // With no CASCADE, the engine drops only a database that is empty.
             ["create" | "drop", "database", ref name @ ..] => name.concat() == self.database,

@@ -18,12 +18,12 @@ pub struct Changes {
 }
 
 impl Changes {
-    /// Says whether that is news.
+    /// Returns whether that is news.
     pub fn add_rows(&mut self, table: TableName) -> bool {
         self.rows.insert(table)
     }
 
-    /// Says whether that is news.
+    /// Returns whether that is news.
     pub fn add_column(&mut self, table: TableName, column: Name) -> bool {
         self.columns.entry(table).or_default().insert(column) && !self.rows.contains(&table)
     }
@@ -179,7 +179,7 @@ impl<'a> Reach<'a> {
         let count = |analysis: &Analysis, task: Node| {
             let script = analysis.graph.tasks[task].script(&analysis.scripts)?;
             Some((
-                script.compiled.faults.len(),
+                script.compiled.findings.len(),
                 script.columns().outputs.iter().map(|it| it.columns.len()).sum::<usize>(),
             ))
         };

@@ -23,8 +23,8 @@ pub fn rewritten(
     let mut words = sql::words(text).unwrap_or_default();
     let mut edits: Vec<(Span, String)> = Vec::new();
     for (table, name) in renamed {
-        let typed: String = script.text(table.span).to_lowercase().chars().filter(|it| !" `".contains(*it)).collect();
-        if typed != table.typed.replace(' ', "") && !typed.starts_with("identifier(") {
+        let raw: String = script.text(table.span).to_lowercase().chars().filter(|it| !" `".contains(*it)).collect();
+        if raw != table.raw.replace(' ', "") && !raw.starts_with("identifier(") {
             return Err(Stop::skipped(format!("it names a branch, the history or the changes of {}", table.name)));
         }
         edits.push((moved(table.span), table_in_sql(*name)));

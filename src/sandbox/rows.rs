@@ -19,7 +19,7 @@ pub enum Value {
     #[default]
     Null,
     Text(String),
-    /// A number or a truth value. It counts as it was typed, since YAML would turn 1.10 into 1.1.
+    /// A number or a truth value. It counts as it was written, since YAML would turn 1.10 into 1.1.
     Unquoted,
     List(Vec<Located<Value>>),
     Mapping(Row),
@@ -67,13 +67,13 @@ impl<'de> Deserialize<'de> for Value {
 }
 
 /// Rows of one table, in which `${ds}` and the other variables are filled in.
-pub struct Typed<'a> {
+pub struct RawRows<'a> {
     pub table: TableName,
     pub rows: &'a [Row],
     pub variables: &'a Variables,
 }
 
-impl Typed<'_> {
+impl RawRows<'_> {
     /// Those of the table's columns that some row names.
     pub fn named_columns(&self, columns: &[Column]) -> Result<Vec<Column>> {
         for (name, _) in self.rows.iter().flat_map(|row| &row.0) {
@@ -128,8 +128,8 @@ impl Typed<'_> {
                 format!("struct({})", all(fields.iter().map(field).collect())?)
             }
             (Value::Text(_) | Value::Unquoted, _) if !ty.is_complex() => {
-                let typed = if let Value::Text(text) = &value.value { text } else { value.place.text() };
-                let text = if typed.contains("${") { filled(typed, self.variables) } else { typed.to_owned() };
+                let raw = if let Value::Text(text) = &value.value { text } else { value.place.text() };
+                let text = if raw.contains("${") { filled(raw, self.variables) } else { raw.to_owned() };
                 if let Err(example) = fits(&text, ty) {
                     return Err(value.error(format!("`{text}` is no {ty}"), format!("write it as in {example}")));
                 }
@@ -144,9 +144,9 @@ impl Typed<'_> {
                 return Err(value.error(format!("this is no {ty}"), format!("write {example}")));
             }
         };
-        let spelt = type_in_sql(ty)
+        let spelled = type_in_sql(ty)
             .ok_or_else(|| value.error(format!("no value of {ty} can be typed here"), "use a file of SQL"))?;
-        Ok(format!("CAST({text} AS {spelt})"))
+        Ok(format!("CAST({text} AS {spelled})"))
     }
 }
 

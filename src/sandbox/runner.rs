@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::rewrite::rewritten;
-use super::script::{self, Call, Step, StepKind};
+use super::script::{self, Call, ScriptStep, StepKind};
 use super::session::{Sandbox, Site, number};
 use super::shape::Shape;
 use super::world::{Hidden, Own, View, World};
 use super::{Cause, Stop};
-use crate::bind::FaultKind;
+use crate::bind::BindFindingKind;
 use crate::compile::{Check, Concrete};
 use crate::graph::Task;
 use crate::model::{Dialect, Name, Period, Result, Span, TableName, TaskId, join};
@@ -65,7 +65,7 @@ impl World<'_> {
         Ok(TaskResult { id: task.id, state, cause, notes })
     }
 
-    /// Gives the verdict of a check that has found bad rows.
+    /// Returns the verdict of a check that has found bad rows.
     fn outcome_of(&mut self, task: &Task, period: Period, sandbox: &mut Sandbox<'_>) -> Result<Option<Cause>, Stop> {
         let Some(source) = task.file().filter(|_| task.settings().command.is_none()) else {
             return Err(Stop::skipped("it is a command, and has no SQL"));
@@ -73,8 +73,8 @@ impl World<'_> {
         if task.is_foreign() {
             return Err(Stop::skipped("it stands in one of your own DAG files"));
         }
-        let (unit, outside) = script::unit_on(&self.analysis.project, source, &task.spec, period);
-        let calls = script::calls(&unit, &outside, &self.analysis.scripts.catalog)?;
+        let (unit, side_effects) = script::unit_on(&self.analysis.project, source, &task.spec, period);
+        let calls = script::calls(&unit, &side_effects, &self.analysis.scripts.catalog)?;
         let declares_more = !task.settings().writes.is_empty();
         if declares_more {
             return Err(Stop::skipped("it writes tables without SQL"));
@@ -93,8 +93,9 @@ impl World<'_> {
     /// In the sandbox such a task reads one table and writes another, so the engine would not object.
     fn require_no_overwritten_input(&self, task: &Task) -> Result<(), Stop> {
         let Some(script) = task.script(&self.analysis.scripts) else { return Ok(()) };
-        match script.compiled.faults.iter().find(|it| it.kind == FaultKind::OverwrittenInput && !it.is_doubtful) {
-            Some(fault) => Err(Stop::failed(&fault.message).at(script.place(fault.span))),
+        match script.compiled.findings.iter().find(|it| it.kind == BindFindingKind::OverwrittenInput && !it.is_doubtful)
+        {
+            Some(finding) => Err(Stop::failed(&finding.message).at(script.place(finding.span))),
             None => Ok(()),
         }
     }
@@ -162,7 +163,7 @@ struct Runner<'r, 'w, 'e> {
 }
 
 impl Runner<'_, '_, '_> {
-    fn run(&mut self, settings: &[(String, String)], steps: &[Step]) -> Result<(), Stop> {
+    fn run(&mut self, settings: &[(String, String)], steps: &[ScriptStep]) -> Result<(), Stop> {
         for (key, value) in settings {
             match self.sandbox.run(&format!("SET {key}={value}")) {
                 Ok(_) => _ = self.undo.insert(format!("RESET {key}")),
@@ -210,7 +211,7 @@ impl Runner<'_, '_, '_> {
         Ok(())
     }
 
-    fn step(&mut self, step: &Step) -> Result<(), Stop> {
+    fn step(&mut self, step: &ScriptStep) -> Result<(), Stop> {
         match &step.kind {
             StepKind::Setting(key) => {
                 self.sandbox.run(&step.text)?;
@@ -223,7 +224,7 @@ impl Runner<'_, '_, '_> {
         }
     }
 
-    fn statement(&mut self, index: usize, step: &Step) -> Result<(), Stop> {
+    fn statement(&mut self, index: usize, step: &ScriptStep) -> Result<(), Stop> {
         let statement = &self.script.plan.statements[index];
         let words = sql::words(&step.text).unwrap_or_default();
         if words.windows(2).any(|pair| self.missing_functions.contains(&pair[0].name) && pair[1].is("(")) {
@@ -231,7 +232,7 @@ impl Runner<'_, '_, '_> {
         }
         match &statement.actions[..] {
             [Action::Function(function)] if function.body.is_none() && self.sandbox.site == Site::Local => {
-                self.missing_functions.insert(function.name.typed);
+                self.missing_functions.insert(function.name.raw);
                 Ok(())
             }
             [] if words.iter().any(|word| self.missing_functions.contains(&word.name)) => Ok(()),
@@ -273,11 +274,11 @@ impl Runner<'_, '_, '_> {
         rewritten(self.script, span, statement.session.namespace, &renamed, self.world.clock)
     }
 
-    fn send(&mut self, text: &str, step: &Step) -> Result<(), Stop> {
+    fn send(&mut self, text: &str, step: &ScriptStep) -> Result<(), Stop> {
         self.sandbox.run_from(text, |lines| step.place_from_the_end(lines)).map(drop)
     }
 
-    fn run_rewritten(&mut self, statement: &Statement, step: &Step) -> Result<(), Stop> {
+    fn run_rewritten(&mut self, statement: &Statement, step: &ScriptStep) -> Result<(), Stop> {
         for action in &statement.actions {
             self.prepare_for(action)?;
         }
@@ -295,7 +296,7 @@ impl Runner<'_, '_, '_> {
                 Action::Function(function) => {
                     let is_macro = function.body.is_some() && self.sandbox.fence.dialect == Dialect::Hive;
                     let kind = if is_macro { "MACRO" } else { "FUNCTION" };
-                    self.undo.insert(format!("DROP TEMPORARY {kind} IF EXISTS {}", name_in_sql(&function.name.typed)));
+                    self.undo.insert(format!("DROP TEMPORARY {kind} IF EXISTS {}", name_in_sql(&function.name.raw)));
                 }
                 _ => {}
             }
@@ -305,8 +306,8 @@ impl Runner<'_, '_, '_> {
 
     fn prepare_for(&mut self, action: &Action) -> Result<(), Stop> {
         let Some(target) = action.target() else { return Ok(()) };
-        if self.sandbox.fence.temporary_views.contains_key(&target.typed) || self.world.view(target.name).is_some() {
-            return Err(Stop::skipped(format!("it writes through the view {}", target.typed)));
+        if self.sandbox.fence.temporary_views.contains_key(&target.raw) || self.world.view(target.name).is_some() {
+            return Err(Stop::skipped(format!("it writes through the view {}", target.raw)));
         }
         let changes_in_place = match action {
             Action::Insert(insert) => insert.replace_where.is_some(),
@@ -374,7 +375,7 @@ impl Runner<'_, '_, '_> {
         Ok(())
     }
 
-    fn create_table(&mut self, create: &Create, statement: &Statement, step: &Step) -> Result<(), Stop> {
+    fn create_table(&mut self, create: &Create, statement: &Statement, step: &ScriptStep) -> Result<(), Stop> {
         let table = create.target.name;
         let catalog = &self.world.analysis.scripts.catalog;
         let is_declared = create.query.is_none() && Shape::declared(table, catalog).is_some();
@@ -411,7 +412,7 @@ impl Runner<'_, '_, '_> {
         Ok(())
     }
 
-    /// Whether the script fills the table itself, and does not look for partitions in its folder.
+    /// Returns whether the script fills the table itself, and does not look for partitions in its folder.
     fn overwrites(&self, table: TableName) -> bool {
         let actions = self.script.plan.statements.iter().flat_map(|statement| &statement.actions);
         let mut own = actions.filter(|action| action.target().is_some_and(|target| target.name == table));
@@ -438,7 +439,7 @@ impl Runner<'_, '_, '_> {
     }
 
     /// Only the number of the rows leaves the engine, as they may be personal data.
-    fn count_bad_rows(&mut self, statement: &Statement, step: &Step) -> Result<(), Stop> {
+    fn count_bad_rows(&mut self, statement: &Statement, step: &ScriptStep) -> Result<(), Stop> {
         let text = self.with_own_names(statement, statement.span)?;
         let Some(sql::Outlined { head, query: Some(query) }) = sql::outlined(&text).pop() else {
             return self.send(&text, step);

@@ -7,11 +7,11 @@ use super::guard::{Setting, foreign_code, is_over_a_connector};
 use crate::bind::Catalog;
 use crate::compile::Concrete;
 use crate::model::{Period, Place, Span, Variables};
-use crate::script::{Outside, ScriptFile};
+use crate::script::{ScriptFile, SideEffects};
 use crate::secret::MASK;
 use crate::settings::{Project, TaskSpec};
 use crate::sql::plan::{Action, Alteration, Statement};
-use crate::sql::{self, Context, Filled, FilledCall, ProblemKind, Unit, Word};
+use crate::sql::{self, Context, Filled, FilledCall, ParseFindingKind, Unit, Word};
 
 /// These show, cache or annotate, and change no row.
 const WITHOUT_EFFECT: [&str; 14] = [
@@ -27,13 +27,13 @@ pub struct Call {
     pub concrete: Concrete,
     /// Those that its engine is started with.
     pub settings: Vec<(String, String)>,
-    pub steps: Vec<Step>,
+    pub steps: Vec<ScriptStep>,
 }
 
-pub struct Step {
+pub struct ScriptStep {
     pub kind: StepKind,
     pub text: String,
-    /// Where each of its lines was typed.
+    /// Where each of its lines was written.
     pub lines: Vec<Place>,
 }
 
@@ -46,7 +46,7 @@ pub enum StepKind {
     Statement(usize),
 }
 
-impl Step {
+impl ScriptStep {
     pub fn place(&self) -> Place {
         self.lines[0].clone()
     }
@@ -57,46 +57,47 @@ impl Step {
 }
 
 /// A script's SQL in one run, and what it does besides.
-pub fn unit_on(project: &Project, source: &ScriptFile, spec: &TaskSpec, period: Period) -> (Unit, Outside) {
+pub fn unit_on(project: &Project, source: &ScriptFile, spec: &TaskSpec, period: Period) -> (Unit, SideEffects) {
     let values: Variables =
         spec.variables.iter().map(|(name, value)| (*name, value.on(period, &project.calendar))).collect();
-    let (unit, outside) = source.unit_of_a_good_night(project, spec, Some(period));
-    (Unit::new(unit.file, Context { variables: values.into(), ..unit.context }), outside)
+    let (unit, side_effects) = source.unit_of_a_good_night(project, spec, Some(period));
+    (Unit::new(unit.file, Context { variables: values.into(), ..unit.context }), side_effects)
 }
 
 /// Refuses the whole script if the sandbox cannot run some part of it.
-pub fn calls(unit: &Unit, outside: &Outside, catalog: &Catalog) -> Result<Vec<Call>, Stop> {
+pub fn calls(unit: &Unit, side_effects: &SideEffects, catalog: &Catalog) -> Result<Vec<Call>, Stop> {
     let plan = unit.parse();
-    let is_fatal = |kind: ProblemKind| kind.hides_tables() || kind == ProblemKind::UndefinedInString;
-    if let Some(problem) = plan.problems.iter().find(|problem| is_fatal(problem.kind)) {
-        let stop = if problem.kind == ProblemKind::UnknownSql { Stop::skipped } else { Stop::failed };
-        let place = Place::new(&unit.file, problem.span);
-        return Err(stop(crate::secret::without_secrets(&problem.message, &place)).at(place));
+    let is_fatal = |kind: ParseFindingKind| kind.hides_tables() || kind == ParseFindingKind::UndefinedInString;
+    if let Some(finding) = plan.parse_findings.iter().find(|finding| is_fatal(finding.kind)) {
+        let stop = if finding.kind == ParseFindingKind::UnknownSql { Stop::skipped } else { Stop::failed };
+        let place = Place::new(&unit.file, finding.span);
+        return Err(stop(crate::secret::without_secrets(&finding.message, &place)).at(place));
     }
-    require_only_sql(unit, outside)?;
-    if let Some(statement) = plan.statements.iter().find(|statement| statement.arm > 0) {
+    require_only_sql(unit, side_effects)?;
+    if let Some(statement) = plan.statements.iter().find(|statement| statement.branch > 0) {
         let reason = "whether this statement runs depends on what only the program's run can tell";
         return Err(Stop::skipped(reason).at(Place::new(&unit.file, statement.span)));
     }
     sql::filled(&unit.file.text, &unit.context).into_iter().map(|call| sorted(call, unit, catalog)).collect()
 }
 
-fn require_only_sql(unit: &Unit, outside: &Outside) -> Result<(), Stop> {
-    if let Some(note) = outside.notes.iter().find(|note| note.kind.leaves_doubt()) {
+fn require_only_sql(unit: &Unit, side_effects: &SideEffects) -> Result<(), Stop> {
+    if let Some(note) = side_effects.notes.iter().find(|note| note.kind.leaves_doubt()) {
         return Err(Stop::skipped(format!("its SQL may not be its whole job: {}", note.message)).at(note.place.clone()));
     }
-    if outside.always_fails {
+    if side_effects.always_fails {
         return Err(Stop::failed("started as the settings say, it never ends in success"));
     }
     let mut others: Vec<(Place, &str)> = Vec::new();
-    others.extend(outside.deeds.iter().map(|(place, _)| (place.clone(), "it starts a program that acts elsewhere")));
+    others
+        .extend(side_effects.deeds.iter().map(|(place, _)| (place.clone(), "it starts a program that acts elsewhere")));
     let at = |span: Span| Place::new(&unit.file, span);
-    others.extend(outside.transfers.iter().map(|it| (at(it.span), "it moves rows to or from another database")));
+    others.extend(side_effects.transfers.iter().map(|it| (at(it.span), "it moves rows to or from another database")));
     if let Some(assembly) = &unit.context.assembly {
         others.extend(assembly.effects.iter().map(|(span, _)| (at(*span), "it works on a table without SQL")));
         others.extend(assembly.folders.iter().map(|folder| (at(folder.span), "it works on files")));
     }
-    if let Some(start) = unit.file.text.find(MASK).filter(|_| !outside.secrets.is_empty()) {
+    if let Some(start) = unit.file.text.find(MASK).filter(|_| !side_effects.secrets.is_empty()) {
         others.push((at(Span::new(start, start)), "it puts a secret into a statement"));
     }
     match others.into_iter().next() {
@@ -130,7 +131,7 @@ fn sorted(call: FilledCall, unit: &Unit, catalog: &Catalog) -> Result<Call, Stop
             _ => Err("a variable makes several statements of it".to_owned()),
         };
         if let Some(kind) = kind.map_err(|reason| Stop::skipped(reason).at(lines[0].clone()))? {
-            steps.push(Step { kind, text, lines });
+            steps.push(ScriptStep { kind, text, lines });
         }
     }
     let given = call.context.variables.iter().filter_map(|(name, value)| Some((name.as_str(), value.text()?)));

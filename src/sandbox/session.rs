@@ -135,7 +135,7 @@ impl<'e> Sandbox<'e> {
         self.run_from(statement, |_| None)
     }
 
-    /// `place_of` says where a line was typed. It counts from the last line, since a statement's head may be rewritten.
+    /// `place_of` says where a line was written. It counts from the last line, since a statement's head may be rewritten.
     pub(super) fn run_from(
         &mut self,
         statement: &str,
@@ -190,7 +190,7 @@ impl<'e> Sandbox<'e> {
         }
     }
 
-    /// `None` for a table that is not there.
+    /// Returns `None` for a table that is not there.
     pub(super) fn describe(&mut self, table: TableName) -> Result<Option<Described>, Stop> {
         let signs = ["not_found", "not found", "cannot be found", "does not exist"];
         match self.run(&format!("DESCRIBE FORMATTED {}", table_in_sql(table))) {

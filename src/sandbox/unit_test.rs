@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::compare::{Comparer, Comparison, Side};
 use super::findings::written_side;
-use super::rows::{Row, Typed};
+use super::rows::{RawRows, Row};
 use super::runner::TaskResult;
 use super::session::Sandbox;
 use super::shape::Shape;
@@ -55,7 +55,7 @@ impl<'a> UnitTest<'a> {
     pub fn read(path: &str, analysis: &'a Analysis) -> Result<Self> {
         let Analysis { project, graph, scripts } = analysis;
         let file = project.snapshot.text(path, project.settings.encoding.0)?;
-        let typed: TestFile = yaml::parse(&file.text, &file, 0).map_err(|error| {
+        let raw: TestFile = yaml::parse(&file.text, &file, 0).map_err(|error| {
             let help = error.help.as_ref().map(|help| help.replace("docs/settings.md", "docs/trying.md"));
             Error { help, ..error }
         })?;
@@ -64,7 +64,7 @@ impl<'a> UnitTest<'a> {
                 .help(format!("add a line such as `{key}: {example}`"))
                 .at(Place::whole(&file))
         };
-        let name = typed.task.ok_or_else(|| lacks("task", "daily.dwd.orders"))?;
+        let name = raw.task.ok_or_else(|| lacks("task", "daily.dwd.orders"))?;
         let found = graph.find(&name, project).map_err(|error| error.at(name.place.clone()))?;
         let [node] = found.iter().copied().filter(|node| *node < graph.tasks.len()).collect::<Vec<_>>()[..] else {
             let help =
@@ -72,7 +72,7 @@ impl<'a> UnitTest<'a> {
             return Err(name.error(format!("`{name}` does not name just one task"), help));
         };
         let task = &graph.tasks[node];
-        let time: DateTime = match &typed.date {
+        let time: DateTime = match &raw.date {
             Some(date) => date.parse().map_err(|_| {
                 date.error(
                     format!("`{date}` is no day"),
@@ -87,7 +87,7 @@ impl<'a> UnitTest<'a> {
         } else {
             Period::day(time.date())
         };
-        if typed.expect.0.is_empty() {
+        if raw.expect.0.is_empty() {
             return Err(lacks("expect", "{dwd.orders: [{id: 1}]}"));
         }
         let mut inputs = task.access.read_tables();
@@ -99,19 +99,19 @@ impl<'a> UnitTest<'a> {
             task: node,
             period,
             variables: variables.collect(),
-            given: resolved(typed.given, &inputs, (task.id, "read"), analysis)?,
-            expected: resolved(typed.expect, &task.access.written_tables(), (task.id, "write"), analysis)?,
+            given: resolved(raw.given, &inputs, (task.id, "read"), analysis)?,
+            expected: resolved(raw.expect, &task.access.written_tables(), (task.id, "write"), analysis)?,
         };
         for (table, rows) in test.given.iter().chain(&test.expected) {
             if let Some(shape) = Shape::declared(*table, &scripts.catalog) {
-                test.typed(*table, rows).query(&shape.columns)?;
+                test.raw(*table, rows).query(&shape.columns)?;
             }
         }
         Ok(test)
     }
 
-    fn typed<'t>(&'t self, table: TableName, rows: &'t [Row]) -> Typed<'t> {
-        Typed { table, rows, variables: &self.variables }
+    fn raw<'t>(&'t self, table: TableName, rows: &'t [Row]) -> RawRows<'t> {
+        RawRows { table, rows, variables: &self.variables }
     }
 
     /// `number` keeps its tables apart from those of the other tests.
@@ -119,7 +119,7 @@ impl<'a> UnitTest<'a> {
         sandbox.engine.show_progress(&format!("Testing {}", self.path));
         let mut inputs = World::new(self.analysis, &format!("given{number}"), self.period, None);
         for (table, rows) in &self.given {
-            inputs.load(&self.typed(*table, rows), sandbox).map_err(|error| self.located(error))?;
+            inputs.load(&self.raw(*table, rows), sandbox).map_err(|error| self.located(error))?;
         }
         let mut world = World::new(self.analysis, &format!("test{number}"), self.period, Some(&inputs));
         let task = world.run_task(&self.analysis.graph.tasks[self.task], self.period, sandbox)?;
@@ -129,12 +129,12 @@ impl<'a> UnitTest<'a> {
                 let error = Error::new(format!("the task leaves no rows of its own in {table}"));
                 return Err(self.located(error.help("expect a table that it fills and keeps")));
             };
-            let typed = self.typed(*table, rows);
-            let mut columns = typed.named_columns(written.columns)?;
+            let raw = self.raw(*table, rows);
+            let mut columns = raw.named_columns(written.columns)?;
             if rows.is_empty() {
                 columns = written.columns.to_vec();
             }
-            let expected = Side { from: format!("({})", typed.query(written.columns)?), columns: &columns };
+            let expected = Side { from: format!("({})", raw.query(written.columns)?), columns: &columns };
             let found = Comparer::new(sandbox, [expected, written], &[]).compare(&[], SAMPLE_ROWS);
             let found = found.map_err(|stop| self.located(stop.into_error(&format!("compare {table}"))))?;
             if found.differs() {
@@ -153,15 +153,15 @@ impl<'a> UnitTest<'a> {
     }
 }
 
-/// A table that the task does not touch is a slip, by which a test would prove nothing.
+/// A table that the task does not touch is a typo, by which a test would prove nothing.
 fn resolved(
-    typed: Entries<Option<Vec<Row>>>,
+    raw: Entries<Option<Vec<Row>>>,
     known: &BTreeSet<TableName>,
     (task, verb): (TaskId, &str),
     analysis: &Analysis,
 ) -> Result<Vec<(TableName, Vec<Row>)>> {
     let mut tables = Vec::new();
-    for (name, rows) in typed.0 {
+    for (name, rows) in raw.0 {
         let table = analysis.project.table(&name);
         if !known.iter().any(|other| *other == table || other.contains("${") && table.starts_with(other.stem())) {
             let help = nearest(&table, known.iter().map(|other| other.as_str()))

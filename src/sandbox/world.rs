@@ -162,7 +162,7 @@ impl<'a> World<'a> {
         Ok(self.tables.get_mut(&table).expect("it has just been made"))
     }
 
-    /// Gives the name for a table's copy, and makes sure that nothing has it.
+    /// Returns the name for a table's copy, and makes sure that nothing has it.
     pub(super) fn reserve(&mut self, table: TableName, sandbox: &mut Sandbox<'_>) -> Result<TableName, Stop> {
         let name = sandbox.name_for(&self.label, table);
         sandbox.note(Made::Table(name))?;

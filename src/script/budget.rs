@@ -3,7 +3,7 @@
 //! Work counts as **idle** until it reaches an engine or a statement not seen before. So a loop that fills a calendar
 //! is soon cut short, and the statements after it are still followed exactly.
 
-use super::text::Spot;
+use super::text::Location;
 use crate::model::HashSet;
 
 /// After so many idle steps, loops are no longer followed turn by turn.
@@ -22,7 +22,7 @@ const COPIES_PER_STEP: usize = 200;
 pub struct Budget {
     steps: usize,
     steps_at_progress: usize,
-    statements: HashSet<Spot>,
+    statements: HashSet<Location>,
     pub depth: usize,
 }
 
@@ -39,9 +39,9 @@ impl Budget {
         self.steps
     }
 
-    pub fn statement(&mut self, spot: Spot) {
+    pub fn statement(&mut self, location: Location) {
         self.steps += 1;
-        if self.statements.insert(spot) {
+        if self.statements.insert(location) {
             self.steps_at_progress = self.steps;
         }
     }

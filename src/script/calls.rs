@@ -14,7 +14,7 @@ const MAX_EXACT_DEPTH: usize = 50;
 pub struct Activation<A, S> {
     function: usize,
     arguments: Vec<A>,
-    arm: u32,
+    branch: u32,
     /// In a summary: the state that covers the start and the end of every call, and where an inner call starts.
     summary: Option<(Path<S>, Label)>,
 }
@@ -35,7 +35,7 @@ pub trait Calls<'p>: Flow<'p> {
     /// Arguments that cover both lists.
     fn generalised(&mut self, known: &[Self::Argument], new: &[Self::Argument]) -> Vec<Self::Argument>;
 
-    /// Whether a call with these arguments can do nothing but give a value.
+    /// Returns whether a call with these arguments can do nothing but give a value.
     fn only_gives_a_value(&mut self, _arguments: &[Self::Argument]) -> bool {
         false
     }
@@ -48,12 +48,12 @@ pub trait Calls<'p>: Flow<'p> {
         run: &mut dyn FnMut(&mut Self, &[Self::Argument]) -> Going,
     ) -> Going<CallEnd> {
         let reader = self.parts().0;
-        let arm = reader.arm;
+        let branch = reader.branch;
         let is_weary = reader.budget.is_weary() || reader.budget.depth > MAX_EXACT_DEPTH;
         let is_spent = reader.budget.is_spent();
         let active: Vec<_> = self.activations().iter().filter(|active| active.function == function).collect();
-        let arms: Vec<u32> = active.iter().map(|active| active.arm).chain([arm]).collect();
-        let doubtful_depth = arms.windows(2).filter(|pair| pair[0] != pair[1]).count();
+        let branches: Vec<u32> = active.iter().map(|active| active.branch).chain([branch]).collect();
+        let doubtful_depth = branches.windows(2).filter(|pair| pair[0] != pair[1]).count();
         // With the same arguments as before, following it once more would tell nothing new.
         let repeats = active.last().is_some_and(|last| last.arguments == arguments);
         let is_doubtful = doubtful_depth >= if repeats { 1 } else { MAX_DOUBTFUL_DEPTH };
@@ -89,8 +89,8 @@ pub trait Calls<'p>: Flow<'p> {
     ) -> Going {
         let reader = self.parts().0;
         reader.budget.depth += 1;
-        let arm = reader.arm;
-        self.activations().push(Activation { function, arguments: arguments.clone(), arm, summary });
+        let branch = reader.branch;
+        self.activations().push(Activation { function, arguments: arguments.clone(), branch, summary });
         let going = run(self, &arguments);
         self.activations().pop();
         self.parts().0.budget.depth -= 1;

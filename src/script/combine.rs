@@ -18,15 +18,15 @@ pub struct Session {
 pub struct Part {
     pub text: Text,
     pub kind: Handing,
-    pub arm: u32,
+    pub branch: u32,
     pub is_tentative: bool,
 }
 
 /// Texts whose choices have been made together.
 struct Combination {
     texts: Vec<Text>,
-    /// Where there are several, each is an arm of its own.
-    arm: Option<u32>,
+    /// Where there are several, each is a branch of its own.
+    branch: Option<u32>,
     is_tentative: bool,
 }
 
@@ -39,9 +39,13 @@ pub fn sessions(reader: &mut Reader<'_>, call: &Call) -> Vec<Session> {
         texts.extend(call.parts.iter().map(|part| part.text.clone()));
     }
     let mut sessions = Vec::new();
-    for Combination { texts: mut values, arm, is_tentative } in combinations(reader, &texts) {
-        let part =
-            |(part, text): (&Handed, Text)| Part { text, kind: part.kind, arm: arm.unwrap_or(part.arm), is_tentative };
+    for Combination { texts: mut values, branch, is_tentative } in combinations(reader, &texts) {
+        let part = |(part, text): (&Handed, Text)| Part {
+            text,
+            kind: part.kind,
+            branch: branch.unwrap_or(part.branch),
+            is_tentative,
+        };
         let parts = if call.is_interactive {
             statements(reader, &call.parts)
         } else {
@@ -57,22 +61,22 @@ fn statements(reader: &mut Reader<'_>, handed: &[Handed]) -> Vec<Part> {
     let mut parts = Vec::<Part>::new();
     let mut current = vec![Text::default(); 2];
     let mut seen = HashSet::default();
-    for Handed { text, kind, arm: outer_arm, whereabouts } in handed {
+    for Handed { text, kind, branch: outer_branch, whereabouts } in handed {
         let together = [&whereabouts[..], std::slice::from_ref(text)].concat();
-        for Combination { mut texts, arm, is_tentative } in combinations(reader, &together) {
-            let arm = arm.unwrap_or(*outer_arm);
+        for Combination { mut texts, branch, is_tentative } in combinations(reader, &together) {
+            let branch = branch.unwrap_or(*outer_branch);
             // Following a loop repeats its queries, and once is enough until something is written.
             if *kind != Handing::Effect(TableEffect::Read) && !is_query(&texts[2]) {
                 seen.clear();
-            } else if !seen.insert(texts.clone()) && arm > 0 {
+            } else if !seen.insert(texts.clone()) && branch > 0 {
                 continue;
             }
             let text = texts.pop().unwrap_or_default();
-            let mut add = |text: Text, kind: Handing| parts.push(Part { text, kind, arm, is_tentative });
+            let mut add = |text: Text, kind: Handing| parts.push(Part { text, kind, branch, is_tentative });
             if texts != current {
                 let only_moves_on = texts[0] == current[0] && !texts[1].is_empty();
                 if !only_moves_on && current.iter().any(|statement| !statement.is_empty()) {
-                    add(Text::at("default", text.spot()), Handing::Effect(TableEffect::LeaveDatabase));
+                    add(Text::at("default", text.location()), Handing::Effect(TableEffect::LeaveDatabase));
                 }
                 for statement in texts.iter().skip(only_moves_on.into()).filter(|statement| !statement.is_empty()) {
                     add(statement.clone(), Handing::Sql(None));
@@ -92,7 +96,7 @@ fn is_query(sql: &Text) -> bool {
 
 fn combinations(reader: &mut Reader<'_>, texts: &[Text]) -> Vec<Combination> {
     if texts.iter().all(|text| reader.holes.first_choice(text).is_none()) {
-        return vec![Combination { texts: texts.to_vec(), arm: None, is_tentative: false }];
+        return vec![Combination { texts: texts.to_vec(), branch: None, is_tentative: false }];
     }
     let separator = Text::hole(SEPARATOR, 0);
     let together = Text::joined(texts, &separator);
@@ -106,8 +110,8 @@ fn combinations(reader: &mut Reader<'_>, texts: &[Text]) -> Vec<Combination> {
     };
     let covering = || are_words_apart().then(|| reader.holes.covering_variants(&together))?;
     let Some(mut variants) = reader.holes.variants(&together).or_else(covering) else {
-        let spot = texts.last().map_or(0, Text::spot);
-        reader.unknown_sql(spot, format!("conditions give this SQL more than {MAX_VARIANTS} forms"));
+        let location = texts.last().map_or(0, Text::location);
+        reader.unknown_sql(location, format!("conditions give this SQL more than {MAX_VARIANTS} forms"));
         return Vec::new();
     };
     // A list of unknown length may be empty for all that we know, though the script would hardly get that far.
@@ -122,7 +126,7 @@ fn combinations(reader: &mut Reader<'_>, texts: &[Text]) -> Vec<Combination> {
     for variant in variants {
         combinations.push(Combination {
             texts: variant.text.split_by(&separator),
-            arm: (!is_only).then(|| reader.next_number()),
+            branch: (!is_only).then(|| reader.next_number()),
             is_tentative: variant.is_tentative && !are_all_tentative,
         });
     }

@@ -74,7 +74,7 @@ impl Holes {
         }
     }
 
-    /// Of two dates that are spelt alike, with the year first, and always lie the same time apart.
+    /// Of two dates that are spelled alike, with the year first, and always lie the same time apart.
     fn order_of_days(&self, left: &Text, right: &Text) -> Option<Ordering> {
         let shape = |text: &Text| {
             let is_digit = |value: char| value.is_ascii_digit() || self.digit(value).is_some();
@@ -103,7 +103,7 @@ impl Holes {
         (!text.has_unknown() && self.is_found_by_its_letters(part, text)).then_some(false)
     }
 
-    /// Whether a search for `part` finds, in `text` as it stands, all that it would find with the dates filled in.
+    /// Returns whether a search for `part` finds, in `text` as it stands, all that it would find with the dates filled in.
     pub fn is_found_by_its_letters(&self, part: &Text, text: &Text) -> bool {
         let Some(part) = part.known() else { return false };
         let has_numbers = text.iter().any(|character| character.value == DIGITS || self.get(character.value).is_some());

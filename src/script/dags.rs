@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{LANGUAGES, Outside, ScriptFile, assemble, guard, python, reader::Reader, task_id};
+use super::{LANGUAGES, ScriptFile, SideEffects, assemble, guard, python, reader::Reader, task_id};
 use crate::model::{Cadence, Place, TaskId};
 use crate::settings::{Project, ScriptKeys, TaskEntry, TaskSpec};
 use crate::sql::Unit;
@@ -79,7 +79,7 @@ pub enum Awaited {
 pub struct Followed {
     pub spec: TaskSpec,
     pub unit: Unit,
-    pub outside: Outside,
+    pub side_effects: SideEffects,
 }
 
 #[derive(Default)]
@@ -97,7 +97,7 @@ pub fn may_define_dags(text: &str) -> bool {
     lower.contains("airflow") && (lower.contains("dag") || lower.contains("asset"))
 }
 
-impl Outside {
+impl SideEffects {
     fn is_idle(&self) -> bool {
         self.notes.is_empty() && self.transfers.is_empty()
     }
@@ -111,10 +111,10 @@ impl ScriptFile {
         let fresh = || Reader::new(project, self, &daily, None, LANGUAGES);
         let finish = |reader: &mut Reader<'_>, spec: TaskSpec| {
             let context = self.context(project, &spec, &project.launch(&spec.settings));
-            let (unit, outside) = assemble::unit(reader, &spec.settings, context);
+            let (unit, side_effects) = assemble::unit(reader, &spec.settings, context);
             reader.start_afresh();
-            let is_idle = unit.file.text.len() <= 1 && outside.is_idle() && self.error.is_none();
-            (!is_idle).then_some(Followed { spec, unit, outside })
+            let is_idle = unit.file.text.len() <= 1 && side_effects.is_idle() && self.error.is_none();
+            (!is_idle).then_some(Followed { spec, unit, side_effects })
         };
         let load = || {
             let mut scripts = Vec::new();

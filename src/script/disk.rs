@@ -14,12 +14,12 @@ pub type Disk = OrdMap<Rc<str>, Content>;
 #[derive(Clone, Default)]
 pub struct Content {
     last: Option<Rc<Chunk>>,
-    pub kind: Kind,
+    pub kind: EntryKind,
 }
 
 /// What there is on a path that has not written the file.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub enum Kind {
+pub enum EntryKind {
     /// Nothing.
     #[default]
     New,
@@ -83,7 +83,7 @@ impl Content {
 
     /// What a path has in place of this file if it has not written it.
     fn unwritten(&self) -> Self {
-        if self.kind == Kind::Replacing { Self::of(Text::unknown(0)) } else { Self::default() }
+        if self.kind == EntryKind::Replacing { Self::of(Text::unknown(0)) } else { Self::default() }
     }
 }
 
@@ -97,7 +97,7 @@ impl PartialEq for Content {
 impl Merge for Content {
     fn joined(versions: &[Option<&Self>], join: &mut Join<'_>) -> Option<Self> {
         let written = *versions.iter().flatten().next()?;
-        if written.kind == Kind::Buffer && versions.contains(&None) {
+        if written.kind == EntryKind::Buffer && versions.contains(&None) {
             return None;
         }
         let all: Vec<Self> = versions.iter().map(|it| it.cloned().unwrap_or_else(|| written.unwritten())).collect();
@@ -109,7 +109,7 @@ impl Merge for Content {
 
     fn widened(old: Option<&Self>, new: Option<&Self>, widening: &mut Widening<'_>) -> Option<Self> {
         let written = new.or(old)?;
-        if written.kind == Kind::Buffer && old.and(new).is_none() {
+        if written.kind == EntryKind::Buffer && old.and(new).is_none() {
             return None;
         }
         let [old, new] = [old, new].map(|it| it.map_or_else(|| written.unwritten().text(), Self::text));

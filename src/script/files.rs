@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::Form;
-use super::text::{BYTE_ORDER_MARK, Char, Spot, Text, is_hole};
+use super::text::{BYTE_ORDER_MARK, Char, Location, Text, is_hole};
 use crate::model::{Place, SourceFile, Span};
 use crate::settings::Project;
 
@@ -15,8 +15,8 @@ const MAX_BYTES_IN_ALL: usize = 64 << 20;
 
 pub struct Files<'a> {
     project: &'a Project,
-    /// Each with the spot of its first byte. The first is the script itself.
-    opened: Vec<(Spot, Arc<SourceFile>)>,
+    /// Each with the location of its first byte. The first is the script itself.
+    opened: Vec<(Location, Arc<SourceFile>)>,
     /// A relative path holds from the project's folder, and not from the script's.
     pub starts_at_root: bool,
     /// The paths of those that it asks for, and that git ignores.
@@ -28,21 +28,21 @@ pub struct Files<'a> {
 #[derive(Clone)]
 pub struct Opened {
     pub file: Arc<SourceFile>,
-    pub start: Spot,
+    pub start: Location,
 }
 
 impl Opened {
     pub fn text(&self) -> Text {
-        Text::typed(&self.file.text, self.start)
+        Text::raw(&self.file.text, self.start)
     }
 
     /// As a shell reads it, to which a carriage return or a byte order mark is text like any other.
     pub fn text_as_stored(&self) -> Text {
         let mut returns = self.file.carriage_returns.iter().map(|at| self.start + at).peekable();
-        let mark = Char { value: BYTE_ORDER_MARK, spot: self.start };
+        let mark = Char { value: BYTE_ORDER_MARK, location: self.start };
         let mut characters = Vec::from_iter(self.file.has_byte_order_mark.then_some(mark));
         for character in self.text().iter() {
-            if returns.next_if_eq(&character.spot).is_some() {
+            if returns.next_if_eq(&character.location).is_some() {
                 characters.push(Char { value: '\r', ..*character });
             }
             characters.push(*character);
@@ -79,9 +79,9 @@ fn shared_tail(path: &str, other: &str) -> usize {
 }
 
 /// The error is the reason, to follow the file's name in a sentence.
-pub fn find_file(project: &Project, typed: &str, folder: &str) -> Result<String, String> {
-    let near = resolved(folder, typed);
-    if let Some(exact) = [near.clone(), resolved("", typed)].into_iter().find(|path| project.snapshot.contains(path)) {
+pub fn find_file(project: &Project, raw: &str, folder: &str) -> Result<String, String> {
+    let near = resolved(folder, raw);
+    if let Some(exact) = [near.clone(), resolved("", raw)].into_iter().find(|path| project.snapshot.contains(path)) {
         return Ok(exact);
     }
     let shared = |path: &str| shared_tail(path, &near);
@@ -115,11 +115,11 @@ impl<'a> Files<'a> {
         self.opened[1..].iter().map(|(_, file)| Arc::clone(file)).collect()
     }
 
-    /// Notes in each file which parts of it may be shown. Both lists hold ranges of spots.
-    pub fn mark(&mut self, handed_on: &[Range<Spot>], secrets: &[Range<Spot>]) {
+    /// Notes in each file which parts of it may be shown. Both lists hold ranges of locations.
+    pub fn mark(&mut self, handed_on: &[Range<Location>], secrets: &[Range<Location>]) {
         for (start, file) in &mut self.opened {
-            let end = *start + file.text.len() as Spot;
-            let within = |ranges: &[Range<Spot>]| -> Vec<Span> {
+            let end = *start + file.text.len() as Location;
+            let within = |ranges: &[Range<Location>]| -> Vec<Span> {
                 let own = ranges.iter().filter(|range| (*start..end).contains(&range.start));
                 own.map(|range| Place::new(file, Span { start: range.start - *start, end: range.end - *start }).span)
                     .collect()
@@ -138,22 +138,21 @@ impl<'a> Files<'a> {
         self.project.snapshot.contains(path)
     }
 
-    pub fn find(&mut self, typed: &str, folder: &str) -> Result<Opened, String> {
-        let found = find_file(self.project, typed, folder);
-        if let Some(path) = self.ignored_file(typed, folder, &found) {
+    pub fn find(&mut self, raw: &str, folder: &str) -> Result<Opened, String> {
+        let found = find_file(self.project, raw, folder);
+        if let Some(path) = self.ignored_file(raw, folder, &found) {
             self.ignored.push(path);
             return Err("is ignored by git, so it is not read, and the workers need their own copy".into());
         }
         let path = found?;
-        self.starts_at_root |=
-            !typed.starts_with('/') && path == resolved("", typed) && path != resolved(folder, typed);
+        self.starts_at_root |= !raw.starts_with('/') && path == resolved("", raw) && path != resolved(folder, raw);
         self.open(&path)
     }
 
     /// The ignored file that a path stands for, unless the file that was `found` fits as well.
-    fn ignored_file(&self, typed: &str, folder: &str, found: &Result<String, String>) -> Option<String> {
+    fn ignored_file(&self, raw: &str, folder: &str, found: &Result<String, String>) -> Option<String> {
         let snapshot = &self.project.snapshot;
-        let near = resolved(folder, typed);
+        let near = resolved(folder, raw);
         let fit = |path: &str| if path == near { usize::MAX } else { shared_tail(path, &near) };
         let to_beat = found.as_deref().map_or(0, fit);
         let unread = snapshot.ignored.iter().filter(|path| fit(path) > to_beat && !snapshot.contains(path));
@@ -176,16 +175,16 @@ impl<'a> Files<'a> {
         if file.text.len() > MAX_PROGRAM_BYTES && !file.is_sql || start + file.text.len() > MAX_BYTES_IN_ALL {
             return Err("is too large to follow".into());
         }
-        self.opened.push((start as Spot, Arc::clone(&file)));
-        Ok(Opened { file, start: start as Spot })
+        self.opened.push((start as Location, Arc::clone(&file)));
+        Ok(Opened { file, start: start as Location })
     }
 
     /// With no length, up to the end of the word. Nowhere is the script as a whole.
-    pub fn place(&self, spot: Spot, length: Option<usize>) -> Place {
-        let Some((start, file)) = self.opened.iter().rfind(|(start, _)| *start <= spot) else {
+    pub fn place(&self, location: Location, length: Option<usize>) -> Place {
+        let Some((start, file)) = self.opened.iter().rfind(|(start, _)| *start <= location) else {
             return Place::whole(&self.opened[0].1);
         };
-        let at = file.text.floor_char_boundary((spot - start) as usize);
+        let at = file.text.floor_char_boundary((location - start) as usize);
         let word = || {
             file.text[at..]
                 .find(|c: char| c.is_whitespace() || "\"'(;".contains(c))

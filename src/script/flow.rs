@@ -1,10 +1,10 @@
-//! Control flow for every language: all arms of an unknown condition are taken, and the states that they leave become
+//! Control flow for every language: all branches of an unknown condition are taken, and the states that they leave become
 //! one. A loop of unknown length is followed until its state covers any number of turns.
 
 use std::collections::BTreeMap;
 
-use super::branch::{Arms, Branch, MAX_ARMS, Outcome, RuledOut};
 use super::disk::Disk;
+use super::fork::{Branches, Fork, MAX_BRANCHES, Outcome, RuledOut};
 use super::merge::{Join, Widening, completed, joined_maps, ruled_out_in_all, widened_map};
 use super::reader::Reader;
 
@@ -16,7 +16,7 @@ const MAX_DOUBTFUL_TURNS: usize = 40;
 const STEPS_OF_A_TURN: usize = 300;
 /// Rounds of widening. Each gives up some value, so few loops need more than four.
 const MAX_ROUNDS: usize = 12;
-/// An arm is followed once for each way to reach it, up to this many, since each way rules out other values.
+/// A branch is followed once for each way to reach it, up to this many, since each way rules out other values.
 const MAX_WAYS: usize = 6;
 
 /// No path goes on from here: each has jumped, or has ended the script.
@@ -116,7 +116,7 @@ pub trait Flow<'p>: Sized {
 
     fn here(&mut self) -> Path<Self::State> {
         let (reader, state, _) = self.parts();
-        let ruled_out = reader.holes.branches.ruled_out.clone();
+        let ruled_out = reader.holes.forks.ruled_out.clone();
         Path { state: state.clone(), disk: reader.disk.clone(), ruled_out, is_tentative: false }
     }
 
@@ -124,7 +124,7 @@ pub trait Flow<'p>: Sized {
         let (reader, state, _) = self.parts();
         *state = path.state;
         reader.disk = path.disk;
-        reader.holes.branches.ruled_out = path.ruled_out;
+        reader.holes.forks.ruled_out = path.ruled_out;
     }
 
     /// Notes that a path may jump from here. Another goes on.
@@ -141,8 +141,8 @@ pub trait Flow<'p>: Sized {
     fn wait_at(&mut self, label: Label, path: Path<Self::State>) {
         let (reader, _, jumps) = self.parts();
         let waiting = jumps.0.entry(label).or_insert(Waiting { paths: Vec::new(), count: 0 });
-        // One arm is kept free for the path that does not jump.
-        if waiting.paths.len() == MAX_ARMS - 1 {
+        // One branch is kept free for the path that does not jump.
+        if waiting.paths.len() == MAX_BRANCHES - 1 {
             waiting.paths = Vec::from_iter(joined(reader, std::mem::take(&mut waiting.paths)));
         }
         waiting.paths.push(path);
@@ -164,13 +164,13 @@ pub trait Flow<'p>: Sized {
     /// Runs `inside`, and goes on from every path that ends it or jumps to `label`.
     fn catching(&mut self, label: Label, inside: impl FnOnce(&mut Self) -> Going) -> Going {
         let (reader, _, jumps) = self.parts();
-        let outer_arm = reader.arm;
+        let outer_branch = reader.branch;
         let skipping = jumps.skipping();
         let going = inside(self);
         let (reader, _, jumps) = self.parts();
         let Some(Waiting { mut paths, .. }) = jumps.0.remove(&label) else { return going };
         if jumps.skipping() == skipping {
-            reader.arm = outer_arm;
+            reader.branch = outer_branch;
         }
         if going.is_ok() {
             paths.push(self.here());
@@ -183,83 +183,83 @@ pub trait Flow<'p>: Sized {
         let outer = std::mem::take(self.parts().2);
         let end = inside(self).map(|()| self.here());
         let inner = std::mem::replace(self.parts().2, outer);
-        let arm = self.parts().0.arm;
+        let branch = self.parts().0.branch;
         for (label, waiting) in inner.0 {
             self.go_on_from(waiting.paths)?;
             if end.is_ok() || label.is_way_out {
-                self.parts().0.start_arm();
+                self.parts().0.start_branch();
             }
             if last(self).is_ok() {
                 self.may_jump(label);
             }
-            self.parts().0.arm = arm;
+            self.parts().0.branch = branch;
         }
         self.resume(end?);
         last(self)
     }
 
-    /// Takes each of several arms from the same state.
-    fn branch(&mut self, arms: usize, mut run: impl FnMut(&mut Self, usize) -> Going) -> Going {
-        if arms == 1 {
+    /// Takes each of several branches from the same state.
+    fn fork(&mut self, branches: usize, mut run: impl FnMut(&mut Self, usize) -> Going) -> Going {
+        if branches == 1 {
             return run(self, 0);
         }
         let start = self.here();
         let mut ends = Vec::new();
         let (reader, _, jumps) = self.parts();
-        let outer_arm = reader.arm;
+        let outer_branch = reader.branch;
         let skipping = jumps.skipping();
-        for arm in 0..arms {
+        for branch in 0..branches {
             self.resume(start.clone());
-            self.parts().0.start_arm();
-            if run(self, arm).is_ok() {
+            self.parts().0.start_branch();
+            if run(self, branch).is_ok() {
                 ends.push(self.here());
             }
         }
         let (reader, _, jumps) = self.parts();
-        reader.arm = outer_arm;
+        reader.branch = outer_branch;
         // What follows an early `return` may be skipped too.
         if jumps.skipping() > skipping {
-            reader.start_arm();
+            reader.start_branch();
         }
         self.go_on_from(ends)
     }
 
-    /// Takes each arm of an earlier branch that is still possible, with the others ruled out.
-    fn by_arm(&mut self, branch: Branch, mut run: impl FnMut(&mut Self, usize) -> Going) -> Going {
-        let arms = self.parts().0.holes.branches.possible_arms(branch);
-        self.branch(arms.len(), |this, index| {
-            this.parts().0.holes.branches.keep_only(branch, 1 << arms[index]);
-            run(this, arms[index])
+    /// Takes each branch of an earlier fork that is still possible, with the others ruled out.
+    fn by_branch(&mut self, fork: Fork, mut run: impl FnMut(&mut Self, usize) -> Going) -> Going {
+        let branches = self.parts().0.holes.forks.possible_branches(fork);
+        self.fork(branches.len(), |this, index| {
+            this.parts().0.holes.forks.keep_only(fork, 1 << branches[index]);
+            run(this, branches[index])
         })
     }
 
-    /// Runs `arm` with each outcome that a condition can have.
-    fn either(&mut self, outcome: &Outcome, mut arm: impl FnMut(&mut Self, bool) -> Going) -> Going {
+    /// Runs `fork` with each outcome that a condition can have.
+    fn either(&mut self, outcome: &Outcome, mut branch: impl FnMut(&mut Self, bool) -> Going) -> Going {
         if let Outcome::Certain(holds) = outcome {
-            return arm(self, *holds);
+            return branch(self, *holds);
         }
         let reader = self.parts().0;
         let mut ways = Vec::new();
         let most = if reader.budget.is_weary() { 1 } else { MAX_WAYS };
         for holds in [true, false] {
-            let found = reader.holes.branches.ways_to(outcome, holds);
+            let found = reader.holes.forks.ways_to(outcome, holds);
             if found.len() <= most {
                 ways.extend(found.into_iter().map(|way| (holds, way)));
             } else {
-                let first_arms = found.iter().fold(0, |arms: Arms, way| arms | way[0].1);
-                ways.push((holds, vec![(found[0][0].0, first_arms)]));
+                let first_branches = found.iter().fold(0, |branches: Branches, way| branches | way[0].1);
+                ways.push((holds, vec![(found[0][0].0, first_branches)]));
             }
         }
-        self.branch(ways.len(), |this, index| {
+        self.fork(ways.len(), |this, index| {
             let (holds, way) = &ways[index];
-            let branches = &mut this.parts().0.holes.branches;
-            for (branch, arms) in way {
-                if branches.possible(*branch, &branches.ruled_out) & arms == 0 {
+            let forks = &mut this.parts().0.holes.forks;
+            for (fork, branches) in way {
+                if forks.possible(*fork, &forks.ruled_out) & branches == 0 {
                     return Err(Ended);
                 }
-                branches.keep_only(*branch, *arms);
+                forks.keep_only(*fork, *branches);
             }
-            arm(this, *holds)
+            branch(this, *holds)
         })
     }
 
@@ -303,7 +303,7 @@ pub trait Flow<'p>: Sized {
         self.catching(done, |this| {
             end = this.repeat(|this| {
                 this.may_jump(done);
-                this.parts().0.start_arm();
+                this.parts().0.start_branch();
                 turn(this).map(|()| false)
             });
             if matches!(end, LoopEnd::GivenUp) { Ok(()) } else { Err(Ended) }
@@ -328,9 +328,9 @@ pub trait Flow<'p>: Sized {
             }
             let (reader, state, _) = self.parts();
             reader.budget.step();
-            let ruled_out = ruled_out_in_all(&[&old.ruled_out, &reader.holes.branches.ruled_out]);
+            let ruled_out = ruled_out_in_all(&[&old.ruled_out, &reader.holes.forks.ruled_out]);
             let has_grown = ruled_out != old.ruled_out;
-            reader.holes.branches.ruled_out = ruled_out;
+            reader.holes.forks.ruled_out = ruled_out;
             let mut widening =
                 Widening { holes: &mut reader.holes, round, loop_number, has_grown, has_new_sample: false };
             *state = State::widened(&old.state, state, &mut widening);
@@ -365,22 +365,23 @@ fn joined<S: State>(reader: &mut Reader<'_>, mut paths: Vec<Path<S>>) -> Option<
     if paths.iter().any(|path| path.state.is_preferred()) {
         paths.retain(|path| path.state.is_preferred());
     }
-    while paths.len() > MAX_ARMS {
-        let first = joined(reader, paths.drain(..MAX_ARMS).collect());
+    while paths.len() > MAX_BRANCHES {
+        let first = joined(reader, paths.drain(..MAX_BRANCHES).collect());
         paths.splice(..0, first);
     }
     if paths.len() < 2 {
         return paths.pop();
     }
     reader.budget.copy(paths.len() * 200);
-    let tentative_arms = paths.iter().enumerate().map(|(arm, path)| Arms::from(path.is_tentative) << arm).sum();
-    let current = reader.holes.branches.ruled_out.clone();
+    let tentative_branches =
+        paths.iter().enumerate().map(|(branch, path)| Branches::from(path.is_tentative) << branch).sum();
+    let current = reader.holes.forks.ruled_out.clone();
     let mut join =
-        Join::new(&mut reader.holes, paths.iter().map(|path| path.ruled_out.clone()).collect(), tentative_arms);
+        Join::new(&mut reader.holes, paths.iter().map(|path| path.ruled_out.clone()).collect(), tentative_branches);
     let state = S::joined(&paths.iter().map(|path| &path.state).collect::<Vec<_>>(), &mut join);
     let disk = joined_maps(&paths.iter().map(|path| &path.disk).collect::<Vec<_>>(), &mut join);
     join.finish();
-    reader.budget.copy(std::mem::take(&mut reader.holes.arms_walked) * 100);
-    let ruled_out = std::mem::replace(&mut reader.holes.branches.ruled_out, current);
+    reader.budget.copy(std::mem::take(&mut reader.holes.branches_walked) * 100);
+    let ruled_out = std::mem::replace(&mut reader.holes.forks.ruled_out, current);
     Some(Path { state, disk, ruled_out, is_tentative: false })
 }

@@ -18,7 +18,7 @@ pub struct Specification {
 }
 
 impl Specification {
-    /// Of what stands after a `%`, as in `-10s`. `None` for one that is not followed.
+    /// Of what stands after a `%`, as in `-10s`. Returns `None` for one that is not followed.
     fn of_percent(flags: &str, kind: char) -> Option<Self> {
         let (align, flags) = flags.strip_prefix('-').map_or(('>', flags), |rest| ('<', rest));
         let fill = if flags.starts_with('0') && kind != 's' && align == '>' { '0' } else { ' ' };
@@ -26,9 +26,9 @@ impl Specification {
     }
 
     /// Of what stands after the `:` between braces.
-    pub fn of_braces(typed: &str) -> Option<Self> {
+    pub fn of_braces(raw: &str) -> Option<Self> {
         let mut specification = Self { kind: 's', fill: ' ', ..Self::default() };
-        let signs = typed.chars().collect::<Vec<_>>();
+        let signs = raw.chars().collect::<Vec<_>>();
         let mut rest = match &signs[..] {
             [fill, align @ ('<' | '>' | '^'), rest @ ..] => {
                 specification.fill = *fill;
@@ -60,7 +60,7 @@ impl Specification {
         Some(Self { width: number(width).filter(|width| *width <= MAX_WIDTH)?, precision, ..self })
     }
 
-    /// Whether it leaves any value as it is.
+    /// Returns whether it leaves any value as it is.
     pub fn is_plain(&self) -> bool {
         self.width == 0 && self.precision.is_none()
     }

@@ -4,14 +4,14 @@
 
 use std::rc::Rc;
 
-use super::branch::{Branch, Branches, MAX_ARMS, Outcome};
-use super::text::{Char, FIRST_HOLE, LAST_HOLE, SEPARATOR, Spot, Text, UNKNOWN, is_hole, is_unknown};
+use super::fork::{Fork, Forks, MAX_BRANCHES, Outcome};
+use super::text::{Char, FIRST_HOLE, LAST_HOLE, Location, SEPARATOR, Text, UNKNOWN, is_hole, is_unknown};
 use super::time::Time;
 use crate::model::{DateVariable, HashMap};
 
 /// Of one text. Past this, a statement cannot be known.
 pub const MAX_VARIANTS: usize = 64;
-/// Of the arms of a choice and of all choices within them. A larger one is unknown, so every walk over one is short.
+/// Of the branches of a choice and of all choices within them. A larger one is unknown, so every walk over one is short.
 const MAX_CHOICE_SIZE: u32 = 1024;
 /// So many holes are kept for dates, however many choices a script makes.
 const HOLES_FOR_DATES: u32 = 16_000;
@@ -21,9 +21,9 @@ pub enum Hole {
     Digit(Digit),
     /// Seconds since 1970.
     Epoch(Time),
-    /// A text for each arm of the branch.
+    /// A text for each branch of the fork.
     Choice {
-        branch: Branch,
+        fork: Fork,
         texts: Rc<[Text]>,
         size: u32,
     },
@@ -40,22 +40,22 @@ pub struct Digit {
 /// One of the forms that conditions give a text.
 pub struct Variant {
     pub text: Text,
-    /// It comes about only in a tentative arm.
+    /// It comes about only in a tentative branch.
     pub is_tentative: bool,
-    /// Arms that lead to it.
-    taken: Vec<(Branch, usize)>,
+    /// Branches that lead to it.
+    taken: Vec<(Fork, usize)>,
 }
 
 #[derive(Default)]
 pub struct Holes {
     all: Vec<Hole>,
     digits: HashMap<Digit, char>,
-    pub branches: Branches,
+    pub forks: Forks,
     /// Where a text with a query in it became unknown.
-    pub lost_queries: Vec<Spot>,
+    pub lost_queries: Vec<Location>,
     pub is_hourly: bool,
-    /// The arms that have been walked through since the budget last took note.
-    pub arms_walked: usize,
+    /// The branches that have been walked through since the budget last took note.
+    pub branches_walked: usize,
 }
 
 impl Holes {
@@ -67,8 +67,8 @@ impl Holes {
         if let Hole::Digit(digit) = self.get(character)? { Some(*digit) } else { None }
     }
 
-    pub fn choice(&self, character: char) -> Option<(Branch, &Rc<[Text]>)> {
-        if let Hole::Choice { branch, texts, .. } = self.get(character)? { Some((*branch, texts)) } else { None }
+    pub fn choice(&self, character: char) -> Option<(Fork, &Rc<[Text]>)> {
+        if let Hole::Choice { fork, texts, .. } = self.get(character)? { Some((*fork, texts)) } else { None }
     }
 
     pub fn add(&mut self, hole: Hole) -> char {
@@ -90,43 +90,43 @@ impl Holes {
     /// The unknown text that takes the place of one which is no longer followed.
     pub fn lost(&mut self, text: &Text) -> Text {
         if text.len() > 12 && text.has_query() {
-            self.lost_queries.push(text.spot());
+            self.lost_queries.push(text.location());
         }
         let within: Vec<Text> =
             text.iter().filter_map(|it| self.choice(it.value)).flat_map(|(_, texts)| texts.iter().cloned()).collect();
         for text in &within {
             self.lost(text);
         }
-        Text::unknown(text.spot())
+        Text::unknown(text.location())
     }
 
-    /// A text for each arm of a branch, as one. What they start with stays plain, so that a statement which grew in one
-    /// arm is still one text.
-    pub fn one_of(&mut self, branch: Branch, texts: &[Text]) -> Text {
+    /// A text for each branch of a fork, as one. What they start with stays plain, so that a statement which grew in one
+    /// branch is still one text.
+    pub fn one_of(&mut self, fork: Fork, texts: &[Text]) -> Text {
         let Some(first) = texts.first() else { return Text::default() };
         if texts.iter().all(|text| text == first) {
             return first.clone();
         }
         let shared_with = |text: &Text| text.iter().zip(first.iter()).take_while(|(a, b)| a == b).count();
         let mut shared = texts.iter().map(shared_with).min().unwrap_or(0);
-        // Texts that were typed apart are cut between words, so that each word keeps its own spot.
+        // Texts that were written apart are cut between words, so that each word keeps its own location.
         if texts.iter().all(|text| text.len() > shared) {
             shared = first[..shared].iter().rposition(|it| it.value.is_whitespace()).map_or(0, |at| at + 1);
         }
         let texts: Rc<[Text]> = texts.iter().map(|text| text[shared..].into()).collect();
-        let spot = texts.iter().map(Text::spot).max().unwrap_or(0);
+        let location = texts.iter().map(Text::location).max().unwrap_or(0);
         let size = texts.iter().map(|text| 1 + self.size(text)).sum();
         let value = if size > MAX_CHOICE_SIZE {
             UNKNOWN
         } else {
-            self.add(Hole::Choice { branch, texts: Rc::clone(&texts), size })
+            self.add(Hole::Choice { fork, texts: Rc::clone(&texts), size })
         };
         if value == UNKNOWN {
             for text in texts.iter() {
                 _ = self.lost(text);
             }
         }
-        Text::from(&first[..shared]).plus(&[Char { value, spot }])
+        Text::from(&first[..shared]).plus(&[Char { value, location }])
     }
 
     fn size(&self, text: &Text) -> u32 {
@@ -135,59 +135,58 @@ impl Holes {
         sizes.fold(0, |sum, size| (sum + size).min(MAX_CHOICE_SIZE))
     }
 
-    /// One of these texts, by a condition that nothing else hangs on.
+    /// One of these texts, by a condition that nothing else depends on.
     pub fn any_of(&mut self, texts: &[Text]) -> Text {
         let mut distinct: Vec<Text> = Vec::new();
         for text in texts {
             if !distinct.contains(text) {
                 distinct.push(text.clone());
             }
-            if distinct.len() > MAX_ARMS {
+            if distinct.len() > MAX_BRANCHES {
                 return self.lost(&Text::joined(texts, &Text::from(" ")));
             }
         }
         if distinct.len() < 2 {
             return distinct.pop().unwrap_or_default();
         }
-        let branch = self.branches.add(distinct.len());
-        self.one_of(branch, &distinct)
+        let fork = self.forks.add(distinct.len());
+        self.one_of(fork, &distinct)
     }
 
-    pub fn first_choice(&self, text: &[Char]) -> Option<Branch> {
+    pub fn first_choice(&self, text: &[Char]) -> Option<Fork> {
         text.iter().find_map(|character| Some(self.choice(character.value)?.0))
     }
 
-    /// Without the arms that cannot have been taken on the way here.
+    /// Without the branches that cannot have been taken on the way here.
     pub fn narrowed(&mut self, text: &Text) -> Text {
-        if self.branches.ruled_out.is_empty() || self.first_choice(text).is_none() {
+        if self.forks.ruled_out.is_empty() || self.first_choice(text).is_none() {
             return text.clone();
         }
         let mut result = Text::default();
         for character in text.iter() {
-            let Some((branch, texts)) = self.choice(character.value).map(|(branch, texts)| (branch, Rc::clone(texts)))
-            else {
+            let Some((fork, texts)) = self.choice(character.value).map(|(fork, texts)| (fork, Rc::clone(texts))) else {
                 result.push(&[*character]);
                 continue;
             };
-            let narrowed = self.for_each_arm(branch, |holes, arm| holes.narrowed(&texts[arm]));
+            let narrowed = self.for_each_branch(fork, |holes, branch| holes.narrowed(&texts[branch]));
             if narrowed[..] == texts[..] {
                 result.push(&[*character]);
             } else {
-                result.push(&self.one_of(branch, &narrowed));
+                result.push(&self.one_of(fork, &narrowed));
             }
         }
         result
     }
 
-    /// What `make` gives in each arm of a branch. An arm that is ruled out gets the result of one that is not.
-    pub fn for_each_arm<T: Clone>(&mut self, branch: Branch, mut make: impl FnMut(&mut Self, usize) -> T) -> Vec<T> {
-        let before = self.branches.ruled_out.clone();
-        let mut results: Vec<Option<T>> = vec![None; self.branches.arm_count(branch)];
-        for arm in self.branches.possible_arms(branch) {
-            self.arms_walked += 1;
-            self.branches.keep_only(branch, 1 << arm);
-            results[arm] = Some(make(self, arm));
-            self.branches.ruled_out = before.clone();
+    /// What `make` gives in each branch of a fork. A branch that is ruled out gets the result of one that is not.
+    pub fn for_each_branch<T: Clone>(&mut self, fork: Fork, mut make: impl FnMut(&mut Self, usize) -> T) -> Vec<T> {
+        let before = self.forks.ruled_out.clone();
+        let mut results: Vec<Option<T>> = vec![None; self.forks.branch_count(fork)];
+        for branch in self.forks.possible_branches(fork) {
+            self.branches_walked += 1;
+            self.forks.keep_only(fork, 1 << branch);
+            results[branch] = Some(make(self, branch));
+            self.forks.ruled_out = before.clone();
         }
         let stand_in = results.iter().flatten().next().cloned();
         results.into_iter().filter_map(|result| result.or_else(|| stand_in.clone())).collect()
@@ -196,10 +195,10 @@ impl Holes {
     /// Every text that it may be. `None` past the limit.
     pub fn variants(&self, text: &Text) -> Option<Vec<Variant>> {
         let mut done: Vec<Variant> = Vec::new();
-        let mut open = vec![(text.clone(), Vec::<(Branch, usize)>::new())];
+        let mut open = vec![(text.clone(), Vec::<(Fork, usize)>::new())];
         for _ in 0..MAX_VARIANTS * 16 {
             let Some((text, taken)) = open.pop() else { return Some(done) };
-            let Some(branch) = self.first_choice(&text) else {
+            let Some(fork) = self.first_choice(&text) else {
                 let is_tentative = self.is_any_tentative(&taken);
                 match done.iter_mut().find(|known| known.text == text) {
                     Some(known) => known.is_tentative &= is_tentative,
@@ -210,23 +209,23 @@ impl Holes {
                 }
                 continue;
             };
-            let made = taken.iter().find(|(known, _)| *known == branch).map(|(_, arm)| vec![*arm]);
-            for arm in made.unwrap_or_else(|| self.branches.possible_arms(branch)).into_iter().rev() {
-                open.push((self.choose(&text, branch, arm), [&taken[..], &[(branch, arm)]].concat()));
+            let made = taken.iter().find(|(known, _)| *known == fork).map(|(_, branch)| vec![*branch]);
+            for branch in made.unwrap_or_else(|| self.forks.possible_branches(fork)).into_iter().rev() {
+                open.push((self.choose(&text, fork, branch), [&taken[..], &[(fork, branch)]].concat()));
             }
         }
         None
     }
 
-    fn is_any_tentative(&self, taken: &[(Branch, usize)]) -> bool {
-        taken.iter().any(|(branch, arm)| self.branches.is_tentative(*branch, *arm))
+    fn is_any_tentative(&self, taken: &[(Fork, usize)]) -> bool {
+        taken.iter().any(|(fork, branch)| self.forks.is_tentative(*fork, *branch))
     }
 
     /// Enough of its variants that each form of each of its words is in one. Twenty optional filters give a million
     /// statements, and twenty-one of those name all the tables. `None` past the limit.
     pub fn covering_variants(&self, text: &Text) -> Option<Vec<Variant>> {
         let starts_word =
-            |arm: &Text| arm.first().is_none_or(|first| first.value.is_whitespace() || first.value == ',');
+            |branch: &Text| branch.first().is_none_or(|first| first.value.is_whitespace() || first.value == ',');
         let is_apart = |character: &Char| self.each(&Text::from(&[*character][..])).iter().all(starts_word);
         // A choice that may be empty parts the words around it only if what follows it does so too.
         let mut starts = vec![true; text.len() + 1];
@@ -242,7 +241,7 @@ impl Holes {
                 continue;
             }
             for Variant { taken, .. } in self.variants(&word)? {
-                let whole = self.with_arms(text, &taken);
+                let whole = self.with_branches(text, &taken);
                 if covering.iter().all(|known| known.text != whole) {
                     covering.push(Variant { text: whole, is_tentative: self.is_any_tentative(&taken), taken });
                 }
@@ -254,17 +253,17 @@ impl Holes {
         Some(covering)
     }
 
-    /// The text in these arms, and in a usual arm of every other branch.
-    fn with_arms(&self, text: &Text, taken: &[(Branch, usize)]) -> Text {
+    /// The text in these branches, and in a usual branch of every other fork.
+    fn with_branches(&self, text: &Text, taken: &[(Fork, usize)]) -> Text {
         let mut chosen = Text::default();
         for character in text.iter() {
-            let Some((branch, texts)) = self.choice(character.value) else {
+            let Some((fork, texts)) = self.choice(character.value) else {
                 chosen.push(&[*character]);
                 continue;
             };
-            let given = taken.iter().find(|(known, _)| *known == branch).map(|(_, arm)| *arm);
-            let usual = (0..texts.len()).find(|arm| !self.branches.is_tentative(branch, *arm));
-            chosen.push(&self.with_arms(&texts[given.or(usual).unwrap_or(0)], taken));
+            let given = taken.iter().find(|(known, _)| *known == fork).map(|(_, branch)| *branch);
+            let usual = (0..texts.len()).find(|branch| !self.forks.is_tentative(fork, *branch));
+            chosen.push(&self.with_branches(&texts[given.or(usual).unwrap_or(0)], taken));
         }
         chosen
     }
@@ -273,7 +272,7 @@ impl Holes {
     pub fn each(&self, text: &Text) -> Vec<Text> {
         match self.variants(text) {
             Some(variants) => variants.into_iter().map(|variant| variant.text).collect(),
-            None => vec![Text::unknown(text.spot())],
+            None => vec![Text::unknown(text.location())],
         }
     }
 
@@ -286,10 +285,10 @@ impl Holes {
     }
 
     fn map_within_limit(&mut self, text: &Text, change: &mut dyn FnMut(&mut Self, &Text) -> Text) -> Text {
-        let Some(branch) = self.first_choice(text) else { return change(self, text) };
-        let results =
-            self.for_each_arm(branch, |holes, arm| holes.map_within_limit(&holes.choose(text, branch, arm), change));
-        self.one_of(branch, &results)
+        let Some(fork) = self.first_choice(text) else { return change(self, text) };
+        let results = self
+            .for_each_branch(fork, |holes, branch| holes.map_within_limit(&holes.choose(text, fork, branch), change));
+        self.one_of(fork, &results)
     }
 
     /// For a list whose items each bring their separator, and any of which may be absent.
@@ -304,8 +303,7 @@ impl Holes {
     pub fn translated(&mut self, text: &Text, change: &dyn Fn(char) -> Option<char>) -> Text {
         let mut result = Vec::with_capacity(text.len());
         for character in text.iter() {
-            let Some((branch, texts)) = self.choice(character.value).map(|(branch, texts)| (branch, Rc::clone(texts)))
-            else {
+            let Some((fork, texts)) = self.choice(character.value).map(|(fork, texts)| (fork, Rc::clone(texts))) else {
                 result.extend(change(character.value).map(|value| Char { value, ..*character }));
                 continue;
             };
@@ -313,7 +311,7 @@ impl Holes {
             if changed[..] == texts[..] {
                 result.push(*character);
             } else {
-                result.extend_from_slice(&self.one_of(branch, &changed));
+                result.extend_from_slice(&self.one_of(fork, &changed));
             }
         }
         result.into_iter().collect()
@@ -328,13 +326,13 @@ impl Holes {
     }
 
     fn test_within_limit(&mut self, text: &Text, test: &dyn Fn(&Self, &Text) -> Option<bool>) -> Outcome {
-        let Some(branch) = self.first_choice(text) else { return test(self, text).into() };
-        let outcomes =
-            self.for_each_arm(branch, |holes, arm| holes.test_within_limit(&holes.choose(text, branch, arm), test));
-        Outcome::by_arm(branch, outcomes)
+        let Some(fork) = self.first_choice(text) else { return test(self, text).into() };
+        let outcomes = self
+            .for_each_branch(fork, |holes, branch| holes.test_within_limit(&holes.choose(text, fork, branch), test));
+        Outcome::by_branch(fork, outcomes)
     }
 
-    /// As `test`, for two texts whose choices may hang on the same conditions.
+    /// As `test`, for two texts whose choices may depend on the same conditions.
     pub fn test_pair(
         &mut self,
         left: &Text,
@@ -350,29 +348,29 @@ impl Holes {
         })
     }
 
-    /// The text in one arm of a branch.
-    pub fn choose(&self, text: &Text, wanted: Branch, arm: usize) -> Text {
+    /// The text in one branch of a fork.
+    pub fn choose(&self, text: &Text, wanted: Fork, branch: usize) -> Text {
         let mut chosen = Vec::with_capacity(text.len());
         for character in text.iter() {
             match self.choice(character.value) {
-                Some((branch, texts)) if branch == wanted => chosen.extend_from_slice(&texts[arm]),
+                Some((fork, texts)) if fork == wanted => chosen.extend_from_slice(&texts[branch]),
                 _ => chosen.push(*character),
             }
         }
         chosen.into_iter().collect()
     }
 
-    /// Whether any of its characters, or of those in its choices, passes a test.
+    /// Returns whether any of its characters, or of those in its choices, passes a test.
     pub fn may_hold(&self, text: &[Char], is_wanted: &dyn Fn(char) -> bool) -> bool {
         text.iter().any(|character| match self.choice(character.value) {
-            Some((branch, texts)) => {
-                self.branches.possible_arms(branch).into_iter().any(|arm| self.may_hold(&texts[arm], is_wanted))
+            Some((fork, texts)) => {
+                self.forks.possible_branches(fork).into_iter().any(|branch| self.may_hold(&texts[branch], is_wanted))
             }
             None => is_wanted(character.value),
         })
     }
 
-    /// Whether its characters can be counted.
+    /// Returns whether its characters can be counted.
     pub fn has_fixed_width(&self, text: &[Char]) -> bool {
         let is_one =
             |value: char| !is_hole(value) || self.digit(value).is_some_and(|digit| !digit.date.format.contains('-'));

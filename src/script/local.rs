@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::disk::{Content, Kind};
+use super::disk::{Content, EntryKind};
 use super::files::{Opened, resolved};
 use super::reader::{MAX_TEXT, Reader};
 use super::text::{Char, Text, UNSET, is_unknown};
@@ -12,10 +12,10 @@ impl Reader<'_> {
     pub fn file_key(&self, path: &Text, folder: &str) -> Rc<str> {
         let part = |character: &Char| match character.value {
             UNSET => {
-                let variable = self.files.place(character.spot, None).text().replace(['{', '}'], "");
+                let variable = self.files.place(character.location, None).text().replace(['{', '}'], "");
                 format!("{UNSET}{}", variable.split('/').next().unwrap_or_default())
             }
-            value if is_unknown(value) => format!("{value}{}", character.spot),
+            value if is_unknown(value) => format!("{value}{}", character.location),
             plain => plain.to_string(),
         };
         resolved(folder, &path.iter().map(part).collect::<String>()).into()
@@ -44,12 +44,12 @@ impl Reader<'_> {
             let is_in_project = self.files.has(&key);
             // A log may be appended to, and is no part of the task.
             let old = match is_in_project && appends {
-                true if key.ends_with(".log") => Text::unknown(path.spot()),
-                true => self.read_file(path, folder, Opened::text_as_stored).unwrap_or(Text::unknown(path.spot())),
+                true if key.ends_with(".log") => Text::unknown(path.location()),
+                true => self.read_file(path, folder, Opened::text_as_stored).unwrap_or(Text::unknown(path.location())),
                 false => Text::default(),
             };
             let mut content = Content::of(old);
-            content.kind = if is_in_project { Kind::Replacing } else { Kind::New };
+            content.kind = if is_in_project { EntryKind::Replacing } else { EntryKind::New };
             self.disk.insert(Rc::clone(&key), content);
         }
         key
@@ -61,7 +61,7 @@ impl Reader<'_> {
             return content.push(text);
         }
         let kind = content.kind;
-        *content = Content::of(Text::unknown(text.spot()));
+        *content = Content::of(Text::unknown(text.location()));
         content.kind = kind;
     }
 
@@ -80,7 +80,7 @@ impl Reader<'_> {
             let key = self.file_key(&path, folder);
             let name = super::files::file_name(&key);
             if self.disk.contains_key(&key) || !self.project.files_named(name).is_empty() {
-                self.write_file(&path, folder, Text::unknown(path.spot()));
+                self.write_file(&path, folder, Text::unknown(path.location()));
             }
         }
     }
@@ -94,7 +94,7 @@ impl Reader<'_> {
 
     pub fn fill_buffer(&mut self, key: &Rc<str>, text: Text) {
         let mut content = Content::of(text);
-        content.kind = Kind::Buffer;
+        content.kind = EntryKind::Buffer;
         self.disk.insert(Rc::clone(key), content);
     }
 
@@ -103,13 +103,13 @@ impl Reader<'_> {
         self.bounded(text)
     }
 
-    /// The project's files and folders that a pattern matches, spelt as it is spelt and in order. `is_match` tests one
+    /// The project's files and folders that a pattern matches, spelled as it is spelled and in order. `is_match` tests one
     /// name against one part of the pattern. A pattern on a server stands for the longest tail of it that matches.
     pub fn matching_paths(&self, pattern: &str, folder: &str, is_match: &dyn Fn(&str, &str) -> bool) -> Vec<String> {
-        let typed: Vec<&str> = pattern.split('/').collect();
-        let first_wild = typed.iter().position(|part| part.contains(['*', '?', '['])).unwrap_or(typed.len());
-        let head = typed[..first_wild].join("/");
-        let wild = &typed[first_wild..];
+        let raw: Vec<&str> = pattern.split('/').collect();
+        let first_wild = raw.iter().position(|part| part.contains(['*', '?', '['])).unwrap_or(raw.len());
+        let head = raw[..first_wild].join("/");
+        let wild = &raw[first_wild..];
         let near = resolved(folder, if first_wild == 1 && head.is_empty() { "/" } else { &head });
         let parts: Vec<&str> = near.split('/').collect();
         let is_elsewhere = pattern.starts_with('/') || pattern.starts_with(is_unknown);
@@ -122,7 +122,7 @@ impl Reader<'_> {
             for path in self.project.snapshot.paths_below(&base).chain(written) {
                 let names: Vec<&str> = path.split('/').take(wild.len()).collect();
                 if names.len() == wild.len() && names.iter().zip(wild).all(|(name, part)| is_match(name, part)) {
-                    found.push([&typed[..first_wild], &names[..]].concat().join("/"));
+                    found.push([&raw[..first_wild], &names[..]].concat().join("/"));
                 }
             }
             found.sort();

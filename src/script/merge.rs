@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use imbl::OrdMap;
 use imbl::ordmap::DiffItem;
 
-use super::branch::{Arms, Branch, RuledOut};
+use super::fork::{Branches, Fork, RuledOut};
 use super::holes::Holes;
 use super::text::{Char, Text, UNKNOWN, WORD, is_hole, repeat_of_loop};
 
@@ -28,59 +28,59 @@ pub trait Merge: Clone + PartialEq {
 /// The meeting of several paths.
 pub struct Join<'a> {
     pub holes: &'a mut Holes,
-    pub branch: Branch,
+    pub fork: Fork,
     ruled_out: Vec<RuledOut>,
-    path_of_arm: Vec<usize>,
+    path_of_branch: Vec<usize>,
 }
 
 impl<'a> Join<'a> {
-    /// `tentative_arms` has a bit for each path that may well never be taken.
-    pub fn new(holes: &'a mut Holes, ruled_out: Vec<RuledOut>, tentative_arms: Arms) -> Self {
-        // Paths that parted on an earlier branch meet on that branch again, and so stay tied to its other choices.
+    /// `tentative_branches` has a bit for each path that may well never be taken.
+    pub fn new(holes: &'a mut Holes, ruled_out: Vec<RuledOut>, tentative_branches: Branches) -> Self {
+        // Paths that parted on an earlier fork meet on that fork again, and so stay tied to its other choices.
         let differing = differing_keys(&ruled_out.iter().collect::<Vec<_>>());
-        let parted_on = |branch: &Branch| {
-            let possible: Vec<Arms> = ruled_out.iter().map(|it| holes.branches.possible(*branch, it)).collect();
-            let in_all = possible.iter().fold(0, |all, arms| all | arms).count_ones();
-            let path_of = |arm: usize| possible.iter().position(|arms| arms >> arm & 1 == 1).unwrap_or(0);
-            let are_apart = in_all == possible.iter().map(|arms| arms.count_ones()).sum::<u32>();
-            are_apart.then(|| (*branch, (0..holes.branches.arm_count(*branch)).map(path_of).collect()))
+        let parted_on = |fork: &Fork| {
+            let possible: Vec<Branches> = ruled_out.iter().map(|it| holes.forks.possible(*fork, it)).collect();
+            let in_all = possible.iter().fold(0, |all, branches| all | branches).count_ones();
+            let path_of = |branch: usize| possible.iter().position(|branches| branches >> branch & 1 == 1).unwrap_or(0);
+            let are_apart = in_all == possible.iter().map(|branches| branches.count_ones()).sum::<u32>();
+            are_apart.then(|| (*fork, (0..holes.forks.branch_count(*fork)).map(path_of).collect()))
         };
-        let (branch, path_of_arm) = differing.iter().find_map(parted_on).unwrap_or_else(|| {
-            (holes.branches.add_with_tentative(ruled_out.len(), tentative_arms), (0..ruled_out.len()).collect())
+        let (fork, path_of_branch) = differing.iter().find_map(parted_on).unwrap_or_else(|| {
+            (holes.forks.add_with_tentative(ruled_out.len(), tentative_branches), (0..ruled_out.len()).collect())
         });
-        Self { holes, branch, ruled_out, path_of_arm }
+        Self { holes, fork, ruled_out, path_of_branch }
     }
 
-    /// For each arm of the branch, what `narrow` makes of its path's version with that path's knowledge.
-    pub fn by_arm<T: Clone>(&mut self, versions: &[T], narrow: impl Fn(&mut Holes, &T) -> T) -> Vec<T> {
+    /// For each branch of the fork, what `narrow` makes of its path's version with that path's knowledge.
+    pub fn by_branch<T: Clone>(&mut self, versions: &[T], narrow: impl Fn(&mut Holes, &T) -> T) -> Vec<T> {
         let mut narrowed = Vec::with_capacity(versions.len());
         for (version, ruled_out) in versions.iter().zip(&self.ruled_out) {
-            self.holes.branches.ruled_out = ruled_out.clone();
+            self.holes.forks.ruled_out = ruled_out.clone();
             narrowed.push(narrow(self.holes, version));
         }
-        self.path_of_arm.iter().map(|path| narrowed[*path].clone()).collect()
+        self.path_of_branch.iter().map(|path| narrowed[*path].clone()).collect()
     }
 
     pub fn texts(&mut self, texts: &[Text]) -> Text {
         if texts.iter().all(|text| *text == texts[0]) {
             return texts[0].clone();
         }
-        let arms = self.by_arm(texts, Holes::narrowed);
-        self.holes.one_of(self.branch, &arms)
+        let branches = self.by_branch(texts, Holes::narrowed);
+        self.holes.one_of(self.fork, &branches)
     }
 
     /// Leaves ruled out only what is so on every path.
     pub fn finish(self) {
-        self.holes.branches.ruled_out = ruled_out_in_all(&self.ruled_out.iter().collect::<Vec<_>>());
+        self.holes.forks.ruled_out = ruled_out_in_all(&self.ruled_out.iter().collect::<Vec<_>>());
     }
 }
 
 pub fn ruled_out_in_all(paths: &[&RuledOut]) -> RuledOut {
     let mut common = paths[0].clone();
-    for branch in differing_keys(paths) {
-        match paths.iter().fold(Arms::MAX, |all, path| all & path.get(&branch).copied().unwrap_or(0)) {
-            0 => common.remove(&branch),
-            arms => common.insert(branch, arms),
+    for fork in differing_keys(paths) {
+        match paths.iter().fold(Branches::MAX, |all, path| all & path.get(&fork).copied().unwrap_or(0)) {
+            0 => common.remove(&fork),
+            branches => common.insert(fork, branches),
         };
     }
     common
@@ -109,12 +109,12 @@ impl Widening<'_> {
         let both = [self.holes.each(old), self.holes.each(new)].concat();
         if both.iter().all(is_number) {
             self.has_grown |= !old.is_only(WORD);
-            return Text::hole(WORD, new.spot());
+            return Text::hole(WORD, new.location());
         }
         self.collected(old, new)
     }
 
-    /// Whether a text that a loop adds stands apart from its neighbours, as `col,` does and a letter of a name does not.
+    /// Returns whether a text that a loop adds stands apart from its neighbours, as `col,` does and a letter of a name does not.
     fn is_list_item(&self, added: &Text) -> bool {
         let separates = |character: &Char| character.value.is_whitespace() || ",;()".contains(character.value);
         let stands_apart = |text: &Text| text.first().is_none_or(separates) || text.last().is_some_and(separates);
@@ -127,7 +127,7 @@ impl Widening<'_> {
         let mark = repeat_of_loop(self.loop_number);
         let Some(at) = old.iter().rposition(|character| character.value == mark) else {
             self.has_grown = true;
-            return old.clone().plus(&Text::hole(mark, added.spot())).plus(added);
+            return old.clone().plus(&Text::hole(mark, added.location())).plus(added);
         };
         let sample = self.collected_within(&old[at + 1..].into(), added, 2 * ROUNDS_OF_COLLECTING);
         Text::from(&old[..=at]).plus(&sample)

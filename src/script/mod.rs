@@ -1,7 +1,6 @@
 //! A script's file, of any form, to its settings and to the SQL that engines get from it. Nothing is ever run.
 
 mod assemble;
-mod branch;
 mod budget;
 mod calls;
 mod combine;
@@ -10,6 +9,7 @@ mod dags;
 mod disk;
 mod files;
 mod flow;
+mod fork;
 mod format;
 mod guard;
 mod header;
@@ -83,8 +83,8 @@ pub struct ScriptFile {
 
 /// What a script does besides handing SQL to an engine.
 #[derive(Default)]
-pub struct Outside {
-    pub notes: Vec<Note>,
+pub struct SideEffects {
+    pub notes: Vec<ProgramFinding>,
     /// Its own file, marked with what may be shown of it. `None` for plain SQL, which needs no marks.
     pub script: Option<Arc<SourceFile>>,
     /// The other files of the project that it is made of.
@@ -98,7 +98,7 @@ pub struct Outside {
     /// The values that it uses as secrets.
     pub secrets: Vec<String>,
     pub transfers: Vec<Transfer>,
-    /// Its date macros, by how they are typed.
+    /// Its date macros, by how they are written.
     pub macros: Variables,
     /// Its relative paths hold from the project's folder, and not from its own.
     pub starts_at_root: bool,
@@ -108,7 +108,7 @@ pub struct Outside {
     pub defines_dags: bool,
 }
 
-impl Outside {
+impl SideEffects {
     /// A hash of all that it says, less the places.
     pub fn key(&self) -> Key {
         let Self { notes, script: _, files, started, deeds, ignored, secrets, transfers, macros, .. } = self;
@@ -121,14 +121,14 @@ impl Outside {
     }
 }
 
-pub struct Note {
-    pub kind: NoteKind,
+pub struct ProgramFinding {
+    pub kind: ProgramFindingKind,
     pub place: Place,
     pub message: String,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum NoteKind {
+pub enum ProgramFindingKind {
     /// A program or a call that might touch a table.
     Unknown,
     /// Code that might touch a table, and that was not seen to run.
@@ -139,8 +139,8 @@ pub enum NoteKind {
     HiddenFailure,
 }
 
-impl NoteKind {
-    /// Whether the script may touch more tables than were found.
+impl ProgramFindingKind {
+    /// Returns whether the script may touch more tables than were found.
     pub fn leaves_doubt(self) -> bool {
         matches!(self, Self::Unknown | Self::Unreached)
     }
@@ -267,12 +267,12 @@ impl ScriptFile {
     }
 
     /// With a `run`, the dates of a program or a template are those of that run.
-    pub fn unit(&self, project: &Project, task: &TaskSpec, run: Option<Period>) -> (Unit, Outside) {
+    pub fn unit(&self, project: &Project, task: &TaskSpec, run: Option<Period>) -> (Unit, SideEffects) {
         self.followed(project, task, || Reader::new(project, self, task, run, LANGUAGES))
     }
 
     /// What it does on a night on which every program that it starts succeeds.
-    pub fn unit_of_a_good_night(&self, project: &Project, task: &TaskSpec, run: Option<Period>) -> (Unit, Outside) {
+    pub fn unit_of_a_good_night(&self, project: &Project, task: &TaskSpec, run: Option<Period>) -> (Unit, SideEffects) {
         self.followed(project, task, || {
             let mut reader = Reader::new(project, self, task, run, LANGUAGES);
             reader.assumes_success = true;
@@ -321,7 +321,7 @@ impl ScriptFile {
         }
     }
 
-    fn followed<'a>(&self, project: &Project, task: &TaskSpec, fresh: impl Fn() -> Reader<'a>) -> (Unit, Outside) {
+    fn followed<'a>(&self, project: &Project, task: &TaskSpec, fresh: impl Fn() -> Reader<'a>) -> (Unit, SideEffects) {
         let launch = project.launch(&task.settings);
         let context = self.context(project, task, &launch);
         let text = &self.file.text;
@@ -330,13 +330,13 @@ impl ScriptFile {
                 && !project.calendar.macros(task.is_hourly).all_in(text).is_empty()
         };
         if self.error.is_some() || self.form == Form::Sql && launch.init.is_empty() && !has_macros() {
-            return (Unit::new(Arc::clone(&self.file), context), Outside::default());
+            return (Unit::new(Arc::clone(&self.file), context), SideEffects::default());
         }
         let follow = || {
             let mut reader = fresh();
             let macros = self.follow(&mut reader, context.dialect, &launch.init, &fresh);
-            let (unit, outside) = assemble::unit(&mut reader, &task.settings, context.clone());
-            (unit, Outside { macros, ..outside })
+            let (unit, side_effects) = assemble::unit(&mut reader, &task.settings, context.clone());
+            (unit, SideEffects { macros, ..side_effects })
         };
         guard::guarded(follow).unwrap_or_else(|place| {
             let mut reader = fresh();
@@ -345,7 +345,7 @@ impl ScriptFile {
         })
     }
 
-    /// Gives the date macros that it has found.
+    /// Returns the date macros that it has found.
     fn follow<'a>(
         &self,
         reader: &mut Reader<'a>,
@@ -379,7 +379,11 @@ impl ScriptFile {
             && reader.notes.is_empty()
             && reader.errors.is_empty();
         if has_done_nothing && !reader.always_fails && self.seems_to_hold_sql() {
-            reader.note(NoteKind::Unreached, 0, "it holds SQL, but with these `args` none of that reaches an engine");
+            reader.note(
+                ProgramFindingKind::Unreached,
+                0,
+                "it holds SQL, but with these `args` none of that reaches an engine",
+            );
         }
         Variables::new()
     }
@@ -390,13 +394,13 @@ impl ScriptFile {
     }
 }
 
-/// With each `{name}` of a variable spelt as SQL refers to it.
+/// With each `{name}` of a variable spelled as SQL refers to it.
 fn as_references(value: &str, task: &TaskSpec) -> String {
-    let spelt = |text: String, name: &Name| {
+    let spelled = |text: String, name: &Name| {
         text.replace(&format!("${{{name}}}"), &format!("{{{name}}}"))
             .replace(&format!("{{{name}}}"), &format!("${{{name}}}"))
     };
-    task.variables.keys().fold(value.to_owned(), spelt)
+    task.variables.keys().fold(value.to_owned(), spelled)
 }
 
 /// `daily/orders.sql` and `daily/orders.sql.j2` are both `daily.orders`.

@@ -5,7 +5,7 @@ use super::text::Text;
 use crate::model::{Dialect, Variable, Variables};
 use crate::sql::Delivery;
 
-/// Gives the macros that it found.
+/// Returns the macros that it found.
 pub fn read(reader: &mut Reader<'_>, dialect: Dialect, mut sql: Text, init: &[String]) -> Variables {
     let call = reader.start_client(dialect, None);
     for path in init {
@@ -21,21 +21,21 @@ pub fn read(reader: &mut Reader<'_>, dialect: Dialect, mut sql: Text, init: &[St
             ),
         }
     }
-    let typed = sql.to_string();
+    let raw = sql.to_string();
     let mut macros = Variables::new();
-    let found = reader.project.calendar.macros(reader.task.is_hourly).all_in(&typed);
+    let found = reader.project.calendar.macros(reader.task.is_hourly).all_in(&raw);
     let whole = std::mem::take(&mut sql);
     let mut done = 0;
     for (range, date) in found {
         // DolphinScheduler's names are still the user's to define.
-        if reader.task.variables.contains_key(&typed[range.start + 2..range.end - 1].into()) {
+        if reader.task.variables.contains_key(&raw[range.start + 2..range.end - 1].into()) {
             continue;
         }
-        sql.push(&whole.at_bytes(&typed, done..range.start));
-        sql.push(&reader.date_text(date, whole.at_bytes(&typed, range.clone()).spot()));
-        macros.insert(typed[range.clone()].into(), Variable::Date(date));
+        sql.push(&whole.at_bytes(&raw, done..range.start));
+        sql.push(&reader.date_text(date, whole.at_bytes(&raw, range.clone()).location()));
+        macros.insert(raw[range.clone()].into(), Variable::Date(date));
         done = range.end;
     }
-    reader.execute(call, sql.plus(&whole.at_bytes(&typed, done..typed.len())), None);
+    reader.execute(call, sql.plus(&whole.at_bytes(&raw, done..raw.len())), None);
     macros
 }

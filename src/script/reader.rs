@@ -9,10 +9,10 @@ use super::disk::Disk;
 use super::files::{Files, Opened, resolved};
 use super::holes::Holes;
 use super::session::Call;
-use super::text::{BYTE_ORDER_MARK, DIGITS, Spot, Text, WORDS, is_hole};
+use super::text::{BYTE_ORDER_MARK, DIGITS, Location, Text, WORDS, is_hole};
 use super::time::Time;
 use super::words::options;
-use super::{NoteKind, ScriptFile};
+use super::{ProgramFindingKind, ScriptFile};
 use crate::model::{DateVariable, HashSet, Name, Period, Variable};
 use crate::secret::{is_secret_name, masked_command, slots_in_words};
 use crate::settings::{List, Project, TaskSpec, references_in};
@@ -54,19 +54,19 @@ pub struct Reader<'p> {
     pub holes: Holes,
     pub budget: Budget,
     pub calls: Vec<Call>,
-    pub folders: Vec<(FolderRole, Folder, Spot)>,
+    pub folders: Vec<(FolderRole, Folder, Location)>,
     /// Tables of outside databases, each with whether it is written.
-    pub transfers: Vec<(String, bool, Spot)>,
-    pub notes: Vec<(NoteKind, Spot, String)>,
+    pub transfers: Vec<(String, bool, Location)>,
+    pub notes: Vec<(ProgramFindingKind, Location, String)>,
     noted: HashSet<String>,
-    /// Each hides tables. One with no help of its own is mended by declaring them.
-    pub errors: Vec<(Spot, String, Option<String>)>,
+    /// Each hides tables. One with no help of its own is fixed by declaring them.
+    pub errors: Vec<(Location, String, Option<String>)>,
     /// The values that have flowed into an option, a property or a variable that takes a secret.
     pub secrets: Vec<Text>,
     /// Where a carriage return would become part of a command or of a variable's value.
-    pub carriage_returns: Vec<Spot>,
-    /// Where it starts a program that does work outside the warehouse's tables, each with its arm.
-    pub deeds: Vec<(Spot, u32)>,
+    pub carriage_returns: Vec<Location>,
+    /// Where it starts a program that does work outside the warehouse's tables, each with its branch.
+    pub deeds: Vec<(Location, u32)>,
     /// Every program that the script starts is taken to succeed.
     pub assumes_success: bool,
     pub always_fails: bool,
@@ -74,17 +74,17 @@ pub struct Reader<'p> {
     /// How often it has paused.
     pub sleeps: usize,
     /// 0 outside all conditions that are not known.
-    pub arm: u32,
+    pub branch: u32,
     numbers: u32,
 }
 
 /// What loading a DAG file has gathered, while its tasks are followed.
 pub struct Gathered {
     calls: Vec<Call>,
-    folders: Vec<(FolderRole, Folder, Spot)>,
-    transfers: Vec<(String, bool, Spot)>,
-    notes: Vec<(NoteKind, Spot, String)>,
-    errors: Vec<(Spot, String, Option<String>)>,
+    folders: Vec<(FolderRole, Folder, Location)>,
+    transfers: Vec<(String, bool, Location)>,
+    notes: Vec<(ProgramFindingKind, Location, String)>,
+    errors: Vec<(Location, String, Option<String>)>,
 }
 
 /// What `--conf` gives a program that `spark-submit` starts. It gets them among its environment.
@@ -96,8 +96,8 @@ pub fn spark_settings(words: &[Text]) -> Vec<(String, Text)> {
 /// The date that an argument is, or has after its `=`, and where that starts.
 fn date_in(argument: &str) -> Option<(usize, Date)> {
     let start = argument.rfind('=').map_or(0, |at| at + 1);
-    let typed = Some(&argument[start..]).filter(|typed| typed.starts_with("20") && matches!(typed.len(), 8 | 10))?;
-    Some((start, Date::strptime(if typed.len() == 8 { "%Y%m%d" } else { "%Y-%m-%d" }, typed).ok()?))
+    let raw = Some(&argument[start..]).filter(|raw| raw.starts_with("20") && matches!(raw.len(), 8 | 10))?;
+    Some((start, Date::strptime(if raw.len() == 8 { "%Y%m%d" } else { "%Y-%m-%d" }, raw).ok()?))
 }
 
 impl<'p> Reader<'p> {
@@ -135,7 +135,7 @@ impl<'p> Reader<'p> {
             always_fails: false,
             defines_dags: false,
             sleeps: 0,
-            arm: 0,
+            branch: 0,
             numbers: 0,
         }
     }
@@ -158,11 +158,11 @@ impl<'p> Reader<'p> {
             text
         };
         let mut arguments: Vec<Text> = settings.args.iter().map(|word| filled(word)).collect();
-        for (argument, typed) in arguments.iter_mut().zip(&settings.args) {
-            if let Some((example_day, (start, day))) = self.example_day.zip(date_in(typed)) {
-                let format = if typed[start..].contains('-') { "%Y-%m-%d" } else { "%Y%m%d" };
+        for (argument, raw) in arguments.iter_mut().zip(&settings.args) {
+            if let Some((example_day, (start, day))) = self.example_day.zip(date_in(raw)) {
+                let format = if raw[start..].contains('-') { "%Y-%m-%d" } else { "%Y%m%d" };
                 let Ok(days) = i16::try_from((day - example_day).get_days()) else { continue };
-                *argument = Text::from(&typed[..start]).plus(&self.date_text(DateVariable::new(days, format), 0));
+                *argument = Text::from(&raw[..start]).plus(&self.date_text(DateVariable::new(days, format), 0));
             }
         }
         if self.has_any_arguments {
@@ -198,7 +198,7 @@ impl<'p> Reader<'p> {
         self.deeds.clear();
         self.holes.lost_queries.clear();
         self.budget = Budget::default();
-        self.arm = 0;
+        self.branch = 0;
     }
 
     pub fn put_aside(&mut self) -> Gathered {
@@ -241,8 +241,8 @@ impl<'p> Reader<'p> {
         }
     }
 
-    pub fn date_text(&mut self, date: DateVariable, spot: Spot) -> Text {
-        self.holes.format(self.time(date), &date.format, spot)
+    pub fn date_text(&mut self, date: DateVariable, location: Location) -> Text {
+        self.holes.format(self.time(date), &date.format, location)
     }
 
     pub fn now(&self) -> Time {
@@ -252,15 +252,15 @@ impl<'p> Reader<'p> {
         }
     }
 
-    /// One that nothing else has, for an arm, a label or an object.
+    /// One that nothing else has, for a branch, a label or an object.
     pub fn next_number(&mut self) -> u32 {
         self.numbers += 1;
         self.numbers
     }
 
     /// What is handed to an engine from here on may be skipped.
-    pub fn start_arm(&mut self) {
-        self.arm = self.next_number();
+    pub fn start_branch(&mut self) {
+        self.branch = self.next_number();
     }
 
     /// Counts the work of making a text. One past the limit is unknown.
@@ -270,22 +270,22 @@ impl<'p> Reader<'p> {
     }
 
     /// Reports code that may touch a table, and that takes too much work to follow.
-    pub fn give_up(&mut self, spot: Spot) {
-        self.unknown_sql(spot, "this may touch a table, and following it takes more work than the limit allows");
+    pub fn give_up(&mut self, location: Location) {
+        self.unknown_sql(location, "this may touch a table, and following it takes more work than the limit allows");
     }
 
-    pub fn unknown_sql(&mut self, spot: Spot, message: impl Into<String>) {
-        self.errors.push((spot, message.into(), None));
+    pub fn unknown_sql(&mut self, location: Location, message: impl Into<String>) {
+        self.errors.push((location, message.into(), None));
     }
 
-    pub fn syntax_error(&mut self, spot: Spot, message: impl Into<String>, help: &str) {
-        self.errors.push((spot, message.into(), Some(help.into())));
+    pub fn syntax_error(&mut self, location: Location, message: impl Into<String>, help: &str) {
+        self.errors.push((location, message.into(), Some(help.into())));
     }
 
     pub fn refuse_carriage_return(&mut self, text: &Text) {
-        let first = text.iter().find(|character| character.value == '\r').map(|character| character.spot);
-        if let Some(spot) = first.filter(|spot| !self.carriage_returns.contains(spot)) {
-            self.carriage_returns.push(spot);
+        let first = text.iter().find(|character| character.value == '\r').map(|character| character.location);
+        if let Some(location) = first.filter(|location| !self.carriage_returns.contains(location)) {
+            self.carriage_returns.push(location);
         }
     }
 
@@ -293,20 +293,20 @@ impl<'p> Reader<'p> {
     pub fn without_byte_order_mark(&mut self, text: Text) -> Text {
         let Some(mark) = text.iter().find(|character| character.value == BYTE_ORDER_MARK) else { return text };
         let message = "this file starts with a byte order mark, which would be taken for part of its first word";
-        self.syntax_error(mark.spot, message, "save it as UTF-8 without a BOM");
+        self.syntax_error(mark.location, message, "save it as UTF-8 without a BOM");
         text.replaced(&Text::from("\u{feff}"), &[])
     }
 
-    pub fn note(&mut self, kind: NoteKind, spot: Spot, message: impl Into<String>) {
+    pub fn note(&mut self, kind: ProgramFindingKind, location: Location, message: impl Into<String>) {
         let message = message.into();
         if self.noted.insert(message.clone()) {
-            self.notes.push((kind, spot, message));
+            self.notes.push((kind, location, message));
         }
     }
 
-    pub fn unknown_call(&mut self, spot: Spot, name: &str) {
+    pub fn unknown_call(&mut self, location: Location, name: &str) {
         let message = format!("what `{}` reads and writes is not known", self.shown(&Text::from(name)));
-        self.note(NoteKind::Unknown, spot, message);
+        self.note(ProgramFindingKind::Unknown, location, message);
     }
 
     /// For a message.
@@ -317,7 +317,7 @@ impl<'p> Reader<'p> {
         masked_command(&String::from_iter(characters))
     }
 
-    /// For an id. It has one `?` for each stretch that is not known.
+    /// For an id. It has one `?` for each segment that is not known.
     pub fn whole_name(&self, text: &Text) -> String {
         let mut characters: Vec<char> = text.iter().map(|it| if is_hole(it.value) { '?' } else { it.value }).collect();
         characters.dedup_by(|a, b| (*a, *b) == ('?', '?'));
@@ -343,7 +343,7 @@ impl<'p> Reader<'p> {
         }
     }
 
-    pub fn use_folder(&mut self, role: FolderRole, path: &Text, spot: Spot) {
+    pub fn use_folder(&mut self, role: FolderRole, path: &Text, location: Location) {
         self.budget.engine_call();
         for path in self.holes.each(path) {
             let part = |value: char| match self.holes.get(value) {
@@ -354,15 +354,19 @@ impl<'p> Reader<'p> {
             };
             let pattern: String = path.iter().map(|character| part(character.value)).collect();
             match Folder::of(&pattern) {
-                Some(folder) => self.folders.push((role, folder, spot)),
+                Some(folder) => self.folders.push((role, folder, location)),
                 None if role == FolderRole::Mark => {}
                 None if path.has_unknown() => {
                     // What stands right before a name may be only a scheme, and then other jobs name the same folder.
                     let rest = pattern.strip_prefix('*').filter(|rest| rest.starts_with(char::is_alphanumeric));
                     self.folders.extend(
-                        rest.and_then(|rest| Folder::of(&format!("/{rest}"))).map(|folder| (role, folder, spot)),
+                        rest.and_then(|rest| Folder::of(&format!("/{rest}"))).map(|folder| (role, folder, location)),
                     );
-                    self.note(NoteKind::Unknown, spot, format!("the folder {} is not known", self.shown(&path)));
+                    self.note(
+                        ProgramFindingKind::Unknown,
+                        location,
+                        format!("the folder {} is not known", self.shown(&path)),
+                    );
                 }
                 None => {}
             }

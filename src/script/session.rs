@@ -7,7 +7,7 @@ use regex_lite::Regex;
 
 use super::disk::Content;
 use super::reader::Reader;
-use super::text::{Spot, Text};
+use super::text::{Location, Text};
 use crate::model::Dialect;
 use crate::sql::{Delivery, TableEffect};
 
@@ -32,7 +32,7 @@ pub struct Handed {
     /// SQL, or for an effect the name of its table.
     pub text: Text,
     pub kind: Handing,
-    pub arm: u32,
+    pub branch: u32,
     /// In an interactive session: the statements that have chosen the catalog and the database on the way here.
     pub whereabouts: [Text; 2],
 }
@@ -66,17 +66,17 @@ impl Reader<'_> {
     }
 
     /// For a call or a tool that acts on a table without any SQL.
-    pub fn affect(&mut self, session: Session, effect: TableEffect, table: Text, spot: Spot) {
+    pub fn affect(&mut self, session: Session, effect: TableEffect, table: Text, location: Location) {
         // A name is often typed far from the call that decides what happens to it.
         let name = self.holes.map(&table, &mut |_, name| {
-            if name.words().is_empty() { Text::at("``.", spot) } else { Text::at(&name.to_string(), spot) }
+            if name.words().is_empty() { Text::at("``.", location) } else { Text::at(&name.to_string(), location) }
         });
         self.hand(session, name, Handing::Effect(effect));
     }
 
     /// One statement of an interactive session. What it sets for later ones holds only on the paths that pass it.
-    pub fn execute_statement(&mut self, session: Session, sql: &Text, spot: Spot) {
-        let sql = self.with_settings(session, &sql.clone().placed(spot));
+    pub fn execute_statement(&mut self, session: Session, sql: &Text, location: Location) {
+        let sql = self.with_settings(session, &sql.clone().placed(location));
         let variants: Vec<String> = self.holes.each(&sql).iter().map(Text::to_string).collect();
         if variants.iter().all(|variant| USE.is_match(variant)) {
             let names_catalog = |variant: &String| variant.contains('.') || variant.to_lowercase().contains("catalog ");
@@ -86,9 +86,9 @@ impl Reader<'_> {
             }
             return self.remember(session, " database", sql);
         }
-        let typed = sql.to_string();
-        if let Some(found) = SET.captures(&typed).filter(|_| self.calls[session.0].dialect == Dialect::Spark) {
-            let value = found.get(2).map(|value| sql.at_bytes(&typed, value.range())).unwrap_or_default();
+        let raw = sql.to_string();
+        if let Some(found) = SET.captures(&raw).filter(|_| self.calls[session.0].dialect == Dialect::Spark) {
+            let value = found.get(2).map(|value| sql.at_bytes(&raw, value.range())).unwrap_or_default();
             self.remember(session, &found[1], value);
         }
         self.execute(session, sql, Some(Delivery::OneStatement));
@@ -125,7 +125,7 @@ impl Reader<'_> {
         let whereabouts = whereabouts.map(|statement| self.holes.narrowed(&statement));
         let text = self.holes.narrowed(&text);
         let text = self.bounded(text);
-        self.calls[session.0].parts.push(Handed { text, kind, arm: self.arm, whereabouts });
+        self.calls[session.0].parts.push(Handed { text, kind, branch: self.branch, whereabouts });
     }
 }
 

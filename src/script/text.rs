@@ -1,4 +1,4 @@
-//! Text as a program builds it: each character knows where it was typed, and some stand for values.
+//! Text as a program builds it: each character knows where it was written, and some stand for values.
 
 use std::fmt::{self, Display};
 use std::hash::{Hash, Hasher};
@@ -8,7 +8,7 @@ use std::rc::Rc;
 use regex_lite::{Match, Regex};
 
 /// A position among all the files that one script opens. 0 is nowhere.
-pub type Spot = u32;
+pub type Location = u32;
 
 pub const BYTE_ORDER_MARK: char = '\u{feff}';
 
@@ -55,10 +55,10 @@ pub fn repeat_of_loop(number: u32) -> char {
 #[derive(Clone, Copy, Debug)]
 pub struct Char {
     pub value: char,
-    pub spot: Spot,
+    pub location: Location,
 }
 
-/// Equal wherever they were typed.
+/// Equal wherever they were written.
 impl PartialEq for Char {
     fn eq(&self, other: &Self) -> bool {
         self.value == other.value
@@ -77,23 +77,23 @@ impl Hash for Char {
 pub struct Text(Rc<Vec<Char>>);
 
 impl Text {
-    pub fn typed(text: &str, start: Spot) -> Self {
+    pub fn raw(text: &str, start: Location) -> Self {
         // A file may hold the private characters that stand for holes here.
         let plain = |value: char| if is_hole(value) { UNKNOWN } else { value };
-        text.char_indices().map(|(at, value)| Char { value: plain(value), spot: start + at as Spot }).collect()
+        text.char_indices().map(|(at, value)| Char { value: plain(value), location: start + at as Location }).collect()
     }
 
     /// Text that was worked out, not typed.
-    pub fn at(text: &str, spot: Spot) -> Self {
-        text.chars().map(|value| Char { value, spot }).collect()
+    pub fn at(text: &str, location: Location) -> Self {
+        text.chars().map(|value| Char { value, location }).collect()
     }
 
-    pub fn hole(value: char, spot: Spot) -> Self {
-        Self(Rc::new(vec![Char { value, spot }]))
+    pub fn hole(value: char, location: Location) -> Self {
+        Self(Rc::new(vec![Char { value, location }]))
     }
 
-    pub fn unknown(spot: Spot) -> Self {
-        Self::hole(UNKNOWN, spot)
+    pub fn unknown(location: Location) -> Self {
+        Self::hole(UNKNOWN, location)
     }
 
     pub fn joined(parts: &[Self], separator: &[Char]) -> Self {
@@ -120,11 +120,11 @@ impl Text {
         self.plus(&Self::from(more))
     }
 
-    pub fn spot(&self) -> Spot {
-        self.iter().map(|character| character.spot).find(|spot| *spot > 0).unwrap_or(0)
+    pub fn location(&self) -> Location {
+        self.iter().map(|character| character.location).find(|location| *location > 0).unwrap_or(0)
     }
 
-    /// `None` where it has a hole.
+    /// Returns `None` where it has a hole.
     pub fn known(&self) -> Option<String> {
         self.iter().map(|character| Some(character.value).filter(|value| !is_hole(*value))).collect()
     }
@@ -146,23 +146,23 @@ impl Text {
         self.known()?.trim().parse().ok()
     }
 
-    /// Whether it holds a query, and so may name a table.
+    /// Returns whether it holds a query, and so may name a table.
     pub fn has_query(&self) -> bool {
         let lower = self.to_string().to_lowercase();
         let mut words = lower.split(|character: char| !character.is_alphanumeric() && character != '_');
         words.any(|word| word == "select") && words.any(|word| word == "from")
     }
 
-    /// Whether it reads like a statement of SQL that names a table.
+    /// Returns whether it reads like a statement of SQL that names a table.
     pub fn is_statement(&self) -> bool {
         let words: Vec<String> = self.words().iter().map(|word| word.to_string().to_lowercase()).collect();
         words.first().is_some_and(|first| crate::sql::starts_statement(first))
             && words.iter().any(|word| matches!(word.as_str(), "from" | "into" | "table"))
     }
 
-    /// Gives a spot to a text that was typed nowhere.
-    pub fn placed(self, spot: Spot) -> Self {
-        if self.spot() == 0 { self.iter().map(|character| Char { spot, ..*character }).collect() } else { self }
+    /// Returns a location to a text that was written nowhere.
+    pub fn placed(self, location: Location) -> Self {
+        if self.location() == 0 { self.iter().map(|character| Char { location, ..*character }).collect() } else { self }
     }
 
     pub fn is(&self, text: &str) -> bool {
@@ -268,14 +268,14 @@ impl Text {
         self[start..start + string[bytes].chars().count()].into()
     }
 
-    /// Gives a parser's copy of a part of this text its spots back. The copy may lack a few characters.
+    /// Returns a parser's copy of a part of this text its locations back. The copy may lack a few characters.
     pub fn locate(&self, copy: &str, from: usize) -> Self {
         let head: Self = Self::from(copy.lines().next().unwrap_or_default()).iter().take(12).copied().collect();
         let mut at = self.find(&head, from.min(self.len())).unwrap_or(from);
         let place = |value: char| {
             let found = self.iter().skip(at).take(12).position(|character| character.value == value);
             at += found.map_or(0, |skipped| skipped + 1);
-            Char { value, spot: found.map_or(0, |_| self[at - 1].spot) }
+            Char { value, location: found.map_or(0, |_| self[at - 1].location) }
         };
         copy.chars().map(place).collect()
     }

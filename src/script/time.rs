@@ -3,8 +3,8 @@
 use jiff::civil::{Date, DateTime};
 
 use super::holes::{Digit, Hole, Holes};
-use super::text::{Char, DIGITS, Spot, Text, UNKNOWN, is_hole};
-use crate::model::{DateVariable, Step};
+use super::text::{Char, DIGITS, Location, Text, UNKNOWN, is_hole};
+use crate::model::{DateStep, DateVariable};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Time {
@@ -17,7 +17,7 @@ pub enum Time {
 }
 
 impl Time {
-    pub fn then(self, step: Step) -> Self {
+    pub fn then(self, step: DateStep) -> Self {
         match self {
             Self::Fixed(time) => Self::Fixed(step.apply(time)),
             Self::OfRun { date, is_clock } => Self::OfRun { date: date.then(step), is_clock },
@@ -27,7 +27,7 @@ impl Time {
     pub fn plus_seconds(self, seconds: i64) -> Option<Self> {
         match self {
             Self::Fixed(time) => time.checked_add(jiff::SignedDuration::from_secs(seconds)).ok().map(Self::Fixed),
-            Self::OfRun { .. } => Some(self.then(Step::of_seconds(seconds)?)),
+            Self::OfRun { .. } => Some(self.then(DateStep::of_seconds(seconds)?)),
         }
     }
 
@@ -38,9 +38,9 @@ impl Time {
         }
     }
 
-    /// Whether it has the minutes and seconds of the wall clock.
+    /// Returns whether it has the minutes and seconds of the wall clock.
     pub fn is_moment(self) -> bool {
-        let is_midnight = |step: Step| step == Step::StartOfDay;
+        let is_midnight = |step: DateStep| step == DateStep::StartOfDay;
         matches!(self, Self::OfRun { date, is_clock: true } if !date.steps().any(is_midnight))
     }
 }
@@ -65,21 +65,21 @@ pub fn seconds_between(from: Time, to: Time) -> Option<i64> {
 }
 
 /// The steps to the point from which a date only adds a fixed number of hours, and that number.
-fn start_and_hours(date: DateVariable) -> (Vec<Step>, i64) {
+fn start_and_hours(date: DateVariable) -> (Vec<DateStep>, i64) {
     let mut start = Vec::new();
     let mut hours = 0i64;
     for step in date.steps() {
         match step {
-            Step::Hours(more) => hours += i64::from(more),
-            Step::Days(more) => hours += 24 * i64::from(more),
+            DateStep::Hours(more) => hours += i64::from(more),
+            DateStep::Days(more) => hours += 24 * i64::from(more),
             // Whole days can be added before or after going back to midnight.
-            Step::StartOfDay if hours % 24 == 0 && start.last() == Some(&Step::StartOfDay) => {}
-            Step::StartOfDay if hours % 24 == 0 => start.push(step),
+            DateStep::StartOfDay if hours % 24 == 0 && start.last() == Some(&DateStep::StartOfDay) => {}
+            DateStep::StartOfDay if hours % 24 == 0 => start.push(step),
             _ => {
-                start.extend([Step::Days((hours / 24) as i16), Step::Hours((hours % 24) as i16), step]);
+                start.extend([DateStep::Days((hours / 24) as i16), DateStep::Hours((hours % 24) as i16), step]);
                 // These end at midnight, so going there once more changes nothing.
-                if !matches!(step, Step::Months(_) | Step::MonthsRunningOver(_)) {
-                    start.push(Step::StartOfDay);
+                if !matches!(step, DateStep::Months(_) | DateStep::MonthsRunningOver(_)) {
+                    start.push(DateStep::StartOfDay);
                 }
                 hours = 0;
             }
@@ -89,7 +89,7 @@ fn start_and_hours(date: DateVariable) -> (Vec<Step>, i64) {
 }
 
 impl Holes {
-    /// The text in one run. `None` where it holds more than dates.
+    /// The text in one run. Returns `None` where it holds more than dates.
     pub fn example(&self, text: &Text) -> Option<String> {
         self.in_run(text, Date::constant(2026, 11, 24).into())
     }
@@ -108,7 +108,7 @@ impl Holes {
     }
 
     /// By strftime's directives.
-    pub fn format(&mut self, time: Time, format: &str, spot: Spot) -> Text {
+    pub fn format(&mut self, time: Time, format: &str, location: Location) -> Text {
         let format = format.replace("%F", "%Y-%m-%d").replace("%T", "%H:%M:%S").replace("%X", "%H:%M:%S");
         let mut text = String::new();
         let mut rest = format.as_str();
@@ -119,7 +119,7 @@ impl Holes {
             text += &self.directive(time, &after[..length]);
             rest = &after[length..];
         }
-        Text::at(&(text + rest), spot)
+        Text::at(&(text + rest), location)
     }
 
     fn directive(&mut self, time: Time, directive: &str) -> String {
@@ -147,9 +147,9 @@ impl Holes {
     }
 
     /// A field that has no leading zero, with one.
-    pub fn padded(&mut self, field: Digit, spot: Spot) -> Text {
+    pub fn padded(&mut self, field: Digit, location: Location) -> Text {
         let time = Time::OfRun { date: field.date, is_clock: field.is_clock };
-        self.format(time, &field.date.format.replace('-', ""), spot)
+        self.format(time, &field.date.format.replace('-', ""), location)
     }
 
     /// The whole field of a date with which the text starts, and its length.
@@ -204,8 +204,10 @@ impl Holes {
         if fields.len() > 4 || !fields.iter().zip("YmdH".chars()).all(fits) || (number(4, 0), number(5, 0)) != (0, 0) {
             return None;
         }
-        let start = [Step::StartOfYear, Step::StartOfMonth, Step::StartOfDay].get(fields.len() - 1).copied();
-        let steps = [Step::Months(number(1, 1) - 1), Step::Days(number(2, 1) - 1), Step::Hours(number(3, 0))];
+        let start =
+            [DateStep::StartOfYear, DateStep::StartOfMonth, DateStep::StartOfDay].get(fields.len() - 1).copied();
+        let steps =
+            [DateStep::Months(number(1, 1) - 1), DateStep::Days(number(2, 1) - 1), DateStep::Hours(number(3, 0))];
         let time = Time::OfRun { date: finest.date, is_clock: finest.is_clock };
         Some(start.into_iter().chain(steps).fold(time, Time::then))
     }

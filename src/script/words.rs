@@ -47,7 +47,7 @@ pub fn operands(mut words: &[Text], valued: &str) -> Vec<Text> {
     operands
 }
 
-/// Whether a list of names that spaces separate has this one.
+/// Returns whether a list of names that spaces separate has this one.
 pub fn is_among(name: &str, names: &str) -> bool {
     names.split_ascii_whitespace().any(|known| known == name)
 }

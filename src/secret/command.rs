@@ -145,7 +145,7 @@ fn oracle_password(word: &str) -> Option<Range<usize>> {
     is_login.then(|| user.len() + 1..user.len() + 1 + rest.rfind('@').unwrap_or(rest.len()))
 }
 
-/// The slots of a command as it is typed. It also serves for comments and settings, which may quote a command.
+/// The slots of a command as it is written. It also serves for comments and settings, which may quote a command.
 pub fn slots_in_command(text: &str) -> Slots {
     slots_at_depth(text, 0)
 }

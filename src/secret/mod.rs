@@ -98,7 +98,7 @@ pub fn masked_sql(sql: &str, rewrite: impl FnOnce(&str) -> String) -> String {
     slots_in_sql(&rewritten).mask(&rewritten)
 }
 
-/// Whether a setting or a variable of that name and value holds a secret.
+/// Returns whether a setting or a variable of that name and value holds a secret.
 pub fn is_secret_value(name: &str, value: &str) -> bool {
     is_secret_name(name) || masked_command(value) != value
 }
@@ -117,9 +117,9 @@ fn merged(mut ranges: Vec<Range<usize>>) -> Vec<Range<usize>> {
 
 /// The inside of a range that stands in one pair of quotes, or else the range itself.
 fn unquoted(text: &str, range: Range<usize>) -> Range<usize> {
-    let typed = &text[range.clone()];
+    let raw = &text[range.clone()];
     for quote in ["\\\"", "\"", "'", "`"] {
-        if typed.len() >= 2 * quote.len() && typed.starts_with(quote) && typed.ends_with(quote) {
+        if raw.len() >= 2 * quote.len() && raw.starts_with(quote) && raw.ends_with(quote) {
             return range.start + quote.len()..range.end - quote.len();
         }
     }

@@ -29,10 +29,10 @@ enum Treatment {
     Mask,
 }
 
-/// A file with `***` for each secret, and `…` for each stretch of a line that is left out. Lines keep their numbers.
+/// A file with `***` for each secret, and `…` for each segment of a line that is left out. Lines keep their numbers.
 pub struct Shown {
     pub text: String,
-    /// Each stretch's start in the file and in `text`, and whether it is a copy.
+    /// Each segment's start in the file and in `text`, and whether it is a copy.
     stretches: Vec<(usize, usize, Treatment)>,
 }
 
@@ -72,15 +72,15 @@ impl Shown {
         for line in text.split_inclusive('\n') {
             let content = line.trim_end_matches('\n');
             let stretches = treatments[start..start + content.len()].chunk_by(|a, b| a == b);
-            for stretch in stretches {
-                let typed = &text[start..start + stretch.len()];
-                shown.stretches.push((start, shown.text.len(), stretch[0]));
-                match stretch[0] {
-                    Treatment::Keep => shown.text += typed,
+            for segment in stretches {
+                let raw = &text[start..start + segment.len()];
+                shown.stretches.push((start, shown.text.len(), segment[0]));
+                match segment[0] {
+                    Treatment::Keep => shown.text += raw,
                     Treatment::Mask => shown.text += MASK,
-                    Treatment::LeaveOut => shown.text += &left_out(typed),
+                    Treatment::LeaveOut => shown.text += &left_out(raw),
                 }
-                start += stretch.len();
+                start += segment.len();
             }
             if line.ends_with('\n') {
                 shown.stretches.push((start, shown.text.len(), Treatment::Keep));
@@ -95,10 +95,10 @@ impl Shown {
     /// Where a span of the file stands in `text`.
     pub fn moved(&self, span: Span) -> Span {
         let moved = |offset: usize, is_end: bool| {
-            let index = self.stretches.partition_point(|stretch| stretch.0 <= offset) - 1;
+            let index = self.stretches.partition_point(|segment| segment.0 <= offset) - 1;
             match self.stretches[index] {
-                (typed, shown, Treatment::Keep) => shown + offset - typed,
-                (typed, ..) if is_end && offset > typed => self.stretches[index + 1].1,
+                (raw, shown, Treatment::Keep) => shown + offset - raw,
+                (raw, ..) if is_end && offset > raw => self.stretches[index + 1].1,
                 (_, shown, _) => shown,
             }
         };
@@ -113,10 +113,10 @@ fn mask(treatments: &mut [Treatment]) {
 }
 
 /// White space around the text stays, so that a line keeps its indentation.
-fn left_out(typed: &str) -> String {
-    match typed.trim() {
-        "" => typed.to_owned(),
-        inside => typed.replacen(inside, "…", 1),
+fn left_out(raw: &str) -> String {
+    match raw.trim() {
+        "" => raw.to_owned(),
+        inside => raw.replacen(inside, "…", 1),
     }
 }
 

@@ -7,7 +7,7 @@ use regex_lite::Regex;
 
 use super::url::slots_in_urls;
 use super::{Slots, is_secret_name, slots_in_command, unquoted};
-use crate::sql::{PieceKind, pieces};
+use crate::sql::{FragmentKind, fragments};
 
 /// Text with none of these has no slot. Most scripts are like that, and need no closer look.
 const MARKS: [&str; 22] = [
@@ -47,14 +47,14 @@ static HEADER_ENTRY: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"([\w.]+)"?: +("[^"\n]*"|'[^'\n]*'|[^\s,{}]+)"#).expect("it is constant"));
 
 #[derive(Clone, Copy, PartialEq)]
-enum Kind {
+enum WordKind {
     Word,
     Text,
     Sign,
 }
 
 struct Token {
-    kind: Kind,
+    kind: WordKind,
     range: Range<usize>,
 }
 
@@ -74,16 +74,16 @@ pub fn slots_in_sql(text: &str) -> Slots {
     let mut finder = Finder { text, slots: Slots::default(), assignments: Vec::new() };
     let mut tokens = Vec::new();
     let mut has_doubtful_quotes = false;
-    for piece in pieces(text, 0) {
-        let range = piece.span.range();
-        match piece.kind {
-            PieceKind::Semicolon => finder.statement(&std::mem::take(&mut tokens)),
-            PieceKind::LineComment | PieceKind::BlockComment => finder.comment(range),
-            PieceKind::Code => add_tokens(text, range, &mut tokens),
-            PieceKind::QuotedName => tokens.push(Token { kind: Kind::Word, range }),
-            PieceKind::Text | PieceKind::RawText => {
-                has_doubtful_quotes |= !piece.is_closed() || text[range.clone()].contains('\n');
-                tokens.push(Token { kind: Kind::Text, range });
+    for fragment in fragments(text, 0) {
+        let range = fragment.span.range();
+        match fragment.kind {
+            FragmentKind::Semicolon => finder.statement(&std::mem::take(&mut tokens)),
+            FragmentKind::LineComment | FragmentKind::BlockComment => finder.comment(range),
+            FragmentKind::Code => add_tokens(text, range, &mut tokens),
+            FragmentKind::QuotedName => tokens.push(Token { kind: WordKind::Word, range }),
+            FragmentKind::Text | FragmentKind::RawText => {
+                has_doubtful_quotes |= !fragment.is_closed() || text[range.clone()].contains('\n');
+                tokens.push(Token { kind: WordKind::Text, range });
             }
         }
     }
@@ -103,10 +103,11 @@ fn add_tokens(text: &str, code: Range<usize>, tokens: &mut Vec<Token>) {
         let range = start..start + character.len_utf8();
         match tokens.last_mut() {
             _ if character.is_whitespace() => {}
-            Some(last) if is_word_part(character) && last.kind == Kind::Word && last.range.end == start => {
+            Some(last) if is_word_part(character) && last.kind == WordKind::Word && last.range.end == start => {
                 last.range.end = range.end;
             }
-            _ => tokens.push(Token { kind: if is_word_part(character) { Kind::Word } else { Kind::Sign }, range }),
+            _ => tokens
+                .push(Token { kind: if is_word_part(character) { WordKind::Word } else { WordKind::Sign }, range }),
         }
     }
 }
@@ -184,12 +185,12 @@ impl<'a> Finder<'a> {
                 depth_in_properties -= 1;
             } else if self.is(Some(token), "set") && !assigns_columns {
                 self.set(&tokens[at + 1..], at == 0);
-            } else if token.kind == Kind::Text && (depth_in_properties > 0 || self.is(previous, "using")) {
+            } else if token.kind == WordKind::Text && (depth_in_properties > 0 || self.is(previous, "using")) {
                 self.add_command(unquoted(self.text, token.range.clone()));
-            } else if token.kind == Kind::Text {
+            } else if token.kind == WordKind::Text {
                 self.slots.add_within(token.range.start, slots_in_urls(&self.text[token.range.clone()]));
             }
-            if token.kind != Kind::Sign {
+            if token.kind != WordKind::Sign {
                 self.property(&tokens[at..], depth_in_properties > 0);
             }
         }
@@ -211,20 +212,20 @@ impl<'a> Finder<'a> {
             return self.cipher_key(&tokens[2..]);
         }
         if name.eq_ignore_ascii_case("identified") {
-            let password = tokens.iter().take(6).find(|token| token.kind == Kind::Text);
+            let password = tokens.iter().take(6).find(|token| token.kind == WordKind::Text);
             return self.slots.ranges.extend(password.map(|token| unquoted(self.text, token.range.clone())));
         }
         // Elsewhere `token = 'x'` compares a column. A string right after a name, or compared with a string, does not.
         let is_property = match value.kind {
-            Kind::Text => is_in_properties || operators != 1 || tokens[0].kind == Kind::Text,
-            Kind::Word => is_in_properties,
-            Kind::Sign => false,
+            WordKind::Text => is_in_properties || operators != 1 || tokens[0].kind == WordKind::Text,
+            WordKind::Word => is_in_properties,
+            WordKind::Sign => false,
         };
         let is_comparison =
             operators == 1 && !self.is(tokens.get(1), "=") || operators == 2 && self.is(tokens.get(1), ">");
         if is_property && !is_comparison && is_secret_name(name) {
             // Strings that stand side by side are one value.
-            let further = tokens[2 + operators..].iter().take_while(|token| token.kind == Kind::Text);
+            let further = tokens[2 + operators..].iter().take_while(|token| token.kind == WordKind::Text);
             for part in [value].into_iter().chain(further) {
                 self.add_slot(part);
             }
@@ -241,7 +242,7 @@ impl<'a> Finder<'a> {
                 ")" if depth == 0 => return,
                 ")" => depth -= 1,
                 "," if depth == 0 => commas += 1,
-                _ if commas == 1 && token.kind == Kind::Text => self.add_slot(token),
+                _ if commas == 1 && token.kind == WordKind::Text => self.add_slot(token),
                 _ => {}
             }
         }
@@ -255,9 +256,9 @@ impl<'a> Finder<'a> {
             return;
         }
         let rest = &self.text[first.range.start..tokens[tokens.len() - 1].range.end];
-        let typed = if starts_statement { rest } else { rest.lines().next().unwrap_or_default() };
-        let typed = typed.split("%}").next().unwrap_or_default().trim_end_matches([' ', '-']);
-        let value = unquoted(self.text, first.range.start..first.range.start + typed.len());
+        let raw = if starts_statement { rest } else { rest.lines().next().unwrap_or_default() };
+        let raw = raw.split("%}").next().unwrap_or_default().trim_end_matches([' ', '-']);
+        let value = unquoted(self.text, first.range.start..first.range.start + raw.len());
         let name = self.inside(name).rsplit(':').next().unwrap_or_default();
         if is_secret_name(name) {
             self.slots.ranges.push(value);

@@ -1,4 +1,4 @@
-//! `sqldag.yml` as typed, with its defaults.
+//! `sqldag.yml` as written, with its defaults.
 
 use std::fmt;
 use std::str::FromStr;
@@ -16,7 +16,7 @@ use super::values::{located_parsed, parsed, section, sections, some_parsed};
 use super::watch::{ForecastSettings, Watch};
 use super::{Entries, Import, List, Located, Paths};
 use crate::model::{
-    Calendar, ClockTime, DateVariable, Dialect, Error, Length, Result, Severity, Step, Variable, Version,
+    Calendar, ClockTime, DateStep, DateVariable, Dialect, Error, Length, Result, Severity, Variable, Version,
 };
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -44,7 +44,7 @@ pub struct Settings {
     pub history: Paths,
     pub rules: Entries<RuleSettings>,
     pub exclude: Paths,
-    pub vars: Entries<TypedVariable>,
+    pub vars: Entries<RawVariable>,
     /// `jinja` renders every script as Airflow would. Files that end in `.j2` always are.
     pub templates: Option<Templates>,
     /// Schedules that are kept by hand, which `check` holds against the SQL.
@@ -157,7 +157,7 @@ impl Settings {
         if !(0..60).contains(&*self.schedule.hourly.minute) {
             return Err(self.schedule.hourly.minute.error("no hour has this minute", "give 0 to 59"));
         }
-        if !self.schedule.hourly.paths.typed.is_empty() && self.timezone.shifts_by_part_of_an_hour() {
+        if !self.schedule.hourly.paths.raw.is_empty() && self.timezone.shifts_by_part_of_an_hour() {
             return Err(Error::new("hourly tasks cannot follow a time zone whose clocks change by half an hour")
                 .help("give a `timezone` that keeps one time all year"));
         }
@@ -381,9 +381,9 @@ impl<'de> Deserialize<'de> for RuleSettings {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct TypedVariable(pub Variable);
+pub struct RawVariable(pub Variable);
 
-impl<'de> Deserialize<'de> for TypedVariable {
+impl<'de> Deserialize<'de> for RawVariable {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         struct TextOrDate;
         impl<'de> Visitor<'de> for TextOrDate {
@@ -406,7 +406,7 @@ impl<'de> Deserialize<'de> for TypedVariable {
             }
             fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Variable, A::Error> {
                 let date = DateVariable::deserialize(MapAccessDeserializer::new(map))?;
-                if let Some(step) = date.then.split_whitespace().find(|step| Step::named(step).is_none()) {
+                if let Some(step) = date.then.split_whitespace().find(|step| DateStep::named(step).is_none()) {
                     return Err(de::Error::custom(format!("`{step}` is not a step such as `days:-1` or `month`")));
                 }
                 if !date.has_valid_format() {
@@ -461,8 +461,8 @@ struct DayOfWeek(Weekday);
 impl FromStr for DayOfWeek {
     type Err = String;
     fn from_str(name: &str) -> Result<Self, String> {
-        let typed = name.to_lowercase();
-        let named = |day: &Weekday| typed.len() >= 3 && format!("{day:?}").to_lowercase().starts_with(&typed);
+        let raw = name.to_lowercase();
+        let named = |day: &Weekday| raw.len() >= 3 && format!("{day:?}").to_lowercase().starts_with(&raw);
         Weekday::Monday
             .cycle_forward()
             .take(7)

@@ -1,4 +1,4 @@
-//! YAML as typed to settings as used: typed, defaulted, and with their places. Nothing later looks a key up by name.
+//! YAML as written to settings as used: typed, defaulted, and with their places. Nothing later looks a key up by name.
 
 mod edge_list;
 mod engine;

@@ -68,19 +68,15 @@ impl Patterns {
 /// Globs over paths: `*` stops at `/`, and a folder's name stands for all below it.
 #[derive(Debug, Default)]
 pub struct Paths {
-    pub typed: List,
+    pub raw: List,
     patterns: Patterns,
 }
 
 impl Paths {
-    fn new(typed: List) -> Result<Self> {
-        let cleaned = typed
-            .iter()
-            .map(|pattern| pattern.replace('\\', "/").trim_start_matches("./").trim_matches('/').to_owned());
-        Ok(Self {
-            patterns: Patterns::new(cleaned.flat_map(|pattern| [format!("{pattern}/**"), pattern]), true)?,
-            typed,
-        })
+    fn new(raw: List) -> Result<Self> {
+        let cleaned =
+            raw.iter().map(|pattern| pattern.replace('\\', "/").trim_start_matches("./").trim_matches('/').to_owned());
+        Ok(Self { patterns: Patterns::new(cleaned.flat_map(|pattern| [format!("{pattern}/**"), pattern]), true)?, raw })
     }
 
     pub(super) fn by_default(glob: &str) -> Self {

@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use encoding_rs::UTF_8;
 
 use super::edge_list::EdgeList;
-use super::file::TypedVariable;
+use super::file::RawVariable;
 use super::{
     Entries, List, Located, Paths, Patterns, Settings, SourceSettings, TableSettings, TaskEntry, TaskSettings, yaml,
 };
@@ -89,7 +89,7 @@ impl Project {
         for (index, (key, _)) in
             settings.tasks.iter().enumerate().filter(|(_, (key, entry))| entry.command.is_none() || key.contains('.'))
         {
-            table_keys.entry(typed_table(key, namespace)).or_default().push(index);
+            table_keys.entry(raw_table(key, namespace)).or_default().push(index);
         }
         let [variables, hourly_variables] = [Cadence::Daily, Cadence::Hourly].map(|cadence| {
             let mut variables = built_in_variables(cadence);
@@ -144,7 +144,7 @@ impl Project {
         let others =
             [&schedule.daily.paths, &schedule.weekly.paths, &schedule.monthly.paths, &schedule.hourly.paths, schemas];
         let names_it = |paths: &&Paths| {
-            paths.is_match(path) && paths.typed.iter().any(|glob| glob.trim_start_matches("./").starts_with("fixtures"))
+            paths.is_match(path) && paths.raw.iter().any(|glob| glob.trim_start_matches("./").starts_with("fixtures"))
         };
         fixtures.is_match(path) && !others.iter().any(names_it)
     }
@@ -154,12 +154,12 @@ impl Project {
         if [SETTINGS_FILE, BASELINE_FILE].contains(&path) { UTF_8 } else { self.settings.encoding.0 }
     }
 
-    /// Whether a path is one of the history's files.
+    /// Returns whether a path is one of the history's files.
     pub fn is_history(&self, path: &str) -> bool {
         is_history(&self.settings, path)
     }
 
-    /// Whether `schedule.files` has its extension.
+    /// Returns whether `schedule.files` has its extension.
     pub fn is_script(&self, path: &str) -> bool {
         let is_listed = |extension: &str| {
             self.settings
@@ -182,7 +182,7 @@ impl Project {
         ignored.filter(|path| self.is_compiled(path) && self.role(path) != Role::Unscheduled)
     }
 
-    /// Whether a file at that path is read as a script or a schema.
+    /// Returns whether a file at that path is read as a script or a schema.
     fn is_compiled(&self, path: &str) -> bool {
         let Settings { schemas, checks, .. } = &self.settings;
         let is_sql = [".sql", ".hql"].iter().any(|end| path.ends_with(end));
@@ -192,7 +192,7 @@ impl Project {
             && !self.is_generated(path)
     }
 
-    /// Whether it is one of the DAG files that sqldag writes.
+    /// Returns whether it is one of the DAG files that sqldag writes.
     pub fn is_generated(&self, path: &str) -> bool {
         path.ends_with(".py") && self.snapshot.bytes(path).is_ok_and(|bytes| is_generated(&bytes))
     }
@@ -214,14 +214,14 @@ impl Project {
         self.snapshot.paths().filter(|path| is_csv(path) && self.role(path) == Role::Schema).collect()
     }
 
-    /// Whether runs may have to be told apart by their hour.
+    /// Returns whether runs may have to be told apart by their hour.
     pub fn has_hours(&self) -> bool {
         let settings = &self.settings;
-        !settings.schedule.hourly.paths.typed.is_empty()
+        !settings.schedule.hourly.paths.raw.is_empty()
             || settings.tasks.iter().any(|(_, entry)| entry.is_hourly_command())
     }
 
-    /// Whether a key of `tasks` names the table.
+    /// Returns whether a key of `tasks` names the table.
     pub fn has_settings_for(&self, table: TableName) -> bool {
         self.table_keys.contains_key(&table)
     }
@@ -263,7 +263,7 @@ impl Project {
         base: TaskId,
         entries: Vec<usize>,
         script: ScriptKeys<'_>,
-        instance: Option<&Entries<TypedVariable>>,
+        instance: Option<&Entries<RawVariable>>,
     ) -> TaskSpec {
         let mut settings = Arc::clone(&self.default_settings);
         for entry in self.applying(&entries, script) {
@@ -332,22 +332,22 @@ impl Project {
     }
 
     /// A table's name as a user typed it in the settings or on the command line.
-    pub fn table(&self, typed: &str) -> TableName {
-        typed_table(typed, self.namespace)
+    pub fn table(&self, raw: &str) -> TableName {
+        raw_table(raw, self.namespace)
     }
 
     /// Globs over table names; one that does not compile matches nothing, and so is reported as stale.
-    pub fn table_patterns<'a>(&self, typed: impl IntoIterator<Item = &'a str>) -> Patterns {
-        Patterns::of_names(typed.into_iter().map(|pattern| table_pattern(pattern, self.namespace))).unwrap_or_default()
+    pub fn table_patterns<'a>(&self, raw: impl IntoIterator<Item = &'a str>) -> Patterns {
+        Patterns::of_names(raw.into_iter().map(|pattern| table_pattern(pattern, self.namespace))).unwrap_or_default()
     }
 
     /// The top-level keys with their values, whatever the comments and the layout.
-    pub fn typed_settings(&self) -> BTreeMap<String, serde_json::Value> {
+    pub fn raw_settings(&self) -> BTreeMap<String, serde_json::Value> {
         yaml::parse(&self.settings_file.text, &self.settings_file, 0).unwrap_or_default()
     }
 }
 
-fn add_variables(variables: &mut Variables, added: &Entries<TypedVariable>, macros: DateMacros) {
+fn add_variables(variables: &mut Variables, added: &Entries<RawVariable>, macros: DateMacros) {
     let meant = |value: &Variable| {
         value.text().and_then(|text| macros.read(text)).map_or_else(|| value.clone(), Variable::Date)
     };
@@ -365,8 +365,8 @@ fn function_patterns(names: &List) -> Result<Patterns> {
     Patterns::of_names(names.iter().map(str::to_lowercase)).map_err(|error| error.at(names.0[0].place.clone()))
 }
 
-fn typed_table(typed: &str, namespace: Namespace) -> TableName {
-    namespace.table(&typed.replace('`', ""))
+fn raw_table(raw: &str, namespace: Namespace) -> TableName {
+    namespace.table(&raw.replace('`', ""))
 }
 
 /// The baseline, the history, the edge list and exports of the metastore hold only names and times. Machines write them,
@@ -391,8 +391,8 @@ fn is_csv(path: &str) -> bool {
     path.rsplit_once('.').is_some_and(|(_, extension)| extension.eq_ignore_ascii_case("csv"))
 }
 
-fn table_pattern(typed: &str, namespace: Namespace) -> String {
-    typed_table(typed, if typed.starts_with('*') { Namespace::default() } else { namespace }).to_string()
+fn table_pattern(raw: &str, namespace: Namespace) -> String {
+    raw_table(raw, if raw.starts_with('*') { Namespace::default() } else { namespace }).to_string()
 }
 
 fn edge_list(path: &Located<String>, snapshot: &Snapshot, settings: &Settings) -> Result<EdgeList> {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 
-use super::file::{RuleSettings, TypedVariable};
+use super::file::{RawVariable, RuleSettings};
 use super::{Entries, List, Located, Paths, Settings};
 use crate::model::{ClockTime, Length};
 
@@ -40,7 +40,7 @@ described! {
             "enum": ["error", "warning", "off"],
         }, { "type": "object", "properties": { "severity": { "enum": ["error", "warning", "off"] } } }],
     },
-    TypedVariable => {
+    RawVariable => {
         "type": ["string", "integer", "boolean", "object"],
         "additionalProperties": false,
         "properties": {
@@ -63,8 +63,8 @@ impl<T: JsonSchema> JsonSchema for Entries<T> {
     }
 }
 
-/// For a type that is typed as another is.
-macro_rules! typed_as {
+/// For a type that is written as another is.
+macro_rules! raw_as {
     ($(impl $(<$parameter:ident>)? for $type:ty => $other:ty),+) => {
         $(impl $(<$parameter: JsonSchema>)? JsonSchema for $type {
             fn inline_schema() -> bool {
@@ -82,4 +82,4 @@ macro_rules! typed_as {
     };
 }
 
-typed_as!(impl<T> for Located<T> => T, impl for Paths => List);
+raw_as!(impl<T> for Located<T> => T, impl for Paths => List);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::file::TypedVariable;
+use super::file::RawVariable;
 use super::values::section;
 use super::values::{located_parsed, some_parsed};
 use super::{Engine, Entries, List, Located, OnFailure, check_after_start};
@@ -47,8 +47,8 @@ pub struct TaskEntry {
     depends_on: Option<List>,
     reads_previous: Option<List>,
     allow: Option<List>,
-    vars: Entries<TypedVariable>,
-    instances: Option<Located<Entries<Entries<TypedVariable>>>>,
+    vars: Entries<RawVariable>,
+    instances: Option<Located<Entries<Entries<RawVariable>>>>,
     /// The arguments of a shell or Python script, or the `-D` values of a DataX job. They may use `{ds}` and the like.
     #[schemars(with = "Option<Vec<String>>")]
     args: Option<Vec<Located<String>>>,
@@ -173,7 +173,7 @@ impl TaskEntry {
         }
     }
 
-    /// Whether it has an effect on a file that is no task.
+    /// Returns whether it has an effect on a file that is no task.
     pub fn serves_any_file(&self) -> bool {
         self.allow.is_some() || self.instances.is_some() || !self.vars.0.is_empty() || self.run == Some(false)
     }
@@ -182,11 +182,11 @@ impl TaskEntry {
         self.command.is_some() && self.cadence.as_deref().is_some_and(|cadence| cadence.is_hourly())
     }
 
-    pub(super) fn variables(&self) -> &Entries<TypedVariable> {
+    pub(super) fn variables(&self) -> &Entries<RawVariable> {
         &self.vars
     }
 
-    pub(super) fn instances(&self) -> Option<&Entries<Entries<TypedVariable>>> {
+    pub(super) fn instances(&self) -> Option<&Entries<Entries<RawVariable>>> {
         self.instances.as_deref()
     }
 }
@@ -196,7 +196,7 @@ fn after_start(time: &Located<ClockTime>, start: ClockTime) -> Result<()> {
 }
 
 impl TaskSettings {
-    /// As it was typed: a time of day, or a length.
+    /// As it was written: a time of day, or a length.
     pub fn deadline_text(&self) -> Option<String> {
         self.due_after.map(|length| length.to_string()).or(self.deadline.map(|time| time.to_string()))
     }
@@ -273,7 +273,7 @@ impl SourceSettings {
 
 /// How to tell that a source has delivered. Texts may use `{table}` and the date variables, such as `{ds}`.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
-#[serde(try_from = "TypedSensor")]
+#[serde(try_from = "RawSensor")]
 pub enum Sensor {
     Command(String),
     Partition {
@@ -294,7 +294,7 @@ pub enum Sensor {
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-struct TypedSensor {
+struct RawSensor {
     command: Option<String>,
     partition: Option<String>,
     sql: Option<String>,
@@ -304,11 +304,11 @@ struct TypedSensor {
     offset: Option<String>,
 }
 
-impl TryFrom<TypedSensor> for Sensor {
+impl TryFrom<RawSensor> for Sensor {
     type Error = String;
 
-    fn try_from(typed: TypedSensor) -> Result<Self, String> {
-        let TypedSensor { command, partition, sql, connection, dag, task, offset } = typed;
+    fn try_from(raw: RawSensor) -> Result<Self, String> {
+        let RawSensor { command, partition, sql, connection, dag, task, offset } = raw;
         let only_for_dag = task.is_some() || offset.is_some();
         match (command, partition, sql, dag, connection) {
             (Some(command), None, None, None, None) if !only_for_dag => Ok(Self::Command(command)),

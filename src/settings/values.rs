@@ -93,35 +93,35 @@ impl List {
 
 impl<'de> Deserialize<'de> for List {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        enum Typed {
+        enum Raw {
             One(String),
             Many(Vec<Located<String>>),
         }
         struct OneOrMany;
         impl<'de> Visitor<'de> for OneOrMany {
-            type Value = Typed;
+            type Value = Raw;
             fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
                 f.write_str("a list")
             }
-            fn visit_unit<E: de::Error>(self) -> Result<Typed, E> {
-                Ok(Typed::Many(Vec::new()))
+            fn visit_unit<E: de::Error>(self) -> Result<Raw, E> {
+                Ok(Raw::Many(Vec::new()))
             }
-            fn visit_str<E: de::Error>(self, text: &str) -> Result<Typed, E> {
-                Ok(Typed::One(text.to_owned()))
+            fn visit_str<E: de::Error>(self, text: &str) -> Result<Raw, E> {
+                Ok(Raw::One(text.to_owned()))
             }
-            fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<Typed, A::Error> {
-                Vec::deserialize(de::value::SeqAccessDeserializer::new(items)).map(Typed::Many)
+            fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<Raw, A::Error> {
+                Vec::deserialize(de::value::SeqAccessDeserializer::new(items)).map(Raw::Many)
             }
         }
-        impl<'de> Deserialize<'de> for Typed {
+        impl<'de> Deserialize<'de> for Raw {
             fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
                 deserializer.deserialize_any(OneOrMany)
             }
         }
-        let Located { value, place } = Located::<Typed>::deserialize(deserializer)?;
+        let Located { value, place } = Located::<Raw>::deserialize(deserializer)?;
         Ok(Self(match value {
-            Typed::One(value) => vec![Located { value, place }],
-            Typed::Many(items) => items,
+            Raw::One(value) => vec![Located { value, place }],
+            Raw::Many(items) => items,
         }))
     }
 }

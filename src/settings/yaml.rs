@@ -96,10 +96,10 @@ pub fn parse<T: DeserializeOwned + Default>(yaml: &str, file: &Arc<SourceFile>, 
 fn explain(error: &serde_saphyr::Error, place: &Place) -> Error {
     use serde_saphyr::Error as Cause;
     let line = &place.file.text[place.file.line_span(place.line()).range()];
-    let unknown = |what: &str, typed: &str, known: &[&str]| {
-        let help = nearest(typed, known.iter().copied())
+    let unknown = |what: &str, raw: &str, known: &[&str]| {
+        let help = nearest(raw, known.iter().copied())
             .map_or(format!("the known ones are {}", known.join(", ")), |near| format!("did you mean `{near}`?"));
-        (format!("unknown {what} `{typed}`"), help)
+        (format!("unknown {what} `{raw}`"), help)
     };
     let with_help = |help: &str| (UserMessageFormatter.format_message(error).into_owned(), help.to_owned());
     let (message, help) = match error {

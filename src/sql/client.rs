@@ -47,14 +47,14 @@ impl Delivery {
                 split(&kept, client)
             }
             Self::StandardInput(client) => {
-                typed_commands(text, client).iter().flat_map(|command| split(command, client)).collect()
+                raw_commands(text, client).iter().flat_map(|command| split(command, client)).collect()
             }
         }
     }
 }
 
 /// As at a prompt, lines are gathered until one ends in `;`. Lines after the last such one are never run.
-fn typed_commands(text: &str, client: Client) -> Vec<String> {
+fn raw_commands(text: &str, client: Client) -> Vec<String> {
     let mut commands = Vec::new();
     let mut open = String::new();
     for line in text.split_inclusive('\n') {

@@ -1,8 +1,8 @@
 //! A script's statements with their variables filled in, for those who run them one by one.
 
-use super::split::{self, Command, PieceKind};
+use super::split::{self, Command, FragmentKind};
 use super::substitute::Bindings;
-use super::token::{self, Kind};
+use super::token::{self, TokenKind};
 use super::{Context, calls};
 use crate::model::{Name, Span};
 
@@ -26,14 +26,16 @@ pub fn filled(text: &str, context: &Context) -> Vec<FilledCall> {
         let mut statements = Vec::new();
         for statement in split::statements(&text[..range.end], range.start) {
             let mut lines: Vec<(String, Option<Span>)> = vec![Default::default()];
-            for piece in &statement.pieces {
-                let typed = &text[piece.span.range()];
-                if matches!(piece.kind, PieceKind::LineComment | PieceKind::BlockComment) && !typed.starts_with("/*+") {
-                    add_to_lines(&mut lines, " ", piece.span);
+            for fragment in &statement.fragments {
+                let raw = &text[fragment.span.range()];
+                if matches!(fragment.kind, FragmentKind::LineComment | FragmentKind::BlockComment)
+                    && !raw.starts_with("/*+")
+                {
+                    add_to_lines(&mut lines, " ", fragment.span);
                     continue;
                 }
-                let mut start = piece.span.start as usize;
-                for part in typed.split_inclusive('\n') {
+                let mut start = fragment.span.start as usize;
+                for part in raw.split_inclusive('\n') {
                     let blanks = part.len() - part.trim_start().len();
                     let span = Span::new(start + blanks, start + part.trim_end().len().max(blanks));
                     add_to_lines(&mut lines, &bindings.fill(part, span), span);
@@ -50,7 +52,7 @@ pub fn filled(text: &str, context: &Context) -> Vec<FilledCall> {
     found
 }
 
-fn add_to_lines(lines: &mut Vec<(String, Option<Span>)>, text: &str, typed: Span) {
+fn add_to_lines(lines: &mut Vec<(String, Option<Span>)>, text: &str, raw: Span) {
     for (index, part) in text.split('\n').enumerate() {
         if index > 0 {
             lines.push(Default::default());
@@ -58,7 +60,7 @@ fn add_to_lines(lines: &mut Vec<(String, Option<Span>)>, text: &str, typed: Span
         let (line, span) = lines.last_mut().expect("there is a first line");
         line.push_str(part);
         if !part.trim().is_empty() {
-            *span = Some(span.map_or(typed, |start| start.to(typed)));
+            *span = Some(span.map_or(raw, |start| start.to(raw)));
         }
     }
 }
@@ -82,7 +84,7 @@ pub fn setting_in(statement: &str) -> Option<&str> {
     }
 }
 
-/// Whether it is ADD JAR, ADD FILE or ADD ARCHIVE.
+/// Returns whether it is ADD JAR, ADD FILE or ADD ARCHIVE.
 pub fn adds_resource(statement: &str) -> bool {
     let is_add = statement.split_whitespace().next().is_some_and(|word| word.eq_ignore_ascii_case("add"));
     is_add && split::free_text_command(statement).is_some()
@@ -105,22 +107,22 @@ pub enum WordKind {
 }
 
 impl Word {
-    /// Whether it is this keyword or symbol. Nothing in quotes is.
+    /// Returns whether it is this keyword or symbol. Nothing in quotes is.
     pub fn is(&self, key: &str) -> bool {
         self.key == key
     }
 }
 
-/// Of the first statement. `None` where it holds a character that SQL does not have.
+/// Of the first statement. Returns `None` where it holds a character that SQL does not have.
 pub fn words(text: &str) -> Option<Vec<Word>> {
     let expanded = Bindings::new(&Context::default()).expand(text, &split::statements(text, 0).next()?);
     let tokens = token::tokenize(&expanded).ok()?;
     let word = |token: &token::Token<'_>| {
         let kind = match token.kind {
-            Kind::Word | Kind::QuotedName => WordKind::Name,
-            Kind::Text => WordKind::Text,
-            Kind::Number | Kind::Symbol => WordKind::Other,
-            Kind::End => return None,
+            TokenKind::Word | TokenKind::QuotedName => WordKind::Name,
+            TokenKind::Text => WordKind::Text,
+            TokenKind::Number | TokenKind::Symbol => WordKind::Other,
+            TokenKind::End => return None,
         };
         Some(Word { kind, name: token.name, span: token.span, key: token.key })
     };

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::substitute::Bindings;
-use super::token::{Kind, Token};
+use super::token::{Token, TokenKind};
 use crate::model::{Span, TableName, join};
 
 /// Stands for a date in a folder's name.
@@ -31,7 +31,7 @@ pub enum FolderRole {
 pub struct Folder(pub Vec<String>);
 
 impl Folder {
-    /// `None` for a path that names no folder for certain.
+    /// Returns `None` for a path that names no folder for certain.
     pub fn of(path: &str) -> Option<Self> {
         let path = match path.split_once(":/").filter(|(scheme, _)| !scheme.contains('/')) {
             // A bucket is part of the name, and a name node is not.
@@ -45,7 +45,7 @@ impl Folder {
         parts.first().is_some_and(|first| !first.contains('*')).then_some(Self(parts))
     }
 
-    /// Whether one of the two may lie within the other.
+    /// Returns whether one of the two may lie within the other.
     pub fn meets(&self, other: &Self) -> bool {
         self.0.iter().zip(&other.0).all(|(a, b)| a == b || may_be(a, b) || may_be(b, a))
     }
@@ -93,22 +93,22 @@ pub(super) fn uses(tokens: &[Token<'_>], target: Option<TableName>, bindings: &B
     };
     let found = |at: usize, pair: &[Token<'_>]| {
         let role = match (pair[0].key, pair[1].kind) {
-            ("inpath", Kind::Text) => FolderRole::Read,
-            ("directory", Kind::Text) if !is_local(at) => FolderRole::Write,
-            ("location", Kind::Text) => of_storage?,
-            ("to", Kind::Text) if tokens[0].key == "export" => FolderRole::Write,
-            ("from", Kind::Text) if matches!(tokens[0].key, "import" | "copy") => FolderRole::Read,
-            (_, Kind::Text) if is_path_option(at) && !has("local") => of_storage?,
-            (".", Kind::QuotedName)
+            ("inpath", TokenKind::Text) => FolderRole::Read,
+            ("directory", TokenKind::Text) if !is_local(at) => FolderRole::Write,
+            ("location", TokenKind::Text) => of_storage?,
+            ("to", TokenKind::Text) if tokens[0].key == "export" => FolderRole::Write,
+            ("from", TokenKind::Text) if matches!(tokens[0].key, "import" | "copy") => FolderRole::Read,
+            (_, TokenKind::Text) if is_path_option(at) && !has("local") => of_storage?,
+            (".", TokenKind::QuotedName)
                 if at > 1 && matches!(tokens[at - 2].key, "into" | "overwrite" | "table" | "update") =>
             {
                 FolderRole::Write
             }
-            (".", Kind::QuotedName) => FolderRole::Read,
+            (".", TokenKind::QuotedName) => FolderRole::Read,
             _ => return None,
         };
         let paths =
-            bindings.spelt(pair[1].text.trim_matches('`'), |_, is_date| if is_date { DATED } else { "*" }.into());
+            bindings.spelled(pair[1].text.trim_matches('`'), |_, is_date| if is_date { DATED } else { "*" }.into());
         // The option `paths` holds a list in JSON.
         let paths: Vec<String> = serde_json::from_str(&paths).unwrap_or_else(|_| vec![paths]);
         let folders = paths.into_iter().filter_map(|path| Folder::of(&path));
@@ -116,7 +116,7 @@ pub(super) fn uses(tokens: &[Token<'_>], target: Option<TableName>, bindings: &B
     };
     let mut uses = Vec::new();
     for (at, pair) in tokens.windows(2).enumerate() {
-        if matches!(pair[1].kind, Kind::Text | Kind::QuotedName) {
+        if matches!(pair[1].kind, TokenKind::Text | TokenKind::QuotedName) {
             uses.extend(found(at, pair).unwrap_or_default());
         }
     }

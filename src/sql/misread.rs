@@ -1,63 +1,62 @@
-//! Text that the engine's client would cut into other statements than we do, and that no copy of the script can mend.
-//! The DAGs mend the rest, in `airflow/runtime/script.py`.
+//! Text that the engine's client would cut into other statements than we do, and that no copy of the script can fix.
+//! The DAGs fix the rest, in `airflow/runtime/script.py`.
 
-use super::split::{Piece, PieceKind, RawStatement};
-use super::{Problem, ProblemKind};
+use super::split::{Fragment, FragmentKind, RawStatement};
+use super::{ParseFinding, ParseFindingKind};
 use crate::model::{Client, Span};
 
-pub fn find(text: &str, statement: &RawStatement, is_free_text: bool, client: Client) -> Option<Problem> {
-    let problem = |piece: &Piece| {
-        let typed = &text[piece.span.range()];
-        let (mark, effect, help) = hazard(typed, piece, text, is_free_text, client)?;
-        let start = piece.span.start as usize + typed.rfind(mark)?;
+pub fn find(text: &str, statement: &RawStatement, is_free_text: bool, client: Client) -> Option<ParseFinding> {
+    let finding = |fragment: &Fragment| {
+        let raw = &text[fragment.span.range()];
+        let (mark, effect, help) = hazard(raw, fragment, text, is_free_text, client)?;
+        let start = fragment.span.start as usize + raw.rfind(mark)?;
         let message = format!("{} would {effect}", client.as_str());
-        Some(Problem::new(ProblemKind::Misread, Span::new(start, start + mark.len()), message, help))
+        Some(ParseFinding::new(ParseFindingKind::Misread, Span::new(start, start + mark.len()), message, help))
     };
-    statement.pieces.iter().find_map(problem)
+    statement.fragments.iter().find_map(finding)
 }
 
 /// The text at fault, what the client would do, and the remedy.
 fn hazard(
-    typed: &str,
-    piece: &Piece,
+    raw: &str,
+    fragment: &Fragment,
     text: &str,
     is_free_text: bool,
     client: Client,
 ) -> Option<(&'static str, &'static str, &'static str)> {
     let first_of = |inside: &str, marks: &[&'static str]| marks.iter().copied().find(|mark| inside.contains(mark));
     let is_escaping = |text: &str| (text.len() - text.trim_end_matches('\\').len()) % 2 == 1;
-    let next = text.as_bytes().get(piece.span.end as usize);
+    let next = text.as_bytes().get(fragment.span.end as usize);
     let lose_place = "not see where this ends, and so run the statements after it as part of this one";
-    match piece.kind {
-        PieceKind::QuotedName => {
+    match fragment.kind {
+        FragmentKind::QuotedName => {
             let has_comments = if client == Client::Hive { &[][..] } else { &["--", "/*"][..] };
-            let odd_quote = ["'", "\""].into_iter().find(|quote| typed.matches(quote).count() % 2 == 1);
-            let mark =
-                odd_quote.or(first_of(typed, &[";", "\\'", "\\\"", "\n--"])).or(first_of(typed, has_comments))?;
+            let odd_quote = ["'", "\""].into_iter().find(|quote| raw.matches(quote).count() % 2 == 1);
+            let mark = odd_quote.or(first_of(raw, &[";", "\\'", "\\\"", "\n--"])).or(first_of(raw, has_comments))?;
             Some((mark, "cut the script in the wrong places, as it does not know backticks", "choose another name"))
         }
-        PieceKind::Code if typed.ends_with('\\') && matches!(next, Some(b';' | b'\'' | b'"' | b'-')) => {
+        FragmentKind::Code if raw.ends_with('\\') && matches!(next, Some(b';' | b'\'' | b'"' | b'-')) => {
             Some(("\\", lose_place, "remove the backslash; give a value that holds a `;` under `vars` in sqldag.yml"))
         }
-        PieceKind::Code if is_free_text && client == Client::SparkSql && typed.contains("/*") => Some((
+        FragmentKind::Code if is_free_text && client == Client::SparkSql && raw.contains("/*") => Some((
             "/*",
             "take this for the start of a comment, and make the rest of the script part of this command",
             "put the path of a `dfs` command in quotes; give the value of a SET under `vars` in sqldag.yml",
         )),
-        PieceKind::RawText if is_escaping(&typed[..typed.len() - 1]) => {
+        FragmentKind::RawText if is_escaping(&raw[..raw.len() - 1]) => {
             Some(("\\", lose_place, "write it as a plain string, with each backslash doubled"))
         }
-        PieceKind::RawText | PieceKind::Text if is_free_text || piece.kind == PieceKind::RawText => {
-            let other = if typed.ends_with('"') { "'" } else { "\"" };
-            if client != Client::SparkSql && typed.replace(&format!("\\{other}"), "").matches(other).count() % 2 == 1 {
+        FragmentKind::RawText | FragmentKind::Text if is_free_text || fragment.kind == FragmentKind::RawText => {
+            let other = if raw.ends_with('"') { "'" } else { "\"" };
+            if client != Client::SparkSql && raw.replace(&format!("\\{other}"), "").matches(other).count() % 2 == 1 {
                 return Some((other, lose_place, "put a backslash before this quote"));
             }
-            let mark = first_of(typed, if client == Client::Beeline { &["\n"] } else { &["\n--"] })?;
+            let mark = first_of(raw, if client == Client::Beeline { &["\n"] } else { &["\n--"] })?;
             Some((mark, "change the lines of this string", "write it on one line"))
         }
-        PieceKind::BlockComment if typed.starts_with("/*+") => {
-            let mark = first_of(&typed[2..], &[";", "'", "\"", "\n--", "/*"]).filter(|_| client != Client::SparkSql);
-            let mark = mark.or(first_of(&typed[2..], &["\n--", "/*"]))?;
+        FragmentKind::BlockComment if raw.starts_with("/*+") => {
+            let mark = first_of(&raw[2..], &[";", "'", "\"", "\n--", "/*"]).filter(|_| client != Client::SparkSql);
+            let mark = mark.or(first_of(&raw[2..], &["\n--", "/*"]))?;
             Some((
                 mark,
                 "cut the script in the wrong places because of this hint",

@@ -3,13 +3,13 @@
 mod causes;
 mod client;
 mod filled;
+mod finding;
 mod folder;
 mod grammar;
 mod handed;
 mod misread;
 mod placeholder;
 pub mod plan;
-mod problem;
 mod prompt;
 mod quote;
 mod skeleton;
@@ -28,16 +28,16 @@ use xxhash_rust::xxh3::Xxh3Default;
 use crate::model::{Span, Type, key_of};
 pub use client::Delivery;
 pub use filled::{Filled, FilledCall, Word, WordKind, adds_resource, filled, setting_in, words};
+pub use finding::{ParseFinding, ParseFindingKind};
 pub use folder::{DATED, Folder, FolderRole, FolderUse};
 pub use grammar::starts_statement;
 use grammar::{Reading, Session};
 use plan::Plan;
-pub use problem::{Problem, ProblemKind};
 pub use prompt::for_a_prompt;
 pub use quote::{name_in_sql, table_in_sql, text_in_sql, type_in_sql};
 pub use skeleton::{Outlined, asserts, is_one_total, outlined, selected_names};
 use split::RawStatement;
-pub use split::{Piece, PieceKind, pieces};
+pub use split::{Fragment, FragmentKind, fragments};
 use substitute::Bindings;
 pub use unit::{Assembly, Context, EngineCall, HOLE, REPEAT, TableEffect, UNKNOWN_VALUE, Unit};
 
@@ -51,7 +51,11 @@ pub const STACK_BYTES: usize = 256 << 20;
 fn plan(text: &str, context: &Context) -> Plan {
     if text.len() > MAX_SCRIPT_BYTES {
         let message = format!("the script is larger than {} MB", MAX_SCRIPT_BYTES >> 20);
-        return Plan::unreadable(Problem::syntax(Span::default(), message, "split it, or load its data from a file"));
+        return Plan::unreadable(ParseFinding::syntax(
+            Span::default(),
+            message,
+            "split it, or load its data from a file",
+        ));
     }
     let mut plan = Plan::default();
     let mut fingerprint = Xxh3Default::new();
@@ -59,15 +63,15 @@ fn plan(text: &str, context: &Context) -> Plan {
         plan = read_call(&text[..range.end], range.start, &context, Session::new(&context, plan), &mut fingerprint);
     }
     if let Some(assembly) = &context.assembly {
-        plan.problems.extend(assembly.problems.iter().cloned());
+        plan.parse_findings.extend(assembly.parse_findings.iter().cloned());
         for (span, delivery) in assembly.deliveries.iter().filter(|(span, _)| !assembly.is_tentative_at(span.end)) {
-            plan.problems.extend(handed::find(text, span.range(), *delivery, context));
+            plan.parse_findings.extend(handed::find(text, span.range(), *delivery, context));
         }
-        plan.problems.retain(|problem| !assembly.is_declared || problem.kind != ProblemKind::UnknownSql);
+        plan.parse_findings.retain(|finding| !assembly.is_declared || finding.kind != ParseFindingKind::UnknownSql);
         plan.folders.extend(assembly.folders.iter().cloned());
         assembly.dates.hash(&mut fingerprint);
     }
-    plan.problems.sort_by_key(|problem| problem.span);
+    plan.parse_findings.sort_by_key(|finding| finding.span);
     for names in [&mut plan.tables, &mut plan.suffixed] {
         names.sort_unstable();
         names.dedup();
@@ -100,27 +104,28 @@ fn read_call(text: &str, start: usize, context: &Context, mut session: Session, 
     let has_view =
         LazyCell::new(|| split::statements(text, start).any(|statement| defines_view(&statement.words(text))));
     for statement in split::statements(text, start) {
-        let known_problems = bindings.problems.len();
-        if let Err(problem) = read_statement(text, &statement, &mut bindings, &mut session, fingerprint) {
+        let known_parse_findings = bindings.parse_findings.len();
+        if let Err(finding) = read_statement(text, &statement, &mut bindings, &mut session, fingerprint) {
             // A missing value leaves a hole in the statement, so what follows from it is no news.
-            let explained = bindings.problems[known_problems..].iter().any(|known| known.kind.hides_tables());
+            let explained =
+                bindings.parse_findings[known_parse_findings..].iter().any(|known| known.kind.hides_tables());
             let is_tentative = context.assembly.as_ref().is_some_and(|it| it.is_tentative_at(statement.end()));
             if !explained && !is_tentative {
-                bindings.problems.push(causes::explained(problem, text, &statement, &bindings));
+                bindings.parse_findings.push(causes::explained(finding, text, &statement, &bindings));
             }
         }
-        let mut problems = bindings.problems[known_problems..].iter_mut().peekable();
-        if problems.peek().is_some() {
+        let mut parse_findings = bindings.parse_findings[known_parse_findings..].iter_mut().peekable();
+        if parse_findings.peek().is_some() {
             let words = statement.words(text);
             let changes_session = matches!(words.first().map(String::as_str), Some("use" | "set"));
             let bears_on_view = defines_view(&words) || changes_session && *has_view;
-            for problem in problems {
-                problem.bears_on_view = bears_on_view;
+            for finding in parse_findings {
+                finding.bears_on_view = bears_on_view;
             }
         }
     }
     let mut plan = session.finish();
-    plan.problems.extend(bindings.problems);
+    plan.parse_findings.extend(bindings.parse_findings);
     plan.variables.extend(bindings.used);
     plan
 }
@@ -168,9 +173,9 @@ fn read_statement(
     bindings: &mut Bindings<'_>,
     session: &mut Session,
     fingerprint: &mut Xxh3Default,
-) -> Result<(), Problem> {
-    if let Some(problem) = statement.unclosed(text) {
-        return Err(problem);
+) -> Result<(), ParseFinding> {
+    if let Some(finding) = statement.unclosed(text) {
+        return Err(finding);
     }
     let expanded = bindings.expand(text, statement);
     let effect = bindings.context.assembly.as_ref().and_then(|assembly| assembly.effect_at(statement.end()));
@@ -178,7 +183,7 @@ fn read_statement(
     // What a program hands to a client of its own is judged as a whole, in `handed`.
     if bindings.context.assembly.iter().flat_map(|assembly| assembly.calls.first()).all(|call| call.variables.is_none())
     {
-        bindings.problems.extend(misread::find(text, statement, command.is_some(), bindings.context.client));
+        bindings.parse_findings.extend(misread::find(text, statement, command.is_some(), bindings.context.client));
     }
     if let Some(command) = command {
         split::refuse_swallowed_statement(text, statement)?;
@@ -191,7 +196,7 @@ fn read_statement(
     }
     let tokens = token::tokenize(&expanded)?;
     let meanings: Vec<u64> = tokens.iter().map(token::Token::meaning).collect();
-    let hints = statement.pieces.iter().filter_map(|piece| text[piece.span.range()].strip_prefix("/*+"));
+    let hints = statement.fragments.iter().filter_map(|fragment| text[fragment.span.range()].strip_prefix("/*+"));
     let hints: Vec<String> = hints.map(|hint| hint.to_lowercase().replace(char::is_whitespace, "")).collect();
     let digest = key_of((meanings, hints, effect)) as u64;
     // Comments after the last semicolon are no statement.
@@ -207,7 +212,7 @@ pub fn full_width_signs(text: &str) -> Vec<(Span, char)> {
     // What stands between full-width quotes is meant as a string.
     let is_plain = |statement: &RawStatement| {
         !statement.code(text).any(|code| code.contains(['‘', '’', '“', '”', '＇', '＂']))
-            && statement.pieces.iter().all(split::Piece::is_closed)
+            && statement.fragments.iter().all(split::Fragment::is_closed)
     };
     let mut signs = Vec::new();
     for statement in split::statements(text, 0).filter(is_plain) {
@@ -235,13 +240,13 @@ pub fn words_of_statements(text: &str) -> impl Iterator<Item = Vec<String>> {
 
 /// The inside of each comment of a script.
 pub fn comments(text: &str) -> impl Iterator<Item = Span> {
-    split::pieces(text, 0).filter_map(|piece| {
-        let inside = match piece.kind {
-            PieceKind::LineComment => &text[piece.span.range()][2..],
-            PieceKind::BlockComment => text[piece.span.range()][2..].strip_suffix("*/")?,
+    split::fragments(text, 0).filter_map(|fragment| {
+        let inside = match fragment.kind {
+            FragmentKind::LineComment => &text[fragment.span.range()][2..],
+            FragmentKind::BlockComment => text[fragment.span.range()][2..].strip_suffix("*/")?,
             _ => return None,
         };
-        let start = piece.span.start as usize + 2;
+        let start = fragment.span.start as usize + 2;
         Some(Span::new(start, start + inside.len()))
     })
 }

@@ -1,6 +1,6 @@
 //! Text in another tool's spelling of a variable. The engine leaves it as it is, and whoever typed it may not know.
 
-use super::{Problem, ProblemKind};
+use super::{ParseFinding, ParseFindingKind};
 use crate::model::{DateName, Span};
 
 pub const JINJA_HELP: &str = "set `templates: jinja` in sqldag.yml, or end the file's name in `.j2`";
@@ -56,7 +56,7 @@ fn is_name_part(character: char) -> bool {
     character.is_ascii_alphanumeric() || character == '_'
 }
 
-/// Whether it goes on from a name, as in `app_$1`. A price or a piece of JSON does not.
+/// Returns whether it goes on from a name, as in `app_$1`. A price or a piece of JSON does not.
 fn is_joined(text: &str, part: &str) -> bool {
     text.split_once(part).is_some_and(|(before, after)| before.ends_with(is_name_part) || after.starts_with('_'))
 }
@@ -104,13 +104,13 @@ impl<'a> Placeholder<'a> {
     }
 
     /// It is an error only where nothing else can be meant: events are named `$pageview`, and templates get stored.
-    pub fn problem(
+    pub fn finding(
         self,
         text: &str,
         position: Position,
         is_defined: impl Fn(&str) -> bool,
         span: Span,
-    ) -> Option<Problem> {
+    ) -> Option<ParseFinding> {
         let mut words = self.inside.split(|c| !is_name_part(c));
         let names_date = words.any(|word| word.len() > 1 && DateName::of(word).is_some());
         let is_certain = match self.form {
@@ -122,16 +122,17 @@ impl<'a> Placeholder<'a> {
             }
             Form::Loose => false,
         };
-        let kind = if is_certain { ProblemKind::UndefinedInString } else { ProblemKind::PossiblePlaceholder };
+        let kind = if is_certain { ParseFindingKind::UndefinedInString } else { ParseFindingKind::PossiblePlaceholder };
         let (message, help) = self.describe(is_certain, is_defined(self.inside));
         let is_wildcard = position == Position::Pattern && self.inside.is_empty();
-        (is_certain || position != Position::Argument && !is_wildcard).then(|| Problem::new(kind, span, message, help))
+        (is_certain || position != Position::Argument && !is_wildcard)
+            .then(|| ParseFinding::new(kind, span, message, help))
     }
 
     /// In a table's name it hides which table is meant.
-    pub fn problem_in_name(self, span: Span) -> Problem {
+    pub fn finding_in_name(self, span: Span) -> ParseFinding {
         let (message, help) = self.describe(true, false);
-        Problem::new(ProblemKind::UndefinedInCode, span, message, help)
+        ParseFinding::new(ParseFindingKind::UndefinedInCode, span, message, help)
     }
 
     fn describe(self, is_certain: bool, is_defined: bool) -> (String, String) {

@@ -1,39 +1,39 @@
 //! A statement as it can be typed at the prompt of any client.
 //!
 //! The clients cut their input by rules cruder than SQL's, and take a tab for a request to complete a word. So whatever
-//! could mislead one is spelt as an escape. Each line stays where it is, so that an error's line number still holds.
+//! could mislead one is spelled as an escape. Each line stays where it is, so that an error's line number still holds.
 
 use super::quote::escaped;
-use super::split::{PieceKind, pieces};
+use super::split::{FragmentKind, fragments};
 
-/// Gives the reason where there is no such spelling.
+/// Returns the reason where there is no such spelling.
 pub fn for_a_prompt(statement: &str) -> Result<String, String> {
     let mut text = String::with_capacity(statement.len());
-    for piece in pieces(statement, 0) {
-        let typed = &statement[piece.span.range()];
+    for fragment in fragments(statement, 0) {
+        let raw = &statement[fragment.span.range()];
         let misleads = |inside: &str| {
             inside.contains(|it: char| it.is_control() || ";'\"\\".contains(it))
                 || ["--", "/*", "*/"].iter().any(|it| inside.contains(it))
         };
-        match piece.kind {
-            _ if !piece.is_closed() => return Err("a quote or a comment in it is never closed".to_owned()),
-            PieceKind::Semicolon => return Err("a variable makes several statements of it".to_owned()),
-            PieceKind::Code => {
-                text.extend(typed.chars().map(|it| if it.is_control() && it != '\n' { ' ' } else { it }));
+        match fragment.kind {
+            _ if !fragment.is_closed() => return Err("a quote or a comment in it is never closed".to_owned()),
+            FragmentKind::Semicolon => return Err("a variable makes several statements of it".to_owned()),
+            FragmentKind::Code => {
+                text.extend(raw.chars().map(|it| if it.is_control() && it != '\n' { ' ' } else { it }));
                 continue;
             }
-            PieceKind::QuotedName if misleads(typed) => {
-                return Err(format!("the client would misread the name {typed}"));
+            FragmentKind::QuotedName if misleads(raw) => {
+                return Err(format!("the client would misread the name {raw}"));
             }
-            PieceKind::QuotedName => text += typed,
-            PieceKind::BlockComment if typed.starts_with("/*+") && !misleads(&typed[2..typed.len() - 2]) => {
-                text += typed;
+            FragmentKind::QuotedName => text += raw,
+            FragmentKind::BlockComment if raw.starts_with("/*+") && !misleads(&raw[2..raw.len() - 2]) => {
+                text += raw;
             }
-            PieceKind::BlockComment | PieceKind::LineComment => text.push(' '),
-            PieceKind::RawText => text += &super::text_in_sql(&typed[2..typed.len() - 1]),
-            PieceKind::Text => text += &respelt(typed),
+            FragmentKind::BlockComment | FragmentKind::LineComment => text.push(' '),
+            FragmentKind::RawText => text += &super::text_in_sql(&raw[2..raw.len() - 1]),
+            FragmentKind::Text => text += &respelt(raw),
         }
-        text.extend(typed.matches('\n'));
+        text.extend(raw.matches('\n'));
     }
     Ok(text)
 }

@@ -44,7 +44,7 @@ pub fn text_in_sql(value: &str) -> String {
     text + "'"
 }
 
-/// `None` where some part of it is unknown.
+/// Returns `None` where some part of it is unknown.
 pub fn type_in_sql(ty: &Type) -> Option<String> {
     Some(match ty {
         Type::Unknown | Type::Null | Type::Interval | Type::Decimal(None) => return None,

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::split::{PieceKind, RawStatement, statements};
+use super::split::{FragmentKind, RawStatement, statements};
 
 /// The words that end a select list.
 const AFTER_ITEMS: [&str; 8] = ["from", "where", "union", "except", "intersect", "limit", "order", "group"];
@@ -12,11 +12,11 @@ fn outer_tokens(text: &str, statement: &RawStatement) -> Vec<Range<usize>> {
     let mut tokens = Vec::<Range<usize>>::new();
     let mut depth = 0;
     let is_word = |it: char| it.is_alphanumeric() || it == '_';
-    for piece in &statement.pieces {
-        let range = piece.span.range();
-        match piece.kind {
-            PieceKind::LineComment | PieceKind::BlockComment => {}
-            PieceKind::Code => {
+    for fragment in &statement.fragments {
+        let range = fragment.span.range();
+        match fragment.kind {
+            FragmentKind::LineComment | FragmentKind::BlockComment => {}
+            FragmentKind::Code => {
                 for (at, character) in text[range.clone()].char_indices().filter(|(_, it)| !it.is_whitespace()) {
                     let own = range.start + at..range.start + at + character.len_utf8();
                     depth += i32::from("([".contains(character)) - i32::from(")]".contains(character));
@@ -41,7 +41,7 @@ fn outer_tokens(text: &str, statement: &RawStatement) -> Vec<Range<usize>> {
     tokens
 }
 
-/// The names of a query's columns, with `_c0` and so on for those that have none. `None` if a `*` or a hole hides any.
+/// The names of a query's columns, with `_c0` and so on for those that have none. Returns `None` if a `*` or a hole hides any.
 pub fn selected_names(text: &str) -> Option<Vec<String>> {
     let tokens = outer_tokens(text, &statements(text, 0).next()?);
     let words: Vec<String> = tokens.into_iter().map(|token| text[token].to_lowercase()).collect();
@@ -81,9 +81,9 @@ pub fn outlined(text: &str) -> Vec<Outlined<'_>> {
     for statement in statements(text, 0) {
         let tokens = outer_tokens(text, &statement);
         let end = statement.end() as usize;
-        let (Some(first), Some(piece)) = (tokens.first(), statement.pieces.first()) else { continue };
+        let (Some(first), Some(fragment)) = (tokens.first(), statement.fragments.first()) else { continue };
         let is = |token: &Range<usize>, words: &[&str]| words.contains(&text[token.clone()].to_lowercase().as_str());
-        let start = piece.span.start as usize;
+        let start = fragment.span.start as usize;
         let query_start = match tokens.iter().find(|token| is(token, &["select", "from"])) {
             Some(token) if is(first, &["with"]) => Some(token.start),
             _ => is(first, &["select", "from", "with", "values", "table", ")"]).then_some(start),
@@ -96,7 +96,7 @@ pub fn outlined(text: &str) -> Vec<Outlined<'_>> {
     found
 }
 
-/// Whether a query is one total over all its rows, and so gives a row even where there are none.
+/// Returns whether a query is one total over all its rows, and so gives a row even where there are none.
 pub fn is_one_total(query: &str) -> bool {
     let tokens = statements(query, 0).next().map(|statement| outer_tokens(query, &statement)).unwrap_or_default();
     let words: Vec<String> = tokens.into_iter().map(|token| query[token].to_lowercase()).collect();
@@ -105,7 +105,7 @@ pub fn is_one_total(query: &str) -> bool {
     words.windows(2).any(is_total) && !words.iter().any(|word| may_drop_it.contains(&word.as_str()))
 }
 
-/// Whether it calls a function whose job is to fail.
+/// Returns whether it calls a function whose job is to fail.
 pub fn asserts(text: &str) -> bool {
     statements(text, 0)
         .flat_map(|statement| statement.words(text))

@@ -1,11 +1,11 @@
 //! Cuts a script into statements as the engines do: before variables are replaced, at semicolons outside
 //! quotes and comments.
 
-use super::Problem;
+use super::ParseFinding;
 use crate::model::Span;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum PieceKind {
+pub enum FragmentKind {
     Code,
     Text,
     /// `r'…'`, in which a backslash escapes nothing.
@@ -17,23 +17,23 @@ pub enum PieceKind {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Piece {
-    pub kind: PieceKind,
+pub struct Fragment {
+    pub kind: FragmentKind,
     pub span: Span,
     closed: bool,
 }
 
-impl Piece {
+impl Fragment {
     pub fn is_closed(&self) -> bool {
         self.closed
     }
 }
 
 pub struct RawStatement {
-    pub pieces: Vec<Piece>,
+    pub fragments: Vec<Fragment>,
 }
 
-pub fn pieces(text: &str, from: usize) -> impl Iterator<Item = Piece> {
+pub fn fragments(text: &str, from: usize) -> impl Iterator<Item = Fragment> {
     let bytes = text.as_bytes();
     let mut at = from;
     let mut is_free_text = None;
@@ -46,25 +46,25 @@ pub fn pieces(text: &str, from: usize) -> impl Iterator<Item = Piece> {
         // In `dfs -rm /tmp/*`, the glob opens no comment.
         let in_free_text = is_free_text == Some(true);
         let kind_at = |bytes: &[u8], at: usize| match kind_at(bytes, at) {
-            PieceKind::BlockComment if in_free_text && !bytes[at - 1].is_ascii_whitespace() => PieceKind::Code,
+            FragmentKind::BlockComment if in_free_text && !bytes[at - 1].is_ascii_whitespace() => FragmentKind::Code,
             kind => kind,
         };
         let kind = (start < bytes.len()).then(|| kind_at(bytes, start))?;
         let end = match kind {
-            PieceKind::Code => {
+            FragmentKind::Code => {
                 let ends_code = |at: &usize| MAY_END_CODE[usize::from(bytes[*at])] && kind_at(bytes, *at) != kind;
                 Some((start..bytes.len()).find(ends_code).unwrap_or(bytes.len()))
             }
-            PieceKind::Semicolon => Some(start + 1),
-            PieceKind::LineComment => Some(text[start..].find('\n').map_or(bytes.len(), |length| start + length)),
-            PieceKind::BlockComment => end_of_comment(bytes, start),
-            PieceKind::Text => end_of_text(bytes, start),
-            PieceKind::QuotedName => end_of_literal(bytes, start),
-            PieceKind::RawText => end_of_literal(bytes, start + 1),
+            FragmentKind::Semicolon => Some(start + 1),
+            FragmentKind::LineComment => Some(text[start..].find('\n').map_or(bytes.len(), |length| start + length)),
+            FragmentKind::BlockComment => end_of_comment(bytes, start),
+            FragmentKind::Text => end_of_text(bytes, start),
+            FragmentKind::QuotedName => end_of_literal(bytes, start),
+            FragmentKind::RawText => end_of_literal(bytes, start + 1),
         };
         at = end.unwrap_or(bytes.len());
-        is_free_text = is_free_text.filter(|_| kind != PieceKind::Semicolon);
-        Some(Piece { kind, span: Span::new(start, at), closed: end.is_some() })
+        is_free_text = is_free_text.filter(|_| kind != FragmentKind::Semicolon);
+        Some(Fragment { kind, span: Span::new(start, at), closed: end.is_some() })
     })
 }
 
@@ -80,16 +80,16 @@ static MAY_END_CODE: [bool; 256] = {
 };
 
 #[inline(always)]
-fn kind_at(bytes: &[u8], at: usize) -> PieceKind {
+fn kind_at(bytes: &[u8], at: usize) -> FragmentKind {
     let starts_word = || at == 0 || !(bytes[at - 1].is_ascii_alphanumeric() || matches!(bytes[at - 1], b'_' | 0x80..));
     match (bytes[at], bytes.get(at + 1)) {
-        (b';', _) => PieceKind::Semicolon,
-        (b'\'' | b'"', _) => PieceKind::Text,
-        (b'`', _) => PieceKind::QuotedName,
-        (b'-', Some(b'-')) => PieceKind::LineComment,
-        (b'/', Some(b'*')) => PieceKind::BlockComment,
-        (b'r' | b'R', Some(b'\'' | b'"')) if starts_word() => PieceKind::RawText,
-        _ => PieceKind::Code,
+        (b';', _) => FragmentKind::Semicolon,
+        (b'\'' | b'"', _) => FragmentKind::Text,
+        (b'`', _) => FragmentKind::QuotedName,
+        (b'-', Some(b'-')) => FragmentKind::LineComment,
+        (b'/', Some(b'*')) => FragmentKind::BlockComment,
+        (b'r' | b'R', Some(b'\'' | b'"')) if starts_word() => FragmentKind::RawText,
+        _ => FragmentKind::Code,
     }
 }
 
@@ -122,49 +122,56 @@ fn end_of_comment(bytes: &[u8], start: usize) -> Option<usize> {
 }
 
 pub fn statements(text: &str, from: usize) -> impl Iterator<Item = RawStatement> {
-    let mut pieces = pieces(text, from).peekable();
+    let mut fragments = fragments(text, from).peekable();
     std::iter::from_fn(move || {
-        pieces.peek()?;
-        Some(RawStatement { pieces: pieces.by_ref().take_while(|piece| piece.kind != PieceKind::Semicolon).collect() })
+        fragments.peek()?;
+        Some(RawStatement {
+            fragments: fragments.by_ref().take_while(|fragment| fragment.kind != FragmentKind::Semicolon).collect(),
+        })
     })
 }
 
 impl RawStatement {
     pub fn end(&self) -> u32 {
-        self.pieces.last().map_or(0, |piece| piece.span.end)
+        self.fragments.last().map_or(0, |fragment| fragment.span.end)
     }
 
     /// In lower case. Comments and closed strings are left out, unless a string holds a `;` and so may be no string.
     pub fn words(&self, text: &str) -> Vec<String> {
-        let code = self.pieces.iter().filter(|piece| {
-            matches!(piece.kind, PieceKind::Code | PieceKind::QuotedName)
-                || !piece.closed
-                || piece.kind != PieceKind::LineComment && text[piece.span.range()].contains(';')
+        let code = self.fragments.iter().filter(|fragment| {
+            matches!(fragment.kind, FragmentKind::Code | FragmentKind::QuotedName)
+                || !fragment.closed
+                || fragment.kind != FragmentKind::LineComment && text[fragment.span.range()].contains(';')
         });
-        let words = code.flat_map(|piece| text[piece.span.range()].split(|c: char| !c.is_alphanumeric() && c != '_'));
+        let words =
+            code.flat_map(|fragment| text[fragment.span.range()].split(|c: char| !c.is_alphanumeric() && c != '_'));
         words.filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
     }
 
     pub fn code<'a>(&self, text: &'a str) -> impl Iterator<Item = &'a str> {
-        self.pieces.iter().filter(|piece| piece.kind == PieceKind::Code).map(|piece| &text[piece.span.range()])
+        self.fragments
+            .iter()
+            .filter(|fragment| fragment.kind == FragmentKind::Code)
+            .map(|fragment| &text[fragment.span.range()])
     }
 
     /// The problem with a quote or comment that runs to the end of the file.
-    pub fn unclosed(&self, text: &str) -> Option<Problem> {
-        let last = self.pieces.last().filter(|piece| !piece.closed)?;
-        // A missing quote pairs up with the next one, so the slip is at the first quote to cross a line.
-        let crosses_line = |piece: &&Piece| piece.kind == last.kind && text[piece.span.range()].contains('\n');
+    pub fn unclosed(&self, text: &str) -> Option<ParseFinding> {
+        let last = self.fragments.last().filter(|fragment| !fragment.closed)?;
+        // A missing quote pairs up with the next one, so the typo is at the first quote to cross a line.
+        let crosses_line =
+            |fragment: &&Fragment| fragment.kind == last.kind && text[fragment.span.range()].contains('\n');
         let (what, help, culprit) = match last.kind {
-            PieceKind::BlockComment => ("comment", "end it with `*/`; a `/*` inside a comment needs its own", None),
-            PieceKind::QuotedName => ("name", "add the closing backtick", self.pieces.iter().find(crosses_line)),
+            FragmentKind::BlockComment => ("comment", "end it with `*/`; a `/*` inside a comment needs its own", None),
+            FragmentKind::QuotedName => ("name", "add the closing backtick", self.fragments.iter().find(crosses_line)),
             _ => (
                 "string",
                 "add the closing quote; write a quote inside it as `\\'`",
-                self.pieces.iter().find(crosses_line),
+                self.fragments.iter().find(crosses_line),
             ),
         };
         let start = culprit.unwrap_or(last).span.start;
-        Some(Problem::syntax(Span { start, end: start + 1 }, format!("this {what} is never closed"), help))
+        Some(ParseFinding::syntax(Span { start, end: start + 1 }, format!("this {what} is never closed"), help))
     }
 }
 
@@ -202,24 +209,24 @@ fn first_word(text: &str) -> (&str, &str) {
 }
 
 /// Free text runs to the next semicolon, so without one it would swallow a whole statement in silence.
-pub fn refuse_swallowed_statement(text: &str, statement: &RawStatement) -> Result<(), Problem> {
-    let runs_on = |piece: &&Piece| {
-        let inside = &text[piece.span.range()];
-        piece.kind == PieceKind::Text
+pub fn refuse_swallowed_statement(text: &str, statement: &RawStatement) -> Result<(), ParseFinding> {
+    let runs_on = |fragment: &&Fragment| {
+        let inside = &text[fragment.span.range()];
+        fragment.kind == FragmentKind::Text
             && inside.contains('\n')
             && inside.lines().any(|line| line.trim_end().ends_with(';'))
     };
-    if let Some(Piece { span, .. }) = statement.pieces.iter().find(runs_on) {
+    if let Some(Fragment { span, .. }) = statement.fragments.iter().find(runs_on) {
         let help = "close the quote on its own line, or remove it";
-        return Err(Problem::syntax(
+        return Err(ParseFinding::syntax(
             Span { end: span.start + 1, ..*span },
             "this quote takes in the statements after it",
             help,
         ));
     }
     let mut before = String::new();
-    for piece in statement.pieces.iter().filter(|piece| piece.kind == PieceKind::Code) {
-        let code = &text[piece.span.range()];
+    for fragment in statement.fragments.iter().filter(|fragment| fragment.kind == FragmentKind::Code) {
+        let code = &text[fragment.span.range()];
         for word in code.split_whitespace() {
             let offset = word.as_ptr() as usize - text.as_ptr() as usize;
             let span = Span::new(offset, offset + word.len());
@@ -239,7 +246,7 @@ pub fn refuse_swallowed_statement(text: &str, statement: &RawStatement) -> Resul
             }
             if swallowed && !before.is_empty() && (starts_line || names_its_object) {
                 let message = format!("`{word}` would become part of the command before it");
-                return Err(Problem::syntax(span, message, "end the command before it with `;`"));
+                return Err(ParseFinding::syntax(span, message, "end the command before it with `;`"));
             }
             before.extend([keyword.as_str(), " "]);
         }

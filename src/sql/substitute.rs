@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::plan::TextPart;
-use super::split::{Command, PieceKind, RawStatement};
-use super::{Context, HOLE, Problem, ProblemKind, REPEAT};
+use super::split::{Command, FragmentKind, RawStatement};
+use super::{Context, HOLE, ParseFinding, ParseFindingKind, REPEAT};
 use crate::model::{DateVariable, Dialect, HashMap, Name, Span, Variable, nearest};
 
 const FIRST_MARKER: u32 = 0x10_0000;
@@ -24,29 +24,29 @@ pub fn is_marker(character: char) -> bool {
 #[derive(Default)]
 pub struct Expanded {
     pub text: String,
-    /// Where each stretch of `text` starts, what was typed for it, and whether it is a copy of that.
+    /// Where each segment of `text` starts, what was written for it, and whether it is a copy of that.
     stretches: Vec<(usize, Span, bool)>,
 }
 
 impl Expanded {
-    fn push(&mut self, text: &str, typed: Span, copied: bool) {
+    fn push(&mut self, text: &str, raw: Span, copied: bool) {
         let continues_copy = |(from, span, was_copied): &(usize, Span, bool)| {
-            copied && *was_copied && span.start as usize + self.text.len() == typed.start as usize + from
+            copied && *was_copied && span.start as usize + self.text.len() == raw.start as usize + from
         };
         if !text.is_empty() && !self.stretches.last().is_some_and(continues_copy) {
-            self.stretches.push((self.text.len(), typed, copied));
+            self.stretches.push((self.text.len(), raw, copied));
         }
         self.text.push_str(text);
     }
 
     /// The typed text that became `start..end`.
-    pub fn typed_span(&self, start: usize, end: usize) -> Span {
-        self.next_typed_span(start, end, &mut 0)
+    pub fn raw_span(&self, start: usize, end: usize) -> Span {
+        self.next_raw_span(start, end, &mut 0)
     }
 
-    /// As `typed_span`, for spans that come in order. `index` is that of the stretch in which the last one ended.
-    pub fn next_typed_span(&self, start: usize, end: usize, index: &mut usize) -> Span {
-        let mut typed = |at: usize| {
+    /// As `raw_span`, for spans that come in order. `index` is that of the segment in which the last one ended.
+    pub fn next_raw_span(&self, start: usize, end: usize, index: &mut usize) -> Span {
+        let mut raw = |at: usize| {
             while self.stretches.get(*index + 1).is_some_and(|next| next.0 <= at) {
                 *index += 1;
             }
@@ -59,7 +59,7 @@ impl Expanded {
                 None => Span::default(),
             }
         };
-        typed(start).to(typed(end.saturating_sub(1).max(start)))
+        raw(start).to(raw(end.saturating_sub(1).max(start)))
     }
 }
 
@@ -78,7 +78,7 @@ pub struct Bindings<'a> {
     /// A bare RESET has made Spark forget the variables that it was started with.
     is_reset: bool,
     pub used: BTreeSet<Name>,
-    pub problems: Vec<Problem>,
+    pub parse_findings: Vec<ParseFinding>,
 }
 
 impl<'a> Bindings<'a> {
@@ -90,7 +90,7 @@ impl<'a> Bindings<'a> {
             growth: 0,
             is_reset: false,
             used: BTreeSet::new(),
-            problems: Vec::new(),
+            parse_findings: Vec::new(),
         }
     }
 
@@ -123,35 +123,36 @@ impl<'a> Bindings<'a> {
     }
 
     pub fn expand(&mut self, text: &str, statement: &RawStatement) -> Expanded {
-        let length = statement.pieces.iter().map(|piece| piece.span.range().len()).sum();
+        let length = statement.fragments.iter().map(|fragment| fragment.span.range().len()).sum();
         let mut expanded = Expanded { text: String::with_capacity(length), stretches: Vec::new() };
         let mut is_setting = None;
-        for piece in &statement.pieces {
-            let typed = &text[piece.span.range()];
-            if piece.kind == PieceKind::Code && is_setting.is_none() {
-                is_setting = typed.split_whitespace().next().map(|word| word.eq_ignore_ascii_case("set"));
+        for fragment in &statement.fragments {
+            let raw = &text[fragment.span.range()];
+            if fragment.kind == FragmentKind::Code && is_setting.is_none() {
+                is_setting = raw.split_whitespace().next().map(|word| word.eq_ignore_ascii_case("set"));
             }
-            let in_code = matches!(piece.kind, PieceKind::Code | PieceKind::QuotedName) && is_setting != Some(true);
-            let kind = if in_code { ProblemKind::UndefinedInCode } else { ProblemKind::UndefinedInString };
-            match piece.kind {
-                PieceKind::LineComment | PieceKind::BlockComment | PieceKind::Semicolon => {
-                    expanded.push(" ", piece.span, false);
+            let in_code =
+                matches!(fragment.kind, FragmentKind::Code | FragmentKind::QuotedName) && is_setting != Some(true);
+            let kind = if in_code { ParseFindingKind::UndefinedInCode } else { ParseFindingKind::UndefinedInString };
+            match fragment.kind {
+                FragmentKind::LineComment | FragmentKind::BlockComment | FragmentKind::Semicolon => {
+                    expanded.push(" ", fragment.span, false);
                 }
-                PieceKind::RawText => {
-                    let value = self.replace_all(&typed[1..], piece.span, kind, 0);
-                    expanded.push(&value.replace('\\', "\\\\"), piece.span, false);
+                FragmentKind::RawText => {
+                    let value = self.replace_all(&raw[1..], fragment.span, kind, 0);
+                    expanded.push(&value.replace('\\', "\\\\"), fragment.span, false);
                 }
-                PieceKind::Code | PieceKind::Text | PieceKind::QuotedName => {
-                    let base = piece.span.start as usize;
+                FragmentKind::Code | FragmentKind::Text | FragmentKind::QuotedName => {
+                    let base = fragment.span.start as usize;
                     let mut done = 0;
-                    while let Some((start, end)) = next_reference(typed, done) {
-                        expanded.push(&typed[done..start], Span::new(base + done, base + start), true);
+                    while let Some((start, end)) = next_reference(raw, done) {
+                        expanded.push(&raw[done..start], Span::new(base + done, base + start), true);
                         let span = Span::new(base + start, base + end);
-                        let value = self.value(&typed[start + 2..end - 1], span, kind, 0);
+                        let value = self.value(&raw[start + 2..end - 1], span, kind, 0);
                         expanded.push(&value, span, false);
                         done = end;
                     }
-                    expanded.push(&typed[done..], Span::new(base + done, base + typed.len()), true);
+                    expanded.push(&raw[done..], Span::new(base + done, base + raw.len()), true);
                 }
             }
         }
@@ -161,11 +162,13 @@ impl<'a> Bindings<'a> {
     /// A statement for people to read. A value that only the engine knows stays `${name}`.
     pub fn show(&mut self, text: &str, statement: &RawStatement) -> String {
         let mut shown = String::new();
-        for piece in &statement.pieces {
-            let typed = &text[piece.span.range()];
-            if !matches!(piece.kind, PieceKind::LineComment | PieceKind::BlockComment) || typed.starts_with("/*+") {
-                shown += &self.replace_all(typed, piece.span, ProblemKind::UndefinedInString, 0);
-            } else if piece.kind == PieceKind::BlockComment {
+        for fragment in &statement.fragments {
+            let raw = &text[fragment.span.range()];
+            if !matches!(fragment.kind, FragmentKind::LineComment | FragmentKind::BlockComment)
+                || raw.starts_with("/*+")
+            {
+                shown += &self.replace_all(raw, fragment.span, ParseFindingKind::UndefinedInString, 0);
+            } else if fragment.kind == FragmentKind::BlockComment {
                 shown.push(' ');
             } else {
                 shown.truncate(shown.trim_end().len());
@@ -175,12 +178,12 @@ impl<'a> Bindings<'a> {
     }
 
     /// A part of a statement with its variables replaced, as in `show`.
-    pub fn fill(&mut self, typed: &str, span: Span) -> String {
-        let replaced = self.replace_all(typed, span, ProblemKind::UndefinedInString, 0);
+    pub fn fill(&mut self, raw: &str, span: Span) -> String {
+        let replaced = self.replace_all(raw, span, ParseFindingKind::UndefinedInString, 0);
         self.display(&replaced)
     }
 
-    fn replace_all(&mut self, text: &str, span: Span, kind: ProblemKind, depth: usize) -> String {
+    fn replace_all(&mut self, text: &str, span: Span, kind: ParseFindingKind, depth: usize) -> String {
         let mut result = String::new();
         let mut done = 0;
         while let Some((start, end)) = next_reference(text, done) {
@@ -191,11 +194,11 @@ impl<'a> Bindings<'a> {
         result + &text[done..]
     }
 
-    fn value(&mut self, reference: &str, span: Span, kind: ProblemKind, depth: usize) -> String {
+    fn value(&mut self, reference: &str, span: Span, kind: ParseFindingKind, depth: usize) -> String {
         if depth > MAX_NESTING || self.growth > MAX_GROWTH_BYTES {
-            if self.problems.last().is_none_or(|last| last.kind != ProblemKind::Syntax) {
+            if self.parse_findings.last().is_none_or(|last| last.kind != ParseFindingKind::Syntax) {
                 let message = format!("`${{{reference}}}` never stops growing");
-                self.problems.push(Problem::syntax(span, message, "define it without referring to itself"));
+                self.parse_findings.push(ParseFinding::syntax(span, message, "define it without referring to itself"));
             }
             return String::new();
         }
@@ -204,7 +207,7 @@ impl<'a> Bindings<'a> {
             return match self.context.assembly.as_ref().and_then(|assembly| assembly.dates.get(&name)) {
                 Some(Variable::Date(date)) => self.marker(name, Some(*date)),
                 // One sample of what a loop adds stands for all, but not within a string.
-                _ if name == REPEAT && kind == ProblemKind::UndefinedInCode => String::new(),
+                _ if name == REPEAT && kind == ParseFindingKind::UndefinedInCode => String::new(),
                 _ => self.marker(name, None),
             };
         }
@@ -220,8 +223,8 @@ impl<'a> Bindings<'a> {
                 if self.is_reset {
                     let message =
                         format!("`${{{reference}}}` is empty here, since a RESET before it clears every variable");
-                    self.problems.push(Problem::new(
-                        ProblemKind::Misread,
+                    self.parse_findings.push(ParseFinding::new(
+                        ParseFindingKind::Misread,
                         span,
                         message,
                         "name the setting to reset, as in `RESET key`",
@@ -236,7 +239,7 @@ impl<'a> Bindings<'a> {
                 let engine_knows =
                     ["env:", "system:", "spark.", "hive.", "mapred"].iter().any(|prefix| name.starts_with(prefix));
                 if !engine_knows {
-                    self.problems.push(self.undefined(reference, span, kind));
+                    self.parse_findings.push(self.undefined(reference, span, kind));
                 }
                 self.marker(name, None)
             }
@@ -254,7 +257,7 @@ impl<'a> Bindings<'a> {
         char::from_u32(FIRST_MARKER + index as u32).into_iter().collect()
     }
 
-    fn undefined(&self, reference: &str, span: Span, kind: ProblemKind) -> Problem {
+    fn undefined(&self, reference: &str, span: Span, kind: ParseFindingKind) -> ParseFinding {
         let name = without_namespace(reference);
         let known = self
             .context
@@ -280,38 +283,38 @@ impl<'a> Bindings<'a> {
             Dialect::Spark => "Spark would use an empty string",
             Dialect::Hive => "Hive would leave it as text",
         };
-        Problem::new(kind, span, format!("`${{{reference}}}` has no value, and {effect}"), help)
+        ParseFinding::new(kind, span, format!("`${{{reference}}}` has no value, and {effect}"), help)
     }
 
     fn slot(&self, character: char) -> Option<&Slot> {
         self.slots.get((character as u32).checked_sub(FIRST_MARKER)? as usize)
     }
 
-    /// `text` with each marker spelt `${name}`.
+    /// `text` with each marker spelled `${name}`.
     pub fn display(&self, text: &str) -> String {
-        self.spelt(text, |name, _| format!("${{{name}}}"))
+        self.spelled(text, |name, _| format!("${{{name}}}"))
     }
 
-    /// `text` with each marker spelt by its name, and by whether it is a date.
-    pub fn spelt(&self, text: &str, spell: impl Fn(Name, bool) -> String) -> String {
+    /// `text` with each marker spelled by its name, and by whether it is a date.
+    pub fn spelled(&self, text: &str, spell: impl Fn(Name, bool) -> String) -> String {
         if text.is_ascii() {
             return text.to_owned();
         }
         text.chars().map(|c| self.slot(c).map_or(c.to_string(), |slot| spell(slot.name, slot.date.is_some()))).collect()
     }
 
-    /// Whether typed text holds a value that only a program's run can tell.
-    pub fn has_unknown_hole(&self, typed: &str) -> bool {
-        let names = typed.split(HOLE).skip(1).filter_map(|rest| Some(Name::from(rest.split_once('}')?.0)));
+    /// Returns whether typed text holds a value that only a program's run can tell.
+    pub fn has_unknown_hole(&self, raw: &str) -> bool {
+        let names = raw.split(HOLE).skip(1).filter_map(|rest| Some(Name::from(rest.split_once('}')?.0)));
         self.context.assembly.as_ref().is_some_and(|assembly| { names }.any(|name| !assembly.dates.contains_key(&name)))
     }
 
     /// `text` as a function of the run day; `None` where it holds a value that is not known.
     pub fn parts(&self, text: &str) -> Option<Arc<[TextPart]>> {
         let mut parts = Vec::new();
-        for stretch in text.split_inclusive(|c| self.slot(c).is_some()) {
-            let slot = stretch.chars().next_back().and_then(|last| self.slot(last));
-            let plain = if slot.is_some() { stretch.trim_end_matches(is_marker) } else { stretch };
+        for segment in text.split_inclusive(|c| self.slot(c).is_some()) {
+            let slot = segment.chars().next_back().and_then(|last| self.slot(last));
+            let plain = if slot.is_some() { segment.trim_end_matches(is_marker) } else { segment };
             if !plain.is_empty() {
                 parts.push(TextPart::Text(Name::from(plain)));
             }

@@ -1,16 +1,16 @@
-//! Cuts a statement into tokens, which carry their place in the file as typed.
+//! Cuts a statement into tokens, which carry their place in the file as written.
 
 use std::hash::{Hash, Hasher};
 
 use rustc_hash::FxHasher;
 
-use super::Problem;
+use super::ParseFinding;
 use super::placeholder::JINJA_HELP;
 use super::substitute::{Expanded, is_marker};
 use crate::model::{Name, Span};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum TokenKind {
     Word,
     QuotedName,
     Number,
@@ -21,7 +21,7 @@ pub enum Kind {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Token<'a> {
-    pub kind: Kind,
+    pub kind: TokenKind,
     /// A word in lower case, or a symbol; empty for all else, so that nothing quoted passes for a keyword.
     pub key: &'static str,
     /// A word or quoted name in lower case.
@@ -44,7 +44,7 @@ impl Token<'_> {
     }
 
     pub fn is_name(&self) -> bool {
-        matches!(self.kind, Kind::Word | Kind::QuotedName)
+        matches!(self.kind, TokenKind::Word | TokenKind::QuotedName)
     }
 }
 
@@ -59,12 +59,12 @@ fn symbol(rest: &[u8]) -> Option<&'static str> {
 }
 
 /// The statement's tokens, closed by one of kind `End`.
-pub fn tokenize(statement: &Expanded) -> Result<Vec<Token<'_>>, Problem> {
+pub fn tokenize(statement: &Expanded) -> Result<Vec<Token<'_>>, ParseFinding> {
     let text = statement.text.as_str();
     let nameless = Name::default();
     let mut tokens: Vec<Token<'_>> = Vec::with_capacity(text.len() / 4 + 2);
     let mut start = 0;
-    let mut stretch = 0;
+    let mut segment = 0;
     while let Some(first) = text[start..].chars().next() {
         let rest = &text[start..];
         if let Some(length) = blank_length(rest, first) {
@@ -77,9 +77,9 @@ pub fn tokenize(statement: &Expanded) -> Result<Vec<Token<'_>>, Problem> {
             '\'' | '"' | '`' => {
                 let unclosed = || {
                     let help = "check the quotes in this text and in its variables";
-                    Problem::syntax(statement.typed_span(start, start + 1), "this quote is never closed", help)
+                    ParseFinding::syntax(statement.raw_span(start, start + 1), "this quote is never closed", help)
                 };
-                let kind = if first == '`' { Kind::QuotedName } else { Kind::Text };
+                let kind = if first == '`' { TokenKind::QuotedName } else { TokenKind::Text };
                 (kind, quoted_length(rest.as_bytes()).ok_or_else(unclosed)?, "")
             }
             '0'..='9' | '.'
@@ -87,30 +87,30 @@ pub fn tokenize(statement: &Expanded) -> Result<Vec<Token<'_>>, Problem> {
                     && !after_name
                     && let Some(length) = number_length(rest) =>
             {
-                (Kind::Number, length, "")
+                (TokenKind::Number, length, "")
             }
-            _ if is_word_part(first) => (Kind::Word, word_length(rest), ""),
+            _ if is_word_part(first) => (TokenKind::Word, word_length(rest), ""),
             _ => match symbol(rest.as_bytes()) {
-                Some(symbol) => (Kind::Symbol, symbol.len(), symbol),
-                None => return Err(unknown_symbol(rest, |length| statement.typed_span(start, start + length))),
+                Some(symbol) => (TokenKind::Symbol, symbol.len(), symbol),
+                None => return Err(unknown_symbol(rest, |length| statement.raw_span(start, start + length))),
             },
         };
-        let typed = &rest[..length];
-        let span = statement.next_typed_span(start, start + length, &mut stretch);
-        let token = Token { kind, key, name: nameless, text: typed, span };
+        let raw = &rest[..length];
+        let span = statement.next_raw_span(start, start + length, &mut segment);
+        let token = Token { kind, key, name: nameless, text: raw, span };
         tokens.push(match kind {
-            Kind::Word => {
-                let name = lower_case(typed);
+            TokenKind::Word => {
+                let name = lower_case(raw);
                 Token { key: name.as_str(), name, ..token }
             }
-            Kind::QuotedName => Token { name: lower_case(&typed[1..length - 1].replace("``", "`")), ..token },
-            Kind::Text => Token { text: &typed[1..length - 1], ..token },
+            TokenKind::QuotedName => Token { name: lower_case(&raw[1..length - 1].replace("``", "`")), ..token },
+            TokenKind::Text => Token { text: &raw[1..length - 1], ..token },
             _ => token,
         });
         start += length;
     }
     let end = tokens.last().map_or(Span::default(), |last| last.span);
-    tokens.push(Token { kind: Kind::End, key: "", name: nameless, text: "", span: end });
+    tokens.push(Token { kind: TokenKind::End, key: "", name: nameless, text: "", span: end });
     Ok(tokens)
 }
 
@@ -184,13 +184,13 @@ fn lower_case(word: &str) -> Name {
     }
 }
 
-fn unknown_symbol(rest: &str, span: impl Fn(usize) -> Span) -> Problem {
+fn unknown_symbol(rest: &str, span: impl Fn(usize) -> Span) -> ParseFinding {
     let character = rest.chars().next().unwrap_or(' ');
     let name: String = rest.chars().skip(1).take_while(|c| c.is_ascii_alphanumeric() || *c == '_').collect();
     if ["{{", "{%", "{#"].iter().any(|opening| rest.starts_with(opening)) {
-        Problem::syntax(span(2), "this is Jinja, and the script is not rendered", JINJA_HELP)
+        ParseFinding::syntax(span(2), "this is Jinja, and the script is not rendered", JINJA_HELP)
     } else if character == '$' && !name.is_empty() {
-        Problem::syntax(
+        ParseFinding::syntax(
             span(name.len() + 1),
             format!("`${name}` is a shell variable, which SQL does not have"),
             format!("write `${{{name}}}`"),
@@ -200,7 +200,7 @@ fn unknown_symbol(rest: &str, span: impl Fn(usize) -> Span) -> Problem {
     }
 }
 
-pub fn stray_character(character: char, span: Span) -> Problem {
+pub fn stray_character(character: char, span: Span) -> ParseFinding {
     let (name, ascii) = match character {
         '，' | '、' => ("comma", ','),
         '；' => ("semicolon", ';'),
@@ -213,13 +213,13 @@ pub fn stray_character(character: char, span: Span) -> Problem {
         '【' => ("opening bracket", '['),
         '】' => ("closing bracket", ']'),
         '！'..='～' => ("sign", char::from((character as u32 - 0xFEE0) as u8)),
-        '#' => return Problem::syntax(span, "`#` does not start a comment in SQL", "write `--`"),
+        '#' => return ParseFinding::syntax(span, "`#` does not start a comment in SQL", "write `--`"),
         _ => {
             let message = format!("unexpected character `{}` (U+{:04X})", character.escape_debug(), character as u32);
-            return Problem::syntax(span, message, "remove it, or put the name that holds it in backticks");
+            return ParseFinding::syntax(span, message, "remove it, or put the name that holds it in backticks");
         }
     };
-    Problem::syntax(
+    ParseFinding::syntax(
         span,
         format!("full-width {name} `{character}` outside a string"),
         format!("type the ASCII `{ascii}` instead"),

@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use super::plan::Plan;
-use super::{Delivery, FolderUse, Problem};
+use super::{Delivery, FolderUse, ParseFinding};
 use crate::model::{Client, Dialect, Key, Name, Namespace, SourceFile, Span, Variables, Version, key_of};
 
 /// All that a plan depends on, besides its text.
@@ -87,8 +87,8 @@ impl TableEffect {
 pub struct Assembly {
     pub calls: Vec<EngineCall>,
     pub dates: Variables,
-    /// Where each arm starts. Statements that may be skipped, and run together, share a number above 0.
-    pub arms: Vec<(u32, u32)>,
+    /// Where each branch starts. Statements that may be skipped, and run together, share a number above 0.
+    pub branches: Vec<(u32, u32)>,
     /// The parts that reach a client just as they are.
     pub deliveries: Vec<(Span, Delivery)>,
     /// The parts that are no SQL, but the name of a table that something is done to.
@@ -96,7 +96,7 @@ pub struct Assembly {
     /// The parts that may well never take this form, as where a loop would have to make no turn. They need not be valid.
     pub tentative: Vec<Span>,
     /// What kept the script from being followed.
-    pub problems: Vec<Problem>,
+    pub parse_findings: Vec<ParseFinding>,
     /// Those that its commands name.
     pub folders: Vec<FolderUse>,
     /// The task declares its tables, so SQL that cannot be known is no fault.
@@ -115,8 +115,10 @@ impl Assembly {
         before.last().is_some_and(|span| is_end_within(*span, end))
     }
 
-    pub fn arm_at(&self, offset: u32) -> u32 {
-        self.arms[..self.arms.partition_point(|(start, _)| *start <= offset)].last().map_or(0, |(_, arm)| *arm)
+    pub fn branch_at(&self, offset: u32) -> u32 {
+        self.branches[..self.branches.partition_point(|(start, _)| *start <= offset)]
+            .last()
+            .map_or(0, |(_, branch)| *branch)
     }
 }
 

@@ -68,7 +68,7 @@ impl Layout {
     }
 }
 
-/// The stretches in which at most a quarter as many tasks run as at the peak, or only one.
+/// The segments in which at most a quarter as many tasks run as at the peak, or only one.
 pub fn low_windows(profile: &[(Instant, usize)]) -> Vec<Range<Instant>> {
     let low = (profile.iter().map(|(_, running)| *running).max().unwrap_or(0) / 4).max(1);
     let is_low = |minute: &(Instant, usize)| minute.1 <= low;

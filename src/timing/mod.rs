@@ -267,7 +267,7 @@ impl<'a> Timing<'a> {
         guess.or_else(|| runs.binary_search_by_key(&day, |run| run.day).ok().map(|index| &runs[index]))
     }
 
-    /// Whether any node still stands failed on one of those days.
+    /// Returns whether any node still stands failed on one of those days.
     pub fn has_failure_within(&self, days: std::ops::Range<Date>) -> bool {
         self.failed_days.iter().flatten().any(|day| days.contains(day))
     }
@@ -298,7 +298,7 @@ impl<'a> Timing<'a> {
             .fold(if self.hours[task].is_some() { self.scheduled(task, run.day) } else { run.origin }, i64::max)
     }
 
-    /// `None` where the row of an input that usually has one is missing, which would pass for a long wait.
+    /// Returns `None` where the row of an input that usually has one is missing, which would pass for a long wait.
     pub fn could_start(&self, task: Node, run: &PastRun) -> Option<Instant> {
         let is_missing = |input: Node| {
             self.past_run(input, run.day).is_none()

@@ -1,4 +1,4 @@
-//! The few summaries that timing rests on.
+//! The few summaries that timing depends on.
 
 pub fn median(values: impl IntoIterator<Item = i64>) -> Option<i64> {
     quantile(values, 0.5)

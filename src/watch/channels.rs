@@ -63,7 +63,7 @@ impl Channels {
         Ok(())
     }
 
-    /// Whether somebody besides the standard output hears of every task.
+    /// Returns whether somebody besides the standard output hears of every task.
     pub fn has_one_for_everything(&self) -> bool {
         self.listeners().any(|(name, channel)| name != OUTPUT && channel.owners.is_none())
     }
@@ -146,7 +146,7 @@ fn sender(channel: &Channel, world: &dyn World) -> Result<Sender> {
 }
 
 impl Sender {
-    /// Gives the recipients that it missed, where it reached others.
+    /// Returns the recipients that it missed, where it reached others.
     fn send(&self, message: &Message, world: &dyn World) -> Result<Vec<String>> {
         let sent = match self {
             Self::Output => world.show(message),

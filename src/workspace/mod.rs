@@ -49,7 +49,7 @@ impl Workspace {
         self.update(project, stamps, cache)
     }
 
-    /// Gives the findings, from the cache's record where that still holds.
+    /// Returns the findings, from the cache's record where that still holds.
     pub fn check(&mut self, snapshot: Snapshot, cache: &Cache) -> Result<Checked> {
         let project = Project::open(snapshot)?;
         let stamps = Stamps::of(&project);

@@ -103,7 +103,7 @@ impl Record {
         cache.put(cache_key(&analysis.project), &record);
     }
 
-    /// `None` unless the stored findings are certainly those of the project as it is now.
+    /// Returns `None` unless the stored findings are certainly those of the project as it is now.
     pub fn recall(project: &Project, stamps: &Stamps, cache: &Cache) -> Option<Checked> {
         let record: Self = cache.get(cache_key(project))?;
         if !record.stamps.has_same_settings(stamps) || !record.stamps.has_same_paths(stamps) {
@@ -137,7 +137,7 @@ impl Record {
 fn editable_files(analysis: &Analysis, findings: &[Finding]) -> (Vec<usize>, Vec<Lazy<Editable>>) {
     let Analysis { project, scripts, .. } = analysis;
     // The jobs of an old schedule read the scripts once more, with values of their own.
-    if !project.settings.compare.typed.is_empty() {
+    if !project.settings.compare.raw.is_empty() {
         return Default::default();
     }
     let mut seen_closely: HashSet<&str> = HashSet::default();
@@ -146,7 +146,7 @@ fn editable_files(analysis: &Analysis, findings: &[Finding]) -> (Vec<usize>, Vec
         seen_closely.extend(finding.labels.iter().map(|label| label.place.path()));
     }
     for script in &scripts.all {
-        seen_closely.extend(script.outside.files.iter().map(|file| file.path.as_str()));
+        seen_closely.extend(script.side_effects.files.iter().map(|file| file.path.as_str()));
         if script.check.is_some() || script.compiled.columns.is_unpacked() {
             seen_closely.insert(script.path());
         }
@@ -163,19 +163,19 @@ fn editable_files(analysis: &Analysis, findings: &[Finding]) -> (Vec<usize>, Vec
     scripts.all.par_chunk_by(|first, second| first.path() == second.path()).filter_map(editable).unzip()
 }
 
-/// A hash of what others can see of a file's scripts besides their SQL. `None` where they may see more than that.
+/// A hash of what others can see of a file's scripts besides their SQL. Returns `None` where they may see more than that.
 fn surroundings(scripts: &[Script], project: &Project, has_unlisted_files: bool) -> Option<Key> {
     let mut keys = Vec::with_capacity(scripts.len());
     for script in scripts {
         // Whether a script that another one uses is a task depends on all that both of them do.
-        let uses_a_script = script.outside.files.iter().any(|file| project.is_script(&file.path));
+        let uses_a_script = script.side_effects.files.iter().any(|file| project.is_script(&file.path));
         if uses_a_script || script.source.is_dag_file || script.error().is_some() {
             return None;
         }
         let program = script.source.form.is_program().then(|| script.launch(project).program);
         let file_names = has_unlisted_files.then(|| rules::file_names_in(script).collect::<Vec<_>>());
         let source = (script.source.form, script.source.header_key, script.source.encoding.map(|it| it.name()));
-        keys.push(key_of((script.spec.id, source, script.uses_date(), script.outside.key(), program, file_names)));
+        keys.push(key_of((script.spec.id, source, script.uses_date(), script.side_effects.key(), program, file_names)));
     }
     Some(key_of(keys))
 }

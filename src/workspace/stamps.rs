@@ -70,7 +70,7 @@ impl Stamps {
 }
 
 impl Stamp {
-    /// Whether a file that had this stamp is certainly the same now that it has the `newer` one.
+    /// Returns whether a file that had this stamp is certainly the same now that it has the `newer` one.
     fn holds(self, newer: Self, path: &str, project: &Project) -> bool {
         match (self, newer) {
             (Self::Unknown, _) => false,

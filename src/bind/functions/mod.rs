@@ -11,15 +11,15 @@ pub use signature::{Accepts, Formula, Parameter, Signature};
 pub struct Function {
     /// For an alias, the name of the function that it stands for.
     pub name: &'static str,
-    pub kind: Kind,
+    pub kind: FunctionKind,
     pub since: Version,
-    typed: Vec<(Version, &'static str)>,
+    raw: Vec<(Version, &'static str)>,
     /// Read on first use, as a run needs few of them.
     signatures: OnceLock<Vec<Signature>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum FunctionKind {
     Scalar,
     Aggregate,
     Window,
@@ -39,14 +39,14 @@ pub fn names(dialect: Dialect) -> impl Iterator<Item = Name> {
     catalogue(dialect).keys().copied()
 }
 
-/// `None` for a function that is not built in.
-pub fn kind_of(dialect: Dialect, name: &str) -> Option<Kind> {
+/// Returns `None` for a function that is not built in.
+pub fn kind_of(dialect: Dialect, name: &str) -> Option<FunctionKind> {
     catalogue(dialect).get(&Name::from(name)).map(|function| function.kind)
 }
 
 impl Function {
     pub fn signatures(&self) -> &[Signature] {
-        self.signatures.get_or_init(|| self.typed.iter().map(|(since, text)| Signature::read(*since, text)).collect())
+        self.signatures.get_or_init(|| self.raw.iter().map(|(since, text)| Signature::read(*since, text)).collect())
     }
 }
 
@@ -61,17 +61,17 @@ fn read(text: &'static str) -> Catalogue {
         });
         let since = since.parse().expect("the second column is a version");
         let kind = match kind {
-            "scalar" => Kind::Scalar,
-            "aggregate" => Kind::Aggregate,
-            "window" => Kind::Window,
-            "generator" => Kind::Generator,
+            "scalar" => FunctionKind::Scalar,
+            "aggregate" => FunctionKind::Aggregate,
+            "window" => FunctionKind::Window,
+            "generator" => FunctionKind::Generator,
             _ => {
                 aliases.push((name, since, line));
                 continue;
             }
         };
-        let new = || Function { name, kind, since, typed: Vec::new(), signatures: OnceLock::new() };
-        functions.entry(Name::from(name)).or_insert_with(new).typed.push((since, line));
+        let new = || Function { name, kind, since, raw: Vec::new(), signatures: OnceLock::new() };
+        functions.entry(Name::from(name)).or_insert_with(new).raw.push((since, line));
     }
     for (alias, since, name) in aliases {
         functions.insert(Name::from(alias), Function { since, ..functions[&Name::from(name)].clone() });

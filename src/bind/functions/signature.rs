@@ -63,7 +63,7 @@ pub enum Formula {
 impl Signature {
     pub(super) fn read(since: Version, text: &str) -> Self {
         let (parameters, result) = text.split_once(" -> ").expect("a signature has a result");
-        let typed = head_and_arguments(parameters).1;
+        let raw = head_and_arguments(parameters).1;
         let parameter = |text: &&str| {
             let text = text.trim_end_matches(['?', '.']);
             Parameter {
@@ -73,8 +73,8 @@ impl Signature {
         };
         Self {
             since,
-            parameters: typed.iter().map(parameter).collect(),
-            required: typed.iter().filter(|text| !text.ends_with(['?', '.'])).count(),
+            parameters: raw.iter().map(parameter).collect(),
+            required: raw.iter().filter(|text| !text.ends_with(['?', '.'])).count(),
             is_variadic: parameters.ends_with("...)"),
             result: formula(result),
         }

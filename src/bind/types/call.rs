@@ -1,10 +1,10 @@
 //! Holds a call against the catalogue of functions.
 
-use super::Typed;
+use super::TypeResult;
 use super::coercion::Coercion;
 use crate::bind::bound::{ColumnId, Definition, Expr, ExprKind};
 use crate::bind::functions::{self, Accepts, Formula, Function, Parameter, Signature};
-use crate::bind::{Binder, Fault, FaultKind};
+use crate::bind::{BindFinding, BindFindingKind, Binder};
 use crate::model::{Name, Span, Type, count, join, nearest};
 use crate::sql::{self, plan::Operation};
 
@@ -26,7 +26,7 @@ impl Binder<'_> {
             None => declare,
         };
         let message = format!("{} has no function `{name}`", self.dialect.engine());
-        self.report(Fault::new(FaultKind::UnknownFunction(name), span, message, help));
+        self.report(BindFinding::new(BindFindingKind::UnknownFunction(name), span, message, help));
     }
 
     /// What a lambda at this place is given, by the arguments before it.
@@ -41,7 +41,7 @@ impl Binder<'_> {
         }
     }
 
-    pub(super) fn type_of_call(&self, name: Name, arguments: &[Expr], span: Span) -> Typed {
+    pub(super) fn type_of_call(&self, name: Name, arguments: &[Expr], span: Span) -> TypeResult {
         let Some(function) = self.built_in(name) else { return Ok(Type::Unknown) };
         let version = self.unit.context.version;
         if let Some(version) = version.filter(|version| *version < function.since) {
@@ -52,7 +52,7 @@ impl Binder<'_> {
             );
             let help =
                 format!("write it another way; or if the cluster adds it, write `functions: [{name}]` in sqldag.yml");
-            return Err(Box::new(Fault::new(FaultKind::NewerFunction, span, message, help)));
+            return Err(Box::new(BindFinding::new(BindFindingKind::NewerFunction, span, message, help)));
         }
         let has_no_place = |argument: &Expr| match argument.kind {
             ExprKind::Column(column) => self.bound[column].is_open,
@@ -83,11 +83,11 @@ impl Binder<'_> {
         })
     }
 
-    fn call_of(&self, signature: &Signature, name: Name, arguments: &[Expr]) -> Typed {
+    fn call_of(&self, signature: &Signature, name: Name, arguments: &[Expr]) -> TypeResult {
         for (position, argument) in arguments.iter().enumerate() {
             let Some(parameter) = signature.parameter(position) else { break };
             let like = |formula: &Formula| self.evaluate(formula, signature, name, arguments).unwrap_or_default();
-            let fault = |wanted: String, found: String, help: &str| {
+            let finding = |wanted: String, found: String, help: &str| {
                 wrong_arguments(
                     argument.span,
                     format!("argument {} of `{name}` must be {wanted}, and {found}", position + 1),
@@ -100,10 +100,10 @@ impl Binder<'_> {
                 } else {
                     self.described(argument)
                 };
-                return Err(fault(wanted(parameter, like), found, "cast it, or check the order of the arguments"));
+                return Err(finding(wanted(parameter, like), found, "cast it, or check the order of the arguments"));
             }
             if parameter.is_constant && self.varies(argument) {
-                return Err(fault(
+                return Err(finding(
                     "a constant".into(),
                     format!("{} is not", self.quoted(argument.span)),
                     "write a literal or a variable",
@@ -133,7 +133,7 @@ impl Binder<'_> {
         }
     }
 
-    /// Whether it certainly differs from row to row. A session's variable and a function's parameter do not.
+    /// Returns whether it certainly differs from row to row. A session's variable and a function's parameter do not.
     fn varies(&self, value: &Expr) -> bool {
         let is_stored = |column: ColumnId| {
             matches!(
@@ -144,7 +144,7 @@ impl Binder<'_> {
         value.any(&|part| part.as_column().is_some_and(is_stored))
     }
 
-    fn evaluate(&self, formula: &Formula, signature: &Signature, name: Name, arguments: &[Expr]) -> Typed {
+    fn evaluate(&self, formula: &Formula, signature: &Signature, name: Name, arguments: &[Expr]) -> TypeResult {
         let place = || format!("`{name}`");
         Ok(match formula {
             Formula::Fixed(ty) => ty.clone(),
@@ -155,7 +155,7 @@ impl Binder<'_> {
                 .unwrap_or_default(),
             Formula::Of(function, formulas) => {
                 let types = formulas.iter().map(|formula| self.evaluate(formula, signature, name, arguments));
-                function(&types.collect::<Result<Vec<Type>, Box<Fault>>>()?)
+                function(&types.collect::<Result<Vec<Type>, Box<BindFinding>>>()?)
             }
             Formula::Common => {
                 let first =
@@ -191,15 +191,15 @@ impl Binder<'_> {
                 arguments.chunks(2).map(field).collect::<Option<Vec<_>>>().map_or(Type::Unknown, Type::of_fields)
             }
             Formula::Schema => {
-                let spelt = |text: Name| sql::data_type(&text).or_else(|| sql::data_type(&format!("struct<{text}>")));
-                arguments[1].as_text().and_then(spelt).unwrap_or_default()
+                let spelled = |text: Name| sql::data_type(&text).or_else(|| sql::data_type(&format!("struct<{text}>")));
+                arguments[1].as_text().and_then(spelled).unwrap_or_default()
             }
         })
     }
 }
 
-fn wrong_arguments(span: Span, message: String, help: &str) -> Box<Fault> {
-    Box::new(Fault::new(FaultKind::FunctionArguments, span, message, help))
+fn wrong_arguments(span: Span, message: String, help: &str) -> Box<BindFinding> {
+    Box::new(BindFinding::new(BindFindingKind::FunctionArguments, span, message, help))
 }
 
 fn wanted(parameter: &Parameter, like: impl Fn(&Formula) -> Type) -> String {

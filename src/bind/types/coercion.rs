@@ -80,7 +80,7 @@ impl Coercion {
         }
     }
 
-    /// Whether CAST is allowed.
+    /// Returns whether CAST is allowed.
     pub fn casts(self, from: &Type, to: &Type) -> bool {
         match (from, to) {
             _ if from == to || from.fits_anywhere() || to.fits_anywhere() => true,

@@ -6,7 +6,7 @@ mod operator;
 mod stored;
 
 use super::bound::{ColumnId, Expr};
-use super::{Binder, Fault, FaultKind};
+use super::{BindFinding, BindFindingKind, Binder};
 use crate::model::{Dialect, Span, Type, Version};
 use crate::sql::plan::{Literal, Operation};
 use coercion::Coercion;
@@ -15,7 +15,7 @@ use coercion::Coercion;
 const MAX_PARTS: usize = 10_000;
 
 /// What is wrong with an expression's operands.
-type Typed = Result<Type, Box<Fault>>;
+type TypeResult = Result<Type, Box<BindFinding>>;
 
 pub fn of_literal(literal: &Literal) -> Type {
     match literal {
@@ -29,13 +29,13 @@ pub fn of_literal(literal: &Literal) -> Type {
 }
 
 impl Binder<'_> {
-    /// A mismatch is reported, and gives an unknown type, so that one slip is one finding.
+    /// A mismatch is reported, and gives an unknown type, so that one typo is one finding.
     pub(super) fn type_of(&mut self, operation: &Operation, operands: &[Expr], span: Span) -> Type {
-        let typed = match operation {
+        let raw = match operation {
             Operation::Call { name, .. } => self.type_of_call(*name, operands, span),
             _ => self.type_of_operator(operation, operands, span),
         };
-        let ty = self.or_report(typed, operands);
+        let ty = self.or_report(raw, operands);
         if ty.is_complex() && !has_few_parts(&ty, &mut { MAX_PARTS }) { Type::Unknown } else { ty }
     }
 
@@ -78,11 +78,11 @@ impl Binder<'_> {
         }
     }
 
-    fn or_report(&mut self, typed: Typed, operands: &[Expr]) -> Type {
-        typed.unwrap_or_else(|mut fault| {
+    fn or_report(&mut self, raw: TypeResult, operands: &[Expr]) -> Type {
+        raw.unwrap_or_else(|mut finding| {
             if !self.state.settings.is_lenient {
-                fault.tables = self.tables_behind(operands.iter().filter_map(Expr::as_column));
-                self.report(*fault);
+                finding.tables = self.tables_behind(operands.iter().filter_map(Expr::as_column));
+                self.report(*finding);
             }
             Type::Unknown
         })
@@ -98,14 +98,14 @@ impl Binder<'_> {
         }
     }
 
-    /// As typed, with its type: "`amount` is DOUBLE".
+    /// As written, with its type: "`amount` is DOUBLE".
     fn described(&self, expr: &Expr) -> String {
         format!("{} is {}", self.quoted(expr.span), expr.ty)
     }
 }
 
-fn mismatch(span: Span, message: String, help: impl Into<String>) -> Box<Fault> {
-    Box::new(Fault::new(FaultKind::TypeMismatch, span, message, help))
+fn mismatch(span: Span, message: String, help: impl Into<String>) -> Box<BindFinding> {
+    Box::new(BindFinding::new(BindFindingKind::TypeMismatch, span, message, help))
 }
 
 fn has_few_parts(ty: &Type, budget: &mut usize) -> bool {

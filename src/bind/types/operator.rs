@@ -1,14 +1,14 @@
 //! The types of operators, CASE, CAST, and of reaching into a value.
 
 use super::coercion::{Coercion, wider_number};
-use super::{Typed, mismatch};
+use super::{TypeResult, mismatch};
 use crate::bind::bound::{Expr, ExprKind};
-use crate::bind::{Binder, Fault, FaultKind};
+use crate::bind::{BindFinding, BindFindingKind, Binder};
 use crate::model::{Name, Span, Type, count, join, nearest};
 use crate::sql::plan::{Arithmetic, Comparison, Operation};
 
 impl Binder<'_> {
-    pub(super) fn type_of_operator(&self, operation: &Operation, operands: &[Expr], span: Span) -> Typed {
+    pub(super) fn type_of_operator(&self, operation: &Operation, operands: &[Expr], span: Span) -> TypeResult {
         let Some((first, rest)) = operands.split_first() else { return Ok(Type::Unknown) };
         match operation {
             Operation::And => all(operands, |operand| self.condition(operand, "AND", true)),
@@ -67,7 +67,7 @@ impl Binder<'_> {
     }
 
     /// In ANSI mode some places cast a string to BOOLEAN.
-    pub(super) fn condition(&self, value: &Expr, place: &str, casts_text: bool) -> Typed {
+    pub(super) fn condition(&self, value: &Expr, place: &str, casts_text: bool) -> TypeResult {
         let fits = match (&value.ty, self.coercion()) {
             (Type::Boolean | Type::Unknown | Type::Null, _) => true,
             (other, Coercion::Hive) => !other.is_complex(),
@@ -80,7 +80,7 @@ impl Binder<'_> {
         Err(mismatch(value.span, message, "compare it with something, as in `x = 1` or `x IS NOT NULL`"))
     }
 
-    fn comparison(&self, left: &Expr, right: &Expr, is_equality: bool) -> Typed {
+    fn comparison(&self, left: &Expr, right: &Expr, is_equality: bool) -> TypeResult {
         if self.coercion().compares(&left.ty, &right.ty, is_equality) {
             return Ok(Type::Boolean);
         }
@@ -94,7 +94,11 @@ impl Binder<'_> {
         Err(mismatch(left.span.to(right.span), message, help))
     }
 
-    pub(super) fn common_type<'e>(&self, mut values: impl Iterator<Item = &'e Expr> + Clone, place: &str) -> Typed {
+    pub(super) fn common_type<'e>(
+        &self,
+        mut values: impl Iterator<Item = &'e Expr> + Clone,
+        place: &str,
+    ) -> TypeResult {
         self.coercion().common_of(values.clone().map(|value| &value.ty)).map_err(|position| {
             let odd = values.clone().nth(position).expect("the position is one of theirs");
             let other = values.find(|other| self.coercion().common(&other.ty, &odd.ty).is_none());
@@ -104,7 +108,7 @@ impl Binder<'_> {
         })
     }
 
-    fn in_subquery(&self, value: &Expr, query: &Expr) -> Typed {
+    fn in_subquery(&self, value: &Expr, query: &Expr) -> TypeResult {
         let ExprKind::Subquery { columns, .. } = &query.kind else { return Ok(Type::Boolean) };
         let values = if let ExprKind::Apply(Operation::Row(_), values) = &value.kind {
             values
@@ -130,18 +134,18 @@ impl Binder<'_> {
         Ok(Type::Boolean)
     }
 
-    fn case(&self, operands: &[Expr], has_operand: bool, has_else: bool) -> Typed {
+    fn case(&self, operands: &[Expr], has_operand: bool, has_else: bool) -> TypeResult {
         let (subject, rest) = operands.split_at(usize::from(has_operand));
-        let (arms, otherwise) = rest.split_at(rest.len() - usize::from(has_else));
-        for when in arms.iter().step_by(2) {
+        let (branches, otherwise) = rest.split_at(rest.len() - usize::from(has_else));
+        for when in branches.iter().step_by(2) {
             subject
                 .first()
                 .map_or_else(|| self.condition(when, "WHEN", false), |subject| self.comparison(subject, when, true))?;
         }
-        self.common_type(arms.iter().skip(1).step_by(2).chain(otherwise), "CASE")
+        self.common_type(branches.iter().skip(1).step_by(2).chain(otherwise), "CASE")
     }
 
-    fn index(&self, value: &Expr, index: &Expr) -> Typed {
+    fn index(&self, value: &Expr, index: &Expr) -> TypeResult {
         let (fits, element) = match &value.ty {
             Type::Unknown | Type::Null => return Ok(Type::Unknown),
             Type::Struct(_) => {
@@ -170,7 +174,7 @@ impl Binder<'_> {
         Err(mismatch(index.span, message, "an array takes a whole number, and a map takes its key"))
     }
 
-    fn field(&self, value: &Expr, ty: &Type, name: Name, span: Span) -> Typed {
+    fn field(&self, value: &Expr, ty: &Type, name: Name, span: Span) -> TypeResult {
         match ty {
             Type::Unknown | Type::Null => Ok(Type::Unknown),
             Type::Map(entry) => Ok(entry.1.clone()),
@@ -184,8 +188,8 @@ impl Binder<'_> {
                         || format!("its fields are {}", join(names, ", ")),
                         |near| format!("did you mean `{near}`?"),
                     );
-                    Box::new(Fault::new(
-                        FaultKind::MissingColumn,
+                    Box::new(BindFinding::new(
+                        BindFindingKind::MissingColumn,
                         span,
                         format!("the struct in {} has no field `{name}`", self.quoted(span)),
                         help,
@@ -199,7 +203,7 @@ impl Binder<'_> {
         }
     }
 
-    fn arithmetic(&self, operators: &[Arithmetic], first: &Expr, rest: &[Expr]) -> Typed {
+    fn arithmetic(&self, operators: &[Arithmetic], first: &Expr, rest: &[Expr]) -> TypeResult {
         operators.iter().zip(rest).try_fold(first.ty.clone(), |left, (operator, right)| {
             result(*operator, &left, &right.ty, self.coercion()).ok_or_else(|| {
                 let span = first.span.to(right.span);
@@ -217,7 +221,7 @@ impl Binder<'_> {
     }
 }
 
-fn all(operands: &[Expr], check: impl Fn(&Expr) -> Typed) -> Typed {
+fn all(operands: &[Expr], check: impl Fn(&Expr) -> TypeResult) -> TypeResult {
     operands.iter().try_fold(Type::Boolean, |_, operand| check(operand))
 }
 

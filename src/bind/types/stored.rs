@@ -2,7 +2,7 @@
 
 use super::mismatch;
 use crate::bind::bound::{ColumnId, Definition, Expr, ExprKind};
-use crate::bind::{Binder, Fault, FaultKind};
+use crate::bind::{BindFinding, BindFindingKind, Binder};
 use crate::model::{Dialect, Name, Span, TableName, Type, Version};
 use crate::sql::plan::{Comparison, Operation};
 
@@ -21,7 +21,7 @@ impl Binder<'_> {
         }
         let is_old = self.unit.context.version.is_some_and(|version| version < Version(3, 0));
         let casts_freely = self.dialect == Dialect::Hive || self.state.settings.casts_on_insert.unwrap_or(is_old);
-        let fault = if !(if casts_freely { self.coercion().casts(from, to) } else { assigns(from, to) }) {
+        let finding = if !(if casts_freely { self.coercion().casts(from, to) } else { assigns(from, to) }) {
             let help = if casts_freely || from.is_complex() || to.is_complex() {
                 "check the order of the select list, or build a value of the column's type".to_owned()
             } else {
@@ -32,8 +32,8 @@ impl Binder<'_> {
             *mismatch(span, format!("{table}.{name} is {to}, and cannot take {from}"), help)
         } else if let Some(loss) = loss(from, to, self.is_unchanged(value)).filter(|_| !self.is_whole(value)) {
             let message = format!("{table}.{name} is {to} and is given {from}, so {loss}");
-            Fault::new(
-                FaultKind::LossyConversion,
+            BindFinding::new(
+                BindFindingKind::LossyConversion,
                 span,
                 message,
                 format!("widen the column, or write `CAST(… AS {to})` if that is meant"),
@@ -44,7 +44,7 @@ impl Binder<'_> {
         let mut tables = self.tables_behind([value]);
         tables.retain(|(other, _)| *other != table);
         tables.insert(0, self.defined_at(table));
-        self.report(Fault { tables, ..fault });
+        self.report(BindFinding { tables, ..finding });
     }
 
     /// Warns of keys that are matched as numbers, though one is text.
@@ -71,9 +71,16 @@ impl Binder<'_> {
                 } else {
                     format!("{} and {}, so {effect}", self.described(&sides[0]), self.described(&sides[1]))
                 };
-                let fault =
-                    Fault::new(FaultKind::LossyConversion, part.span, message, "cast one side to the other's type");
-                self.report(Fault { tables: self.tables_behind(sides.iter().filter_map(Expr::as_column)), ..fault });
+                let finding = BindFinding::new(
+                    BindFindingKind::LossyConversion,
+                    part.span,
+                    message,
+                    "cast one side to the other's type",
+                );
+                self.report(BindFinding {
+                    tables: self.tables_behind(sides.iter().filter_map(Expr::as_column)),
+                    ..finding
+                });
             }
         }
     }

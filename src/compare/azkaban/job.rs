@@ -3,7 +3,7 @@
 use super::values::Values;
 use crate::compare::command::{Site, embedded_sql};
 use crate::compare::fields::{Fields, not_carried};
-use crate::compare::outline::Kind;
+use crate::compare::outline::StepKind;
 use crate::compare::placeholder::{self, shell_line};
 use crate::compare::{Action, Work};
 use crate::model::{Client, DateMacros, Length, join};
@@ -33,15 +33,15 @@ pub fn read(
     folder: &str,
     macros: DateMacros,
     undecided: &mut Vec<String>,
-) -> Kind {
+) -> StepKind {
     let values = Values::new(fields, macros);
     undecided.extend(fields.get("condition").and_then(|condition| of_condition(name, condition)));
     let kind = values.get("type").unwrap_or_default();
     if kind == "noop" {
-        return Kind::Pass;
+        return StepKind::Pass;
     }
-    let asked = values.get("working.dir").map(|typed| placeholder::shown(&typed));
-    let own = asked.as_ref().and_then(|typed| folder_in_project(project, folder, typed));
+    let asked = values.get("working.dir").map(|raw| placeholder::shown(&raw));
+    let own = asked.as_ref().and_then(|raw| folder_in_project(project, folder, raw));
     let site = Site { project, folder: own.as_deref().unwrap_or(folder) };
     let mut action = match kind.as_str() {
         "command" | "" => commands(&values, site),
@@ -74,13 +74,13 @@ pub fn read(
     if !matches!(action.work, Work::Unknown(_)) {
         action.undecided.extend(fields.undecided(HARMLESS));
     }
-    Kind::job(action)
+    StepKind::job(action)
 }
 
 /// A folder on a server stands for the project's with the longest matching tail.
-fn folder_in_project(project: &Project, job_folder: &str, typed: &str) -> Option<String> {
-    let path = resolved(job_folder, typed);
-    let tails = path.match_indices('/').map(|(at, _)| &path[at + 1..]).filter(|_| typed.starts_with('/'));
+fn folder_in_project(project: &Project, job_folder: &str, raw: &str) -> Option<String> {
+    let path = resolved(job_folder, raw);
+    let tails = path.match_indices('/').map(|(at, _)| &path[at + 1..]).filter(|_| raw.starts_with('/'));
     let mut candidates = [path.as_str()].into_iter().chain(tails);
     candidates.find(|folder| project.snapshot.paths_below(folder).next().is_some()).map(str::to_owned)
 }

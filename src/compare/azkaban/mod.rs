@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::fields::Fields;
-use super::outline::{Kind, MAX_NESTING, MAX_STEPS, Step, too_many_steps};
+use super::outline::{FlowStep, MAX_NESTING, MAX_STEPS, StepKind, too_many_steps};
 use super::properties::{self, Properties, Shared, place_of};
 use super::{Firing, Schedule, Scheduler};
 use crate::model::{DateMacros, HashMap, Place, Result};
@@ -18,7 +18,7 @@ use crate::settings::{Entries, List, Located, Project, yaml};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Node {
+struct FlowNode {
     name: Option<Located<String>>,
     #[serde(rename = "type")]
     kind: String,
@@ -26,7 +26,7 @@ struct Node {
     depends_on: List,
     condition: Option<String>,
     config: Entries<Value>,
-    nodes: Option<Vec<Node>>,
+    nodes: Option<Vec<FlowNode>>,
     trigger: Value,
 }
 
@@ -120,7 +120,7 @@ impl JobFolder<'_> {
     }
 
     /// `outer` are the properties of the jobs that embed these, and `within` the last jobs of those flows.
-    fn steps(&mut self, members: BTreeSet<usize>, outer: &Properties, within: &[usize]) -> Result<Vec<Step>> {
+    fn steps(&mut self, members: BTreeSet<usize>, outer: &Properties, within: &[usize]) -> Result<Vec<FlowStep>> {
         let mut steps = Vec::new();
         for index in members {
             let job = &self.jobs[index];
@@ -128,14 +128,16 @@ impl JobFolder<'_> {
             if self.steps_made > MAX_STEPS {
                 return Err(too_many_steps(job.place.clone()));
             }
-            let mut step =
-                Step { after: job.after.clone(), ..Step::new(stem(job.path), job.place.clone(), Kind::Pass) };
+            let mut step = FlowStep {
+                after: job.after.clone(),
+                ..FlowStep::new(stem(job.path), job.place.clone(), StepKind::Pass)
+            };
             let inherited: Properties = job.inherited.clone().into_iter().chain(outer.clone()).collect();
             let end = job.embeds().and_then(|name| self.by_name.get(name).copied());
             step.kind = match end.filter(|end| within.len() < MAX_NESTING && !within.contains(end)) {
                 Some(end) => {
                     let passed_on = passed_on(outer, job.own.clone(), &step.name, &mut self.undecided);
-                    Kind::Flow(self.steps(
+                    StepKind::Flow(self.steps(
                         self.leading_to([end].into_iter()),
                         &passed_on,
                         &[within, &[end]].concat(),
@@ -162,7 +164,7 @@ fn passed_on(outer: &Properties, mut own: Properties, name: &str, undecided: &mu
 
 pub fn flow(shared: &Shared<'_>, path: &str) -> Result<Schedule> {
     let file = properties::file(shared.project, path)?;
-    let root: Node = yaml::parse(&file.text, &file, 0)?;
+    let root: FlowNode = yaml::parse(&file.text, &file, 0)?;
     let mut undecided = Vec::new();
     let cron = root.trigger["schedule"]["value"].as_str();
     let firing = cron.map(|cron| Firing::of_quartz(cron, &mut undecided)).unwrap_or_default();
@@ -184,7 +186,7 @@ struct Flow<'a> {
     undecided: Vec<String>,
 }
 
-impl Node {
+impl FlowNode {
     fn properties(&self) -> Properties {
         let text = |value: &Value| value.as_str().map_or(value.to_string(), str::to_owned);
         let mut properties: Properties = self.config.iter().map(|(key, value)| (key.to_owned(), text(value))).collect();
@@ -195,20 +197,20 @@ impl Node {
 }
 
 impl Flow<'_> {
-    fn steps(&mut self, parent: &Node, outer: &Properties) -> Vec<Step> {
+    fn steps(&mut self, parent: &FlowNode, outer: &Properties) -> Vec<FlowStep> {
         let name = parent.name.as_ref().map_or("the flow", |name| name);
         let inherited = passed_on(outer, parent.properties(), name, &mut self.undecided);
         let mut steps = Vec::new();
         for node in parent.nodes.iter().flatten() {
             let Some(name) = &node.name else { continue };
             let kind = if node.nodes.is_some() {
-                Kind::Flow(self.steps(node, &inherited))
+                StepKind::Flow(self.steps(node, &inherited))
             } else {
                 let fields = Fields::new(inherited.clone(), node.properties());
                 job::read(name, &fields, self.project, self.folder, self.macros, &mut self.undecided)
             };
             let after = node.depends_on.iter().map(str::to_owned).collect();
-            steps.push(Step { after, ..Step::new(name, name.place.clone(), kind) });
+            steps.push(FlowStep { after, ..FlowStep::new(name, name.place.clone(), kind) });
         }
         steps
     }

@@ -9,7 +9,7 @@ use crate::compare::expression::{self, Scope, Value, number};
 use crate::compare::fields::Fields;
 use crate::compare::placeholder;
 use crate::compare::properties::{MAX_LOOKUPS, MAX_NESTING};
-use crate::model::{DateMacros, DateVariable, Step, strftime_of};
+use crate::model::{DateMacros, DateStep, DateVariable, strftime_of};
 use crate::secret::is_secret_name;
 
 static REFERENCE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\$\{([\w.]+)\}").expect("it is constant"));
@@ -116,12 +116,12 @@ impl Scope for Values<'_> {
         let amount = i16::try_from(number(argument)?).ok()?;
         let signed = if name.starts_with("minus") { amount.checked_neg()? } else { amount };
         let moved: DateVariable = match name.trim_start_matches("minus").trim_start_matches("plus") {
-            "Hours" => date.then(Step::Hours(signed)),
-            "Days" => date.then(Step::Days(signed)),
-            "Weeks" => date.then(Step::Days(signed.checked_mul(7)?)),
-            "Months" => date.then(Step::Months(signed)),
-            "Years" => date.then(Step::Months(signed.checked_mul(12)?)),
-            "withDayOfMonth" => date.then(Step::StartOfMonth).then(Step::Days(amount.checked_sub(1)?)),
+            "Hours" => date.then(DateStep::Hours(signed)),
+            "Days" => date.then(DateStep::Days(signed)),
+            "Weeks" => date.then(DateStep::Days(signed.checked_mul(7)?)),
+            "Months" => date.then(DateStep::Months(signed)),
+            "Years" => date.then(DateStep::Months(signed.checked_mul(12)?)),
+            "withDayOfMonth" => date.then(DateStep::StartOfMonth).then(DateStep::Days(amount.checked_sub(1)?)),
             _ => return None,
         };
         Some(placeholder::date(moved))

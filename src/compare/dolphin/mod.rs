@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::fields::not_carried;
-use super::outline::{Kind, MAX_NESTING, MAX_STEPS, Step, too_many_steps};
+use super::outline::{FlowStep, MAX_NESTING, MAX_STEPS, StepKind, too_many_steps};
 use super::{Firing, Schedule, Scheduler, Work, command::Site};
 use crate::model::{DateMacros, HashMap, HashSet, Result};
 use crate::script::{Awaited, Wait, folder_of};
@@ -66,7 +66,7 @@ struct Walk<'a> {
 
 impl Walk<'_> {
     /// `within` are the workflows that embed each other, this one last. What they hand down beats its own parameters.
-    fn steps(&mut self, within: &[&Workflow], handed_down: &[Value]) -> Result<Vec<Step>> {
+    fn steps(&mut self, within: &[&Workflow], handed_down: &[Value]) -> Result<Vec<FlowStep>> {
         let workflow = within[within.len() - 1];
         let locals: Vec<Vec<Value>> =
             workflow.tasks.iter().map(|task| list(&task.parameters(), &["localParams"])).collect();
@@ -81,9 +81,9 @@ impl Walk<'_> {
             let name = text(&task.fields, &["name"]);
             let given = workflow.globals.iter().chain(handed_down).chain(own);
             let kind = match task.kind().as_str() {
-                _ if task.is_off() => Kind::Pass,
-                "DEPENDENT" => Kind::Waits(self.waits_of(task, &name)),
-                "CONDITIONS" | "SWITCH" => Kind::Decision,
+                _ if task.is_off() => StepKind::Pass,
+                "DEPENDENT" => StepKind::Waits(self.waits_of(task, &name)),
+                "CONDITIONS" | "SWITCH" => StepKind::Decision,
                 _ if let Some(code) = task.embeds() => {
                     // Version 1 numbers its workflows anew on each server, so one in the same file comes first.
                     let candidates = self.by_code.get(code.as_str()).into_iter().flatten();
@@ -91,21 +91,21 @@ impl Walk<'_> {
                     match inner.filter(|inner| {
                         within.len() < MAX_NESTING && within.iter().all(|outer| outer.code != inner.code)
                     }) {
-                        Some(inner) => {
-                            Kind::Flow(self.steps(&[within, &[inner]].concat(), &given.cloned().collect::<Vec<_>>())?)
-                        }
-                        None => Kind::job(Work::Unknown("its workflow is not in these files".into()).into()),
+                        Some(inner) => StepKind::Flow(
+                            self.steps(&[within, &[inner]].concat(), &given.cloned().collect::<Vec<_>>())?,
+                        ),
+                        None => StepKind::job(Work::Unknown("its workflow is not in these files".into()).into()),
                     }
                 }
                 _ => {
                     let site = Site { project: self.project, folder: folder_of(&workflow.file.path) };
-                    Kind::job(task::read(task, &Parameters::new(given, &passed_on, self.macros), site))
+                    StepKind::job(task::read(task, &Parameters::new(given, &passed_on, self.macros), site))
                 }
             };
             let key = task.key.clone();
             let after = task.after.clone();
             let place = task.place.clone();
-            steps.push(Step { name, key, workflow: Some(workflow.code.clone()), place, kind, after });
+            steps.push(FlowStep { name, key, workflow: Some(workflow.code.clone()), place, kind, after });
         }
         Ok(steps)
     }

@@ -43,7 +43,7 @@ impl<'a> Parameters<'a> {
         Self { declared, passed_on, macros, lookups: Cell::new(0) }
     }
 
-    /// `None` for a name that DolphinScheduler leaves as it is.
+    /// Returns `None` for a name that DolphinScheduler leaves as it is.
     fn value(&self, name: &str, depth: usize) -> Option<String> {
         if name.starts_with("system.") {
             let date = self.macros.read(&format!("${{{name}}}"));
@@ -52,38 +52,38 @@ impl<'a> Parameters<'a> {
         if self.passed_on.contains(name) {
             return Some(placeholder::open(name));
         }
-        let (typed, _) = self.declared.get(name)?;
+        let (raw, _) = self.declared.get(name)?;
         self.lookups.set(if depth == 0 { 0 } else { self.lookups.get() + 1 });
         // An empty value is one for the launch form to fill. A password is copied nowhere.
-        if typed.is_empty() || is_secret_name(name) || depth > MAX_NESTING || self.lookups.get() > MAX_LOOKUPS {
+        if raw.is_empty() || is_secret_name(name) || depth > MAX_NESTING || self.lookups.get() > MAX_LOOKUPS {
             return Some(placeholder::open(name));
         }
-        let filled = self.filled_at(typed, depth + 1);
+        let filled = self.filled_at(raw, depth + 1);
         let value = match placeholder::as_date(&filled) {
             Some(date) => placeholder::Value::Date(date),
             None if placeholder::has_any(&filled) || depth > 0 => return Some(filled),
             None => placeholder::Value::Text(filled),
         };
-        Some(Placeholder { name: name.replace(['.', '-'], "_"), value }.spelt())
+        Some(Placeholder { name: name.replace(['.', '-'], "_"), value }.spelled())
     }
 
-    fn date(&self, typed: &str) -> String {
-        self.macros.read(typed).map_or(typed.to_owned(), placeholder::date)
+    fn date(&self, raw: &str) -> String {
+        self.macros.read(raw).map_or(raw.to_owned(), placeholder::date)
     }
 
-    fn filled_at(&self, typed: &str, depth: usize) -> String {
+    fn filled_at(&self, raw: &str, depth: usize) -> String {
         let value = |found: &Captures<'_>| match found.get(1).map(|name| name.as_str()) {
             // Within another parameter, a name can only be one of the project's own parameters.
             Some(name) if depth > 0 => self.value(name, depth).unwrap_or_else(|| placeholder::open(name)),
             Some(name) => self.value(name, depth).unwrap_or(found[0].to_owned()),
             None => self.date(&found[0]),
         };
-        REFERENCE.replace_all(typed, value).into_owned()
+        REFERENCE.replace_all(raw, value).into_owned()
     }
 
     /// As any task but a SQL task gets its text.
-    pub fn filled(&self, typed: &str) -> String {
-        self.filled_at(typed, 0)
+    pub fn filled(&self, raw: &str) -> String {
+        self.filled_at(raw, 0)
     }
 
     /// Those that a script names, as variables for it.

@@ -31,17 +31,17 @@ const SPARK_OPTIONS: [(&str, &str); 7] = [
 struct Reading<'a> {
     /// The task's own fields and those of its type, which share no name that matters.
     fields: Fields,
-    typed: Value,
+    raw: Value,
     parameters: &'a Parameters<'a>,
     site: Site<'a>,
 }
 
 pub fn read(task: &Task, parameters: &Parameters<'_>, site: Site<'_>) -> Action {
-    let typed = task.parameters();
-    let entries = [&task.fields, &typed].into_iter().flat_map(|object| object.as_object()).flatten();
+    let raw = task.parameters();
+    let entries = [&task.fields, &raw].into_iter().flat_map(|object| object.as_object()).flatten();
     let texts = entries.map(|(key, value)| (key.clone(), value.as_str().map_or(value.to_string(), str::to_owned)));
     let fields = Fields::new(Default::default(), texts.filter(|(_, value)| !UNSET.contains(&value.trim())).collect());
-    let reading = Reading { fields, typed, parameters, site };
+    let reading = Reading { fields, raw, parameters, site };
     let mut action = match task.kind().as_str() {
         "SHELL" => reading.shell("rawScript"),
         "PYTHON" => Action {
@@ -61,7 +61,7 @@ pub fn read(task: &Task, parameters: &Parameters<'_>, site: Site<'_>) -> Action 
     };
     let fields = &reading.fields;
     let minutes =
-        |typed: Option<&str>| Some(Length(typed?.parse::<i64>().ok().filter(|minutes| *minutes > 0)?.checked_mul(60)?));
+        |raw: Option<&str>| Some(Length(raw?.parse::<i64>().ok().filter(|minutes| *minutes > 0)?.checked_mul(60)?));
     action.retries = fields.first("failRetryTimes maxRetryTimes").and_then(|count| count.parse().ok());
     action.retry_delay = minutes(fields.first("failRetryInterval retryInterval")).filter(|_| action.retries.is_some());
     action.delay = minutes(fields.get("delayTime"));
@@ -75,7 +75,7 @@ pub fn read(task: &Task, parameters: &Parameters<'_>, site: Site<'_>) -> Action 
     } else {
         minutes(length).filter(|_| is_on && strategy != Some("WARN"))
     };
-    if list(&reading.typed, &["localParams"]).iter().any(|parameter| parameter["direct"] == "OUT") {
+    if list(&reading.raw, &["localParams"]).iter().any(|parameter| parameter["direct"] == "OUT") {
         action.undecided.push("it hands a value to the tasks after it, which no task of ours can".into());
     }
     if !matches!(action.work, Work::Unknown(_) | Work::Sketch(..)) {
@@ -103,7 +103,7 @@ impl Reading<'_> {
     fn sql(&self) -> Action {
         let statements = |key: &str| {
             self.fields.get(key);
-            list(&self.typed, &[key]).iter().filter_map(Value::as_str).map(str::to_owned).collect::<Vec<_>>()
+            list(&self.raw, &[key]).iter().filter_map(Value::as_str).map(str::to_owned).collect::<Vec<_>>()
         };
         let main = self.fields.get("sql").unwrap_or_default().to_owned();
         let all = [statements("preStatements"), vec![main], statements("postStatements")].concat();
@@ -114,7 +114,7 @@ impl Reading<'_> {
             .bound_into(&join(all.iter().map(|it| it.trim_end().trim_end_matches(';')), "\n;\n"), &mut undecided)
             + "\n;";
         self.fields.get("datasource");
-        let product = text(&self.typed, &["type"]);
+        let product = text(&self.raw, &["type"]);
         let action = match product.as_str() {
             "HIVE" | "SPARK" | "KYUUBI" | "" => {
                 let client = if product == "HIVE" { Client::Hive } else { Client::SparkSql };
@@ -154,7 +154,7 @@ impl Reading<'_> {
         if self.fields.get(source) != Some("FILE") {
             return embedded_sql(client, &words, &sql);
         }
-        let path = match self.resource(list(&self.typed, &["resourceList"]).first().unwrap_or(&Value::Null)) {
+        let path = match self.resource(list(&self.raw, &["resourceList"]).first().unwrap_or(&Value::Null)) {
             Ok(path) => path,
             Err(why) => return Work::Unknown(why).into(),
         };
@@ -191,7 +191,7 @@ impl Reading<'_> {
         if language == Some("SQL") {
             return self.client(Client::SparkSql, options, "sqlExecutionType", "rawScript");
         }
-        let main = get(&self.typed, &["mainJar"]);
+        let main = get(&self.raw, &["mainJar"]);
         let application = match self.resource(&main) {
             Ok(path) => self.relative(&path),
             Err(why) => return Work::Unknown(why.replace("the script", "the program")).into(),
@@ -209,17 +209,17 @@ impl Reading<'_> {
     fn datax(&self) -> Action {
         self.fields.first("xms xmx jobSpeedByte jobSpeedRecord");
         if self.fields.get("customConfig").is_some()
-            || self.typed["customConfig"].is_null() && self.fields.get("json").is_some()
+            || self.raw["customConfig"].is_null() && self.fields.get("json").is_some()
         {
             self.fields.first("dsType dtType dataSource dataTarget sql targetTable preStatements postStatements");
             return Work::Embedded(Form::DataX, self.filled("json")).into();
         }
-        let url = |key: &str| match text(&self.typed, &[key]).to_lowercase().as_str() {
+        let url = |key: &str| match text(&self.raw, &[key]).to_lowercase().as_str() {
             "hive" | "spark" | "kyuubi" => "jdbc:hive2://server/".to_owned(),
             product => format!("jdbc:{product}://server/"),
         };
         let statements = |key: &str| -> Vec<String> {
-            list(&self.typed, &[key]).iter().filter_map(Value::as_str).map(|sql| self.parameters.filled(sql)).collect()
+            list(&self.raw, &[key]).iter().filter_map(Value::as_str).map(|sql| self.parameters.filled(sql)).collect()
         };
         let reader = json!({"connection": [{"jdbcUrl": [url("dsType")], "querySql": [self.filled("sql")]}]});
         let writer = json!({

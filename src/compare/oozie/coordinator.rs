@@ -30,7 +30,7 @@ pub fn read(shared: &Shared<'_>, path: &str) -> Result<Option<Coordinator>> {
     }
     let document = xml::parse(&file)?;
     let root = document.root_element();
-    let mut properties: Properties = below(root, "parameters").flat_map(xml::typed_properties).collect();
+    let mut properties: Properties = below(root, "parameters").flat_map(xml::raw_properties).collect();
     properties.extend(shared.in_folder(folder_of(path))?);
     let plain = Values::new(&properties, None);
     let attribute = |name: &str| placeholder::shown(&plain.filled(root.attribute(name).unwrap_or_default()));
@@ -70,16 +70,16 @@ pub fn read(shared: &Shared<'_>, path: &str) -> Result<Option<Coordinator>> {
         };
         waits.push(Wait { target, day: None, place: xml::place(&file, input) });
     }
-    let typed = first_text(action, "app-path").unwrap_or_default();
-    let workflow = xml::application(project, &values.filled(&typed), "workflow.xml", folder_of(path));
+    let raw = first_text(action, "app-path").unwrap_or_default();
+    let workflow = xml::application(project, &values.filled(&raw), "workflow.xml", folder_of(path));
     properties.extend(given);
     Ok(workflow.map(|workflow| Coordinator { path: path.into(), workflow, properties, firing, waits, undecided }))
 }
 
 /// Such as `2026-03-01T03:00Z` or `2026-03-01T11:00+0800`.
-fn start_of(typed: &str) -> Option<Timestamp> {
-    let in_utc = || DateTime::strptime("%Y-%m-%dT%H:%MZ", typed).ok()?.to_zoned_datetime(TimeZone::UTC).ok();
-    in_utc().map(|time| time.timestamp()).or_else(|| Timestamp::strptime("%Y-%m-%dT%H:%M%z", typed).ok())
+fn start_of(raw: &str) -> Option<Timestamp> {
+    let in_utc = || DateTime::strptime("%Y-%m-%dT%H:%MZ", raw).ok()?.to_zoned_datetime(TimeZone::UTC).ok();
+    in_utc().map(|time| time.timestamp()).or_else(|| Timestamp::strptime("%Y-%m-%dT%H:%M%z", raw).ok())
 }
 
 fn changes_its_clocks(zone: &TimeZone) -> bool {
@@ -129,7 +129,7 @@ fn cron_of(frequency: &str, start: &ZonedDateTime) -> Option<String> {
     })
 }
 
-/// A cron in UTC, for a zone that is `seconds` ahead. `None` where its days would change too.
+/// A cron in UTC, for a zone that is `seconds` ahead. Returns `None` where its days would change too.
 fn in_zone(text: &str, seconds: i32) -> Option<String> {
     let Some(cron) = text.parse::<Cron>().ok().filter(|_| seconds != 0) else { return Some(text.into()) };
     let times: Vec<i32> =

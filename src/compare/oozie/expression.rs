@@ -8,7 +8,7 @@ use jiff::tz::TimeZone;
 use crate::compare::expression::{self, Scope, Value, number};
 use crate::compare::placeholder;
 use crate::compare::properties::{MAX_LOOKUPS, MAX_NESTING, Properties};
-use crate::model::{DateVariable, Step, strftime_of};
+use crate::model::{DateStep, DateVariable, strftime_of};
 use crate::secret::is_secret_name;
 
 /// How Oozie spells a time.
@@ -44,8 +44,8 @@ impl<'a> Values<'a> {
         let mut filled = String::new();
         let mut rest = text;
         while let Some((before, inside)) = rest.split_once("${") {
-            let Some((typed, after)) = inside.split_once('}') else { break };
-            let name = typed.trim();
+            let Some((raw, after)) = inside.split_once('}') else { break };
+            let name = raw.trim();
             filled += before;
             rest = after;
             match expression::evaluate(inside, self) {
@@ -60,7 +60,7 @@ impl<'a> Values<'a> {
                     rest = &after[1..];
                 }
                 // As in `${hiveconf:day}`, which is meant for Hive.
-                _ => filled += &format!("${{{typed}}}"),
+                _ => filled += &format!("${{{raw}}}"),
             }
         }
         filled + rest
@@ -77,17 +77,17 @@ impl<'a> Values<'a> {
             }
             "dateTzOffset" => {
                 let offset = TimeZone::get(text(1)?).ok()?.to_offset(clock.start);
-                time()?.then(Step::of_seconds(offset.seconds().into())?)
+                time()?.then(DateStep::of_seconds(offset.seconds().into())?)
             }
             "dateOffset" => {
                 let amount = i16::try_from(number(arguments.get(1)?)?).ok()?;
                 time()?.then(match text(2)?.to_uppercase().as_str() {
-                    "MINUTE" => Step::of_seconds(i64::from(amount) * 60)?,
-                    "HOUR" => Step::Hours(amount),
-                    "DAY" => Step::Days(amount),
-                    "WEEK" => Step::Days(amount.checked_mul(7)?),
-                    "MONTH" => Step::Months(amount),
-                    "YEAR" => Step::Months(amount.checked_mul(12)?),
+                    "MINUTE" => DateStep::of_seconds(i64::from(amount) * 60)?,
+                    "HOUR" => DateStep::Hours(amount),
+                    "DAY" => DateStep::Days(amount),
+                    "WEEK" => DateStep::Days(amount.checked_mul(7)?),
+                    "MONTH" => DateStep::Months(amount),
+                    "YEAR" => DateStep::Months(amount.checked_mul(12)?),
                     _ => return None,
                 })
             }
@@ -104,9 +104,9 @@ impl Scope for Values<'_> {
         if is_secret_name(name) || self.depth.get() > MAX_NESTING || self.lookups.get() > MAX_LOOKUPS {
             return None;
         }
-        let typed = self.properties.get(name)?;
+        let raw = self.properties.get(name)?;
         self.depth.set(self.depth.get() + 1);
-        let value = self.filled(typed);
+        let value = self.filled(raw);
         self.depth.set(self.depth.get() - 1);
         Some(value)
     }

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use roxmltree::Node;
 
-use super::outline::{Kind, MAX_NESTING, MAX_STEPS, Step, too_many_steps};
+use super::outline::{FlowStep, MAX_NESTING, MAX_STEPS, StepKind, too_many_steps};
 use super::properties::{self, Properties, Shared};
 use super::{Schedule, Scheduler, Work, command::Site};
 use crate::model::{HashMap, HashSet, Result};
@@ -85,7 +85,7 @@ fn successors<'a>(node: Node<'a, '_>) -> Vec<&'a str> {
     ways.filter_map(|part| part.attribute("to").or(part.attribute("start"))).collect()
 }
 
-/// Whether a failure that leads to this node only ends the workflow, with or without a mail.
+/// Returns whether a failure that leads to this node only ends the workflow, with or without a mail.
 fn only_reports<'a>(mut name: &'a str, nodes: &HashMap<&str, Node<'a, '_>>) -> bool {
     for _ in 0..MAX_NESTING {
         match nodes.get(name) {
@@ -104,15 +104,15 @@ fn only_reports<'a>(mut name: &'a str, nodes: &HashMap<&str, Node<'a, '_>>) -> b
 
 impl Walk<'_> {
     /// `within` are the workflows that embed each other, this one last.
-    fn workflow(&mut self, given: &Properties, within: &[&str]) -> Result<Vec<Step>> {
+    fn workflow(&mut self, given: &Properties, within: &[&str]) -> Result<Vec<FlowStep>> {
         let file = properties::file(self.project, within[within.len() - 1])?;
         let document = xml::parse(&file)?;
         let folder = folder_of(&file.path);
         let root = document.root_element();
-        let mut properties: Properties = below(root, "parameters").flat_map(xml::typed_properties).collect();
+        let mut properties: Properties = below(root, "parameters").flat_map(xml::raw_properties).collect();
         let defaults = resolved(folder, "config-default.xml");
         if self.project.snapshot.contains(&defaults) {
-            properties.extend(xml::typed_properties(xml::parse(&properties::file(self.project, &defaults)?)?.root()));
+            properties.extend(xml::raw_properties(xml::parse(&properties::file(self.project, &defaults)?)?.root()));
         }
         properties.extend(given.clone());
         let values = Values::new(&properties, None);
@@ -139,37 +139,37 @@ impl Walk<'_> {
             }
             let body = node.first_element_child().unwrap_or(node);
             let mut kind = match xml::name(node) {
-                "decision" => Kind::Decision,
+                "decision" => StepKind::Decision,
                 "action" if xml::name(body) == "sub-workflow" => self.embedded_by(body, &properties, within)?,
-                "action" => Kind::job(action::read(node, global, &values, Site { project: self.project, folder })),
-                _ => Kind::Pass,
+                "action" => StepKind::job(action::read(node, global, &values, Site { project: self.project, folder })),
+                _ => StepKind::Pass,
             };
             let on_error = below(node, "error").find_map(|error| error.attribute("to"));
-            if let Kind::Job(action) = &mut kind
+            if let StepKind::Job(action) = &mut kind
                 && let Some(next) = on_error.filter(|next| !only_reports(next, &nodes))
             {
                 action.undecided.push(format!("after a failure Oozie goes on with {next}, and the DAG would stop"));
             }
-            steps.push(Step { after, ..Step::new(name, xml::place(&file, node), kind) });
+            steps.push(FlowStep { after, ..FlowStep::new(name, xml::place(&file, node), kind) });
         }
         Ok(steps)
     }
 
-    fn embedded_by(&mut self, body: Node<'_, '_>, outer: &Properties, within: &[&str]) -> Result<Kind> {
+    fn embedded_by(&mut self, body: Node<'_, '_>, outer: &Properties, within: &[&str]) -> Result<StepKind> {
         let values = Values::new(outer, None);
         let folder = folder_of(within[within.len() - 1]);
-        let typed = xml::first_text(body, "app-path").unwrap_or_default();
-        let path = application(self.project, &values.filled(&typed), "workflow.xml", folder);
+        let raw = xml::first_text(body, "app-path").unwrap_or_default();
+        let path = application(self.project, &values.filled(&raw), "workflow.xml", folder);
         // A workflow that embeds itself is a loop, whose jobs have been seen once.
         if path.as_ref().is_some_and(|path| within.contains(&path.as_str())) {
-            return Ok(Kind::job(Work::Nothing.into()));
+            return Ok(StepKind::job(Work::Nothing.into()));
         }
         let Some(path) = path.filter(|_| within.len() < MAX_NESTING) else {
-            return Ok(Kind::job(Work::Unknown("its workflow is not in the project".into()).into()));
+            return Ok(StepKind::job(Work::Unknown("its workflow is not in the project".into()).into()));
         };
         let mut given = below(body, "propagate-configuration").next().map(|_| outer.clone()).unwrap_or_default();
         given.extend(xml::configuration(body, &values));
         self.embedded.insert(path.clone());
-        Ok(Kind::Flow(self.workflow(&given, &[within, &[&path]].concat())?))
+        Ok(StepKind::Flow(self.workflow(&given, &[within, &[&path]].concat())?))
     }
 }

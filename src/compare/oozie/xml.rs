@@ -40,13 +40,13 @@ pub fn first_text(node: Node<'_, '_>, wanted: &'static str) -> Option<String> {
     below(node, wanted).next().map(text)
 }
 
-/// The properties below a node, as they are typed.
-pub fn typed_properties(node: Node<'_, '_>) -> Properties {
+/// The properties below a node, as they are written.
+pub fn raw_properties(node: Node<'_, '_>) -> Properties {
     below(node, "property").filter_map(|it| first_text(it, "name").zip(first_text(it, "value"))).collect()
 }
 
 pub fn configuration(node: Node<'_, '_>, values: &Values<'_>) -> Properties {
-    typed_properties(node).into_iter().map(|(name, value)| (name, values.filled(&value))).collect()
+    raw_properties(node).into_iter().map(|(name, value)| (name, values.filled(&value))).collect()
 }
 
 /// A path names an application's file, or its folder.

@@ -58,7 +58,7 @@ impl Scripts {
         let known = users.keys().copied().chain(project.declared_writes());
         let mut checks = Vec::new();
         let mut proved = Vec::new();
-        for table in project.tables_with_settings(known).into_iter().filter(|table| !table.is_outside()) {
+        for table in project.tables_with_settings(known).into_iter().filter(|table| !table.is_outside_warehouse()) {
             let Some(settings) = project.table_settings(table) else { continue };
             let users = users.get(&table).map_or(&[][..], Vec::as_slice);
             let tonight = Tonight::of(table, users, &self.catalog, project);

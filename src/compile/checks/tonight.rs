@@ -108,7 +108,7 @@ impl Tonight {
     fn any_of(&mut self, alternatives: &[Values]) -> Option<String> {
         let mut conditions = Vec::new();
         for values in alternatives {
-            let equal = |(column, value): &(Name, Term)| Some(format!("{} = {}", quoted(column), self.spelt(value)?));
+            let equal = |(column, value): &(Name, Term)| Some(format!("{} = {}", quoted(column), self.spelled(value)?));
             let mut parts: Vec<String> = values.iter().filter_map(equal).collect();
             parts.dedup();
             parts.first()?;
@@ -123,7 +123,7 @@ impl Tonight {
         }
     }
 
-    fn spelt(&mut self, term: &Term) -> Option<String> {
+    fn spelled(&mut self, term: &Term) -> Option<String> {
         Some(match term {
             Term::Text(text) => format!("'{}'", text.replace('\\', "\\\\").replace('\'', "\\'")),
             Term::Integer(number) => number.to_string(),
@@ -131,7 +131,7 @@ impl Tonight {
             Term::Call(name, arguments)
                 if name.starts_with(char::is_alphabetic) && !matches!(name.as_str(), "if" | "interval") =>
             {
-                let arguments = join(arguments.iter().map(|it| self.spelt(it)).collect::<Option<Vec<_>>>()?, ", ");
+                let arguments = join(arguments.iter().map(|it| self.spelled(it)).collect::<Option<Vec<_>>>()?, ", ");
                 match name.as_str() {
                     "date" | "timestamp" | "string" | "int" | "bigint" => format!("CAST({arguments} AS {name})"),
                     _ => format!("{name}({arguments})"),

@@ -54,11 +54,11 @@ fn in_doubt(place: &Place) -> Error {
     Error::new(format!("`{}` may be a column of several tables", place.text())).help("qualify it").at(place.clone())
 }
 
-pub fn rename(cursor: Cursor<'_>, typed: &str, analysis: &Analysis, cache: &Cache) -> Result<Renaming> {
+pub fn rename(cursor: Cursor<'_>, raw: &str, analysis: &Analysis, cache: &Cache) -> Result<Renaming> {
     let (table, old, _) = column_at(cursor, analysis)?;
-    let new = typed.trim().trim_matches('`');
+    let new = raw.trim().trim_matches('`');
     if new.is_empty() || !new.chars().all(is_word_part) {
-        return Err(Error::new(format!("`{typed}` is no name for a column")).help("use letters, digits and `_`"));
+        return Err(Error::new(format!("`{raw}` is no name for a column")).help("use letters, digits and `_`"));
     }
     let request = Request { table, old, new: name_in_sql(new) };
     request.require_ours(Name::from(new.to_lowercase()), analysis)?;
@@ -112,7 +112,7 @@ impl Request {
     fn require_all_users_known(&self, Analysis { scripts, graph, .. }: &Analysis) -> Result<()> {
         let table = self.table;
         for script in scripts.all.iter().filter(|script| script.role != Role::Unscheduled) {
-            let files = || script.outside.files.iter().map(|file| &**file).chain([script.typed_file()]);
+            let files = || script.side_effects.files.iter().map(|file| &**file).chain([script.raw_file()]);
             let names_it = || files().any(|file| !word_spans(&file.text, table.bare()).is_empty());
             if let Some(doubt) = script.doubt().filter(|_| names_it()) {
                 return Err(Error::new(format!(
@@ -267,12 +267,12 @@ impl Request {
     }
 }
 
-/// Whether a program has the name as a text by itself, as in `column=price`. The program may use that text elsewhere.
+/// Returns whether a program has the name as a text by itself, as in `column=price`. The program may use that text elsewhere.
 fn is_a_variable_s_value(occurrence: &Occurrence, script: &Script) -> bool {
     let Span { start, end } = occurrence.span;
-    let typed_at = |offset: u32| Place::new(&script.unit.file, Span { start: offset, end: offset + 1 }).span;
-    let follows_its_neighbour = start > 0 && typed_at(start - 1).end == occurrence.place.span.start;
-    let precedes_its_neighbour = typed_at(end).start == occurrence.place.span.end;
+    let raw_at = |offset: u32| Place::new(&script.unit.file, Span { start: offset, end: offset + 1 }).span;
+    let follows_its_neighbour = start > 0 && raw_at(start - 1).end == occurrence.place.span.start;
+    let precedes_its_neighbour = raw_at(end).start == occurrence.place.span.end;
     !follows_its_neighbour && !precedes_its_neighbour
 }
 

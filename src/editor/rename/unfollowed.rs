@@ -18,7 +18,7 @@ use crate::graph::Analysis;
 use crate::model::{Error, Place, Result, SourceFile, Span};
 use crate::script::Form;
 use crate::settings::Role;
-use crate::sql::{self, PieceKind};
+use crate::sql::{self, FragmentKind};
 
 impl Request {
     /// Refuses a user of the table in which the column's name decides something without being typed there.
@@ -79,13 +79,13 @@ impl Request {
                 script.outline.tables.contains(&self.table) || files_of(script).any(|file| names_the_table(&file.text));
             if is_user { self.unexplained_words(script, analysis) } else { Vec::new() }
         };
-        let typed: Vec<&Script> = scripts.all.iter().filter(|script| script.is_typed()).collect();
-        let unexplained: Vec<Vec<Place>> = typed.par_iter().map(|script| search(script)).collect();
+        let raw: Vec<&Script> = scripts.all.iter().filter(|script| script.is_written_by_hand()).collect();
+        let unexplained: Vec<Vec<Place>> = raw.par_iter().map(|script| search(script)).collect();
         let mut used_files = BTreeSet::new();
-        for script in typed.iter().filter(|script| script.role != Role::Unscheduled) {
+        for script in raw.iter().filter(|script| script.role != Role::Unscheduled) {
             used_files.extend(files_of(script).map(|file| file.path.as_str()));
         }
-        for (script, places) in typed.iter().zip(unexplained) {
+        for (script, places) in raw.iter().zip(unexplained) {
             let Some(place) = places.into_iter().next() else { continue };
             if script.role != Role::Unscheduled {
                 let error = Error::new(format!("it is not certain whether this `{}` is the column", self.old));
@@ -137,15 +137,15 @@ impl Request {
     fn harmless_words(&self, script: &Script) -> Vec<Place> {
         let text = script.text();
         let mut harmless = Vec::new();
-        for piece in sql::pieces(text, 0) {
-            let content = &text[piece.span.range()];
+        for fragment in sql::fragments(text, 0) {
+            let content = &text[fragment.span.range()];
             for word in word_spans(content, &self.old) {
-                let span = Span { start: piece.span.start + word.start, end: piece.span.start + word.end };
-                let is_harmless = match piece.kind {
-                    PieceKind::Code | PieceKind::QuotedName => {
+                let span = Span { start: fragment.span.start + word.start, end: fragment.span.start + word.end };
+                let is_harmless = match fragment.kind {
+                    FragmentKind::Code | FragmentKind::QuotedName => {
                         text[span.end as usize..].trim_start().starts_with(['(', '.', '}'])
                     }
-                    _ if content.starts_with(['\'', '"']) => is_prose(content, &text[..piece.span.start as usize]),
+                    _ if content.starts_with(['\'', '"']) => is_prose(content, &text[..fragment.span.start as usize]),
                     _ => !content.starts_with("/*+"),
                 };
                 if is_harmless {
@@ -158,7 +158,7 @@ impl Request {
 }
 
 fn files_of(script: &Script) -> impl Iterator<Item = &Arc<SourceFile>> {
-    script.outside.files.iter().chain([script.outside.script.as_ref().unwrap_or(&script.unit.file)])
+    script.side_effects.files.iter().chain([script.side_effects.script.as_ref().unwrap_or(&script.unit.file)])
 }
 
 /// A string that is only a list of names, such as a table property's `'id, price'`, may well mean the column.

@@ -109,7 +109,7 @@ impl<'a> Fingerprints<'a> {
             Definition::Merged { branches: all, .. } | Definition::OneOf(all) => self.any_of(all),
             Definition::Guessed { values, .. } => self.any_of(values),
             Definition::Pivoted { values, picked_by } => hash((self.any_of(values), self.any_of(picked_by))),
-            Definition::Outside => 0,
+            Definition::NoTable => 0,
         };
         let repeat = match self.bound[column].definition {
             Definition::Stored { scan: rel, .. } | Definition::Used { rel, .. } => self.repeats.get(&rel),

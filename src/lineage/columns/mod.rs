@@ -55,7 +55,7 @@ pub struct IdleJoin {
     pub tables: Vec<TableName>,
 }
 
-/// Whether it stands for a select item with no name, which the table may call anything.
+/// Returns whether it stands for a select item with no name, which the table may call anything.
 pub fn is_anonymous(column: Name) -> bool {
     column.strip_prefix("_c").is_some_and(|number| number.parse::<usize>().is_ok())
 }

@@ -2,7 +2,7 @@
 
 use super::fingerprint::Fingerprints;
 use super::rows::{OuterJoin, Rows};
-use super::values::Step;
+use super::values::Accessor;
 use super::{Columns, IdleJoin, Origin, Output, OutputColumn, Source, Sources, Use};
 use crate::bind::bound::{Action, Bound, Change, ColumnId, Rel, RelId};
 use crate::model::{HashMap, HashSet, Name, TableName};
@@ -12,7 +12,7 @@ pub(super) struct Tracer<'a> {
     pub bound: &'a Bound,
     pub result: Columns,
     pub values: Vec<Option<Sources>>,
-    pub parts: HashMap<(ColumnId, Vec<Step>), Sources>,
+    pub parts: HashMap<(ColumnId, Vec<Accessor>), Sources>,
     pub rows: Vec<Option<Rows>>,
     /// By the join, and the input's number in it.
     pub outer_joins: HashMap<(RelId, usize), OuterJoin>,

@@ -13,7 +13,7 @@ const MAX_STEPS: usize = 6;
 
 /// From a value to one of its parts.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Step {
+pub enum Accessor {
     Field(Name),
     FieldAt(usize),
     /// Of an array, or a value of a map.
@@ -40,7 +40,7 @@ impl Tracer<'_> {
     }
 
     /// The sources of a column, or of the part of it that `steps` lead to.
-    pub(super) fn column(&mut self, column: ColumnId, steps: &[Step]) -> Sources {
+    pub(super) fn column(&mut self, column: ColumnId, steps: &[Accessor]) -> Sources {
         let steps = if steps.len() > MAX_STEPS { &[] } else { steps };
         let known = if steps.is_empty() {
             self.values[column.index()].as_ref()
@@ -61,15 +61,15 @@ impl Tracer<'_> {
     }
 
     /// All of these columns at once.
-    pub(super) fn columns(&mut self, columns: &[ColumnId], steps: &[Step]) -> Sources {
+    pub(super) fn columns(&mut self, columns: &[ColumnId], steps: &[Accessor]) -> Sources {
         self.each(columns, steps).unnamed()
     }
 
-    fn each(&mut self, columns: &[ColumnId], steps: &[Step]) -> Sources {
+    fn each(&mut self, columns: &[ColumnId], steps: &[Accessor]) -> Sources {
         Sources::union(columns.iter().map(|column| self.column(*column, steps)))
     }
 
-    fn definition(&mut self, column: ColumnId, steps: &[Step]) -> Sources {
+    fn definition(&mut self, column: ColumnId, steps: &[Accessor]) -> Sources {
         let bound = self.bound;
         match &bound[column].definition {
             Definition::Stored { scan, name, .. } => self.stored(*scan, *name),
@@ -115,7 +115,7 @@ impl Tracer<'_> {
                 Sources::union([self.each(values, &[]), self.columns(conditions, &[]).used_as(Use::Condition)])
                     .uncertain()
             }
-            Definition::Outside => Sources::default(),
+            Definition::NoTable => Sources::default(),
         }
     }
 
@@ -131,12 +131,12 @@ impl Tracer<'_> {
         }
     }
 
-    pub(super) fn expressions<'e>(&mut self, all: impl IntoIterator<Item = &'e Expr>, steps: &[Step]) -> Sources {
+    pub(super) fn expressions<'e>(&mut self, all: impl IntoIterator<Item = &'e Expr>, steps: &[Accessor]) -> Sources {
         Sources::union(all.into_iter().map(|expr| self.expression(expr, steps)))
     }
 
-    fn expression(&mut self, expr: &Expr, steps: &[Step]) -> Sources {
-        let deeper = |step: Step| [&[step], steps].concat();
+    fn expression(&mut self, expr: &Expr, steps: &[Accessor]) -> Sources {
+        let deeper = |step: Accessor| [&[step], steps].concat();
         match (&expr.kind, expr.operands()) {
             (ExprKind::Column(column), _) => self.column(*column, steps).unnamed(),
             (ExprKind::Subquery { rel, columns }, _) => {
@@ -146,11 +146,13 @@ impl Tracer<'_> {
                 self.rows_of(*rel).deciders
             }
             (ExprKind::Apply(Operation::Field(name), _), [value]) => {
-                self.expression(value, &deeper(Step::Field(*name)))
+                self.expression(value, &deeper(Accessor::Field(*name)))
             }
             (ExprKind::Apply(Operation::Index, _), [value, index]) => {
-                let step =
-                    index.as_text().filter(|_| matches!(value.ty, Type::Struct(_))).map_or(Step::Element, Step::Field);
+                let step = index
+                    .as_text()
+                    .filter(|_| matches!(value.ty, Type::Struct(_)))
+                    .map_or(Accessor::Element, Accessor::Field);
                 Sources::union([self.expression(value, &deeper(step)), self.expression(index, &[])])
             }
             (ExprKind::Apply(operation, _), operands) if let Some(part) = self.part(operation, operands, steps) => part,
@@ -159,11 +161,11 @@ impl Tracer<'_> {
     }
 
     /// A part of a value, where the operation that builds or chooses that value shows where the part comes from.
-    fn part(&mut self, operation: &Operation, operands: &[Expr], steps: &[Step]) -> Option<Sources> {
+    fn part(&mut self, operation: &Operation, operands: &[Expr], steps: &[Accessor]) -> Option<Sources> {
         let (step, rest) = steps.split_first()?;
         let is_wanted = |position: usize, name: Option<Name>| match step {
-            Step::Field(wanted) => name.is_some_and(|name| name.eq_ignore_ascii_case(wanted)),
-            _ => *step == Step::FieldAt(position),
+            Accessor::Field(wanted) => name.is_some_and(|name| name.eq_ignore_ascii_case(wanted)),
+            _ => *step == Accessor::FieldAt(position),
         };
         Some(match (operation, operation.function().unwrap_or_default(), step) {
             (Operation::Row(names), ..) => {
@@ -173,11 +175,11 @@ impl Tracer<'_> {
                 let (_, pair) = operands.chunks(2).enumerate().find(|(at, pair)| is_wanted(*at, pair[0].as_text()))?;
                 self.expression(pair.get(1)?, rest)
             }
-            (_, "array" | "collect_list" | "collect_set" | "array_agg", Step::Element) => {
+            (_, "array" | "collect_list" | "collect_set" | "array_agg", Accessor::Element) => {
                 self.expressions(operands, rest)
             }
-            (_, "map", Step::Key) => self.expressions(operands.iter().step_by(2), rest),
-            (_, "map", Step::Element) => self.expressions(operands.iter().skip(1).step_by(2), rest),
+            (_, "map", Accessor::Key) => self.expressions(operands.iter().step_by(2), rest),
+            (_, "map", Accessor::Element) => self.expressions(operands.iter().skip(1).step_by(2), rest),
             (_, "coalesce" | "nvl" | "ifnull" | "if" | "first" | "last" | "any_value", _)
             | (Operation::Case { .. }, ..) => {
                 // A condition has no such part, so all of it counts.
@@ -187,7 +189,7 @@ impl Tracer<'_> {
         })
     }
 
-    fn generated(&mut self, call: &Expr, position: Option<usize>, steps: &[Step]) -> Sources {
+    fn generated(&mut self, call: &Expr, position: Option<usize>, steps: &[Accessor]) -> Sources {
         let (Some(position), Some(function), [first, rest @ ..]) = (position, call.function(), call.operands()) else {
             return self.expression(call, &[]);
         };
@@ -204,12 +206,14 @@ impl Tracer<'_> {
             ("json_tuple" | "parse_url_tuple", ..) => {
                 self.expressions([first].into_iter().chain(rest.get(position)), &[])
             }
-            ("inline", ..) => self.expression(first, &[&[Step::Element, Step::FieldAt(position)], steps].concat()),
+            ("inline", ..) => {
+                self.expression(first, &[&[Accessor::Element, Accessor::FieldAt(position)], steps].concat())
+            }
             ("explode" | "posexplode", Type::Map(_), Some(0)) => {
-                self.expression(first, &[&[Step::Key], steps].concat())
+                self.expression(first, &[&[Accessor::Key], steps].concat())
             }
             ("explode" | "posexplode", Type::Map(_) | Type::Array(_), Some(_)) => {
-                self.expression(first, &[&[Step::Element], steps].concat())
+                self.expression(first, &[&[Accessor::Element], steps].concat())
             }
             _ => self.expression(call, &[]),
         }

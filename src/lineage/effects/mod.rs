@@ -1,6 +1,6 @@
 //! Follows a script statement by statement, to learn what it takes from other scripts and leaves for them.
 
-mod upkeep;
+mod maintenance;
 mod writes;
 
 use std::collections::BTreeSet;
@@ -40,7 +40,7 @@ struct TableState {
     cleared: HashSet<Values>,
     origins: Option<Origins>,
     /// Those of the first and the last statement that acted on it.
-    arms: Option<(u32, u32)>,
+    branches: Option<(u32, u32)>,
 }
 
 impl Access {
@@ -61,8 +61,8 @@ impl Access {
             };
         }
         for (index, actions) in bound.statements.iter().enumerate() {
-            if index > 0 && bound.arms[index] != bound.arms[index - 1] {
-                follower.leave_arm(bound.arms[index - 1]);
+            if index > 0 && bound.branches[index] != bound.branches[index - 1] {
+                follower.leave_branch(bound.branches[index - 1]);
             }
             follower.statement = index;
             let origins: Vec<Origins> = actions.iter().map(|action| follower.read_for(action)).collect();
@@ -70,12 +70,12 @@ impl Access {
                 follower.apply(action, origins);
             }
         }
-        if let Some(arm) = bound.arms.last() {
-            follower.leave_arm(*arm);
+        if let Some(branch) = bound.branches.last() {
+            follower.leave_branch(*branch);
         }
         follower.read_unused_queries();
         follower.leave_out_scratch();
-        follower.add_upkeep();
+        follower.add_maintenance();
         follower.access
     }
 }
@@ -91,16 +91,19 @@ impl<'a> Follower<'a> {
 
     fn table(&mut self, table: &TableRef) -> &mut TableState {
         let state = self.tables.entry(table.name).or_default();
-        let arm = self.bound.arms[self.statement];
-        state.arms = Some((state.arms.map_or(arm, |(first, _)| first), arm));
+        let branch = self.bound.branches[self.statement];
+        state.branches = Some((state.branches.map_or(branch, |(first, _)| first), branch));
         state
     }
 
-    /// What an arm of a condition did may not have happened, so nothing after it may count on that.
-    fn leave_arm(&mut self, arm: u32) {
-        for state in self.tables.values_mut().filter(|state| arm > 0 && state.arms.is_some_and(|(_, last)| last == arm))
+    /// What a branch of a condition did may not have happened, so nothing after it may count on that.
+    fn leave_branch(&mut self, branch: u32) {
+        for state in self
+            .tables
+            .values_mut()
+            .filter(|state| branch > 0 && state.branches.is_some_and(|(_, last)| last == branch))
         {
-            state.is_gone &= state.arms == Some((arm, arm));
+            state.is_gone &= state.branches == Some((branch, branch));
             state.replaced = None;
         }
     }
@@ -206,7 +209,7 @@ fn inputs(action: &Action) -> impl Iterator<Item = RelId> {
 }
 
 /// The reads and writes that `lineage` lists, as the script names them: views are not opened, scratch tables count,
-/// and upkeep does not.
+/// and maintenance does not.
 pub fn listed_tables(bound: &Bound) -> (BTreeSet<TableName>, BTreeSet<TableName>) {
     let mut walker = Walker::new(bound);
     let mut reads = BTreeSet::new();

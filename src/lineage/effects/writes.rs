@@ -261,7 +261,7 @@ fn is_plainly_true(condition: &Expr) -> bool {
     }
 }
 
-/// Whether an overwrite also empties the partitions that its rows do not name.
+/// Returns whether an overwrite also empties the partitions that its rows do not name.
 fn emptied_by(insert: &Insert) -> Option<WriteKind> {
     let storage = insert.target.storage.filter(|_| insert.overwrite);
     let mode = storage.and_then(|storage| storage.overwrite_mode).or(insert.session_mode).filter(|_| insert.overwrite);

@@ -151,7 +151,7 @@ pub fn walk(bound: &Bound, mut open: Vec<ColumnId>, mut visit: impl FnMut(Column
             }
             Definition::Likeliest { column, others } => open.extend(others.iter().chain([column])),
             Definition::Guessed { values, .. } => open.extend(values.iter()),
-            Definition::Listed { .. } | Definition::Recursive { .. } | Definition::Outside => {}
+            Definition::Listed { .. } | Definition::Recursive { .. } | Definition::NoTable => {}
         }
     }
     false

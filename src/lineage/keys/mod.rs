@@ -25,7 +25,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Access, Term};
 use crate::bind::bound::{Bound, Branch, ColumnId, Definition, Rel, RelId, Scan};
-use crate::bind::{Facts, Fault, Lookup, TableFacts};
+use crate::bind::{BindFinding, Facts, Lookup, TableFacts};
 use crate::model::{Dialect, HashMap, HashSet, Name, Span, TableName, key_of};
 use crate::sql::plan::SetOperator;
 use attribute::Attributes;
@@ -64,7 +64,7 @@ struct Fold<'a> {
     merged: HashMap<RelId, Vec<ColumnId>>,
     scanned: HashSet<TableName>,
     written: indexmap::IndexMap<TableName, stores::Written>,
-    faults: Vec<Fault>,
+    findings: Vec<BindFinding>,
 }
 
 /// Proofs cost a second pass, so they are made only on request.
@@ -74,8 +74,8 @@ pub fn infer<'a>(
     catalog: Lookup<'a>,
     dialect: Dialect,
     wants_proofs: bool,
-) -> (Vec<Stored>, Vec<Fault>) {
-    let (mut stored, mut faults) = Fold::new(bound, access, catalog, dialect, Standard::Belief).run();
+) -> (Vec<Stored>, Vec<BindFinding>) {
+    let (mut stored, mut findings) = Fold::new(bound, access, catalog, dialect, Standard::Belief).run();
     if wants_proofs {
         let (proved, _) = Fold::new(bound, access, catalog, dialect, Standard::Proof).run();
         for (table, proof) in stored.iter_mut().zip(proved) {
@@ -84,8 +84,8 @@ pub fn infer<'a>(
         }
     }
     let mut seen = HashSet::default();
-    faults.retain(|fault| seen.insert((fault.span, fault.message.clone())));
-    (stored, faults)
+    findings.retain(|finding| seen.insert((finding.span, finding.message.clone())));
+    (stored, findings)
 }
 
 /// As in `TableFacts::proved_within`. A column whose value is not known gets a hash that no read has.
@@ -121,18 +121,18 @@ impl<'a> Fold<'a> {
             merged,
             scanned: HashSet::default(),
             written: indexmap::IndexMap::new(),
-            faults: Vec::new(),
+            findings: Vec::new(),
         }
     }
 
-    fn run(mut self) -> (Vec<Stored>, Vec<Fault>) {
-        for (actions, arm) in self.bound.statements.iter().zip(&self.bound.arms) {
+    fn run(mut self) -> (Vec<Stored>, Vec<BindFinding>) {
+        for (actions, branch) in self.bound.statements.iter().zip(&self.bound.branches) {
             for action in actions {
-                self.act(action, *arm == 0);
+                self.act(action, *branch == 0);
             }
         }
         let lasting = self.written.into_values().filter(|written| !written.is_temporary);
-        (lasting.filter_map(|written| written.stored).collect(), self.faults)
+        (lasting.filter_map(|written| written.stored).collect(), self.findings)
     }
 
     fn knowledge(&mut self, rel: RelId) -> Knowledge {
@@ -239,9 +239,9 @@ impl<'a> Fold<'a> {
         Some(Key { parts, origin: KeyOrigin::Clause("its DISTINCT", None) })
     }
 
-    fn report(&mut self, rel: RelId, fault: Fault) {
+    fn report(&mut self, rel: RelId, finding: BindFinding) {
         if !self.bound[rel].is_repeat && !self.bound.has_unknown_code {
-            self.faults.push(fault);
+            self.findings.push(finding);
         }
     }
 }

@@ -5,7 +5,7 @@ use super::Fold;
 use super::attribute::{Visit, columns_in, home, walk};
 use super::knowledge::Knowledge;
 use crate::bind::bound::{ColumnId, Definition, Expr, ExprKind, JoinInput, Rel, RelId};
-use crate::bind::{Fault, FaultKind};
+use crate::bind::{BindFinding, BindFindingKind};
 use crate::lineage::dates;
 use crate::model::{DateName, HashMap, Span, Type};
 use crate::sql::plan::{Arithmetic, Comparison, JoinKind, Literal, Operation, Quantifier};
@@ -151,7 +151,10 @@ impl Fold<'_> {
                 let message = format!("one NULL in the subquery makes this NOT IN keep no row, and {cause}");
                 let help = "write NOT EXISTS or LEFT ANTI JOIN, or add `IS NOT NULL` to the subquery";
                 let labels = Vec::from_iter(place.map(|span| (span, "the NULL comes from here".to_owned())));
-                self.report(rel, Fault { labels, ..Fault::new(FaultKind::NotInNull, expr.span, message, help) });
+                self.report(
+                    rel,
+                    BindFinding { labels, ..BindFinding::new(BindFindingKind::NotInNull, expr.span, message, help) },
+                );
             }
         }
     }
@@ -217,7 +220,10 @@ impl Fold<'_> {
             let help =
                 "move it into a subquery of that side, or into a LEFT JOIN's ON; if those rows should go, write JOIN";
             let labels = vec![(join, "this join fills that side with NULL".to_owned())];
-            self.report(select, Fault { labels, ..Fault::new(FaultKind::UndoneOuterJoin, part.span, message, help) });
+            self.report(
+                select,
+                BindFinding { labels, ..BindFinding::new(BindFindingKind::UndoneOuterJoin, part.span, message, help) },
+            );
         }
     }
 

@@ -11,7 +11,7 @@ use super::joins::Side;
 use super::knowledge::{KeyOrigin, Knowledge};
 use super::{Fold, Standard};
 use crate::bind::bound::{ColumnId, Definition, Expr, ExprKind, RelId, Select};
-use crate::bind::{Fault, FaultKind};
+use crate::bind::{BindFinding, BindFindingKind};
 use crate::model::{DateName, Name, Span, join};
 use crate::sql::plan::{Comparison, Operation};
 
@@ -234,7 +234,7 @@ impl Fold<'_> {
         } else {
             format!("join on {missing} too, or bring that side to one row for each joined value first")
         };
-        let fault = Fault::new(FaultKind::FanOut, repeat.span, message, help);
-        self.report(repeat.rel, Fault { labels, keyed_table, ..fault });
+        let finding = BindFinding::new(BindFindingKind::FanOut, repeat.span, message, help);
+        self.report(repeat.rel, BindFinding { labels, keyed_table, ..finding });
     }
 }

@@ -34,7 +34,7 @@ fn is_same(first: &Expr, second: &Expr) -> bool {
     has_same_head && ours.len() == theirs.len() && ours.iter().zip(theirs).all(|(a, b)| is_same(a, b))
 }
 
-/// Whether a condition says that this very expression `IS NOT NULL`.
+/// Returns whether a condition says that this very expression `IS NOT NULL`.
 fn requires_a_value(condition: &Expr, value: &Expr) -> bool {
     match &condition.kind {
         ExprKind::Apply(Operation::And, parts) => parts.iter().any(|part| requires_a_value(part, value)),
@@ -65,7 +65,7 @@ fn kept_if_first(condition: &Expr) -> Option<&Expr> {
     }
 }
 
-/// Whether every value survives the conversion, and stays apart from all others.
+/// Returns whether every value survives the conversion, and stays apart from all others.
 pub fn is_lossless(from: &Type, to: &Type) -> bool {
     match (from.integer_bits(), to.integer_bits()) {
         (Some(from), Some(to)) => from <= to,
@@ -149,7 +149,7 @@ impl<'a> Fold<'a> {
         function_kind(self.dialect, function)
     }
 
-    /// Whether it calls an aggregate that is no window function.
+    /// Returns whether it calls an aggregate that is no window function.
     fn aggregates(&self, expr: &Expr) -> bool {
         match &expr.kind {
             ExprKind::Over { operands, .. } => operands[0].operands().iter().any(|operand| {
@@ -161,7 +161,7 @@ impl<'a> Fold<'a> {
         }
     }
 
-    /// Whether its value depends on nothing but the columns in it.
+    /// Returns whether its value depends on nothing but the columns in it.
     pub(super) fn is_steady(&self, expr: &Expr) -> bool {
         !expr.any(&|part| match (&part.kind, part.function()) {
             (ExprKind::Over { .. }, _) => true,

@@ -125,7 +125,7 @@ impl Airflow {
             .map_or(url.to_owned(), |((scheme, _), (_, rest))| format!("{scheme}://{rest}"))
     }
 
-    /// `None` for what is not there.
+    /// Returns `None` for what is not there.
     fn get(&self, path: &str) -> Result<Option<Value>> {
         let reply = self.client.attempt("GET", &format!("{}/{path}", self.api), None)?;
         if reply.status == 404 { Ok(None) } else { Ok(Some(self.client.accepted(reply)?.json())) }
@@ -135,7 +135,7 @@ impl Airflow {
         Ok(self.client.send("POST", &format!("{}/{path}", self.api), Some(body))?.json())
     }
 
-    /// `None` for a DAG that this Airflow does not have.
+    /// Returns `None` for a DAG that this Airflow does not have.
     pub fn dag(&self, id: &str) -> Result<Option<DeployedDag>> {
         Ok(self.get(&format!("dags/{}", encoded(id)))?.map(|dag| DeployedDag {
             is_paused: dag["is_paused"] == true,

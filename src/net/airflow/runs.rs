@@ -49,7 +49,7 @@ impl InstanceState {
 }
 
 impl Instance {
-    /// `None` for a task that the DAG no longer has.
+    /// Returns `None` for a task that the DAG no longer has.
     fn of(instance: &Value) -> Option<Self> {
         let state = match instance["state"].as_str().unwrap_or_default() {
             "removed" => return None,
@@ -94,12 +94,12 @@ impl Airflow {
         Ok(is_over(&run))
     }
 
-    /// `None` where the run does not have the task.
+    /// Returns `None` where the run does not have the task.
     pub fn instance(&self, dag: &str, run: &str, task: &str) -> Result<Option<Instance>> {
         Ok(self.get(&format!("{}/{}", instances_path(dag, run), encoded(task)))?.as_ref().and_then(Instance::of))
     }
 
-    /// Whether some task of the run could start, and has no slot.
+    /// Returns whether some task of the run could start, and has no slot.
     pub fn lacks_slots(&self, dag: &str, run: &str) -> Result<bool> {
         let page = self.get(&format!("{}?state=scheduled&limit=1", instances_path(dag, run)))?.unwrap_or_default();
         Ok(page["task_instances"].as_array().is_some_and(|listed| !listed.is_empty()))

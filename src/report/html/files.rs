@@ -34,7 +34,7 @@ struct Copies<'a> {
 fn files_in_use(scripts: &Scripts) -> BTreeMap<&str, Copies<'_>> {
     let mut files: BTreeMap<&str, Copies<'_>> = BTreeMap::new();
     for script in scripts.all.iter().filter(|script| script.role != Role::Unscheduled) {
-        for file in script.outside.files.iter().map(|file| &**file).chain([script.typed_file()]) {
+        for file in script.side_effects.files.iter().map(|file| &**file).chain([script.raw_file()]) {
             files.entry(&file.path).or_default().files.push(file);
         }
     }
@@ -107,7 +107,7 @@ fn used_files(Analysis { graph, scripts, .. }: &Analysis) -> BTreeMap<Node, BTre
     let mut used = BTreeMap::new();
     for (node, task) in graph.tasks.iter().enumerate() {
         let Some(script) = task.script(scripts) else { continue };
-        let mut paths: BTreeSet<&str> = script.outside.files.iter().map(|file| file.path.as_str()).collect();
+        let mut paths: BTreeSet<&str> = script.side_effects.files.iter().map(|file| file.path.as_str()).collect();
         let mut open = script.outline.tables.clone();
         let mut seen = HashSet::default();
         while let Some(name) = open.pop() {

@@ -14,7 +14,7 @@ use crate::model::{Cadence, ClockTime, Dialect, Place, Span, built_in_variables}
 use crate::rules::Context;
 use crate::rules::wall_clock_date::{Choice, clock_choices};
 use crate::script::Form;
-use crate::sql::{self, PieceKind};
+use crate::sql::{self, FragmentKind};
 
 /// Today as a date or as text, and around either, what may make it yesterday.
 static CLOCK: LazyLock<Regex> = LazyLock::new(|| {
@@ -32,7 +32,7 @@ const NEXT_MIDNIGHT: ClockTime = ClockTime(24 * 60);
 
 pub(super) fn edits(context: &Context<'_>) -> Vec<(Place, String)> {
     // Another scheduler would not give the script `${ds}`.
-    if !context.project.settings.compare.typed.is_empty() {
+    if !context.project.settings.compare.raw.is_empty() {
         return Vec::new();
     }
     let choices = clock_choices(context);
@@ -40,14 +40,14 @@ pub(super) fn edits(context: &Context<'_>) -> Vec<(Place, String)> {
     by_script.filter(|choices| takes_our_dates(context, choices[0].script)).flat_map(of_script).flatten().collect()
 }
 
-/// Whether every run of the script gets the usual `${ds}` and `${run_date}`, and is meant to take place on its run day.
+/// Returns whether every run of the script gets the usual `${ds}` and `${run_date}`, and is meant to take place on its run day.
 fn takes_our_dates(&Context { project, scripts, .. }: &Context<'_>, script: &Script) -> bool {
     let settings = &script.spec.settings;
     let launch = script.launch(project);
     let usual = built_in_variables(Cadence::Daily);
     let mut instances = scripts.all.iter().filter(|other| other.path() == script.path());
     let is_run_by_another =
-        scripts.all.iter().flat_map(|other| &other.outside.files).any(|file| file.path == script.path());
+        scripts.all.iter().flat_map(|other| &other.side_effects.files).any(|file| file.path == script.path());
     script.source.form == Form::Sql
         && !settings.allow.contains("wall-clock-date")
         && instances.all(|instance| usual.iter().all(|(name, value)| instance.spec.variables.get(name) == Some(value)))
@@ -95,7 +95,7 @@ fn of_script(choices: &[Choice<'_>]) -> Option<Vec<(Place, String)>> {
     filters.iter().all(|filter| fixed_filters.contains(&filter.span)).then_some(edits)
 }
 
-/// The stretches of code, each with whether its statement defines something that outlasts the script. A view asks the
+/// The segments of code, each with whether its statement defines something that outlasts the script. A view asks the
 /// clock whenever it is read, and with a date in its place would stay at the day on which it was made.
 fn stretches_of_code(text: &str) -> Vec<(Span, bool)> {
     let mut statements = sql::words_of_statements(text).map(|words| {
@@ -105,10 +105,10 @@ fn stretches_of_code(text: &str) -> Vec<(Span, bool)> {
     });
     let mut is_outlasting = statements.next().unwrap_or_default();
     let mut code = Vec::new();
-    for piece in sql::pieces(text, 0) {
-        match piece.kind {
-            PieceKind::Code => code.push((piece.span, is_outlasting)),
-            PieceKind::Semicolon => is_outlasting = statements.next().unwrap_or_default(),
+    for fragment in sql::fragments(text, 0) {
+        match fragment.kind {
+            FragmentKind::Code => code.push((fragment.span, is_outlasting)),
+            FragmentKind::Semicolon => is_outlasting = statements.next().unwrap_or_default(),
             _ => {}
         }
     }

@@ -1,4 +1,4 @@
-//! The mends that are certain, made so that a file keeps its encoding and its line ends.
+//! The fixes that are certain, made so that a file keeps its encoding and its line ends.
 
 mod clock;
 
@@ -19,13 +19,13 @@ pub const TITLES: [(&str, &str); 2] = [
     ("wall-clock-date", "Take the day from the run, not from the clock"),
 ];
 
-pub struct Mend {
+pub struct Fix {
     pub file: Arc<SourceFile>,
     /// In order. None of them crosses a line.
     pub edits: Vec<(Span, String)>,
 }
 
-pub fn mends(analysis: &Analysis, timing: &Timing<'_>, is_wanted: impl Fn(&str) -> bool) -> Vec<Mend> {
+pub fn fixes(analysis: &Analysis, timing: &Timing<'_>, is_wanted: impl Fn(&str) -> bool) -> Vec<Fix> {
     let Analysis { project, scripts, graph } = analysis;
     let context = Context { project, scripts, graph, timing, parameters: &Parameters::default(), base: None };
     let mut edits: Vec<(Place, String)> = Vec::new();
@@ -42,22 +42,22 @@ pub fn mends(analysis: &Analysis, timing: &Timing<'_>, is_wanted: impl Fn(&str) 
     if is_wanted("wall-clock-date") {
         edits.extend(clock::edits(&context));
     }
-    let mut files: BTreeMap<String, Mend> = BTreeMap::new();
+    let mut files: BTreeMap<String, Fix> = BTreeMap::new();
     for (place, new) in edits {
         files
             .entry(place.path().into())
-            .or_insert(Mend { file: place.file, edits: Vec::new() })
+            .or_insert(Fix { file: place.file, edits: Vec::new() })
             .edits
             .push((place.span, new));
     }
-    for mend in files.values_mut() {
-        mend.edits.sort();
-        mend.edits.dedup_by(|later, kept| later.0.start < kept.0.end);
+    for fix in files.values_mut() {
+        fix.edits.sort();
+        fix.edits.dedup_by(|later, kept| later.0.start < kept.0.end);
     }
     files.into_values().collect()
 }
 
-impl Mend {
+impl Fix {
     pub fn text(&self) -> String {
         let mut text = self.file.text.clone();
         for (span, new) in self.edits.iter().rev() {
@@ -66,10 +66,10 @@ impl Mend {
         text
     }
 
-    /// The mended file as it is to be saved.
+    /// The fixed file as it is to be saved.
     pub fn bytes(&self, project: &Project) -> Result<Vec<u8>> {
         let old = project.snapshot.bytes(&self.file.path)?;
-        let (typed, encoding, _) = project.settings.encoding.0.decode(&old);
+        let (raw, encoding, _) = project.settings.encoding.0.decode(&old);
         let encode = |text: &str| -> Vec<u8> {
             match encoding.name() {
                 "UTF-16LE" => text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
@@ -77,11 +77,11 @@ impl Mend {
                 _ => encoding.encode(text).0.into_owned(),
             }
         };
-        let mark = old.strip_suffix(&encode(&typed)[..]).ok_or_else(|| {
+        let mark = old.strip_suffix(&encode(&raw)[..]).ok_or_else(|| {
             Error::new(format!("{} would change in other places too if it were saved", self.file.path))
                 .help("fix it by hand")
         })?;
-        let mut ends = typed.split_inclusive('\n').flat_map(|line| {
+        let mut ends = raw.split_inclusive('\n').flat_map(|line| {
             line.match_indices(['\r', '\n']).filter_map(move |(at, _)| match &line[at..] {
                 "\n" if line.ends_with("\r\n") => None,
                 end @ ("\r\n" | "\n") => Some(end),

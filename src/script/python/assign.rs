@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use super::Interpreter;
-use super::heap::Kind;
-use super::syntax::Node;
+use super::heap::ObjectKind;
+use super::syntax::SyntaxNode;
 use super::value::{Id, Value};
 use crate::model::Name;
 use crate::script::flow::Going;
@@ -60,7 +60,7 @@ impl Interpreter<'_, '_> {
         }
     }
 
-    pub(super) fn assignment(&mut self, node: &Node) -> Going<Value> {
+    pub(super) fn assignment(&mut self, node: &SyntaxNode) -> Going<Value> {
         let Some((target, right)) = node.field("left").zip(node.field("right")) else { return Ok(Value::None) };
         let value = match node.field("operator") {
             None => self.value(right)?,
@@ -71,27 +71,27 @@ impl Interpreter<'_, '_> {
     }
 
     /// The owner of the target is worked out once, as in Python.
-    fn augmented(&mut self, target: &Rc<Node>, operator: &str, right: &Rc<Node>) -> Going<Value> {
-        let spot = self.spot(target);
+    fn augmented(&mut self, target: &Rc<SyntaxNode>, operator: &str, right: &Rc<SyntaxNode>) -> Going<Value> {
+        let location = self.location(target);
         let combined = |python: &mut Self, old: Value| {
             let old = python.present(old)?;
             let more = python.value(right)?;
-            python.in_place(operator, &old, &more, spot)
+            python.in_place(operator, &old, &more, location)
         };
         match (target.kind, target.field("subscript")) {
             ("attribute", _) => {
                 let owner = self.field_value(target, "object")?;
                 let name = target.name_in("attribute");
-                let old = self.attribute(&owner, name, spot)?;
+                let old = self.attribute(&owner, name, location)?;
                 let new = combined(self, old)?;
-                self.set_attribute(&owner, name, new, spot)?;
+                self.set_attribute(&owner, name, new, location)?;
             }
             ("subscript", Some(key)) if key.kind != "slice" => {
                 let owner = self.field_value(target, "value")?;
                 let key = self.value(key)?;
-                let old = self.item(&owner, &key, spot)?;
+                let old = self.item(&owner, &key, location)?;
                 let new = combined(self, old)?;
-                self.set_item(&owner, &key, new, spot)?;
+                self.set_item(&owner, &key, new, location)?;
             }
             _ => {
                 let old = self.value(target)?;
@@ -102,18 +102,18 @@ impl Interpreter<'_, '_> {
         Ok(Value::None)
     }
 
-    pub(super) fn assign(&mut self, target: &Node, value: Value) -> Going {
-        let spot = self.spot(target);
+    pub(super) fn assign(&mut self, target: &SyntaxNode, value: Value) -> Going {
+        let location = self.location(target);
         match target.kind {
             "identifier" => self.bind(target.name, value),
             "attribute" => {
                 let owner = self.field_value(target, "object")?;
-                self.set_attribute(&owner, target.name_in("attribute"), value, spot)?;
+                self.set_attribute(&owner, target.name_in("attribute"), value, location)?;
             }
             "subscript" => {
                 let owner = self.field_value(target, "value")?;
                 let key = self.key_of(target)?;
-                self.set_item(&owner, &key, value, spot)?;
+                self.set_item(&owner, &key, value, location)?;
             }
             "parenthesized_expression" | "tuple_pattern"
                 if target.children().count() == 1 && target.of_kind(",").next().is_none() =>
@@ -121,10 +121,12 @@ impl Interpreter<'_, '_> {
                 target.children().try_for_each(|inner| self.assign(inner, value.clone()))?;
             }
             _ => {
-                let targets: Vec<&Rc<Node>> = target.children().collect();
+                let targets: Vec<&Rc<SyntaxNode>> = target.children().collect();
                 let starred = targets.iter().position(|target| target.kind.starts_with("list_splat"));
                 self.by_case(&value, &mut |python, value| {
-                    for (target, value) in targets.iter().zip(python.unpacked(value, targets.len(), starred, spot)?) {
+                    for (target, value) in
+                        targets.iter().zip(python.unpacked(value, targets.len(), starred, location)?)
+                    {
                         python.assign(
                             target.first().filter(|_| target.kind.starts_with("list_splat")).unwrap_or(target),
                             value,
@@ -143,16 +145,16 @@ impl Interpreter<'_, '_> {
         value: &Value,
         count: usize,
         starred: Option<usize>,
-        spot: u32,
+        location: u32,
     ) -> Going<Vec<Value>> {
-        let list = self.sequence(value, spot)?;
+        let list = self.sequence(value, location)?;
         let mut items = list.items;
         let is_exact = list.is_ordered && items.iter().all(Value::is_one_item);
         match starred {
             None if is_exact && items.len() == count => return Ok(items),
             Some(at) if is_exact && items.len() + 1 >= count => {
                 let rest: Vec<Value> = items.drain(at..items.len() + at + 1 - count).collect();
-                items.insert(at, self.new_list(rest, spot));
+                items.insert(at, self.new_list(rest, location));
                 return Ok(items);
             }
             _ if is_exact => return self.present(Value::Absent).map(|unknown| vec![unknown; count]),
@@ -163,12 +165,12 @@ impl Interpreter<'_, '_> {
         let mut values = items[..known].to_vec();
         for index in known..count {
             let any = Some(self.any_item(&items[known..])).filter(|any| *any != Value::Absent).unwrap_or_default();
-            values.push(if Some(index) == starred { self.new_list(vec![Value::many(any)], spot) } else { any });
+            values.push(if Some(index) == starred { self.new_list(vec![Value::many(any)], location) } else { any });
         }
         Ok(values)
     }
 
-    pub(super) fn delete(&mut self, target: &Rc<Node>) -> Going {
+    pub(super) fn delete(&mut self, target: &Rc<SyntaxNode>) -> Going {
         match target.kind {
             "identifier" | "attribute" | "subscript" => self.assign(target, Value::Absent),
             _ => target.children().try_for_each(|inner| self.delete(inner)),
@@ -176,15 +178,16 @@ impl Interpreter<'_, '_> {
     }
 
     /// `locals()` and its like, as a new dictionary.
-    pub(super) fn fields_as_dict(&mut self, id: Id, spot: u32) -> Value {
+    pub(super) fn fields_as_dict(&mut self, id: Id, location: u32) -> Value {
         let Some(record) = self.record(id).filter(|record| !record.is_open).cloned() else { return Value::Unknown };
-        let is_shown = |name: &Name| !name.contains(' ') && (record.kind != Kind::Instance || *name != "__class__");
+        let is_shown =
+            |name: &Name| !name.contains(' ') && (record.kind != ObjectKind::Instance || *name != "__class__");
         // The fields of a dataclass come in the order of their definition.
         let order = self.field_names(&Value::Object(id)).unwrap_or_default();
         let mut names: Vec<Name> = record.fields.keys().copied().filter(is_shown).collect();
         names.sort_by_key(|name| order.iter().position(|known| known == name).unwrap_or(usize::MAX));
         self.reader.budget.copy(names.len() * 100);
-        let dict = self.new_dict(names.iter().map(|name| (name.as_str(), record.fields[name].clone())), spot);
+        let dict = self.new_dict(names.iter().map(|name| (name.as_str(), record.fields[name].clone())), location);
         if let Value::Object(copy) = dict {
             self.views.insert(copy, id);
         }

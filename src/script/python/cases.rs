@@ -3,8 +3,8 @@
 use super::Interpreter;
 use super::heap::Object;
 use super::value::Value;
-use crate::script::branch::Outcome;
 use crate::script::flow::{Flow, Going};
+use crate::script::fork::Outcome;
 
 pub type Operation<'o, 'a, 'p> = &'o mut dyn FnMut(&mut Interpreter<'a, 'p>, &Value) -> Going<Value>;
 
@@ -12,9 +12,11 @@ impl<'a, 'p> Interpreter<'a, 'p> {
     /// A text keeps its choices, since most operations can work within those.
     pub(super) fn by_case(&mut self, value: &Value, operation: Operation<'_, 'a, 'p>) -> Going<Value> {
         match value {
-            Value::Either(branch, values) => {
+            Value::Either(fork, values) => {
                 self.reader.budget.copy(values.len() * 200);
-                self.by_arm(*branch, |python, arm| python.giving(|python| python.by_case(&values[arm], operation)))?;
+                self.by_branch(*fork, |python, branch| {
+                    python.giving(|python| python.by_case(&values[branch], operation))
+                })?;
                 Ok(std::mem::take(&mut self.state.result))
             }
             Value::Object(id) if self.state.heap.get(id).is_none_or(|object| **object == Object::Lost) => {
@@ -27,7 +29,7 @@ impl<'a, 'p> Interpreter<'a, 'p> {
     /// As `by_case`, and once for each form of a text.
     pub(super) fn by_variant(&mut self, value: &Value, operation: Operation<'_, 'a, 'p>) -> Going<Value> {
         self.by_case(value, &mut |python, case| {
-            let Some((text, branch)) = (if let Value::Text(text) = case { Some(text) } else { None })
+            let Some((text, fork)) = (if let Value::Text(text) = case { Some(text) } else { None })
                 .and_then(|text| Some((text, python.reader.holes.first_choice(text)?)))
             else {
                 return operation(python, case);
@@ -36,21 +38,21 @@ impl<'a, 'p> Interpreter<'a, 'p> {
                 let lost = Value::Text(python.reader.holes.lost(text));
                 return operation(python, &lost);
             }
-            python.by_arm(branch, |python, arm| {
-                let chosen = Value::Text(python.reader.holes.choose(text, branch, arm));
+            python.by_branch(fork, |python, branch| {
+                let chosen = Value::Text(python.reader.holes.choose(text, fork, branch));
                 python.giving(|python| python.by_variant(&chosen, operation))
             })?;
             Ok(std::mem::take(&mut python.state.result))
         })
     }
 
-    /// What `arm` gives with each outcome that a condition can have.
+    /// What `fork` gives with each outcome that a condition can have.
     pub(super) fn by_outcome(
         &mut self,
         outcome: &Outcome,
-        mut arm: impl FnMut(&mut Self, bool) -> Going<Value>,
+        mut branch: impl FnMut(&mut Self, bool) -> Going<Value>,
     ) -> Going<Value> {
-        self.either(outcome, |python, holds| python.giving(|python| arm(python, holds)))?;
+        self.either(outcome, |python, holds| python.giving(|python| branch(python, holds)))?;
         Ok(std::mem::take(&mut self.state.result))
     }
 
@@ -62,21 +64,21 @@ impl<'a, 'p> Interpreter<'a, 'p> {
 
     /// Applies a test that changes nothing to each case.
     pub(super) fn test_cases(&mut self, value: &Value, test: &mut dyn FnMut(&mut Self, &Value) -> Outcome) -> Outcome {
-        let Value::Either(branch, values) = value else {
+        let Value::Either(fork, values) = value else {
             let is_lost = self.object(value).is_some_and(|object| *object == Object::Lost);
             return test(self, if is_lost { &Value::Unknown } else { value });
         };
         self.reader.budget.copy(values.len() * 50);
-        let before = self.reader.holes.branches.ruled_out.clone();
+        let before = self.reader.holes.forks.ruled_out.clone();
         let mut outcomes = vec![None; values.len()];
-        for arm in self.reader.holes.branches.possible_arms(*branch) {
-            self.reader.holes.branches.keep_only(*branch, 1 << arm);
-            outcomes[arm] = Some(self.test_cases(&values[arm], test));
-            self.reader.holes.branches.ruled_out = before.clone();
+        for branch in self.reader.holes.forks.possible_branches(*fork) {
+            self.reader.holes.forks.keep_only(*fork, 1 << branch);
+            outcomes[branch] = Some(self.test_cases(&values[branch], test));
+            self.reader.holes.forks.ruled_out = before.clone();
         }
         let stand_in = outcomes.iter().flatten().next().cloned().unwrap_or(Outcome::Unknown);
-        Outcome::by_arm(
-            *branch,
+        Outcome::by_branch(
+            *fork,
             outcomes.into_iter().map(|outcome| outcome.unwrap_or_else(|| stand_in.clone())).collect(),
         )
     }

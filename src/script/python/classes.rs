@@ -3,9 +3,9 @@
 use std::rc::Rc;
 
 use super::functions::{Arguments, Parameter, ParameterKind};
-use super::heap::Kind;
+use super::heap::ObjectKind;
 use super::objects::record;
-use super::syntax::Node;
+use super::syntax::SyntaxNode;
 use super::value::{Id, Value};
 use super::{Frame, Interpreter};
 use crate::model::Name;
@@ -20,18 +20,20 @@ pub const FIELDS: &str = "fields ";
 pub const STYLE: &str = "style ";
 
 impl Interpreter<'_, '_> {
-    pub(super) fn class(&mut self, node: &Node) -> Going<Value> {
-        let spot = self.spot(node);
-        let given = node.field("superclasses").map_or(Ok(Arguments::default()), |list| self.arguments(list, spot))?;
-        let class = self.new_class(&node.name_in("name"), &given.positional, spot);
+    pub(super) fn class(&mut self, node: &SyntaxNode) -> Going<Value> {
+        let location = self.location(node);
+        let given =
+            node.field("superclasses").map_or(Ok(Arguments::default()), |list| self.arguments(list, location))?;
+        let class = self.new_class(&node.name_in("name"), &given.positional, location);
         let statements = node.field("body").into_iter().flat_map(|body| body.children());
-        let assignments: Vec<&Rc<Node>> = statements
+        let assignments: Vec<&Rc<SyntaxNode>> = statements
             .map(|it| it.first().filter(|_| it.kind == "expression_statement").unwrap_or(it))
             .filter(|it| it.kind == "assignment")
             .collect();
         let code = Rc::clone(&self.frame.code);
-        let is_field =
-            |it: &&&Rc<Node>| it.field("type").is_some_and(|annotation| !code.spelt(annotation).contains("ClassVar"));
+        let is_field = |it: &&&Rc<SyntaxNode>| {
+            it.field("type").is_some_and(|annotation| !code.spelled(annotation).contains("ClassVar"))
+        };
         self.set_field(
             class,
             FIELDS,
@@ -44,7 +46,7 @@ impl Interpreter<'_, '_> {
                 .positional
                 .iter()
                 .chain(&python.lookup_order(class))
-                .any(|base| matches!(base, Value::Outside(path) if test(path)))
+                .any(|base| matches!(base, Value::Unmodelled(path) if test(path)))
         };
         if is_based_on(self, |base| base == "typing.NamedTuple") {
             self.give_fields(class, "tuple");
@@ -54,20 +56,21 @@ impl Interpreter<'_, '_> {
                 assignments.iter().map(|it| it.name_in("left")).filter(|name| !name.starts_with('_')).collect(),
             );
         }
-        if given.by_name("metaclass").is_some_and(|it| *it != Value::outside("abc.ABCMeta")) {
+        if given.by_name("metaclass").is_some_and(|it| *it != Value::unmodelled("abc.ABCMeta")) {
             self.set_field(class, STYLE, Value::of("unknown"));
         }
         Ok(Value::Object(class))
     }
 
-    pub(super) fn new_class(&mut self, name: &str, bases: &[Value], spot: u32) -> Id {
-        let class = self.allocate(record(Kind::Class, [("__name__", Value::of(name))]), spot);
+    pub(super) fn new_class(&mut self, name: &str, bases: &[Value], location: u32) -> Id {
+        let class = self.allocate(record(ObjectKind::Class, [("__name__", Value::of(name))]), location);
         let mut order = vec![Value::Object(class)];
-        for base in bases.iter().filter(|base| !matches!(base, Value::Outside(path) if is_among(path, EMPTY_BASES))) {
-            let inherited = match self.as_kind(base, Kind::Class) {
+        for base in bases.iter().filter(|base| !matches!(base, Value::Unmodelled(path) if is_among(path, EMPTY_BASES)))
+        {
+            let inherited = match self.as_kind(base, ObjectKind::Class) {
                 Some(base) => self.lookup_order(base),
-                None if matches!(base, Value::Outside(_)) => vec![base.clone()],
-                None => vec![Value::outside("?")],
+                None if matches!(base, Value::Unmodelled(_)) => vec![base.clone()],
+                None => vec![Value::unmodelled("?")],
             };
             // A base that two bases share comes after both.
             order.retain(|known| !inherited.contains(known));
@@ -92,8 +95,8 @@ impl Interpreter<'_, '_> {
 
     /// Of an instance or a class.
     pub(super) fn classes_of(&self, value: &Value) -> Vec<Value> {
-        let class = self.as_kind(value, Kind::Instance).map_or(value.clone(), |id| self.field(id, "__class__"));
-        self.as_kind(&class, Kind::Class).map(|class| self.lookup_order(class)).unwrap_or_default()
+        let class = self.as_kind(value, ObjectKind::Instance).map_or(value.clone(), |id| self.field(id, "__class__"));
+        self.as_kind(&class, ObjectKind::Class).map(|class| self.lookup_order(class)).unwrap_or_default()
     }
 
     /// What the first of some classes that has the name holds under it, not counting those from outside.
@@ -110,7 +113,7 @@ impl Interpreter<'_, '_> {
 
     /// A method such as `__add__`, if the value is an instance whose class has it.
     pub(super) fn special_method(&mut self, value: &Value, name: &str) -> Option<Value> {
-        self.as_kind(value, Kind::Instance)?;
+        self.as_kind(value, ObjectKind::Instance)?;
         let function = self.class_attribute(&self.classes_of(value), name);
         (function != Value::Absent).then(|| Value::method(value.clone(), function))
     }
@@ -123,7 +126,7 @@ impl Interpreter<'_, '_> {
     pub(super) fn field_names(&mut self, value: &Value) -> Option<Vec<Name>> {
         self.style_of(value).filter(|style| style == "tuple" || style == "dataclass")?;
         let mut names: Vec<Name> = Vec::new();
-        for class in self.classes_of(value).iter().rev().filter_map(|class| self.as_kind(class, Kind::Class)) {
+        for class in self.classes_of(value).iter().rev().filter_map(|class| self.as_kind(class, ObjectKind::Class)) {
             if let Value::Tuple(own) = self.field(class, FIELDS)
                 && self.field(class, STYLE) != Value::Absent
             {
@@ -136,20 +139,20 @@ impl Interpreter<'_, '_> {
     }
 
     pub(super) fn instantiate(&mut self, class: Id, arguments: Arguments) -> Going<Value> {
-        let spot = arguments.spot;
+        let location = arguments.location;
         let classes = self.lookup_order(class);
         let class = Value::Object(class);
         let style = self.style_of(&class);
         if style.as_deref() == Some("enum") {
             return self.member_by_value(&class, &arguments);
         }
-        let id = self.allocate(record(Kind::Instance, [("__class__", class.clone())]), spot);
+        let id = self.allocate(record(ObjectKind::Instance, [("__class__", class.clone())]), location);
         let instance = Value::Object(id);
         // Such a class decides for itself what its instances are, and what their fields hold.
         let is_unusual = ["__new__", "__setattr__", "__getattribute__"]
             .iter()
             .any(|name| self.class_attribute(&classes, name) != Value::Absent);
-        let constructor = self.inherited(&instance, &classes, "__init__".into(), spot)?;
+        let constructor = self.inherited(&instance, &classes, "__init__".into(), location)?;
         if self.is_operator(&classes) {
             self.construct_operator(id, &constructor, arguments)?;
         } else if constructor != Value::Absent {
@@ -164,14 +167,14 @@ impl Interpreter<'_, '_> {
     /// As the `__init__` of a dataclass does.
     pub(super) fn fill_fields(&mut self, id: Id, names: &[Name], arguments: Arguments) -> Going {
         let instance = Value::Object(id);
-        let spot = arguments.spot;
+        let location = arguments.location;
         let mut parameters = Vec::new();
         for name in names {
             let mut default = self.class_attribute(&self.classes_of(&instance), name);
-            if let Some(field) = self.as_kind(&default, Kind::Library("field")) {
+            if let Some(field) = self.as_kind(&default, ObjectKind::Library("field")) {
                 default = match self.field(field, "default_factory") {
                     Value::Absent => self.field(field, "default"),
-                    factory => self.call(&factory, Arguments::of([], spot))?,
+                    factory => self.call(&factory, Arguments::of([], location))?,
                 };
                 if self.field(field, "init") == Value::Bool(false) {
                     self.set_field(id, name, default);
@@ -184,7 +187,7 @@ impl Interpreter<'_, '_> {
             self.set_field(id, &parameter.name, value);
         }
         match self.special_method(&instance, "__post_init__") {
-            Some(method) => self.call(&method, Arguments::of([], spot)).map(|_| ()),
+            Some(method) => self.call(&method, Arguments::of([], location)).map(|_| ()),
             None => Ok(()),
         }
     }
@@ -194,7 +197,7 @@ impl Interpreter<'_, '_> {
         for name in names {
             let fields =
                 [("__class__", Value::Object(class)), ("name", Value::of(&name)), ("value", self.field(class, &name))];
-            let member = self.new_object(record(Kind::Instance, fields), class.site);
+            let member = self.new_object(record(ObjectKind::Instance, fields), class.site);
             self.set_field(class, &name, member.clone());
             members.push(member);
         }
@@ -205,10 +208,10 @@ impl Interpreter<'_, '_> {
     fn member_by_value(&mut self, class: &Value, arguments: &Arguments) -> Going<Value> {
         let wanted = arguments.positional.first().cloned().unwrap_or_default();
         let mut fitting = Vec::new();
-        for member in self.sequence(class, arguments.spot)?.items {
-            let value = self.attribute(&member, "value".into(), arguments.spot)?;
+        for member in self.sequence(class, arguments.location)?.items {
+            let value = self.attribute(&member, "value".into(), arguments.location)?;
             let fits = self.are_equal(&value, &wanted).or(&(member == wanted).into());
-            if self.reader.holes.branches.certain(&fits) != Some(false) {
+            if self.reader.holes.forks.certain(&fits) != Some(false) {
                 fitting.push(member);
             }
         }

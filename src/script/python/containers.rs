@@ -3,12 +3,12 @@
 use super::Interpreter;
 use super::classes::FIELDS;
 use super::functions::Arguments;
-use super::heap::{Dict, DictKind, Kind, List, Object, is_plain_key};
+use super::heap::{Dict, DictKind, List, Object, ObjectKind, is_plain_key};
 use super::objects::MAX_ITEMS;
 use super::value::{Id, Value};
-use crate::script::branch::Outcome;
 use crate::script::flow::Going;
-use crate::script::text::{Spot, Text, UNSET};
+use crate::script::fork::Outcome;
+use crate::script::text::{Location, Text, UNSET};
 
 fn ordered(items: Vec<Value>) -> List {
     List { items, is_ordered: true }
@@ -16,10 +16,10 @@ fn ordered(items: Vec<Value>) -> List {
 
 impl Interpreter<'_, '_> {
     /// What a loop over the value gets.
-    pub(super) fn sequence(&mut self, value: &Value, spot: Spot) -> Going<List> {
+    pub(super) fn sequence(&mut self, value: &Value, location: Location) -> Going<List> {
         let has_forms = matches!(value, Value::Text(text) if self.reader.holes.first_choice(text).is_some());
         if !has_forms && !matches!(value, Value::Either(..)) {
-            let mut list = self.sequence_of_case(value, spot)?;
+            let mut list = self.sequence_of_case(value, location)?;
             self.reader.budget.copy(list.items.len() * 10);
             if list.items.iter().any(|item| !item.is_one_item()) {
                 list.items =
@@ -28,24 +28,24 @@ impl Interpreter<'_, '_> {
             return Ok(list);
         }
         // The paths fill one list, and joining them gives each item its condition.
-        let all = self.allocate(Object::List(ordered(Vec::new())), spot);
+        let all = self.allocate(Object::List(ordered(Vec::new())), location);
         self.by_variant(value, &mut |python, case| {
-            let list = python.sequence(case, spot)?;
+            let list = python.sequence(case, location)?;
             python.set_items(all, list.items, list.is_ordered);
             Ok(Value::None)
         })?;
-        let list = self.sequence(&Value::Object(all), spot);
+        let list = self.sequence(&Value::Object(all), location);
         self.state.heap.remove(&all);
         list
     }
 
-    fn sequence_of_case(&mut self, value: &Value, spot: Spot) -> Going<List> {
+    fn sequence_of_case(&mut self, value: &Value, location: Location) -> Going<List> {
         match (value, self.object(value).as_deref()) {
             (Value::Tuple(items), _) => return Ok(ordered(items.to_vec())),
             (Value::Text(text), _) if self.reader.holes.has_fixed_width(text) => {
                 return Ok(ordered(text.chunks(1).map(|character| Value::Text(character.into())).collect()));
             }
-            (Value::None | Value::Int(_) | Value::Bool(_), _) if self.reader.arm > 0 => return self.raise(),
+            (Value::None | Value::Int(_) | Value::Bool(_), _) if self.reader.branch > 0 => return self.raise(),
             (_, Some(Object::List(list))) => return Ok(list.clone()),
             (_, Some(Object::Dict(dict))) if dict.kind != DictKind::Environment => {
                 let items = dict.items(&mut self.reader.holes, |key, _| key.clone());
@@ -53,25 +53,25 @@ impl Interpreter<'_, '_> {
             }
             (Value::Object(id), Some(Object::Record(record))) => {
                 let inner = match (record.kind, self.style_of(value).as_deref()) {
-                    (Kind::Generator, _) => {
-                        let rest = self.rest_of(*id, spot)?;
-                        let list = self.sequence(&rest, spot)?;
-                        let none = self.new_list(Vec::new(), spot);
+                    (ObjectKind::Generator, _) => {
+                        let rest = self.rest_of(*id, location)?;
+                        let list = self.sequence(&rest, location)?;
+                        let none = self.new_list(Vec::new(), location);
                         self.set_field(*id, "rest ", none);
                         return Ok(list);
                     }
-                    (Kind::Class, Some("enum")) => Some(self.field(*id, FIELDS)),
-                    (Kind::Instance, Some("tuple")) => self.as_tuple(value),
-                    (Kind::Library(kind), _) if super::library::has(&format!("{kind}.__iter__")) => {
-                        Some(self.call_method(value, "__iter__", Arguments::of([], spot))?)
+                    (ObjectKind::Class, Some("enum")) => Some(self.field(*id, FIELDS)),
+                    (ObjectKind::Instance, Some("tuple")) => self.as_tuple(value),
+                    (ObjectKind::Library(kind), _) if super::library::has(&format!("{kind}.__iter__")) => {
+                        Some(self.call_method(value, "__iter__", Arguments::of([], location))?)
                     }
                     _ => self
                         .special_method(value, "__iter__")
-                        .map(|method| self.call(&method, Arguments::of([], spot)))
+                        .map(|method| self.call(&method, Arguments::of([], location)))
                         .transpose()?,
                 };
                 match inner.filter(|inner| inner != value) {
-                    Some(inner) => return self.sequence(&inner, spot),
+                    Some(inner) => return self.sequence(&inner, location),
                     None => self.forget(value),
                 }
             }
@@ -84,26 +84,26 @@ impl Interpreter<'_, '_> {
     /// The fields of a named tuple or of a dataclass.
     pub(super) fn as_tuple(&mut self, value: &Value) -> Option<Value> {
         let names = self.field_names(value)?;
-        let id = self.as_kind(value, Kind::Instance)?;
+        let id = self.as_kind(value, ObjectKind::Instance)?;
         Some(Value::tuple(names.iter().map(|name| self.field(id, name))))
     }
 
     pub(super) fn call_method(&mut self, owner: &Value, name: &str, arguments: Arguments) -> Going<Value> {
-        let method = self.attribute(owner, name.into(), arguments.spot)?;
+        let method = self.attribute(owner, name.into(), arguments.location)?;
         let method = self.present(method)?;
         self.call(&method, arguments)
     }
 
     /// `owner[key]`, which is `Absent` where there is no such item.
-    pub(super) fn item(&mut self, owner: &Value, key: &Value, spot: Spot) -> Going<Value> {
+    pub(super) fn item(&mut self, owner: &Value, key: &Value, location: Location) -> Going<Value> {
         self.by_case(owner, &mut |python, owner| {
-            python.by_variant(key, &mut |python, key| python.item_of_case(owner, key, spot))
+            python.by_variant(key, &mut |python, key| python.item_of_case(owner, key, location))
         })
     }
 
-    fn item_of_case(&mut self, owner: &Value, key: &Value, spot: Spot) -> Going<Value> {
-        if let Some(bounds) = self.as_kind(key, Kind::Library("slice")) {
-            return self.slice(owner, bounds, spot);
+    fn item_of_case(&mut self, owner: &Value, key: &Value, location: Location) -> Going<Value> {
+        if let Some(bounds) = self.as_kind(key, ObjectKind::Library("slice")) {
+            return self.slice(owner, bounds, location);
         }
         Ok(match (owner, self.object(owner).as_deref(), key) {
             (Value::Text(text), _, Value::Int(index)) => self.by_variant(owner, &mut |python, owner| {
@@ -112,58 +112,60 @@ impl Interpreter<'_, '_> {
                 let counted = if *index < 0 { text.get(at.max(0) as usize..) } else { text.get(..=at as usize) };
                 Ok(match usize::try_from(at).ok().and_then(|at| text.get(at..=at)) {
                     _ if !python.reader.holes.has_fixed_width(counted.unwrap_or(text)) => {
-                        Value::Text(Text::unknown(spot))
+                        Value::Text(Text::unknown(location))
                     }
                     character => character.map_or(Value::Absent, |character| Value::Text(character.into())),
                 })
             })?,
             (Value::Tuple(_), ..) | (_, Some(Object::List(_)), _) => {
-                let list = self.sequence(owner, spot)?;
+                let list = self.sequence(owner, location)?;
                 self.item_at(&list, key)
             }
             (Value::Object(id), Some(Object::Dict(dict)), _) => {
                 let found = self.entry(dict, key);
                 return self.by_case(&found, &mut |python, found| match (found, &dict.kind) {
                     (Value::Absent, DictKind::WithDefault(factory)) => {
-                        let made = python.call(factory, Arguments::of([], spot))?;
+                        let made = python.call(factory, Arguments::of([], location))?;
                         python.store(*id, key, made.clone());
                         Ok(made)
                     }
                     (Value::Absent, DictKind::Environment) => {
                         python.may_raise();
-                        Ok(Value::Text(Text::hole(UNSET, spot)))
+                        Ok(Value::Text(Text::hole(UNSET, location)))
                     }
                     _ => Ok(found.clone()),
                 });
             }
             (Value::None | Value::Absent, ..) => Value::Absent,
             (Value::Undefined(_), ..) => owner.clone(),
-            _ => return self.item_of_other(owner, key, spot),
+            _ => return self.item_of_other(owner, key, location),
         })
     }
 
-    fn item_of_other(&mut self, owner: &Value, key: &Value, spot: Spot) -> Going<Value> {
+    fn item_of_other(&mut self, owner: &Value, key: &Value, location: Location) -> Going<Value> {
         if let Some(method) = self.special_method(owner, "__getitem__") {
-            return self.call(&method, Arguments::of([key.clone()], spot));
+            return self.call(&method, Arguments::of([key.clone()], location));
         }
         match (self.kind_of(owner), self.style_of(owner).as_deref(), key.known()) {
-            (Some(Kind::Library(_)), ..) => self.call_method(owner, "__getitem__", Arguments::of([key.clone()], spot)),
-            (Some(Kind::Instance), Some("tuple"), _) => {
-                let tuple = self.as_tuple(owner).unwrap_or_default();
-                self.item(&tuple, key, spot)
+            (Some(ObjectKind::Library(_)), ..) => {
+                self.call_method(owner, "__getitem__", Arguments::of([key.clone()], location))
             }
-            (Some(Kind::Class), Some("enum"), Some(name)) => self.attribute(owner, name.into(), spot),
-            (Some(Kind::Class), Some("enum"), None) => {
-                let members = self.sequence(owner, spot)?.items;
+            (Some(ObjectKind::Instance), Some("tuple"), _) => {
+                let tuple = self.as_tuple(owner).unwrap_or_default();
+                self.item(&tuple, key, location)
+            }
+            (Some(ObjectKind::Class), Some("enum"), Some(name)) => self.attribute(owner, name.into(), location),
+            (Some(ObjectKind::Class), Some("enum"), None) => {
+                let members = self.sequence(owner, location)?.items;
                 Ok(self.any_item_or_absent(&members))
             }
             // As in `Base[int]`.
-            (Some(Kind::Class), ..) => Ok(owner.clone()),
+            (Some(ObjectKind::Class), ..) => Ok(owner.clone()),
             _ => {
                 self.may_raise();
                 Ok(match owner {
-                    Value::Outside(path) if path.starts_with("typing.") => owner.clone(),
-                    Value::Outside(path) => super::outside::result_of(*path),
+                    Value::Unmodelled(path) if path.starts_with("typing.") => owner.clone(),
+                    Value::Unmodelled(path) => super::unmodelled::result_of(*path),
                     _ => Value::Unknown,
                 })
             }
@@ -221,7 +223,7 @@ impl Interpreter<'_, '_> {
             Value::Object(_)
                 if self.special_method(key, "__eq__").is_some()
                     || self.field_names(key).is_some()
-                    || self.kind_of(key) == Some(Kind::Library("Path")) =>
+                    || self.kind_of(key) == Some(ObjectKind::Library("Path")) =>
             {
                 Value::many(key.clone())
             }
@@ -230,7 +232,7 @@ impl Interpreter<'_, '_> {
         }
     }
 
-    /// The keys that are spelt otherwise, and may be equal to this one all the same.
+    /// The keys that are spelled otherwise, and may be equal to this one all the same.
     fn entries_that_may_be(&mut self, dict: &Dict, key: &Value) -> Vec<Value> {
         self.reader.budget.copy(dict.entries.len() * 100);
         let sample = |key: &Value| if let Value::Many(sample) = key { Value::clone(sample) } else { key.clone() };
@@ -293,17 +295,17 @@ impl Interpreter<'_, '_> {
     }
 
     /// An `Absent` value deletes the item.
-    pub(super) fn set_item(&mut self, owner: &Value, key: &Value, value: Value, spot: Spot) -> Going {
+    pub(super) fn set_item(&mut self, owner: &Value, key: &Value, value: Value, location: Location) -> Going {
         let set = &mut |python: &mut Self, owner: &Value| {
             let is_dict = matches!(python.object(owner).as_deref(), Some(Object::Dict(_)));
             python.by_variant(key, &mut |python, key| {
                 match (owner, python.special_method(owner, "__setitem__")) {
                     (Value::Object(id), _) if is_dict => python.store(*id, key, value.clone()),
                     (Value::Object(id), _) if python.kind_of(owner).is_none() => {
-                        python.set_list_item(*id, key, &value, spot)?;
+                        python.set_list_item(*id, key, &value, location)?;
                     }
                     (_, Some(method)) if value != Value::Absent => {
-                        _ = python.call(&method, Arguments::of([key.clone(), value.clone()], spot))?;
+                        _ = python.call(&method, Arguments::of([key.clone(), value.clone()], location))?;
                     }
                     _ => {
                         for value in [owner, &value] {
@@ -317,10 +319,10 @@ impl Interpreter<'_, '_> {
         self.by_case(owner, set).map(|_| ())
     }
 
-    fn set_list_item(&mut self, id: Id, index: &Value, value: &Value, spot: Spot) -> Going {
-        let List { mut items, is_ordered } = self.sequence(&Value::Object(id), spot)?;
+    fn set_list_item(&mut self, id: Id, index: &Value, value: &Value, location: Location) -> Going {
+        let List { mut items, is_ordered } = self.sequence(&Value::Object(id), location)?;
         let is_exact = is_ordered && items.iter().all(Value::is_one_item);
-        let is_slice = self.kind_of(index) == Some(Kind::Library("slice"));
+        let is_slice = self.kind_of(index) == Some(ObjectKind::Library("slice"));
         match index {
             Value::Int(index) if is_exact => {
                 let at = if *index < 0 { items.len() as i64 + index } else { *index };
@@ -331,7 +333,7 @@ impl Interpreter<'_, '_> {
             }
             _ => {
                 items.extend(if is_slice && *value != Value::Absent {
-                    self.sequence(value, spot)?.items
+                    self.sequence(value, location)?.items
                 } else {
                     vec![value.clone()]
                 });
@@ -342,7 +344,7 @@ impl Interpreter<'_, '_> {
         Ok(())
     }
 
-    fn slice(&mut self, owner: &Value, bounds: Id, spot: Spot) -> Going<Value> {
+    fn slice(&mut self, owner: &Value, bounds: Id, location: Location) -> Going<Value> {
         let bound = |name: &str| match self.field(bounds, name) {
             Value::None => Some(None),
             Value::Int(number) => Some(Some(number)),
@@ -369,7 +371,7 @@ impl Interpreter<'_, '_> {
         if !matches!(owner, Value::Tuple(_)) && !matches!(self.object(owner).as_deref(), Some(Object::List(_))) {
             return Ok(if *owner == Value::None { Value::Absent } else { Value::Unknown });
         }
-        let List { items, is_ordered } = self.sequence(owner, spot)?;
+        let List { items, is_ordered } = self.sequence(owner, location)?;
         let certain = items.iter().take_while(|item| is_ordered && item.is_one_item()).count() as i64;
         let items = match bounds {
             Some((range, step)) if certain == items.len() as i64 => sliced(&items, range, step),
@@ -380,7 +382,7 @@ impl Interpreter<'_, '_> {
             }
             _ => vec![Value::many(self.any_item(&items))],
         };
-        Ok(if matches!(owner, Value::Tuple(_)) { self.new_tuple(items) } else { self.new_list(items, spot) })
+        Ok(if matches!(owner, Value::Tuple(_)) { self.new_tuple(items) } else { self.new_list(items, location) })
     }
 }
 

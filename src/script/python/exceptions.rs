@@ -5,12 +5,12 @@ use std::rc::Rc;
 
 use super::Interpreter;
 use super::functions::Arguments;
-use super::heap::{Kind, State};
+use super::heap::{ObjectKind, State};
 use super::loops::Consumer;
-use super::syntax::Node;
+use super::syntax::SyntaxNode;
 use super::value::Value;
-use crate::script::branch::RuledOut;
 use crate::script::flow::{Ended, Flow, Going, Label, Path};
+use crate::script::fork::RuledOut;
 use crate::script::words::is_among;
 
 pub struct Handler {
@@ -26,7 +26,7 @@ pub struct Handler {
 impl Interpreter<'_, '_> {
     pub(super) fn may_raise(&mut self) {
         let state = &self.state;
-        let ruled_out = &self.reader.holes.branches.ruled_out;
+        let ruled_out = &self.reader.holes.forks.ruled_out;
         let Some(handler) = self.handlers.last_mut().filter(|_| !self.reader.assumes_success) else { return };
         if handler.last.as_ref().is_none_or(|(last, known)| !last.heap.ptr_eq(&state.heap) || known != ruled_out) {
             handler.last = Some((state.clone(), ruled_out.clone()));
@@ -56,8 +56,7 @@ impl Interpreter<'_, '_> {
             return Ok(value);
         }
         let is_absent = self.test_cases(&value, &mut |_, case| (*case == Value::Absent).into());
-        if self.reader.holes.branches.certain(&is_absent) == Some(true)
-            && !self.handlers.iter().any(|it| it.takes_errors)
+        if self.reader.holes.forks.certain(&is_absent) == Some(true) && !self.handlers.iter().any(|it| it.takes_errors)
         {
             return Ok(Value::Unknown);
         }
@@ -84,7 +83,7 @@ impl Interpreter<'_, '_> {
         (going, self.arrived(label))
     }
 
-    pub(super) fn attempt(&mut self, node: &Node) -> Going {
+    pub(super) fn attempt(&mut self, node: &SyntaxNode) -> Going {
         let Some(last) = node.of_kind("finally_clause").next().and_then(|clause| clause.children().next_back()) else {
             return self.with_handlers(node);
         };
@@ -98,11 +97,11 @@ impl Interpreter<'_, '_> {
         }
     }
 
-    /// Whether an `except` only tells of the failure and ends the program, so that the states in which it can start are
+    /// Returns whether an `except` only tells of the failure and ends the program, so that the states in which it can start are
     /// not worth keeping. Most jobs have one around all their work.
-    fn only_reports(&mut self, clause: &Node) -> bool {
+    fn only_reports(&mut self, clause: &SyntaxNode) -> bool {
         let Some(block) = clause.of_kind("block").next() else { return false };
-        let last = block.children().next_back().map_or("", |last| self.frame.code.spelt(last));
+        let last = block.children().next_back().map_or("", |last| self.frame.code.spelled(last));
         let ends = last.split([' ', '(']).next().is_some_and(|word| is_among(word, "raise sys.exit exit"));
         let is_straight =
             block.children().all(|it| matches!(it.kind, "expression_statement" | "call" | "raise_statement"));
@@ -117,23 +116,26 @@ impl Interpreter<'_, '_> {
         self.guarded(false, false, |python| python.finally(inside, last)).0
     }
 
-    fn with_handlers(&mut self, node: &Node) -> Going {
-        let clauses: Vec<&Rc<Node>> = node.children().filter(|clause| clause.kind.starts_with("except")).collect();
+    fn with_handlers(&mut self, node: &SyntaxNode) -> Going {
+        let clauses: Vec<&Rc<SyntaxNode>> =
+            node.children().filter(|clause| clause.kind.starts_with("except")).collect();
         if clauses.iter().all(|clause| self.only_reports(clause)) {
             self.part(node, "body")?;
             // The body may have defined what a clause calls, and then that is followed from here.
             for clause in clauses.iter().filter(|clause| !self.only_reports(clause)).collect::<Vec<_>>() {
                 let block = clause.of_kind("block");
-                self.branch(2, |python, arm| block.clone().filter(|_| arm == 0).try_for_each(|it| python.block(it)))?;
+                self.fork(2, |python, branch| {
+                    block.clone().filter(|_| branch == 0).try_for_each(|it| python.block(it))
+                })?;
             }
             return node.of_kind("else_clause").try_for_each(|clause| self.part(clause, "body"));
         }
         let code = Rc::clone(&self.frame.code);
-        let caught = |clause: &Node| {
+        let caught = |clause: &SyntaxNode| {
             clause
                 .first()
                 .filter(|first| first.kind != "block")
-                .map_or("BaseException", |first| code.spelt(first))
+                .map_or("BaseException", |first| code.spelled(first))
                 .to_owned()
         };
         let takes = |names: &[&str]| {
@@ -146,14 +148,14 @@ impl Interpreter<'_, '_> {
         let going = going.and_then(|()| node.of_kind("else_clause").try_for_each(|clause| self.part(clause, "body")));
         let Some(failed) = failed else { return going };
         let mut ends = Vec::from_iter(going.is_ok().then(|| self.here()));
-        let arm = self.reader.arm;
+        let branch = self.reader.branch;
         if !takes(&["BaseException", "Exception"]) {
             self.resume(failed.clone());
             _ = self.raise::<()>();
         }
         for clause in clauses {
             self.resume(failed.clone());
-            self.reader.start_arm();
+            self.reader.start_branch();
             for name in
                 clause.children().filter(|child| child.kind != "block").flat_map(|child| &child.mentions().bound)
             {
@@ -166,12 +168,12 @@ impl Interpreter<'_, '_> {
                 ends.push(if going.is_ok() { self.here().tentative() } else { self.here() });
             }
         }
-        self.reader.arm = arm;
+        self.reader.branch = branch;
         self.go_on_from(ends)
     }
 
     /// The items of a `with` statement from `index` on, and then its body.
-    pub(super) fn with_items(&mut self, node: &Rc<Node>, index: usize) -> Going {
+    pub(super) fn with_items(&mut self, node: &Rc<SyntaxNode>, index: usize) -> Going {
         let Some(item) = node
             .of_kind("with_clause")
             .flat_map(|clause| clause.children())
@@ -185,7 +187,7 @@ impl Interpreter<'_, '_> {
             _ => (item, None),
         };
         let manager = self.value(expression)?;
-        let spot = self.spot(expression);
+        let location = self.location(expression);
         let inside = |python: &mut Self, value: Value| {
             if let Some(target) = target {
                 python.assign(target, value.clone())?;
@@ -193,7 +195,7 @@ impl Interpreter<'_, '_> {
             python.with_items(node, index + 1)
         };
         let with_manager = &mut |python: &mut Self, manager: &Value| {
-            if let Some(generator) = python.as_kind(manager, Kind::Generator) {
+            if let Some(generator) = python.as_kind(manager, ObjectKind::Generator) {
                 let frame = python.frame.clone();
                 python.run_generator(
                     generator,
@@ -203,14 +205,14 @@ impl Interpreter<'_, '_> {
                 python.within_dag_or_group(manager, |python| inside(python, manager.clone()))?;
             } else if let Some(teardown) = python.as_teardown(manager) {
                 python.before_teardown(teardown, |python| inside(python, manager.clone()))?;
-            } else if *manager == Value::outside("contextlib.suppress.?") {
+            } else if *manager == Value::unmodelled("contextlib.suppress.?") {
                 python.swallowing(|python| inside(python, Value::None))?;
             } else if let Some(enter) = python.special_method(manager, "__enter__") {
-                let value = python.call(&enter, Arguments::of([], spot))?;
+                let value = python.call(&enter, Arguments::of([], location))?;
                 let Some(leave) = python.special_method(manager, "__exit__") else { return Ok(Value::None) };
                 let last = |python: &mut Self| {
                     python
-                        .call(&leave, Arguments::of([Value::Unknown, Value::Unknown, Value::Unknown], spot))
+                        .call(&leave, Arguments::of([Value::Unknown, Value::Unknown, Value::Unknown], location))
                         .map(|_| ())
                 };
                 if python.may_return_something(&leave) {

@@ -4,28 +4,28 @@ use std::rc::Rc;
 
 use super::Interpreter;
 use super::functions::Arguments;
-use super::heap::{Dict, DictKind, Kind, Object};
-use super::syntax::Node;
+use super::heap::{Dict, DictKind, Object, ObjectKind};
+use super::syntax::SyntaxNode;
 use super::value::{Id, Value};
 use crate::model::Name;
-use crate::script::branch::Outcome;
 use crate::script::flow::Going;
-use crate::script::text::{Spot, UNSET};
+use crate::script::fork::Outcome;
+use crate::script::text::{Location, UNSET};
 
 /// Of expressions within each other, through all calls, for which there is stack.
 const MAX_NESTING: usize = 10_000;
 
 impl Interpreter<'_, '_> {
-    pub(super) fn field_value(&mut self, node: &Node, field: &str) -> Going<Value> {
+    pub(super) fn field_value(&mut self, node: &SyntaxNode, field: &str) -> Going<Value> {
         node.field(field).map_or(Ok(Value::Unknown), |child| self.value(child))
     }
 
-    pub(super) fn condition(&mut self, node: &Rc<Node>) -> Going<Outcome> {
+    pub(super) fn condition(&mut self, node: &Rc<SyntaxNode>) -> Going<Outcome> {
         let value = self.value(node)?;
         Ok(self.truth(&value))
     }
 
-    pub(super) fn value(&mut self, node: &Rc<Node>) -> Going<Value> {
+    pub(super) fn value(&mut self, node: &Rc<SyntaxNode>) -> Going<Value> {
         self.reader.budget.step();
         if self.nesting > MAX_NESTING {
             self.skip(node);
@@ -37,28 +37,28 @@ impl Interpreter<'_, '_> {
         value
     }
 
-    fn evaluate(&mut self, node: &Rc<Node>) -> Going<Value> {
-        let spot = self.spot(node);
+    fn evaluate(&mut self, node: &Rc<SyntaxNode>) -> Going<Value> {
+        let location = self.location(node);
         let operator = || node.field("operator").map_or("", |operator| operator.kind);
         Ok(match node.kind {
             "identifier" => self.look_up(node.name)?,
             "integer" => {
-                let digits = self.frame.code.spelt(node).trim_end_matches(['L', 'l']).replace('_', "");
+                let digits = self.frame.code.spelled(node).trim_end_matches(['L', 'l']).replace('_', "");
                 digits
                     .parse()
                     .ok()
                     .filter(|_| digits == "0" || !digits.starts_with('0'))
                     .map_or(Value::Unknown, Value::Int)
             }
-            "float" => super::strings::float(self.frame.code.spelt(node), spot),
+            "float" => super::strings::float(self.frame.code.spelled(node), location),
             "true" | "false" => Value::Bool(node.kind == "true"),
             "none" => Value::None,
             "string" | "concatenated_string" => Value::Text(self.string(node)?),
-            "list" => self.items(node).map(|items| self.new_list(items, spot))?,
+            "list" => self.items(node).map(|items| self.new_list(items, location))?,
             "tuple" | "expression_list" => self.items(node).map(|items| self.new_tuple(items))?,
-            "set" => self.items(node).and_then(|items| self.new_set(&items, spot))?,
+            "set" => self.items(node).and_then(|items| self.new_set(&items, location))?,
             "dictionary" => {
-                let dict = self.allocate(Object::Dict(Dict::new(DictKind::Plain)), spot);
+                let dict = self.allocate(Object::Dict(Dict::new(DictKind::Plain)), location);
                 for pair in node.children() {
                     self.add_pair(dict, pair)?;
                 }
@@ -79,26 +79,26 @@ impl Interpreter<'_, '_> {
             "call" => self.call_expression(node)?,
             "attribute" => {
                 let owner = self.field_value(node, "object")?;
-                let value = self.attribute(&owner, node.name_in("attribute"), spot)?;
+                let value = self.attribute(&owner, node.name_in("attribute"), location)?;
                 self.present(value)?
             }
             "subscript" => {
                 let owner = self.field_value(node, "value")?;
                 let key = self.key_of(node)?;
-                let item = self.item(&owner, &key, spot)?;
+                let item = self.item(&owner, &key, location)?;
                 self.present(item)?
             }
             "binary_operator" => {
                 let left = self.field_value(node, "left")?;
                 let right = self.field_value(node, "right")?;
-                self.binary(operator(), &left, &right, spot)?
+                self.binary(operator(), &left, &right, location)?
             }
             "unary_operator" => {
                 let operand = self.field_value(node, "argument")?;
                 if operator() == "~" {
                     Value::Unknown
                 } else {
-                    self.binary("*", &operand, &Value::Int(if operator() == "-" { -1 } else { 1 }), spot)?
+                    self.binary("*", &operand, &Value::Int(if operator() == "-" { -1 } else { 1 }), location)?
                 }
             }
             "not_operator" => {
@@ -135,7 +135,7 @@ impl Interpreter<'_, '_> {
     pub(super) fn truth_value(&mut self, outcome: &Outcome) -> Value {
         match outcome {
             Outcome::Unknown => {
-                Value::Either(self.reader.holes.branches.add(2), Rc::new([Value::Bool(true), Value::Bool(false)]))
+                Value::Either(self.reader.holes.forks.add(2), Rc::new([Value::Bool(true), Value::Bool(false)]))
             }
             known => Value::of_outcome(known),
         }
@@ -155,19 +155,19 @@ impl Interpreter<'_, '_> {
         self.by_outcome(&outcome, |python, holds| match left {
             _ if holds != is_or => right(python),
             // What is false is told apart from what is true, so that a test of the result goes the same way.
-            Value::Unknown | Value::Outside(_) if !holds => Ok(Value::None),
+            Value::Unknown | Value::Unmodelled(_) if !holds => Ok(Value::None),
             _ => Ok(left.clone()),
         })
     }
 
-    fn comparison(&mut self, node: &Node) -> Going<Value> {
+    fn comparison(&mut self, node: &SyntaxNode) -> Going<Value> {
         let mut all = Outcome::from(true);
         let mut operands = node.children();
         let mut left = operands.next().map_or(Ok(Value::Unknown), |first| self.value(first))?;
         let mut is_of_library = left.is_unknown();
         for (operator, operand) in node.fields("operators").zip(operands) {
             let right = self.value(operand)?;
-            all = all.and(&self.compare(operator.kind, &left, &right, self.spot(operator))?);
+            all = all.and(&self.compare(operator.kind, &left, &right, self.location(operator))?);
             is_of_library =
                 (is_of_library || right.is_unknown()) && !operator.kind.contains("is") && !operator.kind.contains("in");
             left = right;
@@ -176,8 +176,8 @@ impl Interpreter<'_, '_> {
         Ok(if is_of_library && all == Outcome::Unknown { Value::Unknown } else { self.truth_value(&all) })
     }
 
-    /// Of a list, a tuple or a set as it is typed.
-    fn items(&mut self, node: &Node) -> Going<Vec<Value>> {
+    /// Of a list, a tuple or a set as it is written.
+    fn items(&mut self, node: &SyntaxNode) -> Going<Vec<Value>> {
         let mut items = Vec::new();
         for item in node.children() {
             match item.first().filter(|_| item.kind == "list_splat") {
@@ -189,27 +189,27 @@ impl Interpreter<'_, '_> {
     }
 
     /// What `*value` gives.
-    fn spread(&mut self, node: &Rc<Node>) -> Going<Vec<Value>> {
+    fn spread(&mut self, node: &Rc<SyntaxNode>) -> Going<Vec<Value>> {
         let value = self.value(node)?;
-        let list = self.sequence(&value, self.spot(node))?;
+        let list = self.sequence(&value, self.location(node))?;
         Ok(if list.is_ordered { list.items } else { vec![Value::many(self.any_item(&list.items))] })
     }
 
     /// Adds `key: value` or `**other` to a dictionary.
-    pub(super) fn add_pair(&mut self, dict: Id, node: &Rc<Node>) -> Going {
+    pub(super) fn add_pair(&mut self, dict: Id, node: &Rc<SyntaxNode>) -> Going {
         let dict = Value::Object(dict);
-        let spot = self.spot(node);
+        let location = self.location(node);
         if node.kind == "pair" {
             let key = self.field_value(node, "key")?;
             let value = self.field_value(node, "value")?;
-            return self.set_item(&dict, &key, value, spot);
+            return self.set_item(&dict, &key, value, location);
         }
         let other = node.first().map_or(Ok(Value::Unknown), |other| self.value(other))?;
-        self.call_method(&dict, "update", Arguments::of([other], spot)).map(|_| ())
+        self.call_method(&dict, "update", Arguments::of([other], location)).map(|_| ())
     }
 
     /// What stands between the brackets of a subscript.
-    pub(super) fn key_of(&mut self, node: &Node) -> Going<Value> {
+    pub(super) fn key_of(&mut self, node: &SyntaxNode) -> Going<Value> {
         let mut keys = Vec::new();
         for key in node.fields("subscript") {
             if key.kind != "slice" {
@@ -217,30 +217,30 @@ impl Interpreter<'_, '_> {
                 continue;
             }
             let mut bounds = [Value::None, Value::None, Value::None];
-            for (bound, typed) in bounds.iter_mut().zip(key.all.split(|part| part.kind == ":")) {
-                *bound = typed.first().map_or(Ok(Value::None), |typed| self.value(typed))?;
+            for (bound, raw) in bounds.iter_mut().zip(key.all.split(|part| part.kind == ":")) {
+                *bound = raw.first().map_or(Ok(Value::None), |raw| self.value(raw))?;
             }
-            keys.push(self.new_slice(bounds, self.spot(key)));
+            keys.push(self.new_slice(bounds, self.location(key)));
         }
         Ok(if keys.len() == 1 { keys.remove(0) } else { self.new_tuple(keys) })
     }
 
-    pub(super) fn new_slice(&mut self, bounds: [Value; 3], spot: Spot) -> Value {
-        self.new_handle("slice", ["start", "stop", "step"].into_iter().zip(bounds), spot)
+    pub(super) fn new_slice(&mut self, bounds: [Value; 3], location: Location) -> Value {
+        self.new_handle("slice", ["start", "stop", "step"].into_iter().zip(bounds), location)
     }
 
-    fn call_expression(&mut self, node: &Node) -> Going<Value> {
+    fn call_expression(&mut self, node: &SyntaxNode) -> Going<Value> {
         let Some(function) = node.field("function") else { return Ok(Value::Unknown) };
         let callee = self.value(function)?;
-        let spot = self.spot(function.field("attribute").unwrap_or(function));
+        let location = self.location(function.field("attribute").unwrap_or(function));
         let arguments =
-            node.field("arguments").map_or(Ok(Arguments::of([], spot)), |list| self.arguments(list, spot))?;
+            node.field("arguments").map_or(Ok(Arguments::of([], location)), |list| self.arguments(list, location))?;
         self.note_secrets(&arguments);
         self.call_keeping_if_lazy(callee, arguments)
     }
 
-    pub(super) fn arguments(&mut self, list: &Rc<Node>, spot: Spot) -> Going<Arguments> {
-        let mut arguments = Arguments::of([], spot);
+    pub(super) fn arguments(&mut self, list: &Rc<SyntaxNode>, location: Location) -> Going<Arguments> {
+        let mut arguments = Arguments::of([], location);
         if list.kind == "generator_expression" {
             arguments.positional.push(self.comprehension(list, None)?);
             return Ok(arguments);
@@ -263,8 +263,8 @@ impl Interpreter<'_, '_> {
 
     /// As `**value` does.
     pub(super) fn spread_named(&mut self, value: &Value, arguments: &mut Arguments) -> Going {
-        let copy = self.new_dict([], arguments.spot);
-        self.call_method(&copy, "update", Arguments::of([value.clone()], arguments.spot))?;
+        let copy = self.new_dict([], arguments.location);
+        self.call_method(&copy, "update", Arguments::of([value.clone()], arguments.location))?;
         let object = self.object(&copy);
         let Some(Object::Dict(dict)) = object.as_deref() else {
             arguments.has_unknown_names = true;
@@ -297,6 +297,6 @@ impl Interpreter<'_, '_> {
 
     pub(super) fn is_function(&self, value: &Value) -> bool {
         matches!(value, Value::Method(_))
-            || matches!(self.kind_of(value), Some(Kind::Function | Kind::Library("cached")))
+            || matches!(self.kind_of(value), Some(ObjectKind::Function | ObjectKind::Library("cached")))
     }
 }

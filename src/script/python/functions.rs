@@ -3,20 +3,20 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use super::heap::{Kind, Object};
+use super::heap::{Object, ObjectKind};
 use super::loops::Consumer;
 use super::objects::record;
-use super::syntax::{Code, Node};
+use super::syntax::{Code, SyntaxNode};
 use super::value::{Id, Value};
 use super::{Frame, Interpreter, jinja};
 use crate::model::Name;
 use crate::script::calls::{CallEnd, Calls};
 use crate::script::flow::{Flow, Going};
-use crate::script::text::Spot;
+use crate::script::text::Location;
 
 pub struct Function {
     pub name: Name,
-    pub spot: Spot,
+    pub location: Location,
     pub definition: Definition,
     pub parameters: Vec<Parameter>,
     /// The scopes around it, the module first.
@@ -28,7 +28,7 @@ pub struct Function {
 
 pub enum Definition {
     /// A `def`, a `lambda`, or a generator expression.
-    Python(Rc<Code>, Rc<Node>),
+    Python(Rc<Code>, Rc<SyntaxNode>),
     Macro(jinja::Macro),
 }
 
@@ -56,17 +56,17 @@ pub struct Arguments {
     pub named: Vec<(Name, Value)>,
     /// A `**` has added names that are not known.
     pub has_unknown_names: bool,
-    pub spot: Spot,
+    pub location: Location,
 }
 
 impl Arguments {
-    pub fn of(values: impl IntoIterator<Item = Value>, spot: Spot) -> Self {
-        Self { positional: values.into_iter().collect(), spot, ..Self::default() }
+    pub fn of(values: impl IntoIterator<Item = Value>, location: Location) -> Self {
+        Self { positional: values.into_iter().collect(), location, ..Self::default() }
     }
 
     /// As unknown code may call a function.
-    pub fn unknown(spot: Spot) -> Self {
-        Self { has_unknown_names: true, ..Self::of([Value::many(Value::Unknown)], spot) }
+    pub fn unknown(location: Location) -> Self {
+        Self { has_unknown_names: true, ..Self::of([Value::many(Value::Unknown)], location) }
     }
 
     pub fn values(&self) -> impl Iterator<Item = &Value> {
@@ -79,7 +79,7 @@ impl Arguments {
 }
 
 impl Function {
-    pub fn body(&self) -> Option<&Node> {
+    pub fn body(&self) -> Option<&SyntaxNode> {
         match &self.definition {
             Definition::Python(_, node) if node.kind == "generator_expression" => Some(node),
             Definition::Python(_, node) => node.field("body").map(Rc::as_ref),
@@ -94,22 +94,22 @@ impl Function {
 }
 
 impl Interpreter<'_, '_> {
-    pub(super) fn define(&mut self, node: &Rc<Node>) -> Going {
+    pub(super) fn define(&mut self, node: &Rc<SyntaxNode>) -> Going {
         let definition = node.field("definition").unwrap_or(node);
         let mut decorators = Vec::new();
         for decorator in node.of_kind("decorator").filter_map(|decorator| decorator.first()) {
-            decorators.push((self.value(decorator)?, self.spot(decorator)));
+            decorators.push((self.value(decorator)?, self.location(decorator)));
         }
         let mut value =
             if definition.kind == "class_definition" { self.class(definition)? } else { self.function(definition)? };
-        for (decorator, spot) in decorators.into_iter().rev() {
-            value = self.by_case(&decorator, &mut |python, decorator| python.decorated(decorator, &value, spot))?;
+        for (decorator, location) in decorators.into_iter().rev() {
+            value = self.by_case(&decorator, &mut |python, decorator| python.decorated(decorator, &value, location))?;
         }
         self.bind(definition.name_in("name"), value);
         Ok(())
     }
 
-    pub(super) fn function(&mut self, node: &Rc<Node>) -> Going<Value> {
+    pub(super) fn function(&mut self, node: &Rc<SyntaxNode>) -> Going<Value> {
         let mut parameters = Vec::new();
         let mut plain = ParameterKind::Plain;
         for parameter in node.field("parameters").iter().flat_map(|list| list.children()) {
@@ -133,7 +133,7 @@ impl Interpreter<'_, '_> {
         }
         let name = node.field("name").map_or(Name::from("lambda"), |name| name.name);
         let definition = Definition::Python(Rc::clone(&self.frame.code), Rc::clone(node));
-        Ok(self.new_function(name, definition, parameters, self.spot(node)))
+        Ok(self.new_function(name, definition, parameters, self.location(node)))
     }
 
     pub(super) fn new_function(
@@ -141,19 +141,19 @@ impl Interpreter<'_, '_> {
         name: Name,
         definition: Definition,
         parameters: Vec<Parameter>,
-        spot: Spot,
+        location: Location,
     ) -> Value {
-        let is_class = |scope: &Id| self.record(*scope).is_some_and(|record| record.kind == Kind::Class);
+        let is_class = |scope: &Id| self.record(*scope).is_some_and(|record| record.kind == ObjectKind::Class);
         let class = Some(self.innermost()).filter(is_class).or(self.frame.method_of.as_ref().map(|(class, _)| *class));
         let scopes: Rc<[Id]> = self.frame.scopes.iter().copied().filter(|scope| !is_class(scope)).collect();
         self.captured.extend(scopes.iter());
-        let id = self.allocate(record(Kind::Function, [("__name__", Value::of(&name))]), spot);
+        let id = self.allocate(record(ObjectKind::Function, [("__name__", Value::of(&name))]), location);
         self.functions.insert(
             id,
-            Rc::new(Function { name, spot, definition, parameters, scopes, class, was_called: false.into() }),
+            Rc::new(Function { name, location, definition, parameters, scopes, class, was_called: false.into() }),
         );
         let of_that_name = self.definitions.entry(name).or_default();
-        of_that_name.retain(|other| other.site != spot);
+        of_that_name.retain(|other| other.site != location);
         of_that_name.push(id);
         Value::Object(id)
     }
@@ -172,21 +172,21 @@ impl Interpreter<'_, '_> {
     }
 
     fn call_case(&mut self, callee: &Value, mut arguments: Arguments) -> Going<Value> {
-        let spot = arguments.spot;
+        let location = arguments.location;
         match (callee, self.object(callee).as_deref()) {
             (Value::Method(pair), _) => {
-                if let Value::Outside(path) = pair.1 {
-                    return self.call_outside(path, Some(&pair.0), arguments);
+                if let Value::Unmodelled(path) = pair.1 {
+                    return self.call_unmodelled(path, Some(&pair.0), arguments);
                 }
                 arguments.positional.insert(0, pair.0.clone());
                 self.call(&pair.1, arguments)
             }
-            (Value::Outside(path), _) => self.call_outside(*path, None, arguments),
+            (Value::Unmodelled(path), _) => self.call_unmodelled(*path, None, arguments),
             (Value::Object(id), Some(Object::Record(record))) => match record.kind {
-                Kind::Function => self.call_own(*id, arguments),
-                Kind::Class => self.instantiate(*id, arguments),
-                Kind::Library(kind) => {
-                    self.call_outside(Name::from(&format!("{kind}.__call__")), Some(callee), arguments)
+                ObjectKind::Function => self.call_own(*id, arguments),
+                ObjectKind::Class => self.instantiate(*id, arguments),
+                ObjectKind::Library(kind) => {
+                    self.call_unmodelled(Name::from(&format!("{kind}.__call__")), Some(callee), arguments)
                 }
                 _ => match self.special_method(callee, "__call__") {
                     Some(method) => self.call(&method, arguments),
@@ -195,8 +195,8 @@ impl Interpreter<'_, '_> {
             },
             (Value::Undefined(_), _) => Ok(callee.clone()),
             (Value::Unknown, _) => {
-                let name = self.reader.files.place(spot, None).text().to_owned();
-                self.reader.unknown_call(spot, &name);
+                let name = self.reader.files.place(location, None).text().to_owned();
+                self.reader.unknown_call(location, &name);
                 self.hand_to_unknown_code(&arguments)?;
                 Ok(Value::Unknown)
             }
@@ -206,14 +206,14 @@ impl Interpreter<'_, '_> {
 
     fn call_own(&mut self, id: Id, arguments: Arguments) -> Going<Value> {
         let Some(function) = self.functions.get(&id).cloned() else { return Ok(Value::Unknown) };
-        let spot = arguments.spot;
+        let location = arguments.location;
         let mut values = vec![Value::Object(id)];
         values.extend(self.bound_parameters(&function.parameters, arguments));
         if function.is_generator() {
             // Its body runs only when something asks for its items.
-            return Ok(self.new_object(record(Kind::Generator, [("call ", Value::tuple(values))]), spot));
+            return Ok(self.new_object(record(ObjectKind::Generator, [("call ", Value::tuple(values))]), location));
         }
-        self.run_function(values, None, spot)
+        self.run_function(values, None, location)
     }
 
     pub(super) fn run_generator(&mut self, generator: Id, consumer: Consumer) -> Going {
@@ -224,10 +224,10 @@ impl Interpreter<'_, '_> {
     }
 
     /// `call` is the function, and a value for each of its parameters.
-    fn run_function(&mut self, call: Vec<Value>, consumer: Option<Rc<Consumer>>, spot: Spot) -> Going<Value> {
+    fn run_function(&mut self, call: Vec<Value>, consumer: Option<Rc<Consumer>>, location: Location) -> Going<Value> {
         let Some(function) = call
             .first()
-            .and_then(|it| self.as_kind(it, Kind::Function))
+            .and_then(|it| self.as_kind(it, ObjectKind::Function))
             .and_then(|id| self.functions.get(&id))
             .cloned()
         else {
@@ -236,10 +236,10 @@ impl Interpreter<'_, '_> {
         function.was_called.set(true);
         let run =
             &mut |python: &mut Self, call: &[Value]| python.function_body(&function, &call[1..], consumer.clone());
-        match self.call_function(function.spot as usize, call.clone(), run)? {
+        match self.call_function(function.location as usize, call.clone(), run)? {
             CallEnd::Exact => return Ok(std::mem::take(&mut self.state.result)),
             CallEnd::Summarised => {}
-            CallEnd::GivenUp => self.skip_call(&call, spot),
+            CallEnd::GivenUp => self.skip_call(&call, location),
         }
         if let Some(consumer) = consumer {
             self.feed(&consumer, vec![Value::many(Value::Unknown)])?;
@@ -251,7 +251,7 @@ impl Interpreter<'_, '_> {
     fn function_body(&mut self, function: &Function, values: &[Value], consumer: Option<Rc<Consumer>>) -> Going {
         let named =
             function.parameters.iter().zip(values).map(|(parameter, value)| (parameter.name.as_str(), value.clone()));
-        let scope = self.allocate(record(Kind::Scope, named), function.spot);
+        let scope = self.allocate(record(ObjectKind::Scope, named), function.location);
         let end = self.label();
         let code = if let Definition::Python(code, _) = &function.definition { code } else { &self.frame.code };
         let frame = Frame {
@@ -265,7 +265,7 @@ impl Interpreter<'_, '_> {
             (Definition::Python(_, node), _) if node.kind == "generator_expression" => {
                 let first = function.scopes.last().map(|scope| python.field(*scope, super::loops::FIRST_ITERABLE));
                 let list = python.comprehension(node, first)?;
-                let items = python.sequence(&list, function.spot)?.items;
+                let items = python.sequence(&list, function.location)?.items;
                 if let Some(consumer) = python.frame.consumer.clone() {
                     python.feed(&consumer, items.clone())?;
                 }
@@ -281,7 +281,7 @@ impl Interpreter<'_, '_> {
 
     /// A value for each parameter. One that the call may or may not give is unknown.
     pub(super) fn bound_parameters(&mut self, parameters: &[Parameter], arguments: Arguments) -> Vec<Value> {
-        let Arguments { positional, mut named, has_unknown_names, spot } = arguments;
+        let Arguments { positional, mut named, has_unknown_names, location } = arguments;
         let positional: Vec<Value> =
             positional.iter().map(|value| self.narrowed(value)).filter(|it| *it != Value::Absent).collect();
         let mut rest = &positional[..];
@@ -301,9 +301,10 @@ impl Interpreter<'_, '_> {
             values.push(match (parameter.kind, rest.first(), by_name) {
                 (ParameterKind::Rest, ..) => Value::tuple(std::mem::take(&mut rest).iter().cloned()),
                 (ParameterKind::NamedRest, ..) => {
-                    let dict = self.new_dict(named.iter().map(|(name, value)| (name.as_str(), value.clone())), spot);
+                    let dict =
+                        self.new_dict(named.iter().map(|(name, value)| (name.as_str(), value.clone())), location);
                     if has_unknown_names {
-                        _ = self.set_item(&dict, &Value::Unknown, Value::Unknown, spot);
+                        _ = self.set_item(&dict, &Value::Unknown, Value::Unknown, location);
                     }
                     dict
                 }
@@ -321,7 +322,7 @@ impl Interpreter<'_, '_> {
     /// The function of the script's own that a value is, or is a method of.
     fn own_function(&self, callee: &Value) -> Option<&Function> {
         let function = if let Value::Method(pair) = callee { &pair.1 } else { callee };
-        self.functions.get(&self.as_kind(function, Kind::Function)?).map(Rc::as_ref)
+        self.functions.get(&self.as_kind(function, ObjectKind::Function)?).map(Rc::as_ref)
     }
 
     /// Those that a call can give by name.
@@ -336,7 +337,7 @@ impl Interpreter<'_, '_> {
         self.own_function(callee).is_some_and(has_rest)
     }
 
-    /// Whether a call of it may give anything but `None`.
+    /// Returns whether a call of it may give anything but `None`.
     pub(super) fn may_return_something(&self, callee: &Value) -> bool {
         self.own_function(callee).and_then(Function::body).is_none_or(|body| body.mentions().returns)
     }

@@ -16,7 +16,7 @@ use crate::script::text::{Text, is_hole};
 #[derive(Clone, Default)]
 pub struct State {
     pub heap: OrdMap<Id, Rc<Object>>,
-    /// What a `return`, or an arm of an expression, takes along to where paths meet.
+    /// What a `return`, or a branch of an expression, takes along to where paths meet.
     pub result: Value,
 }
 
@@ -41,7 +41,7 @@ pub struct List {
 pub struct Dict {
     /// A key that is not known stands in a `Many`, since it may be any number of keys.
     pub entries: IndexMap<Value, Value>,
-    /// Some key may be equal to one that is spelt otherwise, as a date may.
+    /// Some key may be equal to one that is spelled otherwise, as a date may.
     pub has_open_keys: bool,
     /// Its keys stand in this order on every path.
     pub is_ordered: bool,
@@ -61,7 +61,7 @@ pub enum DictKind {
 /// Anything with named fields.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Record {
-    pub kind: Kind,
+    pub kind: ObjectKind,
     /// Those that the interpreter keeps for itself have a space in their names.
     pub fields: OrdMap<Name, Value>,
     /// Unknown code may have given it further fields.
@@ -69,7 +69,7 @@ pub struct Record {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
+pub enum ObjectKind {
     /// The variables of a call, or of a block of a template.
     Scope,
     Module,
@@ -98,7 +98,7 @@ impl Dict {
     }
 }
 
-/// Whether it is equal only to a key that is spelt the same.
+/// Returns whether it is equal only to a key that is spelled the same.
 pub fn is_plain_key(key: &Value) -> bool {
     match key {
         Value::Text(text) => !text.iter().any(|character| is_hole(character.value)),
@@ -111,8 +111,8 @@ fn joined_values(values: &[Value], join: &mut Join<'_>) -> Value {
     if values.iter().all(|value| *value == values[0]) {
         return values[0].clone();
     }
-    let arms = join.by_arm(values, Value::narrowed);
-    Value::one_of(join.holes, join.branch, arms)
+    let branches = join.by_branch(values, Value::narrowed);
+    Value::one_of(join.holes, join.fork, branches)
 }
 
 /// Item by item, since on each path the sequence is then what it was, with absent items at its end.
@@ -147,7 +147,7 @@ fn widened_cases(mut cases: IndexSet<Value>, new: IndexSet<Value>, widening: &mu
         let shape = shape_of(&case, widening.loop_number);
         let mut objects = Vec::new();
         case.objects(&mut objects);
-        if objects.is_empty() && is_open && !matches!(case, Value::Absent | Value::Outside(_)) {
+        if objects.is_empty() && is_open && !matches!(case, Value::Absent | Value::Unmodelled(_)) {
             with_plain_ones_lost(widening.holes, vec![case]);
             continue;
         }

@@ -3,9 +3,9 @@
 use std::rc::Rc;
 
 use super::functions::Arguments;
-use super::heap::Kind;
+use super::heap::ObjectKind;
 use super::objects::record;
-use super::syntax::{Code, Node};
+use super::syntax::{Code, SyntaxNode};
 use super::trust::{Trust, trust_in};
 use super::value::{Id, Value};
 use super::{Frame, Interpreter, library};
@@ -20,25 +20,25 @@ const FOLDER: &str = "folder ";
 impl Interpreter<'_, '_> {
     pub(super) fn new_module(&mut self, path: &str, name: &str) -> Id {
         self.allocate(
-            record(Kind::Module, [("__name__", Value::of(name)), ("__file__", Value::of(&format!("/{path}")))]),
+            record(ObjectKind::Module, [("__name__", Value::of(name)), ("__file__", Value::of(&format!("/{path}")))]),
             0,
         )
     }
 
-    pub(super) fn imports(&mut self, node: &Node) -> Going {
+    pub(super) fn imports(&mut self, node: &SyntaxNode) -> Going {
         let code = Rc::clone(&self.frame.code);
-        let spot = self.spot(node);
-        let spelt = |node: &Node| code.spelt(node).replace(|it: char| it.is_whitespace() || it == '\\', "");
-        let from = node.field("module_name").map(|name| self.import(&spelt(name))).transpose()?;
+        let location = self.location(node);
+        let spelled = |node: &SyntaxNode| code.spelled(node).replace(|it: char| it.is_whitespace() || it == '\\', "");
+        let from = node.field("module_name").map(|name| self.import(&spelled(name))).transpose()?;
         if let Some(module) = from.as_ref().filter(|_| node.of_kind("wildcard_import").next().is_some()) {
-            self.import_all(module, spot);
+            self.import_all(module, location);
         }
         for item in node.fields("name") {
-            let name = spelt(item.field("name").unwrap_or(item));
+            let name = spelled(item.field("name").unwrap_or(item));
             let first = name.split('.').next().unwrap_or_default();
             let value = match &from {
                 Some(module) => {
-                    self.attribute(module, name.as_str().into(), spot).and_then(|value| self.present(value))?
+                    self.attribute(module, name.as_str().into(), location).and_then(|value| self.present(value))?
                 }
                 None if item.field("alias").is_some() || first == name => self.import(&name)?,
                 None => {
@@ -58,14 +58,15 @@ impl Interpreter<'_, '_> {
         if matches!(top, Value::Object(_)) || last.is_unknown() {
             return Ok(top);
         }
-        Ok(parts.rev().fold(last, |inner, part| self.new_object(record(Kind::Module, [(part, inner)]), 0)))
+        Ok(parts.rev().fold(last, |inner, part| self.new_object(record(ObjectKind::Module, [(part, inner)]), 0)))
     }
 
-    fn import_all(&mut self, module: &Value, spot: u32) {
-        match (module, self.as_kind(module, Kind::Module).and_then(|id| self.record(id)).cloned()) {
+    fn import_all(&mut self, module: &Value, location: u32) {
+        match (module, self.as_kind(module, ObjectKind::Module).and_then(|id| self.record(id)).cloned()) {
             (_, Some(record)) => {
                 self.reader.budget.copy(record.fields.len() * 100);
-                let listed = record.fields.get(&Name::from("__all__")).and_then(|all| self.sequence(all, spot).ok());
+                let listed =
+                    record.fields.get(&Name::from("__all__")).and_then(|all| self.sequence(all, location).ok());
                 let is_listed = |name: &Name| {
                     listed.as_ref().map_or(!name.starts_with('_'), |list| {
                         list.items.iter().any(|item| item.known().is_none_or(|it| *name == *it))
@@ -75,9 +76,9 @@ impl Interpreter<'_, '_> {
                     self.bind(*name, value.clone());
                 }
             }
-            (Value::Outside(path), _) => {
+            (Value::Unmodelled(path), _) => {
                 if trust_in(path) == Trust::None {
-                    self.reader.unknown_call(spot, path);
+                    self.reader.unknown_call(location, path);
                 }
                 self.opened_packages.push(*path);
             }
@@ -89,14 +90,14 @@ impl Interpreter<'_, '_> {
     pub(super) fn built_in(&mut self, name: Name) -> Going<Value> {
         for package in self.opened_packages.clone().into_iter().rev() {
             if library::knows(&format!("{package}.{name}")) {
-                return self.outside_attribute(package, name, 0);
+                return self.unmodelled_attribute(package, name, 0);
             }
         }
         let opened = |trust: Trust| self.opened_packages.iter().rfind(|package| trust_in(package) == trust);
         Ok(match opened(Trust::None).or(opened(Trust::OnlyReads)).or(opened(Trust::TouchesNoTable)) {
-            _ if is_among(&name, "spark sc sqlContext hiveContext") => Value::outside("pyspark.?"),
-            _ if library::knows(&name) || trust_in(&name) != Trust::None => Value::Outside(name),
-            Some(package) => Value::outside(&format!("{package}.{name}")),
+            _ if is_among(&name, "spark sc sqlContext hiveContext") => Value::unmodelled("pyspark.?"),
+            _ if library::knows(&name) || trust_in(&name) != Trust::None => Value::Unmodelled(name),
+            Some(package) => Value::unmodelled(&format!("{package}.{name}")),
             None => Value::Unknown,
         })
     }
@@ -124,14 +125,14 @@ impl Interpreter<'_, '_> {
         let Some(mut module) = found else {
             self.packages.insert(Name::from(plain.split('.').next().unwrap_or_default()));
             self.may_raise();
-            return Ok(Value::outside(plain));
+            return Ok(Value::unmodelled(plain));
         };
         for part in parts {
-            let folder = self.as_kind(&module, Kind::Module).and_then(|id| self.field(id, FOLDER).known());
+            let folder = self.as_kind(&module, ObjectKind::Module).and_then(|id| self.field(id, FOLDER).known());
             module = folder.map_or(Ok(Value::Absent), |folder| self.submodule(&folder, part, plain))?;
         }
         Ok(if module == Value::Absent {
-            Value::outside(&format!("{}.?", plain.trim_start_matches('.')))
+            Value::unmodelled(&format!("{}.?", plain.trim_start_matches('.')))
         } else {
             module
         })

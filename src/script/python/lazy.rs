@@ -24,7 +24,7 @@ impl Interpreter<'_, '_> {
         let function = if let Value::Method(pair) = &callee { &pair.1 } else { &callee };
         // A file or a generator gives its items only once, so asking it again would tell nothing.
         let is_used_up = arguments.values().any(|value| self.kind_of(value).is_some() && !self.is_function(value));
-        if is_used_up || !matches!(function, Value::Outside(path) if is_among(path, LAZY)) {
+        if is_used_up || !matches!(function, Value::Unmodelled(path) if is_among(path, LAZY)) {
             return self.call(&callee, arguments);
         }
         let result = self.call(&callee, arguments.clone())?;

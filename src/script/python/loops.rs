@@ -3,13 +3,13 @@
 use std::rc::Rc;
 
 use super::functions::Arguments;
-use super::heap::{Dict, DictKind, Kind, List, Object};
+use super::heap::{Dict, DictKind, List, Object, ObjectKind};
 use super::objects::record;
-use super::syntax::Node;
+use super::syntax::SyntaxNode;
 use super::value::{Id, Value};
 use super::{Frame, Interpreter};
 use crate::script::flow::{Ended, Flow, Going, Label, LoopEnd, MAX_TURNS};
-use crate::script::text::Spot;
+use crate::script::text::Location;
 
 /// A field of the scope around a generator expression.
 pub const FIRST_ITERABLE: &str = "first iterable";
@@ -23,8 +23,8 @@ pub struct Loop {
 /// What takes the items of a generator. A loop or a `with` runs its body at each `yield`, as it does in Python.
 pub enum Consumer {
     List(Id),
-    Loop { frame: Frame, node: Rc<Node>, done: Label },
-    With { frame: Frame, node: Rc<Node>, index: usize, target: Option<Rc<Node>> },
+    Loop { frame: Frame, node: Rc<SyntaxNode>, done: Label },
+    With { frame: Frame, node: Rc<SyntaxNode>, index: usize, target: Option<Rc<SyntaxNode>> },
 }
 
 pub type Turn<'t, 'a, 'p> = &'t mut dyn FnMut(&mut Interpreter<'a, 'p>, Value) -> Going;
@@ -50,8 +50,8 @@ impl<'a, 'p> Interpreter<'a, 'p> {
         match item {
             Value::Absent => {}
             Value::Many(_) => end = self.any_number_of(std::slice::from_ref(item), turn)?,
-            Value::Either(branch, cases) if !item.is_one_item() => self.by_arm(*branch, |python, arm| {
-                if matches!(python.for_item(&cases[arm], turn)?, LoopEnd::GivenUp) {
+            Value::Either(fork, cases) if !item.is_one_item() => self.by_branch(*fork, |python, branch| {
+                if matches!(python.for_item(&cases[branch], turn)?, LoopEnd::GivenUp) {
                     end = LoopEnd::GivenUp;
                 }
                 Ok(())
@@ -68,7 +68,7 @@ impl<'a, 'p> Interpreter<'a, 'p> {
         })
     }
 
-    fn turn(&mut self, node: &Node, done: Label) -> Going {
+    fn turn(&mut self, node: &SyntaxNode, done: Label) -> Going {
         let next_turn = self.label();
         self.frame.loops.push(Loop { done, next_turn });
         let going = self.catching(next_turn, |python| python.part(node, "body"));
@@ -76,37 +76,40 @@ impl<'a, 'p> Interpreter<'a, 'p> {
         going
     }
 
-    fn turn_with(&mut self, node: &Node, item: Value, done: Label) -> Going {
+    fn turn_with(&mut self, node: &SyntaxNode, item: Value, done: Label) -> Going {
         for target in node.fields("left") {
             self.assign(target, item.clone())?;
         }
         self.turn(node, done)
     }
 
-    pub(super) fn for_loop(&mut self, node: &Rc<Node>) -> Going {
+    pub(super) fn for_loop(&mut self, node: &Rc<SyntaxNode>) -> Going {
         let source = self.field_value(node, "right")?;
         let done = self.label();
-        let spot = self.spot(node);
+        let location = self.location(node);
         self.catching(done, |python| {
-            match python.as_kind(&source, Kind::Generator).filter(|id| python.field(*id, "rest ") == Value::Absent) {
+            match python
+                .as_kind(&source, ObjectKind::Generator)
+                .filter(|id| python.field(*id, "rest ") == Value::Absent)
+            {
                 Some(generator) => {
                     let consumer = Consumer::Loop { frame: python.frame.clone(), node: Rc::clone(node), done };
                     python.run_generator(generator, consumer)?;
                 }
-                None => python.over_sequence(node, &source, done, spot)?,
+                None => python.over_sequence(node, &source, done, location)?,
             }
             node.fields("alternative").try_for_each(|clause| python.part(clause, "body"))
         })
     }
 
-    fn over_sequence(&mut self, node: &Rc<Node>, source: &Value, done: Label, spot: Spot) -> Going {
-        let list = self.sequence(source, spot)?;
+    fn over_sequence(&mut self, node: &Rc<SyntaxNode>, source: &Value, done: Label, location: Location) -> Going {
+        let list = self.sequence(source, location)?;
         let before = self.object(source);
         let turn = &mut |python: &mut Self, item: Value| python.turn_with(node, item, done);
         // Where the order is not known, neither is the turn at which the loop is left.
         let leaves_early = !list.is_ordered
             && list.items.len() > 1
-            && (node.mentions().returns || self.frame.code.spelt(node).contains("break"));
+            && (node.mentions().returns || self.frame.code.spelled(node).contains("break"));
         let mut end =
             if leaves_early { self.any_number_of(&list.items, turn)? } else { self.for_each(&list.items, turn)? };
         if !list.is_ordered && list.items.len() > 1 && !leaves_early {
@@ -114,7 +117,7 @@ impl<'a, 'p> Interpreter<'a, 'p> {
             let last = self.any_item(&list.items);
             let sets_variables = node.field("body").is_some_and(|body| !body.mentions().bound.is_empty());
             if last != Value::Absent {
-                self.branch(if sets_variables { 2 } else { 1 }, |python, arm| match arm {
+                self.fork(if sets_variables { 2 } else { 1 }, |python, branch| match branch {
                     0 => node.fields("left").try_for_each(|target| python.assign(target, last.clone())),
                     _ => turn(python, last.clone()),
                 })?;
@@ -131,7 +134,7 @@ impl<'a, 'p> Interpreter<'a, 'p> {
                 let any = self.any_item(&[&old.items, new].concat());
                 self.set_items(*id, vec![Value::many(any)], true);
                 end = self.some_turns(|python| {
-                    let items = python.sequence(source, spot)?.items;
+                    let items = python.sequence(source, location)?.items;
                     let item = python.any_item(&items);
                     turn(python, item)
                 })?;
@@ -143,12 +146,12 @@ impl<'a, 'p> Interpreter<'a, 'p> {
         Ok(())
     }
 
-    pub(super) fn while_loop(&mut self, node: &Rc<Node>) -> Going {
+    pub(super) fn while_loop(&mut self, node: &Rc<SyntaxNode>) -> Going {
         let done = self.label();
         let last = self.label();
         let turn = |python: &mut Self| {
             let outcome = node.field("condition").map_or(Ok(true.into()), |condition| python.condition(condition))?;
-            let is_certain = python.reader.holes.branches.certain(&outcome).is_some();
+            let is_certain = python.reader.holes.forks.certain(&outcome).is_some();
             python.either(&outcome, |python, holds| if holds { Ok(()) } else { python.jump(last) })?;
             python.turn(node, done).map(|()| is_certain)
         };
@@ -165,18 +168,18 @@ impl<'a, 'p> Interpreter<'a, 'p> {
     }
 
     /// Its first iterable is worked out at once, and all else only when something asks for its items.
-    pub(super) fn generator_expression(&mut self, node: &Rc<Node>) -> Going<Value> {
-        let spot = self.spot(node);
+    pub(super) fn generator_expression(&mut self, node: &Rc<SyntaxNode>) -> Going<Value> {
+        let location = self.location(node);
         let source = node.children().nth(1).map_or(Ok(Value::Unknown), |clause| self.field_value(clause, "right"))?;
-        let scope = self.allocate(record(Kind::Scope, [(FIRST_ITERABLE, source)]), spot);
+        let scope = self.allocate(record(ObjectKind::Scope, [(FIRST_ITERABLE, source)]), location);
         let frame = Frame { scopes: self.frame.scopes.iter().copied().chain([scope]).collect(), ..self.frame.clone() };
         let function = self.in_frame(frame, |python| python.function(node))?;
-        self.call(&function, Arguments::of([], spot))
+        self.call(&function, Arguments::of([], location))
     }
 
     /// `first` is the first iterable, where that has been worked out already.
-    pub(super) fn comprehension(&mut self, node: &Rc<Node>, first: Option<Value>) -> Going<Value> {
-        let spot = self.spot(node);
+    pub(super) fn comprehension(&mut self, node: &Rc<SyntaxNode>, first: Option<Value>) -> Going<Value> {
+        let location = self.location(node);
         let clauses = node.children().skip(1).collect::<Vec<_>>();
         let Some(body) = node.field("body") else { return Ok(Value::Unknown) };
         let empty = match node.kind {
@@ -184,8 +187,8 @@ impl<'a, 'p> Interpreter<'a, 'p> {
             "set_comprehension" => Object::Dict(Dict::new(DictKind::Set)),
             _ => Object::List(List { items: Vec::new(), is_ordered: true }),
         };
-        let result = self.allocate(empty, spot);
-        let scope = self.allocate(record(Kind::Scope, []), spot);
+        let result = self.allocate(empty, location);
+        let scope = self.allocate(record(ObjectKind::Scope, []), location);
         let frame = Frame {
             scopes: self.frame.scopes.iter().copied().chain([scope]).collect(),
             declared: Vec::new(),
@@ -193,9 +196,9 @@ impl<'a, 'p> Interpreter<'a, 'p> {
         };
         let take = &mut |python: &mut Self| match node.kind {
             "dictionary_comprehension" => python.add_pair(result, body),
-            "set_comprehension" => {
-                python.value(body).and_then(|item| python.set_item(&Value::Object(result), &item, Value::None, spot))
-            }
+            "set_comprehension" => python
+                .value(body)
+                .and_then(|item| python.set_item(&Value::Object(result), &item, Value::None, location)),
             _ => python.value(body).map(|item| python.extend_list(result, [item])),
         };
         let end = self.in_frame(frame, |python| python.clauses(&clauses, first, result, take))?;
@@ -209,7 +212,7 @@ impl<'a, 'p> Interpreter<'a, 'p> {
 
     fn clauses(
         &mut self,
-        clauses: &[&Rc<Node>],
+        clauses: &[&Rc<SyntaxNode>],
         first: Option<Value>,
         result: Id,
         take: &mut dyn FnMut(&mut Self) -> Going,
@@ -226,7 +229,7 @@ impl<'a, 'p> Interpreter<'a, 'p> {
             return Ok(if has_given_up { LoopEnd::GivenUp } else { LoopEnd::Left });
         };
         let source = first.map_or_else(|| self.field_value(clause, "right"), Ok)?;
-        let list = self.sequence(&source, self.spot(clause))?;
+        let list = self.sequence(&source, self.location(clause))?;
         if let Some(Object::List(made)) = self.object_mut(result) {
             made.is_ordered &= list.is_ordered;
         }
@@ -236,10 +239,10 @@ impl<'a, 'p> Interpreter<'a, 'p> {
     }
 
     /// `yield` and `yield from`.
-    pub(super) fn yield_value(&mut self, node: &Rc<Node>) -> Going<Value> {
+    pub(super) fn yield_value(&mut self, node: &Rc<SyntaxNode>) -> Going<Value> {
         let value = node.first().map_or(Ok(Value::None), |value| self.value(value))?;
         let items = if node.of_kind("from").next().is_some() {
-            self.sequence(&value, self.spot(node))?.items
+            self.sequence(&value, self.location(node))?.items
         } else {
             vec![value]
         };
@@ -279,13 +282,13 @@ impl<'a, 'p> Interpreter<'a, 'p> {
     }
 
     /// The list of the items that a generator has not given yet.
-    pub(super) fn rest_of(&mut self, generator: Id, spot: Spot) -> Going<Value> {
+    pub(super) fn rest_of(&mut self, generator: Id, location: Location) -> Going<Value> {
         let rest = self.field(generator, "rest ");
         self.by_case(&rest, &mut |python, rest| {
             if *rest != Value::Absent {
                 return Ok(rest.clone());
             }
-            let list = python.allocate(Object::List(List { items: Vec::new(), is_ordered: true }), spot);
+            let list = python.allocate(Object::List(List { items: Vec::new(), is_ordered: true }), location);
             let start = python.here();
             if python.run_generator(generator, Consumer::List(list)).is_err() {
                 python.resume(start);

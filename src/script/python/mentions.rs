@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::syntax::Node;
+use super::syntax::SyntaxNode;
 use crate::model::Name;
 use crate::script::words::is_among;
 
@@ -23,7 +23,7 @@ pub struct Mentions {
     pub yields: bool,
 }
 
-impl Node {
+impl SyntaxNode {
     pub fn mentions(&self) -> &Mentions {
         self.mentions.get_or_init(|| {
             let mut mentions = Box::<Mentions>::default();
@@ -34,7 +34,7 @@ impl Node {
 }
 
 impl Mentions {
-    fn add(&mut self, node: &Node, is_nested: bool) {
+    fn add(&mut self, node: &SyntaxNode, is_nested: bool) {
         match node.kind {
             "identifier" => {
                 self.changes_something |= is_among(&node.name, "setattr delattr exec");
@@ -79,7 +79,7 @@ impl Mentions {
         }
     }
 
-    fn bind(&mut self, target: &Node) {
+    fn bind(&mut self, target: &SyntaxNode) {
         match target.kind {
             "identifier" => _ = self.bound.insert(target.name),
             "attribute" | "subscript" => self.changes_something = true,

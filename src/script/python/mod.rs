@@ -1,6 +1,6 @@
 //! Follows Python, and Jinja, which has Python's values, without running either.
 //!
-//! What is modelled stands in `library`. Any other call gives an unknown value, and `outside` forgets whatever it could
+//! What is modelled stands in `library`. Any other call gives an unknown value, and `unmodelled` forgets whatever it could
 //! have changed.
 
 pub mod airflow;
@@ -22,18 +22,18 @@ mod mentions;
 pub mod notebook;
 mod objects;
 mod operators;
-mod outside;
 mod reach;
 mod statement;
 mod strings;
 mod syntax;
 mod trust;
+mod unmodelled;
 mod value;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use super::NoteKind;
+use super::ProgramFindingKind;
 use super::calls::{Activation, Calls};
 use super::files::{Opened, folder_of};
 use super::flow::{Flow, Going, Jumps, Label};
@@ -44,7 +44,7 @@ use super::transfer::Database;
 use crate::model::{HashMap, HashSet, Name};
 use exceptions::Handler;
 use functions::Function;
-use heap::{Dict, DictKind, Kind, Object, State};
+use heap::{Dict, DictKind, Object, ObjectKind, State};
 use loops::{Consumer, Loop};
 use syntax::Code;
 use value::{Id, Value};
@@ -190,7 +190,7 @@ impl<'a, 'p> Interpreter<'a, 'p> {
             nesting: 0,
             made: airflow::Made::default(),
         };
-        python.state.heap.insert(process, Rc::new(objects::record(Kind::Scope, [])));
+        python.state.heap.insert(process, Rc::new(objects::record(ObjectKind::Scope, [])));
         let argument = |word: Text| if word.has(WORDS) { Value::many(Value::Unknown) } else { Value::Text(word) };
         let arguments = [Value::of(&format!("/{path}"))].into_iter().chain(start.arguments.into_iter().map(argument));
         let arguments = python.new_list(arguments.collect(), 0);
@@ -213,7 +213,7 @@ impl<'a, 'p> Interpreter<'a, 'p> {
         let to_its_end = |python: &mut Self| inside(python).map(|()| python.may_succeed = true);
         if self.catching(self.end, to_its_end).is_err() {
             let message = "started like this, the script always fails or never ends, so part of it is not reached";
-            self.reader.note(NoteKind::Unreached, 0, message);
+            self.reader.note(ProgramFindingKind::Unreached, 0, message);
             return self.resume(start);
         }
         // A function that unknown code has been given may be called as late as this.
@@ -225,7 +225,7 @@ impl<'a, 'p> Interpreter<'a, 'p> {
     }
 
     /// In the scopes of the present frame.
-    fn run_code(&mut self, code: Result<Rc<Code>, crate::script::text::Spot>) -> Going {
+    fn run_code(&mut self, code: Result<Rc<Code>, crate::script::text::Location>) -> Going {
         match code {
             Ok(code) => {
                 let outer = std::mem::replace(&mut self.frame.code, Rc::clone(&code));
@@ -233,9 +233,9 @@ impl<'a, 'p> Interpreter<'a, 'p> {
                 self.frame.code = outer;
                 going
             }
-            Err(spot) => {
+            Err(location) => {
                 let help = "`python -m py_compile` on the file names the mistake";
-                self.reader.syntax_error(spot, "this is neither Python 2 nor Python 3", help);
+                self.reader.syntax_error(location, "this is neither Python 2 nor Python 3", help);
                 Ok(())
             }
         }
@@ -255,12 +255,15 @@ impl<'a, 'p> Interpreter<'a, 'p> {
 
     /// One of the main program's functions may be called by a framework, in a way that is not followed.
     fn note_uncalled_functions(&mut self, code: &Text) {
-        let own = code.spot()..=code.last().map_or(0, |last| last.spot);
-        let called: HashSet<_> = self.functions.values().filter(|it| it.was_called.get()).map(|it| it.spot).collect();
-        for function in self.functions.values().filter(|it| own.contains(&it.spot) && !called.contains(&it.spot)) {
+        let own = code.location()..=code.last().map_or(0, |last| last.location);
+        let called: HashSet<_> =
+            self.functions.values().filter(|it| it.was_called.get()).map(|it| it.location).collect();
+        for function in
+            self.functions.values().filter(|it| own.contains(&it.location) && !called.contains(&it.location))
+        {
             if function.body().is_some_and(reach::names_an_engine_call) {
                 let message = format!("`{}` may touch a table, and no call of it was found", function.name);
-                self.reader.note(NoteKind::Unreached, function.spot, message);
+                self.reader.note(ProgramFindingKind::Unreached, function.location, message);
             }
         }
     }

@@ -9,13 +9,13 @@ use super::heap::text_in;
 use super::library::{Answer, Given, Row, nothing};
 use super::syntax::Code;
 use super::value::Value;
-use crate::script::NoteKind;
+use crate::script::ProgramFindingKind;
 use crate::script::files::{Opened, folder_of};
 use crate::script::flow::Going;
 use crate::script::reader::Start;
-use crate::script::text::{Spot, Text, UNSET};
+use crate::script::text::{Location, Text, UNSET};
 use crate::script::words::is_among;
-use crate::sql::{PieceKind, pieces};
+use crate::sql::{FragmentKind, fragments};
 
 const FIRST_LINE: &str = "Databricks notebook source";
 
@@ -29,7 +29,7 @@ static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 pub const TABLE: &[Row] = &[
-    ("?.widgets= ?.notebook=", "", |_, given| Ok(Value::outside(&format!("dbutils.{}", given.name())))),
+    ("?.widgets= ?.notebook=", "", |_, given| Ok(Value::unmodelled(&format!("dbutils.{}", given.name())))),
     (
         "dbutils.widgets.text dbutils.widgets.dropdown dbutils.widgets.combobox dbutils.widgets.multiselect",
         "name defaultValue~ * **",
@@ -39,7 +39,7 @@ pub const TABLE: &[Row] = &[
         },
     ),
     ("dbutils.widgets.get dbutils.widgets.getArgument getArgument", "name default~?", |python, given| {
-        Ok(python.widget(&given.known(0)?).unwrap_or(given.or(1, Value::Text(Text::hole(UNSET, given.spot)))))
+        Ok(python.widget(&given.known(0)?).unwrap_or(given.or(1, Value::Text(Text::hole(UNSET, given.location)))))
     }),
     ("dbutils.widgets.remove dbutils.widgets.removeAll", "name~?", nothing),
     ("dbutils.notebook.exit", "value~?", |python, _| {
@@ -75,7 +75,7 @@ impl Interpreter<'_, '_> {
                     let end =
                         command.iter().position(|character| character.value.is_whitespace()).unwrap_or(command.len());
                     let body = Text::from(&command[end..]).trimmed(true, false, |character| character == ' ');
-                    self.cell(&Text::from(&command[..end]).to_string(), &body, command.spot())?;
+                    self.cell(&Text::from(&command[..end]).to_string(), &body, command.location())?;
                 }
                 None => self.cell(usual, &Text::joined(cell, &[]), 0)?,
             }
@@ -83,21 +83,21 @@ impl Interpreter<'_, '_> {
         Ok(())
     }
 
-    fn cell(&mut self, language: &str, body: &Text, spot: Spot) -> Going {
+    fn cell(&mut self, language: &str, body: &Text, location: Location) -> Going {
         match language {
             "python" | "py" => return self.python_cell(body),
             "fs" => {
                 let words = Text::from("-").plus(body).words();
-                crate::script::transfer::hdfs(self.reader, &words, "", spot);
+                crate::script::transfer::hdfs(self.reader, &words, "", location);
             }
-            "run" => return self.include(body, spot),
+            "run" => return self.include(body, location),
             "sql" => self.sql_cell(body),
             "sh" => {
                 let start = Start { folder: self.folder(), ..Start::default() };
                 (self.reader.languages.shell)(self.reader, body, start, None);
             }
             _ if is_among(language, "md md-sandbox pip conda") => {}
-            other => self.reader.unknown_call(spot, &format!("%{other}")),
+            other => self.reader.unknown_call(location, &format!("%{other}")),
         }
         Ok(())
     }
@@ -110,7 +110,7 @@ impl Interpreter<'_, '_> {
             if line.after("!pip ").is_some() || line.after("%pip ").is_some() {
                 code = code.and("\n");
             } else if is_magic {
-                self.cell("sh", &line[1..].into(), line.spot())?;
+                self.cell("sh", &line[1..].into(), line.location())?;
                 code = code.and("\n");
             } else {
                 code.push(&line);
@@ -120,22 +120,22 @@ impl Interpreter<'_, '_> {
     }
 
     fn sql_cell(&mut self, sql: &Text) {
-        let typed = sql.to_string();
-        let pieces: Vec<_> = pieces(&typed, 0).collect();
+        let raw = sql.to_string();
+        let fragments: Vec<_> = fragments(&raw, 0).collect();
         let session = self.spark_session();
         let mut characters = (0, 0);
-        for statement in pieces.split(|piece| piece.kind == PieceKind::Semicolon) {
-            let is_code = |piece: &&crate::sql::Piece| {
-                !matches!(piece.kind, PieceKind::LineComment | PieceKind::BlockComment)
-                    && !typed[piece.span.range()].trim().is_empty()
+        for statement in fragments.split(|fragment| fragment.kind == FragmentKind::Semicolon) {
+            let is_code = |fragment: &&crate::sql::Fragment| {
+                !matches!(fragment.kind, FragmentKind::LineComment | FragmentKind::BlockComment)
+                    && !raw[fragment.span.range()].trim().is_empty()
             };
             let Some((first, last)) = statement.iter().find(is_code).zip(statement.last()) else { continue };
             let bytes = first.span.to(last.span).range();
-            let start = characters.1 + typed[characters.0..bytes.start].chars().count();
-            characters = (bytes.end, start + typed[bytes.clone()].chars().count());
+            let start = characters.1 + raw[characters.0..bytes.start].chars().count();
+            characters = (bytes.end, start + raw[bytes.clone()].chars().count());
             let statement = Text::from(&sql[start..characters.1]);
-            let seen = &typed[bytes];
-            self.reader.budget.statement(statement.spot());
+            let seen = &raw[bytes];
+            self.reader.budget.statement(statement.location());
             if let Some((_, groups)) = statement.matches(seen, &WIDGET).next() {
                 if let Some(name) = &groups[1] {
                     self.define_widget(
@@ -157,9 +157,9 @@ impl Interpreter<'_, '_> {
         let (at, name) = groups.iter().enumerate().skip(1).find_map(|(at, group)| Some((at, group.as_ref()?)))?;
         let is_setting = self.spark.and_then(|session| self.reader.setting(session, &name.to_string())).is_some();
         let value = match self.widget(&name.to_string()) {
-            Some(value) => self.text_of(&value, name.spot()).ok()?,
+            Some(value) => self.text_of(&value, name.location()).ok()?,
             None if at == 2 || is_setting => return Some(whole),
-            None => Text::hole(UNSET, name.spot()),
+            None => Text::hole(UNSET, name.location()),
         };
         let before = if at == 4 { whole[..1].into() } else { Text::default() };
         Some(if at <= 2 { value } else { before.and("'").plus(&value).and("'") })
@@ -184,33 +184,38 @@ impl Interpreter<'_, '_> {
             .filter(|value| *value != Value::Absent)
     }
 
-    fn find_notebook(&mut self, path: &Text, spot: Spot) -> Option<Opened> {
+    fn find_notebook(&mut self, path: &Text, location: Location) -> Option<Opened> {
         let own = self.field(self.frame.scopes[0], "__file__").known().unwrap_or_default();
-        let typed = path.to_string();
+        let raw = path.to_string();
         let folder = folder_of(own.trim_start_matches('/'));
         let mut found =
-            [".py", ".sql", ""].into_iter().map(|ending| self.reader.files.find(&format!("{typed}{ending}"), folder));
+            [".py", ".sql", ""].into_iter().map(|ending| self.reader.files.find(&format!("{raw}{ending}"), folder));
         let first = found.next()?;
         let found = found.fold(first, |best, next| best.or_else(|why| next.map_err(|_| why)));
         let is_too_deep = self.reader.budget.is_spent();
         match found {
-            Ok(_) if is_too_deep => self.reader.give_up(spot),
+            Ok(_) if is_too_deep => self.reader.give_up(location),
             Ok(file) => return Some(file),
             Err(why) => {
-                self.reader.note(NoteKind::Unknown, spot, format!("the notebook {} {why}", self.reader.shown(path)));
+                self.reader.note(
+                    ProgramFindingKind::Unknown,
+                    location,
+                    format!("the notebook {} {why}", self.reader.shown(path)),
+                );
             }
         }
         None
     }
 
     /// `%run ./other $name="value"`, which shares its names with this notebook.
-    fn include(&mut self, line: &Text, spot: Spot) -> Going {
+    fn include(&mut self, line: &Text, location: Location) -> Going {
         let words = shlex::split(&line.to_string()).unwrap_or_default();
-        let Some(file) = self.find_notebook(&Text::at(words.first().map_or("", String::as_str), spot), spot) else {
+        let Some(file) = self.find_notebook(&Text::at(words.first().map_or("", String::as_str), location), location)
+        else {
             return Ok(());
         };
         for (name, value) in words.iter().filter_map(|word| word.strip_prefix('$')?.split_once('=')) {
-            self.set_field(self.process, &format!("widget {name}"), Value::Text(Text::at(value, spot)));
+            self.set_field(self.process, &format!("widget {name}"), Value::Text(Text::at(value, location)));
         }
         let module = self.frame.scopes[0];
         let text = file.text();
@@ -227,16 +232,16 @@ impl Interpreter<'_, '_> {
 
 /// It runs by itself, with only the values that it is given.
 fn run_notebook(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
-    let path = python.text_of(&given[0], given.spot)?;
-    let Some(file) = python.find_notebook(&path, given.spot) else { return Ok(Value::Unknown) };
+    let path = python.text_of(&given[0], given.location)?;
+    let Some(file) = python.find_notebook(&path, given.location) else { return Ok(Value::Unknown) };
     let mut start = Start { folder: folder_of(&file.file.path).into(), ..Start::default() };
     match python.dict(&given[2]) {
         Ok(values) if !values.has_open_keys => {
             for (name, value) in &values.entries {
-                start.environment.insert(text_in(name.clone()).to_string(), python.text_of(value, given.spot)?);
+                start.environment.insert(text_in(name.clone()).to_string(), python.text_of(value, given.location)?);
             }
         }
-        _ if given.has(2) => python.reader.unknown_call(given.spot, given.path),
+        _ if given.has(2) => python.reader.unknown_call(given.location, given.path),
         _ => {}
     }
     python.reader.budget.depth += 10;

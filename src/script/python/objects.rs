@@ -3,38 +3,38 @@
 use std::rc::Rc;
 
 use super::Interpreter;
-use super::heap::{Dict, DictKind, Kind, List, Object, Record};
+use super::heap::{Dict, DictKind, List, Object, ObjectKind, Record};
 use super::value::{Id, Value};
 use crate::model::Name;
-use crate::script::text::Spot;
+use crate::script::text::Location;
 
 /// Of one list or dictionary. A longer one has unknown items.
 pub const MAX_ITEMS: usize = 20_000;
 /// Of tuples within each other, which a loop could pile up without end.
 const MAX_TUPLE_DEPTH: usize = 6;
 
-pub fn record<'a>(kind: Kind, fields: impl IntoIterator<Item = (&'a str, Value)>) -> Object {
+pub fn record<'a>(kind: ObjectKind, fields: impl IntoIterator<Item = (&'a str, Value)>) -> Object {
     let fields = fields.into_iter().map(|(name, value)| (Name::from(name), value)).collect();
     Object::Record(Record { kind, fields, is_open: false })
 }
 
 impl Interpreter<'_, '_> {
-    pub(super) fn allocate(&mut self, object: Object, site: Spot) -> Id {
+    pub(super) fn allocate(&mut self, object: Object, site: Location) -> Id {
         self.reader.budget.step();
         let id = Id { number: self.reader.next_number(), site };
         self.state.heap.insert(id, Rc::new(object));
         id
     }
 
-    pub(super) fn new_object(&mut self, object: Object, site: Spot) -> Value {
+    pub(super) fn new_object(&mut self, object: Object, site: Location) -> Value {
         Value::Object(self.allocate(object, site))
     }
 
-    pub(super) fn new_list(&mut self, items: Vec<Value>, site: Spot) -> Value {
+    pub(super) fn new_list(&mut self, items: Vec<Value>, site: Location) -> Value {
         self.new_sequence(List { items, is_ordered: true }, site)
     }
 
-    pub(super) fn new_sequence(&mut self, mut list: List, site: Spot) -> Value {
+    pub(super) fn new_sequence(&mut self, mut list: List, site: Location) -> Value {
         list.items = self.bounded_items(list.items);
         self.new_object(Object::List(list), site)
     }
@@ -59,7 +59,11 @@ impl Interpreter<'_, '_> {
     }
 
     /// Of keys that are plain texts.
-    pub(super) fn new_dict<'n>(&mut self, entries: impl IntoIterator<Item = (&'n str, Value)>, site: Spot) -> Value {
+    pub(super) fn new_dict<'n>(
+        &mut self,
+        entries: impl IntoIterator<Item = (&'n str, Value)>,
+        site: Location,
+    ) -> Value {
         let entries = entries.into_iter().map(|(key, value)| (Value::of(key), value)).collect();
         self.new_object(Object::Dict(Dict { entries, ..Dict::new(DictKind::Plain) }), site)
     }
@@ -69,9 +73,9 @@ impl Interpreter<'_, '_> {
         &mut self,
         kind: &'static str,
         fields: impl IntoIterator<Item = (&'n str, Value)>,
-        site: Spot,
+        site: Location,
     ) -> Value {
-        self.new_object(record(Kind::Library(kind), fields), site)
+        self.new_object(record(ObjectKind::Library(kind), fields), site)
     }
 
     pub(super) fn object(&self, value: &Value) -> Option<Rc<Object>> {
@@ -83,7 +87,7 @@ impl Interpreter<'_, '_> {
     }
 
     /// The object's id, if it is a record of that kind.
-    pub(super) fn as_kind(&self, value: &Value, kind: Kind) -> Option<Id> {
+    pub(super) fn as_kind(&self, value: &Value, kind: ObjectKind) -> Option<Id> {
         let Value::Object(id) = value else { return None };
         (self.record(*id)?.kind == kind).then_some(*id)
     }

@@ -4,14 +4,14 @@ use std::cmp::Ordering;
 
 use super::Interpreter;
 use super::functions::Arguments;
-use super::heap::{DictKind, Kind, List, Object};
+use super::heap::{DictKind, List, Object, ObjectKind};
 use super::objects::MAX_ITEMS;
 use super::value::Value;
-use crate::model::Step;
-use crate::script::branch::Outcome;
+use crate::model::DateStep;
 use crate::script::flow::Going;
+use crate::script::fork::Outcome;
 use crate::script::reader::MAX_TEXT;
-use crate::script::text::{Spot, Text, UNSET};
+use crate::script::text::{Location, Text, UNSET};
 use crate::script::time::seconds_between;
 
 /// Each operator with the name that its methods have, as in `__add__` and `__radd__`.
@@ -43,7 +43,7 @@ fn whole_number(value: &Value) -> Option<i64> {
 }
 
 impl Interpreter<'_, '_> {
-    pub(super) fn binary(&mut self, operator: &str, left: &Value, right: &Value, spot: Spot) -> Going<Value> {
+    pub(super) fn binary(&mut self, operator: &str, left: &Value, right: &Value, location: Location) -> Going<Value> {
         if left.case_count() * right.case_count() > 4096 {
             for value in [left, right] {
                 self.forget(value);
@@ -51,40 +51,40 @@ impl Interpreter<'_, '_> {
             return Ok(Value::Unknown);
         }
         let result = self.by_case(left, &mut |python, left| {
-            python.by_case(right, &mut |python, right| python.binary_of_cases(operator, left, right, spot))
+            python.by_case(right, &mut |python, right| python.binary_of_cases(operator, left, right, location))
         })?;
         self.present(result)
     }
 
     /// As `+=` does, which changes a list or a set for every name that it goes by.
-    pub(super) fn in_place(&mut self, operator: &str, left: &Value, right: &Value, spot: Spot) -> Going<Value> {
+    pub(super) fn in_place(&mut self, operator: &str, left: &Value, right: &Value, location: Location) -> Going<Value> {
         self.by_case(left, &mut |python, left| {
             let method = match (operator, python.object(left).as_deref()) {
                 ("+", Some(Object::List(_))) => "extend",
                 ("|", Some(Object::Dict(_))) => "update",
                 (_, Some(Object::List(_) | Object::Dict(_))) => "__in_place__",
                 _ => match python.special_method(left, &method_name(operator, "i")) {
-                    Some(method) => return python.call(&method, Arguments::of([right.clone()], spot)),
-                    None => return python.binary(operator, left, right, spot),
+                    Some(method) => return python.call(&method, Arguments::of([right.clone()], location)),
+                    None => return python.binary(operator, left, right, location),
                 },
             };
-            python.call_method(left, method, Arguments::of([right.clone()], spot)).map(|_| left.clone())
+            python.call_method(left, method, Arguments::of([right.clone()], location)).map(|_| left.clone())
         })
     }
 
-    fn binary_of_cases(&mut self, operator: &str, left: &Value, right: &Value, spot: Spot) -> Going<Value> {
+    fn binary_of_cases(&mut self, operator: &str, left: &Value, right: &Value, location: Location) -> Going<Value> {
         if let Some((a, b)) = whole_number(left).zip(whole_number(right)) {
             return Ok(arithmetic(operator, a, b));
         }
-        let is_column = |value: &Value| matches!(value, Value::Outside(path) if path.starts_with("pyspark"));
+        let is_column = |value: &Value| matches!(value, Value::Unmodelled(path) if path.starts_with("pyspark"));
         let text = match (operator, left, right) {
-            ("%", Value::Text(format), _) => self.percent_formatted(format, right, spot)?,
+            ("%", Value::Text(format), _) => self.percent_formatted(format, right, location)?,
             ("+", Value::Text(a), Value::Text(b)) => a.clone().plus(b),
             ("+", Value::Text(text), other) if other.is_unknown() && !is_column(other) => {
-                text.clone().plus(&Text::unknown(spot))
+                text.clone().plus(&Text::unknown(location))
             }
             ("+", other, Value::Text(text)) if other.is_unknown() && !is_column(other) => {
-                Text::unknown(spot).plus(text)
+                Text::unknown(location).plus(text)
             }
             ("*", Value::Text(text), Value::Int(times)) | ("*", Value::Int(times), Value::Text(text)) => {
                 let times = usize::try_from(*times).unwrap_or(0);
@@ -97,16 +97,16 @@ impl Interpreter<'_, '_> {
             ("+", Value::Text(_), Value::None | Value::Int(_)) | ("+", Value::None | Value::Int(_), Value::Text(_)) => {
                 return Ok(Value::Absent);
             }
-            _ => return self.other_binary(operator, left, right, spot),
+            _ => return self.other_binary(operator, left, right, location),
         };
         Ok(Value::Text(self.reader.bounded(text)))
     }
 
-    fn other_binary(&mut self, operator: &str, left: &Value, right: &Value, spot: Spot) -> Going<Value> {
+    fn other_binary(&mut self, operator: &str, left: &Value, right: &Value, location: Location) -> Going<Value> {
         for (owner, other, prefix) in [(left, right, ""), (right, left, "r")] {
             let name = method_name(operator, prefix);
             let kind = match self.object(owner).as_deref() {
-                Some(Object::Record(record)) if let Kind::Library(kind) = record.kind => kind,
+                Some(Object::Record(record)) if let ObjectKind::Library(kind) = record.kind => kind,
                 Some(Object::Dict(dict)) => {
                     if dict.kind == DictKind::Set {
                         "set"
@@ -119,7 +119,7 @@ impl Interpreter<'_, '_> {
             if self.special_method(owner, &name).is_some()
                 || !kind.is_empty() && super::library::has(&format!("{kind}.{name}"))
             {
-                return self.call_method(owner, &name, Arguments::of([other.clone()], spot));
+                return self.call_method(owner, &name, Arguments::of([other.clone()], location));
             }
         }
         if let Some(result) = self.airflow_operation(operator, left, right) {
@@ -131,12 +131,12 @@ impl Interpreter<'_, '_> {
         let (sequence, other) = if is_sequence(self, left) { (left, right) } else { (right, left) };
         if is_sequence(self, sequence) && matches!(operator, "+" | "*") {
             let lists = match (operator, other) {
-                ("+", _) => vec![self.sequence(left, spot)?, self.sequence(right, spot)?],
+                ("+", _) => vec![self.sequence(left, location)?, self.sequence(right, location)?],
                 (_, Value::Int(times @ ..=1000)) => {
-                    vec![self.sequence(sequence, spot)?; usize::try_from(*times).unwrap_or(0)]
+                    vec![self.sequence(sequence, location)?; usize::try_from(*times).unwrap_or(0)]
                 }
                 _ => {
-                    let items = self.sequence(sequence, spot)?.items;
+                    let items = self.sequence(sequence, location)?.items;
                     vec![List { items: vec![Value::many(self.any_item(&items))], is_ordered: true }]
                 }
             };
@@ -145,7 +145,7 @@ impl Interpreter<'_, '_> {
             return Ok(if matches!(sequence, Value::Tuple(_)) {
                 self.new_tuple(items)
             } else {
-                self.new_sequence(List { items, is_ordered }, spot)
+                self.new_sequence(List { items, is_ordered }, location)
             });
         }
         if let Some(value) = time_arithmetic(operator, left, right) {
@@ -156,7 +156,7 @@ impl Interpreter<'_, '_> {
             self.lose_texts(value);
         }
         Ok(match (left, right) {
-            (Value::Outside(path), _) | (_, Value::Outside(path)) => super::outside::result_of(*path),
+            (Value::Unmodelled(path), _) | (_, Value::Unmodelled(path)) => super::unmodelled::result_of(*path),
             _ => Value::Unknown,
         })
     }
@@ -177,9 +177,11 @@ impl Interpreter<'_, '_> {
                 let decides = ["__bool__", "__len__", "__nonzero__"]
                     .iter()
                     .any(|name| python.special_method(case, name).is_some());
-                let has_outside_base =
-                    python.classes_of(case).iter().any(Value::is_unknown) && record.kind == Kind::Instance;
-                (!decides && !has_outside_base && record.kind != Kind::Library("section")).then_some(true).into()
+                let has_unmodelled_base =
+                    python.classes_of(case).iter().any(Value::is_unknown) && record.kind == ObjectKind::Instance;
+                (!decides && !has_unmodelled_base && record.kind != ObjectKind::Library("section"))
+                    .then_some(true)
+                    .into()
             }
             (Value::Time { .. }, _) => true.into(),
             (Value::Method(pair), _) if !pair.1.is_unknown() => true.into(),
@@ -187,9 +189,9 @@ impl Interpreter<'_, '_> {
         })
     }
 
-    /// Whether the environment has a variable that the task does not set. It may well never have it.
+    /// Returns whether the environment has a variable that the task does not set. It may well never have it.
     fn is_given(&mut self) -> Outcome {
-        Outcome::by_arm(self.reader.holes.branches.add_with_tentative(2, 0b01), vec![true.into(), false.into()])
+        Outcome::by_branch(self.reader.holes.forks.add_with_tentative(2, 0b01), vec![true.into(), false.into()])
     }
 
     fn has_any<'v>(&mut self, items: impl Iterator<Item = &'v Value> + Clone) -> Outcome {
@@ -262,13 +264,13 @@ impl Interpreter<'_, '_> {
             };
         }
         let by_identity = |python: &mut Self, value: &Value| match python.kind_of(value) {
-            Some(Kind::Instance) => {
-                let is_plain = |class: &Value| !class.is_unknown() || *class == Value::outside("enum.Enum");
+            Some(ObjectKind::Instance) => {
+                let is_plain = |class: &Value| !class.is_unknown() || *class == Value::unmodelled("enum.Enum");
                 python.special_method(value, "__eq__").is_none()
                     && python.field_names(value).is_none()
                     && python.classes_of(value).iter().all(is_plain)
             }
-            kind => matches!(kind, Some(Kind::Class | Kind::Function | Kind::Module)),
+            kind => matches!(kind, Some(ObjectKind::Class | ObjectKind::Function | ObjectKind::Module)),
         };
         let is_scalar = |value: &Value| !matches!(value, Value::Object(_) | Value::Tuple(_));
         let is_container = |python: &Self, value: &Value| {
@@ -309,14 +311,20 @@ impl Interpreter<'_, '_> {
         }
     }
 
-    pub(super) fn compare(&mut self, operator: &str, left: &Value, right: &Value, spot: Spot) -> Going<Outcome> {
+    pub(super) fn compare(
+        &mut self,
+        operator: &str,
+        left: &Value,
+        right: &Value,
+        location: Location,
+    ) -> Going<Outcome> {
         let holds: fn(Ordering) -> bool = match operator {
             "==" => return Ok(self.are_equal(left, right)),
             "!=" | "<>" => return Ok(self.are_equal(left, right).negated()),
             "is" => return Ok(self.are_the_same(left, right)),
             "is not" => return Ok(self.are_the_same(left, right).negated()),
-            "in" => return self.contains(right, left, spot),
-            "not in" => return Ok(self.contains(right, left, spot)?.negated()),
+            "in" => return self.contains(right, left, location),
+            "not in" => return Ok(self.contains(right, left, location)?.negated()),
             "<" => Ordering::is_lt,
             "<=" => Ordering::is_le,
             ">" => Ordering::is_gt,
@@ -340,7 +348,7 @@ impl Interpreter<'_, '_> {
         })
     }
 
-    fn contains(&mut self, owner: &Value, wanted: &Value, spot: Spot) -> Going<Outcome> {
+    fn contains(&mut self, owner: &Value, wanted: &Value, location: Location) -> Going<Outcome> {
         let found = self.by_case(owner, &mut |python, owner| {
             let outcome = match (owner, python.object(owner).as_deref()) {
                 (Value::Text(text), _) => python.test_cases(wanted, &mut |python, wanted| match wanted {
@@ -357,11 +365,11 @@ impl Interpreter<'_, '_> {
                     })
                 }
                 _ if let Some(method) = python.special_method(owner, "__contains__") => {
-                    return python.call(&method, Arguments::of([wanted.clone()], spot));
+                    return python.call(&method, Arguments::of([wanted.clone()], location));
                 }
                 _ => {
                     let mut any = Outcome::from(false);
-                    for item in python.sequence(owner, spot)?.items {
+                    for item in python.sequence(owner, location)?.items {
                         any = any.or(&python.test_cases(&item, &mut |python, item| match item {
                             Value::Absent => false.into(),
                             Value::Many(sample) => python.are_equal(sample, wanted).certainly_not(),
@@ -401,7 +409,7 @@ fn time_arithmetic(operator: &str, left: &Value, right: &Value) -> Option<Value>
         ("+" | "-", Value::Time { time, is_date }, Value::Delta { months, seconds })
         | ("+", Value::Delta { months, seconds }, Value::Time { time, is_date }) => {
             let seconds = if *is_date { seconds.div_euclid(86_400) * 86_400 } else { *seconds };
-            let time = time.then(Step::Months((sign * months).try_into().ok()?)).plus_seconds(sign * seconds)?;
+            let time = time.then(DateStep::Months((sign * months).try_into().ok()?)).plus_seconds(sign * seconds)?;
             Value::Time { time, is_date: *is_date }
         }
         ("-", Value::Time { time: to, .. }, Value::Time { time: from, .. }) => {

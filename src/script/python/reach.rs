@@ -2,14 +2,14 @@
 //! that takes too much work, and tells which callbacks are worth following at all.
 
 use super::Interpreter;
-use super::heap::{Kind, Object};
+use super::heap::{Object, ObjectKind};
 use super::library::may_touch_tables;
-use super::syntax::Node;
+use super::syntax::SyntaxNode;
 use super::trust::{Trust, trust_in};
 use super::value::{Id, Value};
 use crate::model::{HashSet, Name};
 use crate::script::flow::Flow;
-use crate::script::text::Spot;
+use crate::script::text::Location;
 use crate::script::words::is_among;
 
 /// The methods that hand something to an engine for certain.
@@ -25,7 +25,7 @@ pub struct Reach {
     variables: Vec<(Id, Name)>,
 }
 
-pub fn names_an_engine_call(code: &Node) -> bool {
+pub fn names_an_engine_call(code: &SyntaxNode) -> bool {
     let mentions = code.mentions();
     mentions.attributes.iter().any(|name| is_among(name, ENGINE_CALLS)) || mentions.names.contains(&"subprocess".into())
 }
@@ -56,7 +56,7 @@ impl Interpreter<'_, '_> {
         while let Some(value) = open.pop() {
             self.reader.budget.copy(20);
             match &value {
-                Value::Outside(path) => {
+                Value::Unmodelled(path) => {
                     reach.touches_tables |=
                         is_engine_call(path) || trust_in(path) == Trust::None && !path.starts_with('?');
                 }
@@ -64,7 +64,7 @@ impl Interpreter<'_, '_> {
                 Value::Many(sample) => open.push(Value::clone(sample)),
                 Value::Method(pair) => {
                     reach.changes_something |=
-                        matches!(&pair.1, Value::Outside(path) if trust_in(path) != Trust::OnlyReads);
+                        matches!(&pair.1, Value::Unmodelled(path) if trust_in(path) != Trust::OnlyReads);
                     open.extend([pair.0.clone(), pair.1.clone()]);
                 }
                 Value::Object(id) if seen.insert(*id) => match (self.functions.get(id).cloned(), self.object(&value)) {
@@ -77,9 +77,14 @@ impl Interpreter<'_, '_> {
                     }
                     (_, Some(object)) => match &*object {
                         // Their functions are reached by name. These are called without being named.
-                        Object::Record(record) if matches!(record.kind, Kind::Module | Kind::Class) => open.extend(
-                            record.fields.iter().filter(|(name, _)| name.starts_with("__")).map(|(_, it)| it.clone()),
-                        ),
+                        Object::Record(record) if matches!(record.kind, ObjectKind::Module | ObjectKind::Class) => open
+                            .extend(
+                                record
+                                    .fields
+                                    .iter()
+                                    .filter(|(name, _)| name.starts_with("__"))
+                                    .map(|(_, it)| it.clone()),
+                            ),
                         _ => {
                             reach.objects.push(*id);
                             open.extend(object.values().into_iter().cloned());
@@ -93,7 +98,7 @@ impl Interpreter<'_, '_> {
         reach
     }
 
-    fn add_mentions(&mut self, code: &Node, scopes: &[Id], reach: &mut Reach, open: &mut Vec<Value>) {
+    fn add_mentions(&mut self, code: &SyntaxNode, scopes: &[Id], reach: &mut Reach, open: &mut Vec<Value>) {
         let mentions = code.mentions();
         let may_call_engine = |name: &Name| {
             // `json.load` is far more common than Spark's, which follows a `read`.
@@ -106,7 +111,7 @@ impl Interpreter<'_, '_> {
         for name in &mentions.names {
             let Some(scope) = scopes.iter().rfind(|scope| self.field(**scope, name) != Value::Absent) else { continue };
             let value = self.field(*scope, name);
-            if let Some(owner) = self.as_kind(&value, Kind::Module).or(self.as_kind(&value, Kind::Class)) {
+            if let Some(owner) = self.as_kind(&value, ObjectKind::Module).or(self.as_kind(&value, ObjectKind::Class)) {
                 open.extend(mentions.attributes.iter().map(|attribute| self.field(owner, attribute)));
             }
             open.push(value);
@@ -120,7 +125,7 @@ impl Interpreter<'_, '_> {
     }
 
     /// Of code that stands in the present frame.
-    pub(super) fn reach_of_code(&mut self, code: &Node) -> Reach {
+    pub(super) fn reach_of_code(&mut self, code: &SyntaxNode) -> Reach {
         let mut reach = Reach::default();
         let mut open = Vec::new();
         let scopes = self.frame.scopes.clone();
@@ -130,9 +135,9 @@ impl Interpreter<'_, '_> {
 
     /// In place of following a loop or an expression: forgets what it could change, and reports it if it could touch
     /// a table.
-    pub(super) fn skip(&mut self, code: &Node) {
+    pub(super) fn skip(&mut self, code: &SyntaxNode) {
         let reach = self.reach_of_code(code);
-        self.forget_reach(&reach, self.spot(code));
+        self.forget_reach(&reach, self.location(code));
         for name in &code.mentions().bound {
             self.bind(*name, Value::Unknown);
         }
@@ -149,14 +154,14 @@ impl Interpreter<'_, '_> {
     }
 
     /// As `skip`, for a function and its arguments.
-    pub(super) fn skip_call(&mut self, call: &[Value], spot: Spot) {
+    pub(super) fn skip_call(&mut self, call: &[Value], location: Location) {
         let reach = self.reach_of(call);
-        self.forget_reach(&reach, spot);
+        self.forget_reach(&reach, location);
     }
 
-    fn forget_reach(&mut self, reach: &Reach, spot: Spot) {
+    fn forget_reach(&mut self, reach: &Reach, location: Location) {
         if reach.touches_tables {
-            self.reader.give_up(spot);
+            self.reader.give_up(location);
         }
         for id in reach.objects.iter().filter(|_| reach.changes_something) {
             self.forget(&Value::Object(*id));

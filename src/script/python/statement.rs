@@ -4,32 +4,32 @@ use std::rc::Rc;
 
 use super::Interpreter;
 use super::functions::Arguments;
-use super::syntax::Node;
+use super::syntax::SyntaxNode;
 use super::value::Value;
-use crate::script::NoteKind;
-use crate::script::branch::Outcome;
+use crate::script::ProgramFindingKind;
 use crate::script::flow::{Flow, Going};
-use crate::script::text::Spot;
+use crate::script::fork::Outcome;
+use crate::script::text::Location;
 
 impl Interpreter<'_, '_> {
-    pub(super) fn spot(&self, node: &Node) -> Spot {
-        self.frame.code.spot(node)
+    pub(super) fn location(&self, node: &SyntaxNode) -> Location {
+        self.frame.code.location(node)
     }
 
-    pub(super) fn block(&mut self, block: &Node) -> Going {
+    pub(super) fn block(&mut self, block: &SyntaxNode) -> Going {
         for statement in block.children() {
             self.statement(statement)?;
         }
         Ok(())
     }
 
-    pub(super) fn part(&mut self, node: &Node, field: &str) -> Going {
+    pub(super) fn part(&mut self, node: &SyntaxNode, field: &str) -> Going {
         node.field(field).map_or(Ok(()), |block| self.block(block))
     }
 
-    fn statement(&mut self, node: &Rc<Node>) -> Going {
-        let spot = self.spot(node);
-        self.reader.budget.statement(spot);
+    fn statement(&mut self, node: &Rc<SyntaxNode>) -> Going {
+        let location = self.location(node);
+        self.reader.budget.statement(location);
         match node.kind {
             "expression_statement" => node.children().try_for_each(|inner| self.expression_statement(inner)),
             "if_statement" => self.conditional(node),
@@ -62,40 +62,40 @@ impl Interpreter<'_, '_> {
             "assert_statement" => {
                 let holds = node.first().map_or(Ok(Outcome::Unknown), |test| self.condition(test))?;
                 let outcome =
-                    if self.reader.holes.branches.certain(&holds) == Some(false) { Outcome::Unknown } else { holds };
+                    if self.reader.holes.forks.certain(&holds) == Some(false) { Outcome::Unknown } else { holds };
                 self.either(&outcome, |python, holds| if holds { Ok(()) } else { python.raise() })
             }
             "exec_statement" => {
                 let code = node.first().map_or(Ok(Value::Unknown), |code| self.value(code))?;
-                self.call(&Value::outside("exec"), Arguments::of([code], spot)).map(|_| ())
+                self.call(&Value::unmodelled("exec"), Arguments::of([code], location)).map(|_| ())
             }
             "print_statement" => {
                 let values = node.children().map(|inner| self.value(inner)).collect::<Going<Vec<Value>>>()?;
-                let mut arguments = Arguments::of(values, spot);
+                let mut arguments = Arguments::of(values, location);
                 if node.of_kind("chevron").next().is_some() {
                     arguments.named.push(("file".into(), arguments.positional.remove(0)));
                 }
-                self.call(&Value::outside("print"), arguments).map(|_| ())
+                self.call(&Value::unmodelled("print"), arguments).map(|_| ())
             }
             "pass_statement" | "future_import_statement" | "type_alias_statement" => Ok(()),
             _ => self.expression_statement(node),
         }
     }
 
-    fn expression_statement(&mut self, node: &Rc<Node>) -> Going {
+    fn expression_statement(&mut self, node: &Rc<SyntaxNode>) -> Going {
         let calls = self.reader.calls.len();
         self.value(node)?;
-        let name = node.field("function").map_or("", |function| self.frame.code.spelt(function));
+        let name = node.field("function").map_or("", |function| self.frame.code.spelled(function));
         let drops_status = matches!(name, "os.system" | "subprocess.call" | "os.popen")
-            || name == "subprocess.run" && !self.frame.code.spelt(node).contains("check");
+            || name == "subprocess.run" && !self.frame.code.spelled(node).contains("check");
         if drops_status && self.reader.calls.len() > calls {
             let message = "if this engine call fails, the script can still end in success";
-            self.reader.note(NoteKind::HiddenFailure, self.frame.code.spot(node), message);
+            self.reader.note(ProgramFindingKind::HiddenFailure, self.frame.code.location(node), message);
         }
         Ok(())
     }
 
-    fn conditional(&mut self, node: &Rc<Node>) -> Going {
+    fn conditional(&mut self, node: &Rc<SyntaxNode>) -> Going {
         let done = self.label();
         self.catching(done, |python| {
             for clause in std::iter::once(node).chain(node.fields("alternative")) {
@@ -109,13 +109,13 @@ impl Interpreter<'_, '_> {
         })
     }
 
-    fn match_statement(&mut self, node: &Node) -> Going {
+    fn match_statement(&mut self, node: &SyntaxNode) -> Going {
         let subjects = node.fields("subject").map(|subject| self.value(subject)).collect::<Going<Vec<Value>>>()?;
         let subject = if let [only] = &subjects[..] { only.clone() } else { Value::tuple(subjects) };
         let done = self.label();
         self.catching(done, |python| {
             for case in node.field("body").iter().flat_map(|body| body.children()) {
-                let patterns: Vec<&Rc<Node>> = case.of_kind("case_pattern").collect();
+                let patterns: Vec<&Rc<SyntaxNode>> = case.of_kind("case_pattern").collect();
                 let mut outcome = match patterns[..] {
                     [only] => python.fits(only, &subject)?,
                     _ => python.fits_unknown(case, &subject),
@@ -132,8 +132,8 @@ impl Interpreter<'_, '_> {
     }
 
     /// Literals, alternatives and captures are followed.
-    fn fits(&mut self, pattern: &Rc<Node>, subject: &Value) -> Going<Outcome> {
-        let children: Vec<&Rc<Node>> = pattern.children().collect();
+    fn fits(&mut self, pattern: &Rc<SyntaxNode>, subject: &Value) -> Going<Outcome> {
+        let children: Vec<&Rc<SyntaxNode>> = pattern.children().collect();
         Ok(match (pattern.kind, &children[..]) {
             ("case_pattern", []) => true.into(),
             ("case_pattern", [only]) if pattern.all.len() == 1 => self.fits(only, subject)?,
@@ -152,7 +152,7 @@ impl Interpreter<'_, '_> {
         })
     }
 
-    fn fits_unknown(&mut self, pattern: &Node, subject: &Value) -> Outcome {
+    fn fits_unknown(&mut self, pattern: &SyntaxNode, subject: &Value) -> Outcome {
         for inner in pattern.children().filter(|inner| !matches!(inner.kind, "block" | "if_clause")) {
             let is_capture = inner.kind == "identifier" && (pattern.kind != "dotted_name" || pattern.all.len() == 1);
             if is_capture {

@@ -1,27 +1,30 @@
-//! Texts as they are typed, and values as `str`, `repr`, `%` and `format` spell them.
+//! Texts as they are written, and values as `str`, `repr`, `%` and `format` spell them.
 
 use std::rc::Rc;
 
 use super::Interpreter;
 use super::functions::Arguments;
-use super::heap::{Kind, List, Object, text_in};
-use super::syntax::Node;
+use super::heap::{List, Object, ObjectKind, text_in};
+use super::syntax::SyntaxNode;
 use super::value::Value;
 use crate::script::flow::Going;
 use crate::script::format::{Specification, percent_format};
-use crate::script::text::{Char, Spot, Text, UNKNOWN, repeat_of_loop};
+use crate::script::text::{Char, Location, Text, UNKNOWN, repeat_of_loop};
 
-/// As Python prints a float that is typed so.
-pub fn float(typed: &str, spot: Spot) -> Value {
-    let number = typed.parse::<f64>().ok().filter(|number| *number == 0.0 || (1e-4..1e15).contains(&number.abs()));
-    number.map_or(Value::Unknown, |number| Value::Number(Text::at(&format!("{number:?}"), spot)))
+/// As Python prints a float that is written so.
+pub fn float(raw: &str, location: Location) -> Value {
+    let number = raw.parse::<f64>().ok().filter(|number| *number == 0.0 || (1e-4..1e15).contains(&number.abs()));
+    number.map_or(Value::Unknown, |number| Value::Number(Text::at(&format!("{number:?}"), location)))
 }
 
 impl Interpreter<'_, '_> {
-    pub(super) fn string(&mut self, node: &Node) -> Going<Text> {
+    pub(super) fn string(&mut self, node: &SyntaxNode) -> Going<Text> {
         let code = Rc::clone(&self.frame.code);
-        let prefix =
-            node.all.first().filter(|start| start.kind == "string_start").map(|start| code.spelt(start).to_lowercase());
+        let prefix = node
+            .all
+            .first()
+            .filter(|start| start.kind == "string_start")
+            .map(|start| code.spelled(start).to_lowercase());
         let mut text = Text::default();
         for part in node.children() {
             let piece = match part.kind {
@@ -35,25 +38,25 @@ impl Interpreter<'_, '_> {
         Ok(self.reader.bounded(text))
     }
 
-    fn interpolation(&mut self, node: &Node) -> Going<Text> {
+    fn interpolation(&mut self, node: &SyntaxNode) -> Going<Text> {
         let value = self.field_value(node, "expression")?;
-        let spot = self.spot(node);
+        let location = self.location(node);
         let code = Rc::clone(&self.frame.code);
-        let mut specification = node.field("format_specifier").map_or("", |typed| &code.spelt(typed)[1..]).to_owned();
-        for inner in node.field("format_specifier").iter().flat_map(|typed| typed.children()) {
-            specification = specification.replacen(code.spelt(inner), &self.interpolation(inner)?.to_string(), 1);
+        let mut specification = node.field("format_specifier").map_or("", |raw| &code.spelled(raw)[1..]).to_owned();
+        for inner in node.field("format_specifier").iter().flat_map(|raw| raw.children()) {
+            specification = specification.replacen(code.spelled(inner), &self.interpolation(inner)?.to_string(), 1);
         }
         if node.of_kind("=").next().is_some() {
             self.lose_texts(&value);
-            return Ok(Text::unknown(spot));
+            return Ok(Text::unknown(location));
         }
-        let conversion = node.field("type_conversion").map_or("", |typed| &code.spelt(typed)[1..]);
-        self.formatted(&value, conversion, &specification, spot)
+        let conversion = node.field("type_conversion").map_or("", |raw| &code.spelled(raw)[1..]);
+        self.formatted(&value, conversion, &specification, location)
     }
 
     /// As `str` gives it.
-    pub(super) fn text_of(&mut self, value: &Value, spot: Spot) -> Going<Text> {
-        self.formatted(value, "", "", spot)
+    pub(super) fn text_of(&mut self, value: &Value, location: Location) -> Going<Text> {
+        self.formatted(value, "", "", location)
     }
 
     /// One value between braces, with what follows its `!` and its `:`.
@@ -62,105 +65,106 @@ impl Interpreter<'_, '_> {
         value: &Value,
         conversion: &str,
         specification: &str,
-        spot: Spot,
+        location: Location,
     ) -> Going<Text> {
         let spell = &mut |python: &mut Self, value: &Value| {
             let converted = match conversion {
                 "" => value.clone(),
-                "s" => Value::Text(python.spelt(value, spot)?),
-                _ => Value::Text(python.represented(value, spot, 0)?),
+                "s" => Value::Text(python.spelled(value, location)?),
+                _ => Value::Text(python.represented(value, location, 0)?),
             };
             Ok(Value::Text(match (&converted, Specification::of_braces(specification)) {
-                _ if specification.is_empty() => python.spelt(&converted, spot)?,
-                (Value::Time { time, .. }, _) => python.reader.holes.format(*time, specification, spot),
-                (_, Some(specification)) => python.as_specified(&converted, &specification, spot)?,
-                _ => Text::unknown(spot),
+                _ if specification.is_empty() => python.spelled(&converted, location)?,
+                (Value::Time { time, .. }, _) => python.reader.holes.format(*time, specification, location),
+                (_, Some(specification)) => python.as_specified(&converted, &specification, location)?,
+                _ => Text::unknown(location),
             }))
         };
         self.by_case(value, spell).map(text_in)
     }
 
-    fn as_specified(&mut self, value: &Value, specification: &Specification, spot: Spot) -> Going<Text> {
+    fn as_specified(&mut self, value: &Value, specification: &Specification, location: Location) -> Going<Text> {
         let holes = &mut self.reader.holes;
         let text = match (value, specification.kind) {
-            (Value::Int(number), _) => specification.of_number(*number).map(|text| text.placed(spot)),
+            (Value::Int(number), _) => specification.of_number(*number).map(|text| text.placed(location)),
             (Value::Number(text), 's' | 'd' | 'i') if text.known().is_none() => {
                 match (holes.field(text), specification.zero_padded_width()) {
-                    (Some((field, _)), Some(2)) if field.date.format.contains('-') => Some(holes.padded(field, spot)),
+                    (Some((field, _)), Some(2)) if field.date.format.contains('-') => {
+                        Some(holes.padded(field, location))
+                    }
                     (Some((field, _)), Some(4)) if field.date.format == "%Y" => Some(text.clone()),
                     _ => specification.is_plain().then(|| text.clone()),
                 }
             }
             (_, 's') => {
-                let text = self.spelt(value, spot)?;
+                let text = self.spelled(value, location)?;
                 Some(self.reader.holes.map(&text, &mut |holes, text| {
                     specification.of_text(holes, text).unwrap_or_else(|| holes.lost(text))
                 }))
             }
             _ => None,
         };
-        Ok(text.unwrap_or(Text::unknown(spot)))
+        Ok(text.unwrap_or(Text::unknown(location)))
     }
 
     /// Of one case.
-    fn spelt(&mut self, value: &Value, spot: Spot) -> Going<Text> {
+    fn spelled(&mut self, value: &Value, location: Location) -> Going<Text> {
         Ok(match value {
             Value::Text(text) | Value::Number(text) => text.clone(),
-            Value::None => Text::at("None", spot),
-            Value::Bool(truth) => Text::at(if *truth { "True" } else { "False" }, spot),
-            Value::Int(number) => Text::at(&number.to_string(), spot),
-            Value::Time { time, is_date: true } => self.reader.holes.format(*time, "%F", spot),
+            Value::None => Text::at("None", location),
+            Value::Bool(truth) => Text::at(if *truth { "True" } else { "False" }, location),
+            Value::Int(number) => Text::at(&number.to_string(), location),
+            Value::Time { time, is_date: true } => self.reader.holes.format(*time, "%F", location),
             Value::Time { time, .. } => {
-                self.reader.holes.format(*time, "%F %T", spot).plus(&self.rest_of_time(*time, spot))
+                self.reader.holes.format(*time, "%F %T", location).plus(&self.rest_of_time(*time, location))
             }
             Value::Undefined(name) if name.is_empty() => Text::default(),
             Value::Undefined(name) => {
-                self.note_undefined(*name, spot);
-                Text::unknown(spot)
+                self.note_undefined(*name, location);
+                Text::unknown(location)
             }
-            _ if let Some(path) = self.as_kind(value, Kind::Library("Path")) => text_in(self.field(path, "text")),
-            _ if self.special_method(value, "__format__").is_some() => Text::unknown(spot),
+            _ if let Some(path) = self.as_kind(value, ObjectKind::Library("Path")) => text_in(self.field(path, "text")),
+            _ if self.special_method(value, "__format__").is_some() => Text::unknown(location),
             _ if let Some(method) =
                 self.special_method(value, "__str__").or_else(|| self.special_method(value, "__repr__")) =>
             {
-                let text = self.call(&method, Arguments::of([], spot))?;
+                let text = self.call(&method, Arguments::of([], location))?;
                 self.by_case(&text, &mut |_, text| Ok(Value::Text(text_in(text.clone())))).map(text_in)?
             }
-            _ => self.represented(value, spot, 0)?,
+            _ => self.represented(value, location, 0)?,
         })
     }
 
     /// As `repr` gives it.
-    pub(super) fn represented(&mut self, value: &Value, spot: Spot, depth: usize) -> Going<Text> {
-        let represent =
-            &mut |python: &mut Self, value: &Value| {
-                let is_list = matches!(python.object(value).as_deref(), Some(Object::List(_)));
-                Ok(Value::Text(match value {
-                    Value::Text(text)
-                        if !python.reader.holes.may_hold(text, &|it| it == '\'' || it == '\\' || it.is_control()) =>
-                    {
-                        Text::at("'", spot).plus(text).and("'")
+    pub(super) fn represented(&mut self, value: &Value, location: Location, depth: usize) -> Going<Text> {
+        let represent = &mut |python: &mut Self, value: &Value| {
+            let is_list = matches!(python.object(value).as_deref(), Some(Object::List(_)));
+            Ok(Value::Text(match value {
+                Value::Text(text)
+                    if !python.reader.holes.may_hold(text, &|it| it == '\'' || it == '\\' || it.is_control()) =>
+                {
+                    Text::at("'", location).plus(text).and("'")
+                }
+                Value::None | Value::Bool(_) | Value::Int(_) | Value::Number(_) => python.spelled(value, location)?,
+                _ if depth < 3 && (is_list || matches!(value, Value::Tuple(_))) => {
+                    let list = python.sequence(value, location)?;
+                    let inside = python.joined(&list, &Text::at(", ", location), &mut |python, item| {
+                        python.represented(item, location, depth + 1)
+                    })?;
+                    if is_list {
+                        Text::at("[", location).plus(&inside).and("]")
+                    } else {
+                        Text::at("(", location)
+                            .plus(&inside)
+                            .and(if list.items.len() == 1 && list.items[0].is_one_item() { ",)" } else { ")" })
                     }
-                    Value::None | Value::Bool(_) | Value::Int(_) | Value::Number(_) => python.spelt(value, spot)?,
-                    _ if depth < 3 && (is_list || matches!(value, Value::Tuple(_))) => {
-                        let list = python.sequence(value, spot)?;
-                        let inside = python.joined(&list, &Text::at(", ", spot), &mut |python, item| {
-                            python.represented(item, spot, depth + 1)
-                        })?;
-                        if is_list {
-                            Text::at("[", spot).plus(&inside).and("]")
-                        } else {
-                            Text::at("(", spot)
-                                .plus(&inside)
-                                .and(if list.items.len() == 1 && list.items[0].is_one_item() { ",)" } else { ")" })
-                        }
-                    }
-                    _ => {
-                        python.lose_texts(value);
-                        Text::unknown(spot)
-                    }
-                }))
-            };
+                }
+                _ => {
+                    python.lose_texts(value);
+                    Text::unknown(location)
+                }
+            }))
+        };
         self.by_case(value, represent).map(text_in)
     }
 
@@ -189,12 +193,12 @@ impl Interpreter<'_, '_> {
                                 .chain(sample.last())
                                 .any(|end| end.value.is_whitespace() || end.value == ',');
                         let some = if stands_apart {
-                            Text::hole(repeat_of_loop(0), sample.spot()).plus(&sample)
+                            Text::hole(repeat_of_loop(0), sample.location()).plus(&sample)
                         } else {
                             python.reader.holes.lost(&sample)
                         };
-                        let branch = python.reader.holes.branches.add_with_tentative(2, 0b10);
-                        python.reader.holes.one_of(branch, &[separator.clone().plus(&some), Text::default()])
+                        let fork = python.reader.holes.forks.add_with_tentative(2, 0b10);
+                        python.reader.holes.one_of(fork, &[separator.clone().plus(&some), Text::default()])
                     }
                     one => separator.clone().plus(&spell(python, one)?),
                 }))
@@ -206,7 +210,7 @@ impl Interpreter<'_, '_> {
     }
 
     /// `format % values`.
-    pub(super) fn percent_formatted(&mut self, format: &Text, values: &Value, spot: Spot) -> Going<Text> {
+    pub(super) fn percent_formatted(&mut self, format: &Text, values: &Value, location: Location) -> Going<Text> {
         let fill = &mut |python: &mut Self, format: &Value| {
             let format = text_in(format.clone());
             let tuple = python.as_tuple(values).filter(|_| python.style_of(values).as_deref() == Some("tuple"));
@@ -218,7 +222,7 @@ impl Interpreter<'_, '_> {
             let mut items = items.iter().take_while(|item| item.is_one_item());
             let mut going = Ok(());
             let text = percent_format(&format, &mut |name, specification| {
-                let text = python.percent_field(name.map(|name| (values, name)), items.next(), specification, spot);
+                let text = python.percent_field(name.map(|name| (values, name)), items.next(), specification, location);
                 text.map_err(|ended| going = Err(ended)).ok()
             });
             going.map(|()| Value::Text(text.unwrap_or_else(|| python.reader.holes.lost(&format))))
@@ -231,19 +235,21 @@ impl Interpreter<'_, '_> {
         named: Option<(&Value, &str)>,
         next: Option<&Value>,
         specification: &Specification,
-        spot: Spot,
+        location: Location,
     ) -> Going<Text> {
         let value = match named {
-            Some((values, name)) => self.item(values, &Value::of(name), spot).and_then(|item| self.present(item))?,
+            Some((values, name)) => {
+                self.item(values, &Value::of(name), location).and_then(|item| self.present(item))?
+            }
             None => next.cloned().unwrap_or_default(),
         };
         let spell = &mut |python: &mut Self, value: &Value| {
             Ok(Value::Text(match specification.kind {
-                'r' if specification.is_plain() => python.represented(value, spot, 0)?,
+                'r' if specification.is_plain() => python.represented(value, location, 0)?,
                 's' => python
-                    .spelt(value, spot)
-                    .and_then(|text| python.as_specified(&Value::Text(text), specification, spot))?,
-                _ => python.as_specified(value, specification, spot)?,
+                    .spelled(value, location)
+                    .and_then(|text| python.as_specified(&Value::Text(text), specification, location))?,
+                _ => python.as_specified(value, specification, location)?,
             }))
         };
         self.by_case(&value, spell).map(text_in)
@@ -268,7 +274,7 @@ impl Interpreter<'_, '_> {
                 continue;
             };
             let field = Text::from(&format[at + 1..end]).to_string();
-            let spot = character.spot;
+            let location = character.location;
             if field.contains('{') {
                 return Ok(self.reader.holes.lost(format));
             }
@@ -279,9 +285,9 @@ impl Interpreter<'_, '_> {
                 &if name.len() == field.len() {
                     spell(self, &value)?
                 } else {
-                    self.formatted(&value, conversion, specification, spot)?
+                    self.formatted(&value, conversion, specification, location)?
                 }
-                .placed(spot),
+                .placed(location),
             );
             at = end + 1;
         }
@@ -301,8 +307,8 @@ impl Interpreter<'_, '_> {
         while !rest.is_empty() {
             let (step, after) = rest.split_at(rest[1..].find(['.', '[']).map_or(rest.len(), |at| at + 1));
             let found = match step.strip_prefix('[').map(|key| key.trim_end_matches(']')) {
-                Some(key) => self.item(&value, &key.parse().map_or(Value::of(key), Value::Int), arguments.spot)?,
-                None => self.attribute(&value, step[1..].into(), arguments.spot)?,
+                Some(key) => self.item(&value, &key.parse().map_or(Value::of(key), Value::Int), arguments.location)?,
+                None => self.attribute(&value, step[1..].into(), arguments.location)?,
             };
             value = self.present(found)?;
             rest = after;
@@ -312,13 +318,13 @@ impl Interpreter<'_, '_> {
 }
 
 /// What stands between the quotes of a literal, with its escapes worked out.
-fn content(typed: &Text, prefix: &str) -> Text {
+fn content(raw: &Text, prefix: &str) -> Text {
     let is_raw = prefix.contains('r');
     let has_fields = prefix.contains('f');
-    if !typed.iter().any(|it| it.value == '\\' && !is_raw || has_fields && "{}".contains(it.value)) {
-        return typed.clone();
+    if !raw.iter().any(|it| it.value == '\\' && !is_raw || has_fields && "{}".contains(it.value)) {
+        return raw.clone();
     }
-    let mut rest = &typed[..];
+    let mut rest = &raw[..];
     let mut text = Vec::new();
     while let Some(first) = rest.split_off_first().copied() {
         let next = rest.first().copied();
@@ -350,7 +356,7 @@ fn content(typed: &Text, prefix: &str) -> Text {
             _ => ('\\', 0),
         };
         if next.value != '\n' {
-            text.push(Char { value, spot: if length == 0 { first.spot } else { next.spot } });
+            text.push(Char { value, location: if length == 0 { first.location } else { next.location } });
         }
         rest = &rest[length..];
     }

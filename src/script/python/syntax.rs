@@ -8,40 +8,40 @@ use std::sync::Arc;
 use super::mentions::Mentions;
 use crate::model::{HashMap, Key, Name, SourceFile, key_of};
 use crate::script::files::Opened;
-use crate::script::text::{Char, Spot, Text};
+use crate::script::text::{Char, Location, Text};
 
 /// Of operators and brackets within each other. A long chain of `+` counts too.
 const MAX_DEPTH: usize = 3000;
 
 thread_local! {
     /// The modules that have been imported, by path. A thousand jobs may share one library.
-    static IMPORTED: RefCell<HashMap<String, (Key, Rc<Node>)>> = RefCell::default();
+    static IMPORTED: RefCell<HashMap<String, (Key, Rc<SyntaxNode>)>> = RefCell::default();
 }
 
-pub struct Node {
+pub struct SyntaxNode {
     pub kind: &'static str,
     field: &'static str,
     is_named: bool,
     pub range: Range<usize>,
     /// Of an identifier.
     pub name: Name,
-    pub all: Vec<Rc<Node>>,
+    pub all: Vec<Rc<SyntaxNode>>,
     pub mentions: OnceCell<Box<Mentions>>,
 }
 
-/// A parsed text, and where each part of it was typed.
+/// A parsed text, and where each part of it was written.
 pub struct Code {
-    pub root: Rc<Node>,
+    pub root: Rc<SyntaxNode>,
     source: Source,
 }
 
 enum Source {
-    File(Arc<SourceFile>, Spot),
-    /// With a spot for each byte.
-    Pieced(String, Vec<Spot>),
+    File(Arc<SourceFile>, Location),
+    /// With a location for each byte.
+    Pieced(String, Vec<Location>),
 }
 
-impl Node {
+impl SyntaxNode {
     pub fn field(&self, name: &str) -> Option<&Rc<Self>> {
         self.all.iter().find(|child| child.field == name)
     }
@@ -71,26 +71,27 @@ impl Node {
 
 /// Each error is where the code cannot be read.
 impl Code {
-    pub fn of_module(file: &Opened) -> Result<Rc<Self>, Spot> {
+    pub fn of_module(file: &Opened) -> Result<Rc<Self>, Location> {
         let path = &file.file.path;
         let key = key_of(&file.file.text);
         let known = IMPORTED
             .with_borrow(|all| all.get(path).filter(|(known, _)| *known == key).map(|(_, root)| Rc::clone(root)));
-        let root = known.map_or_else(|| parse(&file.file.text), Ok).map_err(|at| file.start + at as Spot)?;
+        let root = known.map_or_else(|| parse(&file.file.text), Ok).map_err(|at| file.start + at as Location)?;
         IMPORTED.with_borrow_mut(|all| all.insert(path.clone(), (key, Rc::clone(&root))));
         Ok(Rc::new(Self { root, source: Source::File(Arc::clone(&file.file), file.start) }))
     }
 
-    pub fn of_text(text: &Text) -> Result<Rc<Self>, Spot> {
+    pub fn of_text(text: &Text) -> Result<Rc<Self>, Location> {
         let string = text.to_string();
-        let spots: Vec<Spot> = text.iter().flat_map(|it| std::iter::repeat_n(it.spot, it.value.len_utf8())).collect();
-        let root = parse(&string).map_err(|at| spots.get(at).or(spots.last()).copied().unwrap_or(0))?;
-        Ok(Rc::new(Self { root, source: Source::Pieced(string, spots) }))
+        let locations: Vec<Location> =
+            text.iter().flat_map(|it| std::iter::repeat_n(it.location, it.value.len_utf8())).collect();
+        let root = parse(&string).map_err(|at| locations.get(at).or(locations.last()).copied().unwrap_or(0))?;
+        Ok(Rc::new(Self { root, source: Source::Pieced(string, locations) }))
     }
 
     /// For a template, which has no Python in it.
     pub fn none() -> Rc<Self> {
-        let root = Node {
+        let root = SyntaxNode {
             kind: "module",
             field: "",
             is_named: true,
@@ -102,36 +103,41 @@ impl Code {
         Rc::new(Self { root: Rc::new(root), source: Source::Pieced(String::new(), Vec::new()) })
     }
 
-    pub fn spot(&self, node: &Node) -> Spot {
+    pub fn location(&self, node: &SyntaxNode) -> Location {
         match &self.source {
-            Source::File(_, start) => start + node.range.start as Spot,
-            Source::Pieced(_, spots) => spots.get(node.range.start).copied().unwrap_or(0),
+            Source::File(_, start) => start + node.range.start as Location,
+            Source::Pieced(_, locations) => locations.get(node.range.start).copied().unwrap_or(0),
         }
     }
 
-    /// As it was typed.
-    pub fn spelt(&self, node: &Node) -> &str {
+    /// As it was written.
+    pub fn spelled(&self, node: &SyntaxNode) -> &str {
         match &self.source {
             Source::File(file, _) => &file.text[node.range.clone()],
             Source::Pieced(text, _) => &text[node.range.clone()],
         }
     }
 
-    pub fn text(&self, node: &Node) -> Text {
-        let Source::Pieced(_, spots) = &self.source else { return Text::typed(self.spelt(node), self.spot(node)) };
-        self.spelt(node).char_indices().map(|(at, value)| Char { value, spot: spots[node.range.start + at] }).collect()
+    pub fn text(&self, node: &SyntaxNode) -> Text {
+        let Source::Pieced(_, locations) = &self.source else {
+            return Text::raw(self.spelled(node), self.location(node));
+        };
+        self.spelled(node)
+            .char_indices()
+            .map(|(at, value)| Char { value, location: locations[node.range.start + at] })
+            .collect()
     }
 }
 
 /// The error is the byte at which the text cannot be read.
-fn parse(text: &str) -> Result<Rc<Node>, usize> {
+fn parse(text: &str) -> Result<Rc<SyntaxNode>, usize> {
     let mut parser = tree_sitter::Parser::new();
     parser.set_language(&tree_sitter_python::LANGUAGE.into()).map_err(|_| 0usize)?;
     let tree = parser.parse(text, None).ok_or(0usize)?;
     convert(&mut tree.walk(), text, 0)
 }
 
-fn convert(cursor: &mut tree_sitter::TreeCursor<'_>, text: &str, depth: usize) -> Result<Rc<Node>, usize> {
+fn convert(cursor: &mut tree_sitter::TreeCursor<'_>, text: &str, depth: usize) -> Result<Rc<SyntaxNode>, usize> {
     let node = cursor.node();
     let field = Name::from(cursor.field_name().unwrap_or_default()).as_str();
     let kind = Name::from(node.kind()).as_str();
@@ -153,5 +159,5 @@ fn convert(cursor: &mut tree_sitter::TreeCursor<'_>, text: &str, depth: usize) -
         cursor.goto_parent();
     }
     let name = Name::from(if kind == "identifier" { &text[range.clone()] } else { "" });
-    Ok(Rc::new(Node { kind, field, is_named: node.is_named(), range, name, all, mentions: OnceCell::new() }))
+    Ok(Rc::new(SyntaxNode { kind, field, is_named: node.is_named(), range, name, all, mentions: OnceCell::new() }))
 }

@@ -54,7 +54,7 @@ pub fn trust_in(path: &str) -> Trust {
     }
 }
 
-/// Whether a call may read or store rows, though its library changes nothing of the script's.
+/// Returns whether a call may read or store rows, though its library changes nothing of the script's.
 pub fn may_move_rows(path: &str) -> bool {
     let package = package_of(path);
     let name = path.rsplit('.').next().unwrap_or_default();

@@ -5,9 +5,9 @@ use std::rc::Rc;
 use indexmap::IndexSet;
 
 use crate::model::Name;
-use crate::script::branch::{Branch, MAX_ARMS, Outcome};
+use crate::script::fork::{Fork, MAX_BRANCHES, Outcome};
 use crate::script::holes::Holes;
-use crate::script::text::{Spot, Text};
+use crate::script::text::{Location, Text};
 use crate::script::time::Time;
 
 /// Of the cases of one value, counted through all its choices. Past this it loses its ties to conditions.
@@ -18,7 +18,7 @@ const MAX_CASES: usize = 256;
 pub struct Id {
     pub number: u32,
     /// Where it was made.
-    pub site: Spot,
+    pub site: Location,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -26,7 +26,7 @@ pub enum Value {
     #[default]
     Unknown,
     /// Something from outside the project, by its dotted name. A `?` in that stands for the result of a call.
-    Outside(Name),
+    Unmodelled(Name),
     /// No value at all: a name that is not bound, an item that is not there, or what a call that fails gives.
     Absent,
     /// A name that a template is not given.
@@ -49,8 +49,8 @@ pub enum Value {
     Object(Id),
     /// A receiver, and the function that it is the first argument of.
     Method(Rc<(Value, Value)>),
-    /// A value for each arm of a branch.
-    Either(Branch, Rc<[Value]>),
+    /// A value for each branch of a fork.
+    Either(Fork, Rc<[Value]>),
     /// Only among the items of a sequence: any number of values like this one.
     Many(Rc<Value>),
 }
@@ -60,8 +60,8 @@ impl Value {
         Self::Text(text.into())
     }
 
-    pub fn outside(path: &str) -> Self {
-        Self::Outside(Name::from(path))
+    pub fn unmodelled(path: &str) -> Self {
+        Self::Unmodelled(Name::from(path))
     }
 
     pub fn tuple(items: impl IntoIterator<Item = Self>) -> Self {
@@ -80,12 +80,12 @@ impl Value {
         match outcome {
             Outcome::Certain(holds) => Self::Bool(*holds),
             Outcome::Unknown => Self::Unknown,
-            Outcome::ByArm(branch, outcomes) => Self::Either(*branch, outcomes.iter().map(Self::of_outcome).collect()),
+            Outcome::ByBranch(fork, outcomes) => Self::Either(*fork, outcomes.iter().map(Self::of_outcome).collect()),
         }
     }
 
     pub fn is_unknown(&self) -> bool {
-        matches!(self, Self::Unknown | Self::Outside(_) | Self::Undefined(_))
+        matches!(self, Self::Unknown | Self::Unmodelled(_) | Self::Undefined(_))
     }
 
     /// The text, if it is one and has no hole.
@@ -93,12 +93,12 @@ impl Value {
         if let Self::Text(text) = self { text.known() } else { None }
     }
 
-    /// Whether any of its cases passes a test.
+    /// Returns whether any of its cases passes a test.
     pub fn may_be(&self, test: &dyn Fn(&Self) -> bool) -> bool {
         if let Self::Either(_, values) = self { values.iter().any(|value| value.may_be(test)) } else { test(self) }
     }
 
-    /// Whether it is exactly one item, wherever it stands in a sequence.
+    /// Returns whether it is exactly one item, wherever it stands in a sequence.
     pub fn is_one_item(&self) -> bool {
         !self.may_be(&|case| matches!(case, Self::Absent | Self::Many(_)))
     }
@@ -141,24 +141,24 @@ impl Value {
         }
     }
 
-    /// A value for each arm of a branch, as one.
-    pub fn one_of(holes: &mut Holes, branch: Branch, values: Vec<Self>) -> Self {
+    /// A value for each branch of a fork, as one.
+    pub fn one_of(holes: &mut Holes, fork: Fork, values: Vec<Self>) -> Self {
         if values.iter().all(|value| *value == values[0]) {
             return values.into_iter().next().unwrap_or(Self::Absent);
         }
         let text = |value: &Self| if let Self::Text(text) = value { Some(text.clone()) } else { None };
         if let Some(texts) = values.iter().map(text).collect::<Option<Vec<Text>>>() {
-            return Self::Text(holes.one_of(branch, &texts));
+            return Self::Text(holes.one_of(fork, &texts));
         }
         if values.iter().map(Self::case_count).sum::<usize>() > MAX_CASES
             && values.iter().any(|it| matches!(it, Self::Either(..)))
         {
             return Self::any_of(holes, &values);
         }
-        Self::Either(branch, values.into())
+        Self::Either(fork, values.into())
     }
 
-    /// One of these values, by a condition that nothing else hangs on.
+    /// One of these values, by a condition that nothing else depends on.
     pub fn any_of(holes: &mut Holes, values: &[Self]) -> Self {
         let mut cases = IndexSet::new();
         for value in values {
@@ -169,7 +169,7 @@ impl Value {
 
     /// Of values that are distinct and hold no choice. Where they are many, only those with an identity are kept apart.
     pub fn any_case(holes: &mut Holes, mut cases: Vec<Self>) -> Self {
-        if cases.len() > MAX_ARMS {
+        if cases.len() > MAX_BRANCHES {
             let is_repeated = cases.iter().any(|case| matches!(case, Self::Many(_)));
             cases = with_plain_ones_lost(holes, cases);
             if is_repeated {
@@ -178,14 +178,14 @@ impl Value {
         }
         while cases.len() > 1 {
             let mut group = |cases: &[Self]| {
-                let branch = holes.branches.add(cases.len());
+                let fork = holes.forks.add(cases.len());
                 if cases.iter().any(|case| matches!(case, Self::Either(..))) {
-                    Self::Either(branch, cases.into())
+                    Self::Either(fork, cases.into())
                 } else {
-                    Self::one_of(holes, branch, cases.to_vec())
+                    Self::one_of(holes, fork, cases.to_vec())
                 }
             };
-            cases = cases.chunks(MAX_ARMS).map(&mut group).collect();
+            cases = cases.chunks(MAX_BRANCHES).map(&mut group).collect();
         }
         cases.pop().unwrap_or(Self::Absent)
     }
@@ -193,9 +193,9 @@ impl Value {
     /// Adds each value that it can be on the way here.
     pub fn add_cases(&self, holes: &Holes, cases: &mut IndexSet<Self>) {
         match self {
-            Self::Either(branch, values) => {
-                for arm in holes.branches.possible_arms(*branch) {
-                    values[arm].add_cases(holes, cases);
+            Self::Either(fork, values) => {
+                for branch in holes.forks.possible_branches(*fork) {
+                    values[branch].add_cases(holes, cases);
                 }
             }
             Self::Text(text) if holes.first_choice(text).is_some() => match holes.variants(text) {
@@ -228,10 +228,10 @@ impl Value {
         cases
     }
 
-    /// Without the arms that cannot have been taken on the way here.
+    /// Without the branches that cannot have been taken on the way here.
     pub fn narrowed(holes: &mut Holes, value: &Self) -> Self {
         match value {
-            _ if holes.branches.ruled_out.is_empty() => value.clone(),
+            _ if holes.forks.ruled_out.is_empty() => value.clone(),
             Self::Text(text) => Self::Text(holes.narrowed(text)),
             Self::Either(..) => value.mapped(holes, &mut Self::narrowed),
             _ => value.clone(),
@@ -240,9 +240,9 @@ impl Value {
 
     /// Applies `change` to each of its cases.
     pub fn mapped(&self, holes: &mut Holes, change: &mut dyn FnMut(&mut Holes, &Self) -> Self) -> Self {
-        let Self::Either(branch, values) = self else { return change(holes, self) };
-        let changed = holes.for_each_arm(*branch, |holes, arm| values[arm].mapped(holes, change));
-        if changed[..] == values[..] { self.clone() } else { Self::one_of(holes, *branch, changed) }
+        let Self::Either(fork, values) = self else { return change(holes, self) };
+        let changed = holes.for_each_branch(*fork, |holes, branch| values[branch].mapped(holes, change));
+        if changed[..] == values[..] { self.clone() } else { Self::one_of(holes, *fork, changed) }
     }
 
     /// With `other` in each case in which it is absent.
@@ -260,7 +260,7 @@ pub fn with_plain_ones_lost(holes: &mut Holes, cases: Vec<Value>) -> Vec<Value> 
         case.objects(&mut objects);
         match &case {
             Value::Text(text) => _ = holes.lost(text),
-            Value::Absent | Value::Outside(_) => kept.push(case),
+            Value::Absent | Value::Unmodelled(_) => kept.push(case),
             _ if !objects.is_empty() => kept.push(case),
             _ => {}
         }

@@ -8,10 +8,10 @@ use brush_parser::ast::{
 use super::Shell;
 use super::state::Key;
 use crate::script::holes::Hole;
-use crate::script::text::{FAILURE, Spot, Text, WORD, is_hole};
+use crate::script::text::{FAILURE, Location, Text, WORD, is_hole};
 use crate::script::time::{Time, seconds_between};
 
-/// How a hole is spelt for the parser.
+/// How a hole is spelled for the parser.
 const HOLE: &str = "hole__";
 /// Of brackets, and of variables whose values name other variables.
 const MAX_DEPTH: usize = 12;
@@ -25,33 +25,33 @@ enum Number {
 }
 
 impl Shell<'_, '_> {
-    pub(super) fn arithmetic(&mut self, typed: &Text) -> Text {
-        let text = self.here_document(typed);
+    pub(super) fn arithmetic(&mut self, raw: &Text) -> Text {
+        let text = self.here_document(raw);
         self.calculate(&text)
     }
 
-    pub(super) fn arithmetic_test(&mut self, typed: &Text) {
-        let value = self.arithmetic(typed);
+    pub(super) fn arithmetic_test(&mut self, raw: &Text) {
+        let value = self.arithmetic(raw);
         self.set_status(if value.is_only(FAILURE) { Some(true) } else { value.number().map(|value| value != 0) });
     }
 
     /// Of a text that has been expanded.
     pub(super) fn calculate(&mut self, text: &Text) -> Text {
-        let spelt =
+        let spelled =
             |character: char| if is_hole(character) { format!("{HOLE}{}", character as u32) } else { character.into() };
-        let spelt: String =
-            text.iter().map(|character| character.value).filter(|value| *value != '"').map(spelt).collect();
+        let spelled: String =
+            text.iter().map(|character| character.value).filter(|value| *value != '"').map(spelled).collect();
         self.reader.budget.copy(400);
-        if spelt.trim().is_empty() {
-            return Text::at("0", text.spot());
+        if spelled.trim().is_empty() {
+            return Text::at("0", text.location());
         }
-        let is_simple = spelt.matches('(').count() <= MAX_DEPTH && spelt.len() < 1000;
-        let Some(expression) = is_simple.then(|| brush_parser::arithmetic::parse(&spelt).ok()).flatten() else {
-            self.forget_assigned(&spelt);
-            return Text::hole(WORD, text.spot());
+        let is_simple = spelled.matches('(').count() <= MAX_DEPTH && spelled.len() < 1000;
+        let Some(expression) = is_simple.then(|| brush_parser::arithmetic::parse(&spelled).ok()).flatten() else {
+            self.forget_assigned(&spelled);
+            return Text::hole(WORD, text.location());
         };
         let number = self.evaluate(&expression);
-        self.text_of(number, text.spot())
+        self.text_of(number, text.location())
     }
 
     /// For an expression that is not followed, or not for certain.
@@ -65,12 +65,12 @@ impl Shell<'_, '_> {
         }
     }
 
-    fn text_of(&mut self, number: Option<Number>, spot: Spot) -> Text {
+    fn text_of(&mut self, number: Option<Number>, location: Location) -> Text {
         match number {
-            Some(Number::Whole(number)) => Text::at(&number.to_string(), spot),
-            Some(Number::Epoch(time)) => self.reader.holes.format(time, "%s", spot),
-            Some(Number::Failure) => Text::hole(FAILURE, spot),
-            None => Text::hole(WORD, spot),
+            Some(Number::Whole(number)) => Text::at(&number.to_string(), location),
+            Some(Number::Epoch(time)) => self.reader.holes.format(time, "%s", location),
+            Some(Number::Failure) => Text::hole(FAILURE, location),
+            None => Text::hole(WORD, location),
         }
     }
 
@@ -144,7 +144,7 @@ impl Shell<'_, '_> {
         Some(!matches!(self.evaluate(expression)?, Number::Whole(0)))
     }
 
-    /// An item's key. `None` where it is not known.
+    /// An item's key. Returns `None` where it is not known.
     fn key_of(&mut self, name: &str, index: &Expression) -> Option<Key> {
         if self.array(name).has_named_keys { None } else { self.whole(index).map(Key::Number) }
     }

@@ -29,21 +29,21 @@ pub fn name_of(assignment: &ast::Assignment) -> &str {
 impl Shell<'_, '_> {
     pub(super) fn assigned_value(&mut self, assignment: &ast::Assignment, whole: &ast::Word) -> Assigned {
         let name = name_of(assignment);
-        let typed = self.typed(whole);
-        let mut start = typed.iter().position(|character| character.value == '=').unwrap_or(0);
+        let raw = self.raw(whole);
+        let mut start = raw.iter().position(|character| character.value == '=').unwrap_or(0);
         match &assignment.value {
             AssignmentValue::Scalar(word) => {
                 // In `s="$s more"` an unset `s` is empty.
                 if word.value.contains(name) && self.value_or_absent(name, 0).is_only(UNSET) {
                     self.change(name, |_, _| {});
                 }
-                Assigned::Text(self.expanded(&typed.locate(&word.value, start + 1)))
+                Assigned::Text(self.expanded(&raw.locate(&word.value, start + 1)))
             }
             AssignmentValue::Array(items) => {
                 let mut fields = Vec::new();
                 let mut pairs = Vec::new();
                 for (key, word) in items {
-                    let located = typed.locate(&word.value, start);
+                    let located = raw.locate(&word.value, start);
                     start += located.len();
                     match key {
                         Some(key) => pairs.push((key.value.clone(), self.expanded(&located))),
@@ -90,10 +90,10 @@ impl Shell<'_, '_> {
         if appends {
             let old = match &key {
                 None => self.value_or_empty(name),
-                Some(None) => Text::unknown(text.spot()),
+                Some(None) => Text::unknown(text.location()),
                 Some(Some(key)) => {
                     let array = self.array(name);
-                    let item = self.item(&array, key, text.spot());
+                    let item = self.item(&array, key, text.location());
                     self.without_absent(&item)
                 }
             };
@@ -134,7 +134,7 @@ impl Shell<'_, '_> {
         let declaration =
             Declaration { command: words[0].to_string(), flags: flags.iter().map(Text::to_string).collect() };
         if declaration.has('p') || declaration.has('F') || declaration.has('f') && !declaration.exports() {
-            self.print(Text::unknown(words[0].spot()));
+            self.print(Text::unknown(words[0].location()));
             self.set_unknown_status();
             return Ok(());
         }

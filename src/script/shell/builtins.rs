@@ -9,24 +9,24 @@ use super::process::trap_name;
 use super::simple::Site;
 use super::state::{Array, Content, Key};
 use super::variables::ARGUMENTS;
-use crate::script::NoteKind;
+use crate::script::ProgramFindingKind;
 use crate::script::files::{file_name, resolved};
 use crate::script::flow::{Flow, Going};
-use crate::script::text::{FAILURE, Spot, Text, UNKNOWN};
+use crate::script::text::{FAILURE, Location, Text, UNKNOWN};
 use crate::script::words::{after_options, is_among};
 
 /// These change nothing that is followed.
 const IDLE: &str = ": true alias unalias umask ulimit hash disown";
 
 impl Shell<'_, '_> {
-    /// `None` for a name that is no builtin.
+    /// Returns `None` for a name that is no builtin.
     pub(super) fn builtin(&mut self, name: &str, fields: &[Field], site: Site<'_>) -> Option<Going> {
         let words = texts_of(fields);
-        let spot = site.spot;
+        let location = site.location;
         match name {
             "exit" | "return" => return Some(self.leave(name, words.first())),
             "break" | "continue" => return Some(self.leave_loop(name, words.first())),
-            "source" | "." => return Some(self.source_file(fields, spot)),
+            "source" | "." => return Some(self.source_file(fields, location)),
             "eval" => {
                 self.set_status(true);
                 return Some(self.run_each(&Text::joined(&words, &Text::from(" "))));
@@ -45,8 +45,8 @@ impl Shell<'_, '_> {
             _ if is_among(name, DECLARERS) => {
                 return Some(self.declare(&[&[Text::from(name)], &words[..]].concat(), &[]));
             }
-            "read" | "mapfile" | "readarray" => return Some(self.read(name, &words, spot)),
-            "getopts" => return Some(self.next_option(fields, spot)),
+            "read" | "mapfile" | "readarray" => return Some(self.read(name, &words, location)),
+            "getopts" => return Some(self.next_option(fields, location)),
             "trap" => return Some(self.set_trap(&words)),
             "let" => {
                 for word in &words {
@@ -101,7 +101,7 @@ impl Shell<'_, '_> {
             }
             // Outside all functions and subshells, `return` is a mistake after which the script goes on.
             None if name == "return" && self.process.depth == 0 => {
-                self.branch(2, |shell, arm| if arm == 0 { shell.exit() } else { Ok(()) })
+                self.fork(2, |shell, branch| if branch == 0 { shell.exit() } else { Ok(()) })
             }
             _ => self.exit(),
         }
@@ -115,8 +115,8 @@ impl Shell<'_, '_> {
             Some(count) => std::slice::from_ref(&loops[loops.len().saturating_sub(count.max(1) as usize)]),
             None => &loops[..],
         };
-        self.branch(reached.len(), |shell, arm| {
-            shell.jump(if name == "break" { reached[arm].done } else { reached[arm].next_turn })
+        self.fork(reached.len(), |shell, branch| {
+            shell.jump(if name == "break" { reached[branch].done } else { reached[branch].next_turn })
         })
     }
 
@@ -195,12 +195,12 @@ impl Shell<'_, '_> {
                 "EXIT" | "0" => self.set(&trap_name("EXIT"), commands.clone()),
                 "ERR" => self.set(&trap_name("ERR"), commands.clone()),
                 "DEBUG" | "RETURN" if !commands.is_empty() => {
-                    self.reader.unknown_call(commands.spot(), &trap_name(&signal));
+                    self.reader.unknown_call(commands.location(), &trap_name(&signal));
                 }
                 // A signal may come at any time. What its trap does is followed from here, and changes nothing here.
                 _ if self.failing.is_none() && !self.reader.assumes_success && !commands.is_empty() => {
                     let run = |shell: &mut Self| {
-                        shell.branch(2, |shell, arm| if arm == 0 { shell.run_trap(&commands) } else { Ok(()) })
+                        shell.fork(2, |shell, branch| if branch == 0 { shell.run_trap(&commands) } else { Ok(()) })
                     };
                     self.captured(|shell| shell.subshell(run));
                 }
@@ -211,13 +211,13 @@ impl Shell<'_, '_> {
         Ok(())
     }
 
-    fn source_file(&mut self, fields: &[Field], spot: Spot) -> Going {
+    fn source_file(&mut self, fields: &[Field], location: Location) -> Going {
         self.set_status(true);
         let Some((path, arguments)) = fields.split_first() else { return Ok(()) };
-        let typed = path.text.to_string();
-        let is_the_machines = typed.starts_with("/etc/profile")
-            || file_name(&typed).starts_with(".bash")
-            || ["/etc/bashrc", "/.profile", "/bin/activate"].iter().any(|end| typed.ends_with(end));
+        let raw = path.text.to_string();
+        let is_the_machines = raw.starts_with("/etc/profile")
+            || file_name(&raw).starts_with(".bash")
+            || ["/etc/bashrc", "/.profile", "/bin/activate"].iter().any(|end| raw.ends_with(end));
         if is_the_machines {
             return Ok(());
         }
@@ -225,7 +225,7 @@ impl Shell<'_, '_> {
             Ok(text) => shell.source_text(&text, &arguments_of(arguments)),
             Err(why) => {
                 let message = format!("the sourced file {} {why}", shell.reader.shown(path));
-                shell.reader.note(NoteKind::Unknown, spot, message);
+                shell.reader.note(ProgramFindingKind::Unknown, location, message);
                 Ok(())
             }
         })
@@ -233,7 +233,7 @@ impl Shell<'_, '_> {
 
     fn source_text(&mut self, text: &Text, arguments: &[Text]) -> Going {
         let text = self.commands_of(text);
-        let path = Text::from("/").and(self.reader.files.place(text.spot(), None).path());
+        let path = Text::from("/").and(self.reader.files.place(text.location(), None).path());
         let caller = self.value("BASH_SOURCE", 0);
         let outer_arguments = self.array(ARGUMENTS);
         self.set("BASH_SOURCE", path);

@@ -2,16 +2,16 @@
 
 use super::Shell;
 use crate::model::{Client, Dialect};
-use crate::script::NoteKind;
+use crate::script::ProgramFindingKind;
 use crate::script::flow::Going;
 use crate::script::session::Session;
-use crate::script::text::{Spot, Text};
+use crate::script::text::{Location, Text};
 use crate::script::transfer::{Database, Product};
 use crate::script::words::{is_among, is_option, operands, option, options};
 use crate::sql::{Delivery, TableEffect};
 
 #[derive(Clone, Copy)]
-pub enum Kind {
+pub enum ClientKind {
     Warehouse(Client),
     Other(&'static OtherClient),
 }
@@ -86,12 +86,12 @@ const OTHER_CLIENTS: [OtherClient; 6] = [
     },
 ];
 
-pub fn client_named(name: &str) -> Option<Kind> {
+pub fn client_named(name: &str) -> Option<ClientKind> {
     Some(match name {
-        "beeline" | "hive2" => Kind::Warehouse(Client::Beeline),
-        "hive" => Kind::Warehouse(Client::Hive),
-        "spark-sql" | "spark2-sql" | "spark3-sql" => Kind::Warehouse(Client::SparkSql),
-        _ => Kind::Other(OTHER_CLIENTS.iter().find(|client| is_among(name, client.names))?),
+        "beeline" | "hive2" => ClientKind::Warehouse(Client::Beeline),
+        "hive" => ClientKind::Warehouse(Client::Hive),
+        "spark-sql" | "spark2-sql" | "spark3-sql" => ClientKind::Warehouse(Client::SparkSql),
+        _ => ClientKind::Other(OTHER_CLIENTS.iter().find(|client| is_among(name, client.names))?),
     })
 }
 
@@ -107,10 +107,10 @@ struct Request {
 }
 
 impl Shell<'_, '_> {
-    pub(super) fn client(&mut self, name: &str, kind: Kind, words: &[Text], spot: Spot) -> Going {
+    pub(super) fn client(&mut self, name: &str, kind: ClientKind, words: &[Text], location: Location) -> Going {
         // A choice may stay in the SQL, but must be made where it decides what an option is.
         let holes = &self.reader.holes;
-        let is_sql = |at: usize| at > 0 && words[at - 1].is("-e") && matches!(kind, Kind::Warehouse(_));
+        let is_sql = |at: usize| at > 0 && words[at - 1].is("-e") && matches!(kind, ClientKind::Warehouse(_));
         let others: Vec<Text> =
             (0..words.len()).map(|at| if is_sql(at) { Text::default() } else { words[at].clone() }).collect();
         let has_choices = others.iter().any(|word| holes.first_choice(word).is_some());
@@ -118,23 +118,23 @@ impl Shell<'_, '_> {
             let word = |at: usize| plain.get(at).filter(|_| !is_sql(at)).unwrap_or(&words[at]).clone();
             let words: Vec<Text> = (0..words.len()).map(word).collect();
             match kind {
-                Kind::Warehouse(client) => shell.warehouse_client(name, client, &words, spot),
-                Kind::Other(client) => shell.other_client(name, client, &words, spot),
+                ClientKind::Warehouse(client) => shell.warehouse_client(name, client, &words, location),
+                ClientKind::Other(client) => shell.other_client(name, client, &words, location),
             }
             Ok(())
         })
     }
 
-    fn warehouse_client(&mut self, name: &str, client: Client, words: &[Text], spot: Spot) {
-        let Some(mut request) = self.request(client, words, spot) else { return self.end_of_program(spot) };
+    fn warehouse_client(&mut self, name: &str, client: Client, words: &[Text], location: Location) {
+        let Some(mut request) = self.request(client, words, location) else { return self.end_of_program(location) };
         if request.sql.is_empty() {
-            request.sql.push((self.take_input(spot), Some(Delivery::StandardInput(client))));
+            request.sql.push((self.take_input(location), Some(Delivery::StandardInput(client))));
         }
         if let Some(database) = &request.other {
             for (sql, _) in &request.sql {
-                _ = database.run(self.reader, sql, spot);
+                _ = database.run(self.reader, sql, location);
             }
-            return self.end_of_program(spot);
+            return self.end_of_program(location);
         }
         let settings = &self.reader.project.settings;
         let is_ours =
@@ -152,33 +152,33 @@ impl Shell<'_, '_> {
         }
         let session: Session = self.reader.start_client(dialect, Some(request.variables));
         for (text, delivery) in request.before.into_iter().chain(request.sql) {
-            self.reader.execute(session, text.placed(spot), delivery);
+            self.reader.execute(session, text.placed(location), delivery);
         }
-        self.end_of_engine_call(spot);
+        self.end_of_engine_call(location);
     }
 
-    /// `None` where it is asked to run no SQL at all.
-    fn request(&mut self, client: Client, words: &[Text], spot: Spot) -> Option<Request> {
+    /// Returns `None` where it is asked to run no SQL at all.
+    fn request(&mut self, client: Client, words: &[Text], location: Location) -> Option<Request> {
         let mut request = Request::default();
         let mut words = words.iter();
         while let Some(word) = words.next() {
-            let typed = word.to_string();
-            let joined = word.split_at_first('=').filter(|_| typed.starts_with("--"));
+            let raw = word.to_string();
+            let joined = word.split_at_first('=').filter(|_| raw.starts_with("--"));
             let glued = ["-e", "-f"]
                 .into_iter()
                 .find_map(|flag| Some((Text::from(flag), word.after(flag).filter(|rest| !rest.is_empty())?)));
-            let (flag, value) = joined.or(glued).map_or((typed, None), |(flag, value)| (flag.to_string(), Some(value)));
+            let (flag, value) = joined.or(glued).map_or((raw, None), |(flag, value)| (flag.to_string(), Some(value)));
             let mut value = || value.clone().or_else(|| words.next().cloned()).unwrap_or_default();
             match flag.trim_start_matches('-') {
                 _ if !flag.starts_with('-') && !request.sql.is_empty() => self.reader.note(
-                    NoteKind::Unknown,
-                    word.spot(),
+                    ProgramFindingKind::Unknown,
+                    word.location(),
                     "this word is not part of the SQL before it: a quote or a space has ended that",
                 ),
                 _ if !flag.starts_with('-') => {}
                 "e" => request.sql.push((value(), Some(Delivery::Argument(client)))),
-                "f" => request.sql.push((self.sql_file(&value(), spot), Some(Delivery::File(client)))),
-                "i" => request.before.push((self.sql_file(&value(), spot), Some(Delivery::File(client)))),
+                "f" => request.sql.push((self.sql_file(&value(), location), Some(Delivery::File(client)))),
+                "i" => request.before.push((self.sql_file(&value(), location), Some(Delivery::File(client)))),
                 "d" | "define" | "hivevar" | "hiveconf" | "conf" => {
                     let binding = value();
                     self.reader.refuse_carriage_return(&binding);
@@ -186,10 +186,10 @@ impl Shell<'_, '_> {
                         .variables
                         .extend(binding.split_at_first('=').map(|(name, value)| (name.to_string(), value)));
                 }
-                "database" => request.before.push((Text::at("USE ", spot).plus(&value()), None)),
+                "database" => request.before.push((Text::at("USE ", location).plus(&value()), None)),
                 "u" => match Database::of_url(&value()) {
                     Database { product: Product::Hive | Product::Other, name, .. } => {
-                        request.before.extend(name.map(|name| (Text::at("USE ", spot).plus(&name), None)));
+                        request.before.extend(name.map(|name| (Text::at("USE ", location).plus(&name), None)));
                     }
                     other => request.other = Some(other),
                 },
@@ -203,14 +203,14 @@ impl Shell<'_, '_> {
         Some(request)
     }
 
-    fn sql_file(&mut self, path: &Text, spot: Spot) -> Text {
+    fn sql_file(&mut self, path: &Text, location: Location) -> Text {
         self.file(path).unwrap_or_else(|why| {
-            self.reader.unknown_sql(spot, format!("the file of SQL {} {why}", self.reader.shown(path)));
+            self.reader.unknown_sql(location, format!("the file of SQL {} {why}", self.reader.shown(path)));
             Text::default()
         })
     }
 
-    fn other_client(&mut self, name: &str, client: &OtherClient, words: &[Text], spot: Spot) {
+    fn other_client(&mut self, name: &str, client: &OtherClient, words: &[Text], location: Location) {
         let words: Vec<Text> = words.iter().flat_map(|word| with_last_flag_apart(word, client)).collect();
         let valued = [client.sql, client.file, client.database, client.variable, &[client.valued]].concat().join(" ");
         let operands = operands(&words, &valued);
@@ -229,24 +229,24 @@ impl Shell<'_, '_> {
         database.product = client.product;
         if name == "mysqldump" {
             let tables = Some(&operands[operands.len().min(1)..]).filter(|tables| !tables.is_empty());
-            for table in tables.unwrap_or(&[Text::unknown(spot)]) {
-                database.use_table(self.reader, table, TableEffect::Read, spot);
+            for table in tables.unwrap_or(&[Text::unknown(location)]) {
+                database.use_table(self.reader, table, TableEffect::Read, location);
             }
-            return self.end_of_program(spot);
+            return self.end_of_program(location);
         }
         if name == "mysqlimport" {
             for path in operands.iter().skip(1) {
                 let table =
                     path.split_by(&Text::from("/")).pop().unwrap_or_default().split_by(&Text::from(".")).remove(0);
-                database.use_table(self.reader, &table, TableEffect::Append, spot);
+                database.use_table(self.reader, &table, TableEffect::Append, location);
             }
-            return self.end_of_program(spot);
+            return self.end_of_program(location);
         }
         let mut texts = options(&words, client.sql);
         let files = options(&words, client.file).into_iter().chain(operands.iter().filter_map(|word| word.after("@")));
-        texts.extend(files.map(|path| self.file(&path).unwrap_or(Text::unknown(spot))).collect::<Vec<_>>());
+        texts.extend(files.map(|path| self.file(&path).unwrap_or(Text::unknown(location))).collect::<Vec<_>>());
         if texts.is_empty() && !words.iter().any(|word| word.is("--version") || word.is("--help")) {
-            texts.push(self.take_input(spot));
+            texts.push(self.take_input(location));
         }
         for mut sql in texts {
             if let Some(path) = sql.after("source ").filter(|path| path.words().len() == 1) {
@@ -263,9 +263,9 @@ impl Shell<'_, '_> {
                     sql = sql.replaced(&Text::from(&*spelling.replace('%', &name.to_string())), value);
                 }
             }
-            database.run(self.reader, &sql, spot);
+            database.run(self.reader, &sql, location);
         }
-        self.end_of_program(spot);
+        self.end_of_program(location);
     }
 }
 

@@ -9,9 +9,9 @@ use super::Shell;
 use super::expand::Part;
 use super::fields::Field;
 use super::state::Array;
-use crate::script::branch::Outcome;
 use crate::script::files::resolved;
 use crate::script::flow::{Flow, Going};
+use crate::script::fork::Outcome;
 use crate::script::text::{ABSENT, Text, UNSET};
 use crate::script::words::is_among;
 
@@ -52,7 +52,7 @@ impl Shell<'_, '_> {
             return self.reader.holes.is_empty(text);
         }
         // A script that asks whether it was given a variable has a way to do without.
-        Outcome::by_arm(self.reader.holes.branches.add_with_tentative(2, 0b10), vec![true.into(), false.into()])
+        Outcome::by_branch(self.reader.holes.forks.add_with_tentative(2, 0b10), vec![true.into(), false.into()])
     }
 
     fn unary_test(&mut self, operator: &str, operand: &Text) -> Outcome {
@@ -94,7 +94,7 @@ impl Shell<'_, '_> {
             _ => return Outcome::Unknown,
         };
         self.reader.holes.test_pair(left, right, &|holes, left, right| {
-            // The order of letters hangs on the worker's locale.
+            // The order of letters depends on the worker's locale.
             let is_simple =
                 |text: &Text| !text.iter().any(|it| it.value.is_uppercase() || it.value == '_' || it.value == ' ');
             if operator.starts_with('-') {
@@ -160,7 +160,7 @@ impl Shell<'_, '_> {
             Part::Quoted(text) => Some(regex_lite::escape(&text.known()?)),
             Part::Gap | Part::Many => None,
         };
-        let source = self.parts_of(&self.typed(pattern)).iter().map(source).collect::<Option<String>>();
+        let source = self.parts_of(&self.raw(pattern)).iter().map(source).collect::<Option<String>>();
         let regex =
             source.and_then(|source| Regex::new(&format!("(?s){source}")).ok()).filter(|_| !self.is_on("nocasematch"));
         let holes = &mut self.reader.holes;
@@ -175,7 +175,7 @@ impl Shell<'_, '_> {
             let found = value.matches(&seen, &regex).next().map(|(_, groups)| groups).unwrap_or_default();
             groups = Some(found.into_iter().map(|group| Field::plain(group.unwrap_or_default())).collect::<Vec<_>>());
         }
-        let unknown = Array { others: Some(Text::unknown(value.spot())), ..Array::default() };
+        let unknown = Array { others: Some(Text::unknown(value.location())), ..Array::default() };
         let array = groups.map_or(unknown, |groups| self.array_of(&groups));
         self.set_array("BASH_REMATCH", array);
         outcome

@@ -9,9 +9,9 @@ use super::state::{Content, Definitions, Function};
 use super::variables::ARGUMENTS;
 use super::{Loop, Shell};
 use crate::model::Name;
-use crate::script::branch::Outcome;
 use crate::script::flow::{Ended, Flow, Going, Label, LoopEnd};
-use crate::script::text::{Spot, Text};
+use crate::script::fork::Outcome;
+use crate::script::text::{Location, Text};
 
 impl Shell<'_, '_> {
     pub(super) fn list(&mut self, list: &ast::CompoundList) -> Going {
@@ -34,10 +34,10 @@ impl Shell<'_, '_> {
         going
     }
 
-    /// Runs `arm` with whether the last command succeeded, and with both where that is not known.
-    fn by_status(&mut self, arm: impl FnMut(&mut Self, bool) -> Going) -> Going {
+    /// Runs `fork` with whether the last command succeeded, and with both where that is not known.
+    fn by_status(&mut self, branch: impl FnMut(&mut Self, bool) -> Going) -> Going {
         let succeeded = self.succeeded();
-        self.either(&succeeded, arm)
+        self.either(&succeeded, branch)
     }
 
     fn chain(&mut self, chain: &ast::AndOrList) -> Going {
@@ -245,8 +245,8 @@ impl Shell<'_, '_> {
         going
     }
 
-    fn spot_of(&self, body: &ast::DoGroupCommand) -> Spot {
-        self.source.get(body.loc.start.index).map_or(0, |character| character.spot)
+    fn location_of(&self, body: &ast::DoGroupCommand) -> Location {
+        self.source.get(body.loc.start.index).map_or(0, |character| character.location)
     }
 
     fn for_loop(&mut self, clause: &ast::ForClauseCommand) -> Going {
@@ -271,7 +271,7 @@ impl Shell<'_, '_> {
                 turn(shell, value)
             })?;
             if matches!(end, LoopEnd::GivenUp) {
-                shell.give_up(shell.spot_of(&clause.body));
+                shell.give_up(shell.location_of(&clause.body));
             }
             Ok(())
         };
@@ -311,7 +311,7 @@ impl Shell<'_, '_> {
             shell.process.loops.pop();
             going?;
             let succeeded = shell.succeeded();
-            let is_certain = shell.reader.holes.branches.certain(&succeeded).is_some();
+            let is_certain = shell.reader.holes.forks.certain(&succeeded).is_some();
             shell.either(&succeeded, |shell, has_succeeded| {
                 if has_succeeded != wanted {
                     shell.state.status = status_of_body.clone();
@@ -329,7 +329,7 @@ impl Shell<'_, '_> {
         self.catching(done, |shell| match shell.repeat(|shell| turn(shell, std::mem::take(&mut is_first))) {
             LoopEnd::Left => Err(Ended),
             LoopEnd::GivenUp => {
-                shell.give_up(shell.spot_of(body));
+                shell.give_up(shell.location_of(body));
                 Ok(())
             }
         })

@@ -16,7 +16,7 @@ use super::tools::unescaped;
 use crate::script::flow::MAX_TURNS;
 use crate::script::text::{ABSENT, Text, WORD};
 
-/// A stretch of a word's value.
+/// A segment of a word's value.
 pub enum Part {
     Bare(Text),
     Quoted(Text),
@@ -29,45 +29,45 @@ pub enum Part {
 }
 
 impl Shell<'_, '_> {
-    /// A word as it was typed.
-    pub(super) fn typed(&self, word: &ast::Word) -> Text {
+    /// A word as it was written.
+    pub(super) fn raw(&self, word: &ast::Word) -> Text {
         self.source.locate(&word.value, word.loc.as_ref().map_or(0, |place| place.start.index))
     }
 
     pub(super) fn word(&mut self, word: &ast::Word) -> Text {
-        self.expanded(&self.typed(word))
+        self.expanded(&self.raw(word))
     }
 
     pub(super) fn fields(&mut self, word: &ast::Word) -> Vec<Field> {
-        self.split(&self.typed(word))
+        self.split(&self.raw(word))
     }
 
     /// As one text, as in an assignment.
-    pub(super) fn expanded(&mut self, typed: &Text) -> Text {
-        let text = whole(&self.parts_of(typed));
+    pub(super) fn expanded(&mut self, raw: &Text) -> Text {
+        let text = whole(&self.parts_of(raw));
         self.without_absent(&text)
     }
 
-    pub(super) fn here_document(&mut self, typed: &Text) -> Text {
-        let text = whole(&self.quoted_parts_of(typed));
+    pub(super) fn here_document(&mut self, raw: &Text) -> Text {
+        let text = whole(&self.quoted_parts_of(raw));
         self.without_absent(&text)
     }
 
     /// As if the text stood in double quotes.
-    pub(super) fn quoted_parts_of(&mut self, typed: &Text) -> Vec<Part> {
-        let string = typed.to_string();
+    pub(super) fn quoted_parts_of(&mut self, raw: &Text) -> Vec<Part> {
+        let string = raw.to_string();
         if !string.contains(['$', '`', '\\']) {
-            return vec![Part::Quoted(typed.clone())];
+            return vec![Part::Quoted(raw.clone())];
         }
         match word::parse_heredoc(&with_inner_documents_blanked(&string), &options()) {
-            Ok(pieces) => self.pieces(&pieces, (typed, &string), true),
-            Err(_) => self.unreadable(typed),
+            Ok(pieces) => self.pieces(&pieces, (raw, &string), true),
+            Err(_) => self.unreadable(raw),
         }
     }
 
-    pub(super) fn split(&mut self, typed: &Text) -> Vec<Field> {
-        let Some(words) = with_braces_expanded(typed) else {
-            return vec![Field { is_many: true, ..Field::plain(Text::hole(WORD, typed.spot())) }];
+    pub(super) fn split(&mut self, raw: &Text) -> Vec<Field> {
+        let Some(words) = with_braces_expanded(raw) else {
+            return vec![Field { is_many: true, ..Field::plain(Text::hole(WORD, raw.location())) }];
         };
         let mut fields = Vec::new();
         for word in words {
@@ -77,22 +77,22 @@ impl Shell<'_, '_> {
         fields
     }
 
-    pub(super) fn parts_of(&mut self, typed: &Text) -> Vec<Part> {
-        self.reader.budget.copy(typed.len() * 4);
-        let string = typed.to_string();
+    pub(super) fn parts_of(&mut self, raw: &Text) -> Vec<Part> {
+        self.reader.budget.copy(raw.len() * 4);
+        let string = raw.to_string();
         if !string.contains(['$', '`', '"', '\'', '\\', '~']) {
-            return vec![Part::Bare(typed.clone())];
+            return vec![Part::Bare(raw.clone())];
         }
         match word::parse(&with_inner_documents_blanked(&string), &options()) {
-            Ok(pieces) => self.pieces(&pieces, (typed, &string), false),
-            Err(_) => self.unreadable(typed),
+            Ok(pieces) => self.pieces(&pieces, (raw, &string), false),
+            Err(_) => self.unreadable(raw),
         }
     }
 
-    fn unreadable(&mut self, typed: &Text) -> Vec<Part> {
+    fn unreadable(&mut self, raw: &Text) -> Vec<Part> {
         // It may hold a command.
-        self.reader.unknown_call(typed.spot(), &typed.to_string());
-        vec![Part::Quoted(Text::unknown(typed.spot()))]
+        self.reader.unknown_call(raw.location(), &raw.to_string());
+        vec![Part::Quoted(Text::unknown(raw.location()))]
     }
 
     /// `word` is the text that the pieces were parsed from, also as a string.
@@ -108,22 +108,22 @@ impl Shell<'_, '_> {
             };
             bytes = *start_index;
             characters += before.chars().count();
-            let typed = Text::from(&word.0[characters..characters + inside.chars().count()]);
+            let raw = Text::from(&word.0[characters..characters + inside.chars().count()]);
             match piece {
-                WordPiece::Text(_) if is_quoted => parts.push(Part::Quoted(typed.replaced(&Text::from("\\\n"), &[]))),
-                WordPiece::Text(_) => parts.push(Part::Bare(typed)),
-                WordPiece::SingleQuotedText(text) => parts.push(Part::Quoted(typed.locate(text, 1))),
-                WordPiece::AnsiCQuotedText(text) => parts.push(Part::Quoted(unescaped(&typed.locate(text, 2), true))),
-                WordPiece::EscapeSequence(_) if typed.is("\\\n") => {}
-                WordPiece::EscapeSequence(_) => parts.push(Part::Quoted(typed[1..].into())),
+                WordPiece::Text(_) if is_quoted => parts.push(Part::Quoted(raw.replaced(&Text::from("\\\n"), &[]))),
+                WordPiece::Text(_) => parts.push(Part::Bare(raw)),
+                WordPiece::SingleQuotedText(text) => parts.push(Part::Quoted(raw.locate(text, 1))),
+                WordPiece::AnsiCQuotedText(text) => parts.push(Part::Quoted(unescaped(&raw.locate(text, 2), true))),
+                WordPiece::EscapeSequence(_) if raw.is("\\\n") => {}
+                WordPiece::EscapeSequence(_) => parts.push(Part::Quoted(raw[1..].into())),
                 WordPiece::DoubleQuotedSequence(inner) | WordPiece::GettextDoubleQuotedSequence(inner) => {
                     if inner.is_empty() {
                         parts.push(Part::Quoted(Text::default()));
                     }
                     parts.extend(self.pieces(inner, word, true));
                 }
-                WordPiece::TildeExpansion(_) => parts.push(Part::Quoted(self.value("HOME", typed.spot()))),
-                WordPiece::ParameterExpansion(expression) => match self.parameter(expression, &typed, is_quoted) {
+                WordPiece::TildeExpansion(_) => parts.push(Part::Quoted(self.value("HOME", raw.location()))),
+                WordPiece::ParameterExpansion(expression) => match self.parameter(expression, &raw, is_quoted) {
                     Expansion::One(text) => parts.push(value(self.without_absent(&text))),
                     Expansion::Parts(inner) => parts.extend(inner),
                     Expansion::Items(items) => {
@@ -143,15 +143,14 @@ impl Shell<'_, '_> {
                     }
                 },
                 WordPiece::CommandSubstitution(_) => {
-                    parts.push(value(self.substitution(&typed[2..typed.len() - 1].into())));
+                    parts.push(value(self.substitution(&raw[2..raw.len() - 1].into())));
                 }
                 WordPiece::BackquotedCommandSubstitution(command) => {
-                    let command =
-                        without_backslashes(&typed.locate(command, 1), if is_quoted { "$\\\"" } else { "$\\" });
+                    let command = without_backslashes(&raw.locate(command, 1), if is_quoted { "$\\\"" } else { "$\\" });
                     parts.push(value(self.substitution(&command)));
                 }
                 WordPiece::ArithmeticExpression(expression) => {
-                    parts.push(value(self.arithmetic(&typed.locate(&expression.value, 2))));
+                    parts.push(value(self.arithmetic(&raw.locate(&expression.value, 2))));
                 }
             }
         }
@@ -171,10 +170,10 @@ impl Shell<'_, '_> {
                 shell.run_text(&command)
             });
         });
-        // The shell reports a slip between backticks, as in a comment of the SQL, and goes on.
+        // The shell reports a typo between backticks, as in a comment of the SQL, and goes on.
         if self.reader.errors.extract_if(errors.., |(_, message, _)| message.starts_with(UNREADABLE)).count() > 0 {
-            self.reader.unknown_call(command.spot(), &command.to_string());
-            return Text::unknown(command.spot());
+            self.reader.unknown_call(command.location(), &command.to_string());
+            return Text::unknown(command.location());
         }
         let trimmed = output.trimmed(false, true, |character| character == '\n');
         if trimmed.last().is_none_or(|last| self.reader.holes.choice(last.value).is_none()) {
@@ -203,18 +202,18 @@ fn without_backslashes(text: &Text, signs: &str) -> Text {
     std::iter::from_fn(next).collect()
 }
 
-/// The words that `a{b,c}` and `{1..3}` stand for. `None` for more than a loop may take.
-fn with_braces_expanded(typed: &Text) -> Option<Vec<Text>> {
-    let string = typed.to_string();
+/// The words that `a{b,c}` and `{1..3}` stand for. Returns `None` for more than a loop may take.
+fn with_braces_expanded(raw: &Text) -> Option<Vec<Text>> {
+    let string = raw.to_string();
     let bare = string.split(['"', '\'']).step_by(2).collect::<String>().replace("${", "");
     if !bare.contains('{') || !bare.contains([',', '.']) {
-        return Some(vec![typed.clone()]);
+        return Some(vec![raw.clone()]);
     }
     // The parser's time doubles with each level of them.
     if bare.matches('{').count() > 8 {
         return None;
     }
-    let Ok(Some(braces)) = word::parse_brace_expansions(&string, &options()) else { return Some(vec![typed.clone()]) };
+    let Ok(Some(braces)) = word::parse_brace_expansions(&string, &options()) else { return Some(vec![raw.clone()]) };
     let ranges = string.split('{').filter_map(|rest| rest.split_once('}')?.0.split_once(".."));
     let width = |(first, rest): (&str, &str)| {
         let ends = [first, rest.split("..").next().unwrap_or_default()];
@@ -225,9 +224,7 @@ fn with_braces_expanded(typed: &Text) -> Option<Vec<Text>> {
     if !widths.iter().all(|width| *width == widths[0]) {
         return None;
     }
-    Some(
-        alternatives(&braces, widths.first().copied().unwrap_or(0))?.iter().map(|word| typed.locate(word, 0)).collect(),
-    )
+    Some(alternatives(&braces, widths.first().copied().unwrap_or(0))?.iter().map(|word| raw.locate(word, 0)).collect())
 }
 
 fn alternatives(braces: &[Brace], width: usize) -> Option<Vec<String>> {

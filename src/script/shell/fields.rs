@@ -1,7 +1,7 @@
 //! The splitting of expanded words into fields, and their matching against file names.
 //!
-//! Conditions may give a word another number of fields in each arm. Such a field holds `GAP` or `ABSENT` within its
-//! choices, and its command is followed once for each arm.
+//! Conditions may give a word another number of fields in each branch. Such a field holds `GAP` or `ABSENT` within its
+//! choices, and its command is followed once for each branch.
 
 use std::ops::Range;
 
@@ -33,7 +33,7 @@ pub fn texts_of(fields: &[Field]) -> Vec<Text> {
 /// As a function or a script gets them: nothing is known from the first word on that stands for any number.
 pub fn arguments_of(fields: &[Field]) -> Vec<Text> {
     let known = fields.iter().take_while(|field| !field.is_many).count();
-    let rest = fields.get(known).map(|field| Text::hole(WORDS, field.text.spot()));
+    let rest = fields.get(known).map(|field| Text::hole(WORDS, field.text.location()));
     fields[..known].iter().map(|field| field.text.clone()).chain(rest).collect()
 }
 
@@ -56,7 +56,7 @@ pub fn split_at_separators(text: &[Char], separators: &str) -> Vec<Range<usize>>
 }
 
 impl Shell<'_, '_> {
-    /// IFS. `None` where it is not known.
+    /// IFS. Returns `None` where it is not known.
     pub(super) fn separators(&mut self) -> Option<String> {
         let value = self.value_or_absent("IFS", 0);
         if value.is_only(ABSENT) { Some(" \t\n".into()) } else { value.known() }
@@ -98,7 +98,7 @@ impl Shell<'_, '_> {
         // which twenty conditions have added is twenty small choices, and not a million.
         let mut starts_field = vec![false; text.len() + 1];
         for (at, character) in text.iter().enumerate().rev() {
-            let is_apart = |arm: &Text| arm.first().map_or(starts_field[at + 1], |first| first.value == GAP);
+            let is_apart = |branch: &Text| branch.first().map_or(starts_field[at + 1], |first| first.value == GAP);
             let is_choice = self.reader.holes.choice(character.value).is_some();
             starts_field[at] = character.value == GAP
                 || is_choice && self.reader.holes.each(&Text::from(&[*character][..])).iter().all(is_apart);
@@ -135,7 +135,7 @@ impl Shell<'_, '_> {
         if self.reader.holes.variants(&together).is_none() {
             let lost = |field: &Field| {
                 if is_irregular(field) {
-                    Field { is_many: true, ..Field::plain(Text::unknown(field.text.spot())) }
+                    Field { is_many: true, ..Field::plain(Text::unknown(field.text.location())) }
                 } else {
                     field.clone()
                 }
@@ -143,10 +143,10 @@ impl Shell<'_, '_> {
             let fields: Vec<Field> = fields.iter().map(lost).collect();
             return inside(self, &fields);
         }
-        if let Some(branch) = self.reader.holes.first_choice(&together) {
-            return self.by_arm(branch, |shell, arm| {
+        if let Some(fork) = self.reader.holes.first_choice(&together) {
+            return self.by_branch(fork, |shell, branch| {
                 let chosen =
-                    |field: &Field| Field { text: shell.reader.holes.choose(&field.text, branch, arm), ..*field };
+                    |field: &Field| Field { text: shell.reader.holes.choose(&field.text, fork, branch), ..*field };
                 shell.with_words(&fields.iter().map(chosen).collect::<Vec<_>>(), inside)
             });
         }
@@ -184,7 +184,7 @@ impl Shell<'_, '_> {
                 continue;
             }
             let pattern = field.text.to_string();
-            let spot = field.text.spot();
+            let location = field.text.location();
             let folder = self.folder();
             let is_match = |name: &str, part: &str| {
                 (part.starts_with('.') || !name.starts_with('.'))
@@ -195,9 +195,9 @@ impl Shell<'_, '_> {
             let paths = if is_plain { self.reader.matching_paths(&pattern, &folder, &is_match) } else { Vec::new() };
             self.reader.budget.copy(200 * paths.len());
             match paths.is_empty() {
-                true if names_files => globbed.push(Field { is_many: true, ..Field::plain(Text::unknown(spot)) }),
+                true if names_files => globbed.push(Field { is_many: true, ..Field::plain(Text::unknown(location)) }),
                 true => globbed.push(Field::plain(field.text.clone())),
-                false => globbed.extend(paths.iter().map(|path| Field::plain(Text::at(path, spot)))),
+                false => globbed.extend(paths.iter().map(|path| Field::plain(Text::at(path, location)))),
             }
         }
         globbed

@@ -7,7 +7,7 @@ use super::fields::{Field, split_at_separators};
 use super::state::Array;
 use super::variables::ARGUMENTS;
 use crate::script::flow::Going;
-use crate::script::text::{ABSENT, Char, Spot, Text, is_repeat};
+use crate::script::text::{ABSENT, Char, Location, Text, is_repeat};
 use crate::script::words::is_option;
 
 /// A builtin's options by their letters, and its other words.
@@ -38,11 +38,11 @@ impl<'a> Options<'a> {
 
 impl Shell<'_, '_> {
     /// `read`, or `mapfile` by either of its names.
-    pub(super) fn read(&mut self, command: &str, words: &[Text], spot: Spot) -> Going {
+    pub(super) fn read(&mut self, command: &str, words: &[Text], location: Location) -> Going {
         let is_read = command == "read";
         let options = Options::of(words, if is_read { "adinNptu" } else { "dnOsuCc" });
         let descriptor = options.given.get(&'u').map_or(Some(0), Text::number).unwrap_or(-1) as i32;
-        let input = self.peek(descriptor, spot);
+        let input = self.peek(descriptor, location);
         let end = options.given.get(&'d').map_or(Some('\n'), |end| end.first().map(|first| first.value));
         let is_followed = !options.given.keys().any(|letter| "nNOC".contains(*letter) || *letter == 's' && !is_read);
         self.by_variant(&input, &mut |shell, input| {
@@ -105,7 +105,7 @@ impl Shell<'_, '_> {
     fn read_fields(&mut self, options: &Options<'_>, line: &Text) {
         let Some(separators) = self.separators() else {
             for name in options.names.iter().chain(options.given.get(&'a')) {
-                self.assign_to(name, Text::unknown(line.spot()));
+                self.assign_to(name, Text::unknown(line.location()));
             }
             return;
         };
@@ -133,14 +133,14 @@ impl Shell<'_, '_> {
     }
 
     /// `getopts`.
-    pub(super) fn next_option(&mut self, fields: &[Field], spot: Spot) -> Going {
+    pub(super) fn next_option(&mut self, fields: &[Field], location: Location) -> Going {
         let [letters, name, given @ ..] = fields else { return Ok(()) };
         let arguments = self.array(ARGUMENTS);
         let arguments = if given.is_empty() { self.items(&arguments) } else { given.to_vec() };
         self.with_words(&arguments, &mut |shell, arguments| {
             if shell.take_option(&letters.text, &name.text, arguments).is_none() {
                 for name in [name.text.clone(), "OPTARG".into(), "OPTIND".into()] {
-                    shell.assign_to(&name, Text::unknown(spot));
+                    shell.assign_to(&name, Text::unknown(location));
                 }
                 shell.set_unknown_status();
             }
@@ -148,7 +148,7 @@ impl Shell<'_, '_> {
         })
     }
 
-    /// `None` where the option cannot be known.
+    /// Returns `None` where the option cannot be known.
     fn take_option(&mut self, letters: &Text, name: &Text, arguments: &[Field]) -> Option<()> {
         let letters = letters.known()?;
         let index = self.value_or_empty("OPTIND");
@@ -170,24 +170,24 @@ impl Shell<'_, '_> {
         let mut value = Text::hole(ABSENT, 0);
         let is_found = is_option(&word) && !word.is("--");
         if is_found {
-            let typed = Text::from(word.get(at..=at)?).known()?;
+            let raw = Text::from(word.get(at..=at)?).known()?;
             at += 1;
             let is_silent = letters.starts_with(':');
-            if !letters.contains(&typed) || typed == ":" {
-                value = if is_silent { Text::from(&*typed) } else { value };
-            } else if !letters.contains(&format!("{typed}:")) {
-                letter = Text::from(&*typed);
+            if !letters.contains(&raw) || raw == ":" {
+                value = if is_silent { Text::from(&*raw) } else { value };
+            } else if !letters.contains(&format!("{raw}:")) {
+                letter = Text::from(&*raw);
             } else if at < word.len() {
-                letter = Text::from(&*typed);
+                letter = Text::from(&*raw);
                 value = word[at..].into();
                 at = word.len();
             } else if let Some(next) = arguments.get(index) {
-                letter = Text::from(&*typed);
+                letter = Text::from(&*raw);
                 value = next.text.clone();
                 index += 1;
             } else if is_silent {
                 letter = Text::from(":");
-                value = Text::from(&*typed);
+                value = Text::from(&*raw);
             }
         }
         let is_done = is_found && at >= word.len() || word.is("--");
@@ -210,7 +210,7 @@ fn without_escapes(line: &Text) -> Text {
             ('\\', backslash) => match characters.next() {
                 Some(next) => plain.extend(Some(next).filter(|next| next.value != '\n' && !is_repeat(next.value))),
                 // The line goes on in the next one, which is not followed.
-                None => return Text::unknown(backslash.spot),
+                None => return Text::unknown(backslash.location),
             },
             _ => plain.push(character),
         }

@@ -1,4 +1,4 @@
-//! Follows a shell script without running it. Where a condition is not known, every arm is taken.
+//! Follows a shell script without running it. Where a condition is not known, every branch is taken.
 
 mod arithmetic;
 mod assign;
@@ -24,11 +24,11 @@ mod wrappers;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::NoteKind;
+use super::ProgramFindingKind;
 use super::calls::{Activation, Calls};
 use super::flow::{Flow, Jumps, Label};
 use super::reader::{Reader, Start};
-use super::text::{Spot, Text, WORD, WORDS};
+use super::text::{Location, Text, WORD, WORDS};
 use parse::Parsed;
 use process::Process;
 use state::State;
@@ -52,7 +52,7 @@ pub struct Shell<'a, 'p> {
     /// How many command substitutions have run, which tells an assignment whether it has had one.
     substitutions: usize,
     /// The engine calls so far, and which of them is made to fail.
-    calls: Vec<Spot>,
+    calls: Vec<Location>,
     failing: Option<usize>,
 }
 
@@ -96,7 +96,7 @@ pub fn read<'p>(reader: &mut Reader<'p>, again: impl Fn() -> Reader<'p>) {
     let mut shell = Shell::of_script(reader, None, Parsed::default());
     let succeeds = shell.succeeded();
     let Shell { calls, mut parsed, .. } = shell;
-    reader.always_fails = reader.holes.branches.certain(&succeeds) == Some(false) && reader.errors.is_empty();
+    reader.always_fails = reader.holes.forks.certain(&succeeds) == Some(false) && reader.errors.is_empty();
     if reader.assumes_success {
         return;
     }
@@ -105,14 +105,14 @@ pub fn read<'p>(reader: &mut Reader<'p>, again: impl Fn() -> Reader<'p>) {
         let mut other = again();
         let mut shell = Shell::of_script(&mut other, Some(failing), parsed);
         let succeeds = shell.succeeded();
-        let is_hidden = shell.state.has_failed && shell.reader.holes.branches.certain(&succeeds) != Some(false);
+        let is_hidden = shell.state.has_failed && shell.reader.holes.forks.certain(&succeeds) != Some(false);
         let call = shell.calls.get(failing).copied();
         parsed = shell.parsed;
         if let Some(call) = call.filter(|_| is_hidden) {
             let place = other.files.place(call, None);
-            let spot = reader.files.open(place.path()).map_or(0, |file| file.start + place.span.start);
+            let location = reader.files.open(place.path()).map_or(0, |file| file.start + place.span.start);
             let message = "if this engine call fails, the script can still end in success";
-            return reader.note(NoteKind::HiddenFailure, spot, message);
+            return reader.note(ProgramFindingKind::HiddenFailure, location, message);
         }
     }
 }

@@ -12,10 +12,10 @@ use super::parse::options;
 use super::pattern::{Anchor, Pattern, replaced};
 use super::state::Key;
 use super::variables::ARGUMENTS;
-use crate::script::branch::Outcome;
 use crate::script::flow::Flow;
+use crate::script::fork::Outcome;
 use crate::script::holes::Holes;
-use crate::script::text::{ABSENT, DIGITS, Spot, Text, UNSET, WORD};
+use crate::script::text::{ABSENT, DIGITS, Location, Text, UNSET, WORD};
 
 pub enum Expansion {
     /// It is `ABSENT` where the parameter is not set.
@@ -27,16 +27,16 @@ pub enum Expansion {
 }
 
 impl Shell<'_, '_> {
-    pub(super) fn parameter(&mut self, expression: &Expression, typed: &Text, is_quoted: bool) -> Expansion {
-        let spot = typed.spot();
-        let inner = |text: &Option<String>| typed.locate(text.as_deref().unwrap_or_default(), 3);
+    pub(super) fn parameter(&mut self, expression: &Expression, raw: &Text, is_quoted: bool) -> Expansion {
+        let location = raw.location();
+        let inner = |text: &Option<String>| raw.locate(text.as_deref().unwrap_or_default(), 3);
         let (parameter, indirect) = match expression {
             Expression::MemberKeys { variable_name, concatenate } => {
-                let keys = self.keys(variable_name, spot);
+                let keys = self.keys(variable_name, location);
                 return self.maybe_joined(Expansion::Items(keys), *concatenate && is_quoted);
             }
             Expression::VariableNames { .. } | Expression::Transform { .. } => {
-                return Expansion::One(Text::unknown(spot));
+                return Expansion::One(Text::unknown(location));
             }
             Expression::Parameter { parameter, indirect }
             | Expression::IndicateErrorIfNullOrUnset { parameter, indirect, .. }
@@ -55,10 +55,11 @@ impl Shell<'_, '_> {
             | Expression::LowercaseFirstChar { parameter, indirect, .. }
             | Expression::LowercasePattern { parameter, indirect, .. } => (parameter, *indirect),
         };
-        let Some(parameter) = &(if indirect { self.named_by(parameter, spot) } else { Some(parameter.clone()) }) else {
-            return Expansion::One(Text::unknown(spot));
+        let Some(parameter) = &(if indirect { self.named_by(parameter, location) } else { Some(parameter.clone()) })
+        else {
+            return Expansion::One(Text::unknown(location));
         };
-        let values = self.values(parameter, spot);
+        let values = self.values(parameter, location);
         let mut removed = |values: Expansion, pattern: &Option<String>, anchor: Anchor| {
             let pattern = self.pattern(&inner(pattern));
             self.replacing(values, &pattern, anchor, &Text::default())
@@ -74,14 +75,14 @@ impl Shell<'_, '_> {
                 let result = self.kept_or_other(kept, &inner(other), &takes_other, is_quoted);
                 if let Expression::AssignDefaultValues { .. } = expression
                     && let Parameter::Named(name) = parameter
-                    && self.reader.holes.branches.certain(&takes_other) != Some(false)
+                    && self.reader.holes.forks.certain(&takes_other) != Some(false)
                 {
                     let text = self.as_one(&result);
                     self.set(name, text);
                 }
                 result
             }
-            Expression::ParameterLength { .. } => return Expansion::One(self.length(&values, spot)),
+            Expression::ParameterLength { .. } => return Expansion::One(self.length(&values, location)),
             Expression::RemoveSmallestSuffixPattern { pattern, .. } => removed(values, pattern, Anchor::ShortestEnd),
             Expression::RemoveLargestSuffixPattern { pattern, .. } => removed(values, pattern, Anchor::LongestEnd),
             Expression::RemoveSmallestPrefixPattern { pattern, .. } => removed(values, pattern, Anchor::ShortestStart),
@@ -102,7 +103,7 @@ impl Shell<'_, '_> {
                 self.replacing(values, if is_unknown { &Pattern::Unknown } else { &pattern }, anchor, &whole(&parts))
             }
             Expression::Substring { offset, length, .. } => {
-                self.slice(values, parameter, offset, length.as_ref(), spot)
+                self.slice(values, parameter, offset, length.as_ref(), location)
             }
             Expression::UppercasePattern { pattern, .. } => {
                 self.recased(values, pattern, usize::MAX, char::to_ascii_uppercase)
@@ -127,19 +128,19 @@ impl Shell<'_, '_> {
     }
 
     /// As in `${!name}`.
-    fn named_by(&mut self, parameter: &Parameter, spot: Spot) -> Option<Parameter> {
-        let name = self.values(parameter, spot);
+    fn named_by(&mut self, parameter: &Parameter, location: Location) -> Option<Parameter> {
+        let name = self.values(parameter, location);
         brush_parser::word::parse_parameter(&self.as_one(&name).known()?, &options()).ok()
     }
 
-    fn values(&mut self, parameter: &Parameter, spot: Spot) -> Expansion {
+    fn values(&mut self, parameter: &Parameter, location: Location) -> Expansion {
         Expansion::One(match parameter {
             Parameter::Positional(0) | Parameter::Special(SpecialParameter::ShellName) => {
-                self.process.name.clone().placed(spot)
+                self.process.name.clone().placed(location)
             }
             Parameter::Positional(index) => {
                 let arguments = self.array(ARGUMENTS);
-                self.item(&arguments, &Key::Number(i64::from(*index) - 1), spot)
+                self.item(&arguments, &Key::Number(i64::from(*index) - 1), location)
             }
             Parameter::Special(SpecialParameter::AllPositionalParameters { .. }) => {
                 let arguments = self.array(ARGUMENTS);
@@ -148,16 +149,16 @@ impl Shell<'_, '_> {
             Parameter::Special(SpecialParameter::PositionalParameterCount) => {
                 let arguments = self.array(ARGUMENTS);
                 let items = Expansion::Items(self.items(&arguments));
-                self.length(&items, spot)
+                self.length(&items, location)
             }
             Parameter::Special(SpecialParameter::LastExitStatus) => self.status(),
-            Parameter::Special(SpecialParameter::CurrentOptionFlags) => Text::hole(WORD, spot),
-            Parameter::Special(_) => Text::hole(DIGITS, spot),
-            Parameter::Named(name) => self.value_or_absent(name, spot),
+            Parameter::Special(SpecialParameter::CurrentOptionFlags) => Text::hole(WORD, location),
+            Parameter::Special(_) => Text::hole(DIGITS, location),
+            Parameter::Named(name) => self.value_or_absent(name, location),
             Parameter::NamedWithAllIndices { name, .. } | Parameter::NamedWithIndex { name, .. }
                 if self.content(name).is_none() && (name == "PIPESTATUS" || name.starts_with("BASH")) =>
             {
-                self.value(name, spot)
+                self.value(name, location)
             }
             Parameter::NamedWithAllIndices { name, .. } => {
                 // No environment can hold an array, so one that the script has never set is empty.
@@ -165,19 +166,19 @@ impl Shell<'_, '_> {
                 return Expansion::Items(self.items(&array));
             }
             Parameter::NamedWithIndex { name, index } => match (self.key(name, index), self.array(name)) {
-                (Some(key), array) => self.item(&array, &key, spot),
-                (None, _) => Text::unknown(spot),
+                (Some(key), array) => self.item(&array, &key, location),
+                (None, _) => Text::unknown(location),
             },
         })
     }
 
-    fn keys(&mut self, name: &str, spot: Spot) -> Vec<Field> {
+    fn keys(&mut self, name: &str, location: Location) -> Vec<Field> {
         let array = self.array(name);
         let mut keys = Vec::new();
         for (key, item) in array.items.iter().filter(|_| !array.is_shifted) {
             let key = match key {
-                Key::Number(number) => Text::at(&number.to_string(), spot),
-                Key::Name(name) => Text::at(name, spot),
+                Key::Number(number) => Text::at(&number.to_string(), location),
+                Key::Name(name) => Text::at(name, location),
             };
             let item = self.reader.holes.narrowed(item);
             keys.push(Field::plain(
@@ -187,7 +188,7 @@ impl Shell<'_, '_> {
             ));
         }
         if array.others.is_some() || array.is_shifted {
-            keys.push(Field { is_many: true, ..Field::plain(Text::unknown(spot)) });
+            keys.push(Field { is_many: true, ..Field::plain(Text::unknown(location)) });
         }
         keys
     }
@@ -261,7 +262,7 @@ impl Shell<'_, '_> {
                 false => shell.parts_of(other).into_iter().map(loose).collect(),
             })
         };
-        match self.reader.holes.branches.certain(takes_other) {
+        match self.reader.holes.forks.certain(takes_other) {
             Some(true) => return expand(self),
             Some(false) => return kept,
             None => {}
@@ -277,9 +278,9 @@ impl Shell<'_, '_> {
         Expansion::One(self.reader.take_buffer(&result))
     }
 
-    fn length(&mut self, values: &Expansion, spot: Spot) -> Text {
+    fn length(&mut self, values: &Expansion, location: Location) -> Text {
         let counted = match values {
-            Expansion::Items(items) if items.iter().any(|item| item.is_many) => return Text::hole(WORD, spot),
+            Expansion::Items(items) if items.iter().any(|item| item.is_many) => return Text::hole(WORD, location),
             Expansion::Items(items) => {
                 let mut mark = |_: &mut Holes, text: &Text| Text::from(if text.is_only(ABSENT) { "" } else { "x" });
                 Text::joined(
@@ -291,9 +292,9 @@ impl Shell<'_, '_> {
         };
         self.reader.holes.map(&counted, &mut |holes, text| {
             if holes.has_fixed_width(text) && is_countable(text) {
-                Text::at(&text.len().to_string(), spot)
+                Text::at(&text.len().to_string(), location)
             } else {
-                Text::hole(WORD, spot)
+                Text::hole(WORD, location)
             }
         })
     }
@@ -343,7 +344,7 @@ impl Shell<'_, '_> {
         parameter: &Parameter,
         offset: &UnexpandedArithmeticExpr,
         length: Option<&UnexpandedArithmeticExpr>,
-        spot: Spot,
+        location: Location,
     ) -> Expansion {
         let mut number = |text: &str| self.arithmetic(&Text::from(text)).number();
         let bounds = number(&offset.value).zip(length.map_or(Some(i64::MAX), |length| number(&length.value)));
@@ -385,12 +386,12 @@ impl Shell<'_, '_> {
         };
         let is_certain =
             is_dense && !items.iter().any(|item| self.reader.holes.may_hold(&item.text, &|it| it == ABSENT));
-        let unknown = vec![Field { is_many: true, ..Field::plain(Text::unknown(spot)) }];
+        let unknown = vec![Field { is_many: true, ..Field::plain(Text::unknown(location)) }];
         Expansion::Items(range(items.len()).filter(|_| is_certain).map_or(unknown, |range| items[range].to_vec()))
     }
 }
 
-/// Whether a shell counts the same whether its locale takes characters or bytes.
+/// Returns whether a shell counts the same whether its locale takes characters or bytes.
 fn is_countable(text: &[crate::script::text::Char]) -> bool {
     text.iter().all(|character| character.value.is_ascii() || crate::script::text::is_hole(character.value))
 }

@@ -27,13 +27,13 @@ impl Shell<'_, '_> {
     /// Each text that it may be, as commands of this shell.
     pub(super) fn run_each(&mut self, text: &Text) -> Going {
         if self.reader.holes.variants(text).is_none() {
-            self.reader.give_up(text.spot());
+            self.reader.give_up(text.location());
             self.set_unknown_status();
             return Ok(());
         }
         match self.reader.holes.first_choice(text) {
-            Some(branch) => {
-                self.by_arm(branch, |shell, arm| shell.run_each(&shell.reader.holes.choose(text, branch, arm)))
+            Some(fork) => {
+                self.by_branch(fork, |shell, branch| shell.run_each(&shell.reader.holes.choose(text, fork, branch)))
             }
             None => self.run_text(text),
         }
@@ -41,7 +41,7 @@ impl Shell<'_, '_> {
 
     pub(super) fn run_text(&mut self, text: &Text) -> Going {
         if self.reader.budget.is_spent() && self.reader.budget.depth > 0 {
-            self.give_up(text.spot());
+            self.give_up(text.location());
             return Ok(());
         }
         let Some(program) = self.parse(text) else {
@@ -57,17 +57,17 @@ impl Shell<'_, '_> {
     }
 
     fn parse(&mut self, text: &Text) -> Option<Rc<ast::Program>> {
-        let typed = format!("{text}\n");
-        self.reader.budget.copy(typed.len());
-        if let Some(program) = self.parsed.0.get(&typed) {
+        let raw = format!("{text}\n");
+        self.reader.budget.copy(raw.len());
+        if let Some(program) = self.parsed.0.get(&raw) {
             return Some(Rc::clone(program));
         }
-        self.reader.budget.copy(typed.len() * 20);
-        match parsed(&typed) {
-            Ok(program) => Some(Rc::clone(self.parsed.0.entry(typed).or_insert(Rc::new(program)))),
+        self.reader.budget.copy(raw.len() * 20);
+        match parsed(&raw) {
+            Ok(program) => Some(Rc::clone(self.parsed.0.entry(raw).or_insert(Rc::new(program)))),
             Err((at, cause)) => {
-                let spot = text.get(at).or(text.last()).map_or(0, |character| character.spot);
-                self.reader.unknown_sql(spot, format!("{UNREADABLE}: {cause}"));
+                let location = text.get(at).or(text.last()).map_or(0, |character| character.location);
+                self.reader.unknown_sql(location, format!("{UNREADABLE}: {cause}"));
                 None
             }
         }

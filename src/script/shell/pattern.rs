@@ -5,7 +5,7 @@ use regex_lite::Regex;
 
 use super::Shell;
 use super::expand::{Part, whole};
-use crate::script::branch::Outcome;
+use crate::script::fork::Outcome;
 use crate::script::holes::Holes;
 use crate::script::text::{Text, is_unknown};
 
@@ -32,14 +32,14 @@ fn source_of_glob(glob: &str) -> Option<String> {
     (glob.matches('(').count() <= 8).then(|| brush_parser::pattern::pattern_to_regex_str(glob, true).ok())?
 }
 
-/// It matches whole texts. `None` for `!(…)`, which no such expression can say.
+/// It matches whole texts. Returns `None` for `!(…)`, which no such expression can say.
 pub fn regex_of_glob(glob: &str) -> Option<Regex> {
     Regex::new(&format!("(?s)^(?:{})$", source_of_glob(glob)?)).ok()
 }
 
 impl Shell<'_, '_> {
-    pub(super) fn pattern(&mut self, typed: &Text) -> Pattern {
-        let parts = self.parts_of(typed);
+    pub(super) fn pattern(&mut self, raw: &Text) -> Pattern {
+        let parts = self.parts_of(raw);
         let is_special = |it: char| "*?[(\\".contains(it) || is_unknown(it);
         let is_wild = |part: &Part| matches!(part, Part::Bare(text) | Part::Loose(text) if self.reader.holes.may_hold(text, &is_special));
         if !parts.iter().any(is_wild) {
@@ -48,17 +48,17 @@ impl Shell<'_, '_> {
         let escaped = |character: char| {
             if character.is_ascii_punctuation() { format!("\\{character}") } else { character.into() }
         };
-        let spelt = |part: &Part| match part {
+        let spelled = |part: &Part| match part {
             Part::Bare(text) | Part::Loose(text) => text.known(),
             Part::Quoted(text) => Some(text.known()?.chars().map(escaped).collect()),
             Part::Gap | Part::Many => None,
         };
-        let glob = parts.iter().map(spelt).collect::<Option<String>>();
+        let glob = parts.iter().map(spelled).collect::<Option<String>>();
         glob.and_then(|glob| source_of_glob(&glob)).map_or(Pattern::Unknown, Pattern::Wild)
     }
 
     pub(super) fn matches(&mut self, value: &Text, pattern: &ast::Word) -> Outcome {
-        match self.pattern(&self.typed(pattern)) {
+        match self.pattern(&self.raw(pattern)) {
             Pattern::Wild(source) if source == ".*" => true.into(),
             _ if self.is_on("nocasematch") => Outcome::Unknown,
             Pattern::Plain(text) => self.are_equal(value, &text),
@@ -71,7 +71,7 @@ impl Shell<'_, '_> {
     }
 }
 
-/// `text` with what a pattern matches replaced. `None` where that cannot be known. Neither text holds a choice.
+/// `text` with what a pattern matches replaced. Returns `None` where that cannot be known. Neither text holds a choice.
 pub fn replaced(holes: &Holes, text: &Text, pattern: &Pattern, anchor: Anchor, new: &Text) -> Option<Text> {
     let source = match pattern {
         Pattern::Plain(old) => return plainly_replaced(holes, text, old, anchor, new),

@@ -4,8 +4,8 @@ use super::state::{Content, State, Variable};
 use super::variables::is_name;
 use super::{Loop, Shell};
 use crate::model::Name;
-use crate::script::branch::Outcome;
 use crate::script::flow::{Flow, Going, Label};
+use crate::script::fork::Outcome;
 use crate::script::reader::Start;
 use crate::script::text::{FAILURE, Text};
 

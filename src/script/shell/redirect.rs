@@ -8,7 +8,7 @@ use super::Shell;
 use crate::script::disk::Content;
 use crate::script::files::Opened;
 use crate::script::flow::Going;
-use crate::script::text::{Spot, Text};
+use crate::script::text::{Location, Text};
 
 impl Shell<'_, '_> {
     pub(super) fn print(&mut self, text: Text) {
@@ -40,9 +40,9 @@ impl Shell<'_, '_> {
     }
 
     /// What is left to read from a file descriptor.
-    pub(super) fn peek(&mut self, descriptor: i32, spot: Spot) -> Text {
+    pub(super) fn peek(&mut self, descriptor: i32, location: Location) -> Text {
         let text = self.streams.get(&descriptor).and_then(|key| self.reader.disk.get(key)).map(Content::text);
-        let text = self.reader.bounded(text.unwrap_or(Text::unknown(spot)));
+        let text = self.reader.bounded(text.unwrap_or(Text::unknown(location)));
         self.reader.holes.narrowed(&text)
     }
 
@@ -52,8 +52,8 @@ impl Shell<'_, '_> {
         }
     }
 
-    pub(super) fn take_input(&mut self, spot: Spot) -> Text {
-        let input = self.peek(0, spot);
+    pub(super) fn take_input(&mut self, location: Location) -> Text {
+        let input = self.peek(0, location);
         self.leave_unread(0, Text::default());
         input
     }
@@ -61,7 +61,7 @@ impl Shell<'_, '_> {
     /// A file that the script has written, or else one of the project's.
     pub(super) fn file(&mut self, path: &Text) -> Result<Text, String> {
         if path.is("/dev/stdin") || path.is("-") {
-            return Ok(self.take_input(path.spot()));
+            return Ok(self.take_input(path.location()));
         }
         if path.is("/dev/null") {
             return Ok(Text::default());
@@ -111,17 +111,17 @@ impl Shell<'_, '_> {
         going
     }
 
-    /// Gives the buffer that it has made, if any.
+    /// Returns the buffer that it has made, if any.
     pub(super) fn redirect(&mut self, redirect: &IoRedirect) -> Option<Rc<str>> {
         let (descriptor, text) = match redirect {
             IoRedirect::HereDocument(descriptor, document) => {
-                let text = self.typed(&document.doc);
+                let text = self.raw(&document.doc);
                 (descriptor.unwrap_or(0), if document.requires_expansion { self.here_document(&text) } else { text })
             }
             IoRedirect::HereString(descriptor, word) => (descriptor.unwrap_or(0), self.word(word).and("\n")),
             IoRedirect::File(descriptor, Kind::Read | Kind::ReadAndWrite, Target::Filename(word)) => {
                 let path = self.word(word);
-                (descriptor.unwrap_or(0), self.file(&path).unwrap_or(Text::unknown(path.spot())))
+                (descriptor.unwrap_or(0), self.file(&path).unwrap_or(Text::unknown(path.location())))
             }
             IoRedirect::File(descriptor, Kind::Read, Target::ProcessSubstitution(_, inside)) => {
                 (descriptor.unwrap_or(0), self.captured(|shell| shell.subshell(|shell| shell.list(&inside.list))))

@@ -9,27 +9,28 @@ use super::state::{Content, Function, Variable};
 use crate::model::Name;
 use crate::script::calls::{CallEnd, Calls};
 use crate::script::flow::{Flow, Going};
-use crate::script::text::{Spot, Text};
+use crate::script::text::{Location, Text};
 use crate::script::words::is_among;
 
-/// Where a command stands, and how its first word is spelt, which may tell what an unknown program is.
+/// Where a command stands, and how its first word is spelled, which may tell what an unknown program is.
 #[derive(Clone, Copy)]
 pub struct Site<'a> {
-    pub spot: Spot,
-    pub typed: &'a str,
+    pub location: Location,
+    pub raw: &'a str,
 }
 
 impl Shell<'_, '_> {
     pub(super) fn simple(&mut self, command: &ast::SimpleCommand) -> Going {
-        let typed = command.word_or_name.as_ref().map(|word| self.typed(word)).unwrap_or_default();
-        let spelt = typed.to_string();
+        let raw = command.word_or_name.as_ref().map(|word| self.raw(word)).unwrap_or_default();
+        let spelled = raw.to_string();
         let prefix = command.prefix.iter().flat_map(|items| &items.0);
         let first_assignment =
             prefix.clone().find_map(|item| if let Item::AssignmentWord(_, word) = item { Some(word) } else { None });
-        let spot = first_assignment.filter(|_| typed.is_empty()).map_or(typed.spot(), |word| self.typed(word).spot());
-        self.reader.budget.statement(spot);
+        let location =
+            first_assignment.filter(|_| raw.is_empty()).map_or(raw.location(), |word| self.raw(word).location());
+        self.reader.budget.statement(location);
         self.reader.budget.copy(1000);
-        let is_declarer = is_among(&spelt, DECLARERS);
+        let is_declarer = is_among(&spelled, DECLARERS);
         let substitutions = self.substitutions;
         let mut fields = command.word_or_name.as_ref().map(|word| self.fields(word)).unwrap_or_default();
         let mut redirects = Vec::new();
@@ -43,8 +44,8 @@ impl Shell<'_, '_> {
                 }
                 Item::Word(word) | Item::AssignmentWord(_, word) => fields.extend(self.fields(word)),
                 Item::ProcessSubstitution(kind, inside) => {
-                    let path = Text::at(&format!("/dev/fd/{}", fields.len()), spot);
-                    let input = matches!(kind, ProcessSubstitutionKind::Write).then(|| Text::unknown(spot));
+                    let path = Text::at(&format!("/dev/fd/{}", fields.len()), location);
+                    let input = matches!(kind, ProcessSubstitutionKind::Write).then(|| Text::unknown(location));
                     let run = |shell: &mut Self| shell.with_input(input, |shell| shell.list(&inside.list));
                     let output = self.captured(|shell| shell.subshell(run));
                     self.reader.write_file(&path, "", output);
@@ -66,7 +67,7 @@ impl Shell<'_, '_> {
             }
             return self.redirected(&redirects, |_| Ok(()));
         }
-        if spelt == "exec" && fields.len() == 1 {
+        if spelled == "exec" && fields.len() == 1 {
             for redirect in redirects {
                 self.redirect(redirect);
             }
@@ -74,10 +75,10 @@ impl Shell<'_, '_> {
             return Ok(());
         }
         let run = |shell: &mut Self| {
-            shell.with_words(&fields, &mut |shell, words| shell.command(words, Site { spot, typed: &spelt }))
+            shell.with_words(&fields, &mut |shell, words| shell.command(words, Site { location, raw: &spelled }))
         };
         self.redirected(&redirects, |shell| {
-            if assignments.is_empty() { run(shell) } else { shell.with_assignments(&assignments, &spelt, run) }
+            if assignments.is_empty() { run(shell) } else { shell.with_assignments(&assignments, &spelled, run) }
         })
     }
 
@@ -135,8 +136,8 @@ impl Shell<'_, '_> {
         self.by_variant(&first.text, &mut |shell, name| {
             let definitions =
                 shell.state.functions.get(&Name::from(&name.to_string())).map_or(vec![None], |all| all.0.clone());
-            shell.branch(definitions.len(), |shell, arm| match &definitions[arm] {
-                Some(function) => shell.call(name, function, arguments, site.spot),
+            shell.fork(definitions.len(), |shell, branch| match &definitions[branch] {
+                Some(function) => shell.call(name, function, arguments, site.location),
                 None => shell.builtin_or_program(name, arguments, site),
             })
         })
@@ -154,15 +155,16 @@ impl Shell<'_, '_> {
                 let unknown = self.reader.holes.lost(text);
                 inside(self, &unknown)
             }
-            Some(branch) => self
-                .by_arm(branch, |shell, arm| shell.by_variant(&shell.reader.holes.choose(text, branch, arm), inside)),
+            Some(fork) => self.by_branch(fork, |shell, branch| {
+                shell.by_variant(&shell.reader.holes.choose(text, fork, branch), inside)
+            }),
         }
     }
 
-    fn call(&mut self, name: &Text, function: &Function, arguments: &[Field], spot: Spot) -> Going {
+    fn call(&mut self, name: &Text, function: &Function, arguments: &[Field], location: Location) -> Going {
         let arguments = arguments_of(&self.globbed(arguments, false));
         let redirects: Vec<_> = function.body.1.iter().flat_map(|list| &list.0).collect();
-        let identity = function.source.get(function.start).map_or(0, |first| first.spot as usize);
+        let identity = function.source.get(function.start).map_or(0, |first| first.location as usize);
         let mut run = |shell: &mut Self, arguments: &[Text]| {
             shell.in_frame(|shell| {
                 shell.set_arguments(arguments);
@@ -184,7 +186,7 @@ impl Shell<'_, '_> {
         match self.call_function(identity, arguments, &mut run)? {
             CallEnd::Exact => {}
             CallEnd::Summarised => self.set_unknown_status(),
-            CallEnd::GivenUp => self.give_up(spot),
+            CallEnd::GivenUp => self.give_up(location),
         }
         Ok(())
     }

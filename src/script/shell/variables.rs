@@ -7,8 +7,8 @@ use super::Shell;
 use super::fields::Field;
 use super::state::{Array, Attribute, Content, Key, Variable};
 use crate::model::Name;
-use crate::script::branch::Outcome;
-use crate::script::text::{ABSENT, DIGITS, FAILURE, Spot, Text, UNKNOWN, UNSET, WORD, WORDS, repeat_of_loop};
+use crate::script::fork::Outcome;
+use crate::script::text::{ABSENT, DIGITS, FAILURE, Location, Text, UNKNOWN, UNSET, WORD, WORDS, repeat_of_loop};
 use crate::script::words::is_among;
 
 /// The array that holds `$1` and the rest, from key 0 on.
@@ -28,7 +28,7 @@ impl Shell<'_, '_> {
         (depth.unwrap_or(0), name)
     }
 
-    /// Where the variable that a name stands for is kept. `None` where a reference leads to an unknown one.
+    /// Where the variable that a name stands for is kept. Returns `None` where a reference leads to an unknown one.
     fn target_of(&mut self, name: &str) -> Option<(usize, Name)> {
         let mut place = self.place_of(name);
         for _ in 0..8 {
@@ -45,7 +45,7 @@ impl Shell<'_, '_> {
         None
     }
 
-    /// `None` for one that the script has never set.
+    /// Returns `None` for one that the script has never set.
     pub(super) fn content(&mut self, name: &str) -> Option<Content> {
         match self.target_of(name) {
             Some(place) => self.state.variables.get(&place).map(|variable| variable.content.clone()),
@@ -54,20 +54,20 @@ impl Shell<'_, '_> {
     }
 
     /// `$name`, which is `ABSENT` where the variable is not set.
-    pub(super) fn value_or_absent(&mut self, name: &str, spot: Spot) -> Text {
+    pub(super) fn value_or_absent(&mut self, name: &str, location: Location) -> Text {
         match self.content(name) {
             Some(Content::Scalar(text)) => self.reader.holes.narrowed(&text),
-            Some(Content::Array(array)) if array.has_named_keys => self.item(&array, &Key::Name("0".into()), spot),
-            Some(Content::Array(array)) => self.item(&array, &Key::Number(0), spot),
+            Some(Content::Array(array)) if array.has_named_keys => self.item(&array, &Key::Name("0".into()), location),
+            Some(Content::Array(array)) => self.item(&array, &Key::Number(0), location),
             None if name == "PIPESTATUS" => self.status(),
-            None if is_among(name, NUMBERS_OF_THE_MOMENT) => Text::hole(DIGITS, spot),
-            None if name == "_" || name.starts_with("BASH") || name == "FUNCNAME" => Text::unknown(spot),
-            None => Text::hole(UNSET, spot),
+            None if is_among(name, NUMBERS_OF_THE_MOMENT) => Text::hole(DIGITS, location),
+            None if name == "_" || name.starts_with("BASH") || name == "FUNCNAME" => Text::unknown(location),
+            None => Text::hole(UNSET, location),
         }
     }
 
-    pub(super) fn value(&mut self, name: &str, spot: Spot) -> Text {
-        let value = self.value_or_absent(name, spot);
+    pub(super) fn value(&mut self, name: &str, location: Location) -> Text {
+        let value = self.value_or_absent(name, location);
         self.without_absent(&value)
     }
 
@@ -84,20 +84,20 @@ impl Shell<'_, '_> {
         }
     }
 
-    pub(super) fn item(&mut self, array: &Array, key: &Key, spot: Spot) -> Text {
+    pub(super) fn item(&mut self, array: &Array, key: &Key, location: Location) -> Text {
         let key = match key {
             Key::Number(back) if *back < 0 => match self.next_key(array) {
                 Some(next) => &Key::Number(next + back),
-                None => return Text::unknown(spot),
+                None => return Text::unknown(location),
             },
             key => key,
         };
         match (array.items.get(key), &array.others) {
-            _ if array.is_shifted => Text::unknown(spot),
+            _ if array.is_shifted => Text::unknown(location),
             (Some(text), _) => self.reader.holes.narrowed(text),
-            (None, Some(others)) if others.is_only(WORD) => Text::hole(WORD, spot),
-            (None, Some(_)) => Text::unknown(spot),
-            (None, None) => Text::hole(ABSENT, spot),
+            (None, Some(others)) if others.is_only(WORD) => Text::hole(WORD, location),
+            (None, Some(_)) => Text::unknown(location),
+            (None, None) => Text::hole(ABSENT, location),
         }
     }
 
@@ -266,9 +266,9 @@ impl Shell<'_, '_> {
     }
 
     /// For code that takes too much work to follow.
-    pub(super) fn give_up(&mut self, spot: Spot) {
-        self.reader.give_up(spot);
-        self.print(Text::unknown(spot));
+    pub(super) fn give_up(&mut self, location: Location) {
+        self.reader.give_up(location);
+        self.print(Text::unknown(location));
         self.set_unknown_status();
     }
 
@@ -312,10 +312,10 @@ impl Shell<'_, '_> {
         }
     }
 
-    /// Whether an option may be on.
+    /// Returns whether an option may be on.
     pub(super) fn is_on(&mut self, name: &str) -> bool {
         let outcome = self.option(name);
-        self.reader.holes.branches.certain(&outcome) != Some(false)
+        self.reader.holes.forks.certain(&outcome) != Some(false)
     }
 
     pub(super) fn set_option(&mut self, name: &str, is_on: bool) {
@@ -326,8 +326,8 @@ impl Shell<'_, '_> {
     /// `$?`. An unknown status becomes a choice, so that all that asks for it later gets the same answer.
     pub(super) fn status(&mut self) -> Text {
         if self.state.status.is_only(WORD) {
-            let branch = self.reader.holes.branches.add(2);
-            self.state.status = self.reader.holes.one_of(branch, &[Text::from("0"), Text::hole(FAILURE, 0)]);
+            let fork = self.reader.holes.forks.add(2);
+            self.state.status = self.reader.holes.one_of(fork, &[Text::from("0"), Text::hole(FAILURE, 0)]);
         }
         self.reader.holes.narrowed(&self.state.status)
     }
@@ -349,9 +349,9 @@ impl Shell<'_, '_> {
         match succeeded {
             Outcome::Certain(succeeded) => Text::from(if *succeeded { "0" } else { "1" }),
             Outcome::Unknown => Text::hole(WORD, 0),
-            Outcome::ByArm(branch, outcomes) => {
+            Outcome::ByBranch(fork, outcomes) => {
                 let statuses: Vec<Text> = outcomes.iter().map(|outcome| self.status_of(outcome)).collect();
-                self.reader.holes.one_of(*branch, &statuses)
+                self.reader.holes.one_of(*fork, &statuses)
             }
         }
     }

@@ -30,7 +30,7 @@ fn tail<'a>(fields: &'a [Field], rest: &[Text]) -> &'a [Field] {
 }
 
 impl Shell<'_, '_> {
-    /// `None` for a program that is none of these.
+    /// Returns `None` for a program that is none of these.
     pub(super) fn wrapper(&mut self, name: &str, fields: &[Field], site: Site<'_>) -> Option<Going> {
         let words = texts_of(fields);
         if let Some((_, valued, operands)) = PLAIN_WRAPPERS.iter().find(|(known, ..)| *known == name) {
@@ -46,13 +46,14 @@ impl Shell<'_, '_> {
             "su" | "runuser" => {
                 let is_login =
                     words.iter().any(|word| word.is("-") || word.is("-l") || word.is("--login") || word.is("-lc"));
-                let line = option(&words, &["-c", "-lc", "--command"]).unwrap_or_else(|| self.take_input(site.spot));
+                let line =
+                    option(&words, &["-c", "-lc", "--command"]).unwrap_or_else(|| self.take_input(site.location));
                 self.line_in_child(&line, is_login.then(BTreeMap::new))
             }
             "ssh" => {
                 let after_host = after_options(&words, "-p -i -o -l -F -J -b -c -E -L -R").get(1..).unwrap_or_default();
                 let line = Text::joined(after_options(after_host, "-p -i -o -l"), &Text::from(" "));
-                let line = if line.is_empty() { self.take_input(site.spot) } else { line };
+                let line = if line.is_empty() { self.take_input(site.location) } else { line };
                 self.line_in_child(&line, Some(BTreeMap::new()))
             }
             "sshpass" => self.wrapped(tail(fields, after_options(&words, "-p -f -P")), None, site),
@@ -83,12 +84,12 @@ impl Shell<'_, '_> {
     /// Starts a program, which is never a function. With no environment it gets ours.
     fn wrapped(&mut self, command: &[Field], environment: Option<BTreeMap<String, Text>>, site: Site<'_>) -> Going {
         let Some((name, arguments)) = command.split_first() else {
-            self.end_of_program(site.spot);
+            self.end_of_program(site.location);
             return Ok(());
         };
-        // How the program was spelt may tell what an unknown one is.
-        let typed = self.reader.files.place(name.text.spot(), None).text().to_owned();
-        let site = Site { typed: &typed, ..site };
+        // How the program was spelled may tell what an unknown one is.
+        let raw = self.reader.files.place(name.text.location(), None).text().to_owned();
+        let site = Site { raw: &raw, ..site };
         let run = |shell: &mut Self| {
             shell.by_variant(&name.text, &mut |shell, name| {
                 if name.is("true") || name.is("false") || name.is("test") {
@@ -129,7 +130,7 @@ impl Shell<'_, '_> {
             environment.insert(name.to_string(), value);
         }
         if command.is_empty() && name == "sudo" {
-            let input = self.take_input(site.spot);
+            let input = self.take_input(site.location);
             return self.line_in_child(&input, Some(environment));
         }
         self.wrapped(command, Some(environment), site)
@@ -151,7 +152,7 @@ impl Shell<'_, '_> {
         }
         let options: Vec<&str> = options.iter().map(String::as_str).collect();
         if flags.contains('n') {
-            self.end_of_program(site.spot);
+            self.end_of_program(site.location);
             return Ok(());
         }
         let (name, line, arguments) = match rest {
@@ -160,9 +161,9 @@ impl Shell<'_, '_> {
             }
             [path, arguments @ ..] if !flags.contains('s') => {
                 let start = self.start(&arguments_of(arguments));
-                return self.script_file(&path.text, start, Some(&options), site.spot);
+                return self.script_file(&path.text, start, Some(&options), site.location);
             }
-            arguments => (None, self.take_input(site.spot), arguments),
+            arguments => (None, self.take_input(site.location), arguments),
         };
         let start = self.start(&arguments_of(arguments));
         self.child(&name.unwrap_or("bash".into()), start, |shell| {
@@ -192,14 +193,14 @@ impl Shell<'_, '_> {
             let appended = items.iter().filter(|_| mark.is_none()).cloned();
             shell.wrapped(&command.iter().map(filled).chain(appended).collect::<Vec<_>>(), None, site)
         };
-        let input = self.take_input(site.spot);
+        let input = self.take_input(site.location);
         self.by_variant(&input, &mut |shell, input| {
             let is_known = is_plain && !input.has_unknown() && !input.iter().any(|it| "'\"\\".contains(it.value));
             let Some(count) = count.filter(|count| is_known && *count > 0) else {
-                let unknown = Field { is_many: true, ..Field::plain(Text::hole(UNKNOWN, site.spot)) };
+                let unknown = Field { is_many: true, ..Field::plain(Text::hole(UNKNOWN, site.location)) };
                 shell.reader.holes.lost(input);
                 if matches!(shell.some_turns(|shell| run(shell, std::slice::from_ref(&unknown)))?, LoopEnd::GivenUp) {
-                    shell.give_up(site.spot);
+                    shell.give_up(site.location);
                 }
                 return Ok(());
             };

@@ -1,10 +1,10 @@
 //! Which tables another engine's names stand for: the warehouse's own, or those of an outside database.
 
-use super::statements::{self, Step};
+use super::statements::{self, TransferStep};
 use crate::model::Dialect;
-use crate::script::NoteKind;
+use crate::script::ProgramFindingKind;
 use crate::script::reader::Reader;
-use crate::script::text::{Spot, Text};
+use crate::script::text::{Location, Text};
 use crate::script::words::is_among;
 use crate::sql::TableEffect;
 
@@ -71,27 +71,27 @@ impl Database {
     }
 
     /// Takes the tables from statements in the engine's own dialect. Gives the connection as they leave it.
-    pub fn run(&self, reader: &mut Reader<'_>, sql: &Text, spot: Spot) -> Self {
+    pub fn run(&self, reader: &mut Reader<'_>, sql: &Text, location: Location) -> Self {
         let mut database = self.clone();
         for sql in reader.holes.each(sql) {
             reader.budget.copy(sql.len() * 20);
             database = self.clone();
             for step in statements::steps(&sql, self.product) {
                 match step {
-                    Step::Table(parts, effect) => {
-                        let spot = Some(parts[0].spot()).filter(|spot| *spot > 0).unwrap_or(spot);
-                        database.use_parts(reader, &parts, effect, spot);
+                    TransferStep::Table(parts, effect) => {
+                        let location = Some(parts[0].location()).filter(|location| *location > 0).unwrap_or(location);
+                        database.use_parts(reader, &parts, effect, location);
                     }
-                    Step::Folder(role, path) => reader.use_folder(role, &path, spot),
-                    Step::Enter { catalog, name } => {
+                    TransferStep::Folder(role, path) => reader.use_folder(role, &path, location),
+                    TransferStep::Enter { catalog, name } => {
                         database.catalog = catalog.or(database.catalog);
                         database.name = name;
                     }
-                    Step::Unread(statement) => {
-                        let spot = Some(statement.spot()).filter(|spot| *spot > 0).unwrap_or(spot);
+                    TransferStep::Unread(statement) => {
+                        let location = Some(statement.location()).filter(|location| *location > 0).unwrap_or(location);
                         let first = statement.words().first().map(|word| reader.shown(word)).unwrap_or_default();
                         let message = format!("the tables of `{first} …`, which goes to another engine, are not known");
-                        reader.note(NoteKind::Unknown, spot, message);
+                        reader.note(ProgramFindingKind::Unknown, location, message);
                     }
                 }
             }
@@ -100,14 +100,14 @@ impl Database {
     }
 
     /// `table` may have a database before it, and quotes around its parts.
-    pub fn use_table(&self, reader: &mut Reader<'_>, table: &Text, effect: TableEffect, spot: Spot) {
+    pub fn use_table(&self, reader: &mut Reader<'_>, table: &Text, effect: TableEffect, location: Location) {
         for table in reader.holes.each(table) {
             let plain: Text = table.iter().filter(|character| !"`\"[]".contains(character.value)).copied().collect();
-            self.use_parts(reader, &plain.split_by(&Text::from(".")), effect, spot);
+            self.use_parts(reader, &plain.split_by(&Text::from(".")), effect, location);
         }
     }
 
-    fn use_parts(&self, reader: &mut Reader<'_>, parts: &[Text], effect: TableEffect, spot: Spot) {
+    fn use_parts(&self, reader: &mut Reader<'_>, parts: &[Text], effect: TableEffect, location: Location) {
         let (catalog, database, table) = match parts {
             [table] => (self.catalog.as_ref(), self.name.as_ref(), table),
             // PostgreSQL's and SQL Server's usual schemas add nothing to a name.
@@ -125,14 +125,14 @@ impl Database {
         let name = database.map_or(Text::default(), |database| database.clone().and(".")).plus(table);
         let catalog = catalog.map(lower);
         if !self.is_in_warehouse(catalog.as_deref()) {
-            return outside(reader, database, table, effect != TableEffect::Read, spot);
+            return outside(reader, database, table, effect != TableEffect::Read, location);
         }
         let session = reader.start_client(Dialect::Spark, Some(Vec::new()));
-        reader.affect(session, effect, name.clone(), spot);
+        reader.affect(session, effect, name.clone(), location);
         // Spark may know a lakehouse's catalog by the same name, or as its own default.
         let is_plain = |catalog: &String| catalog.contains("hive") || reader.project.namespace.is_default(catalog);
         if let Some(catalog) = catalog.filter(|catalog| database.is_some() && !is_plain(catalog)) {
-            reader.affect(session, effect, Text::from(&*catalog).and(".").plus(&name), spot);
+            reader.affect(session, effect, Text::from(&*catalog).and(".").plus(&name), location);
         }
     }
 
@@ -146,26 +146,26 @@ impl Database {
     }
 
     fn is_in_warehouse(&self, catalog: Option<&str>) -> bool {
-        let is_outside = |catalog: &str| {
+        let is_outside_warehouse = |catalog: &str| {
             is_among(catalog, OUTSIDE_CATALOGS)
                 || catalog.split(['_', '-']).any(|word| is_among(word, OUTSIDE_CATALOGS))
         };
         match self.product {
             Product::Impala | Product::Hive => true,
-            Product::Trino => catalog.is_none_or(|catalog| !is_outside(catalog)),
-            Product::MySql => catalog.is_some_and(|catalog| !is_outside(catalog)),
+            Product::Trino => catalog.is_none_or(|catalog| !is_outside_warehouse(catalog)),
+            Product::MySql => catalog.is_some_and(|catalog| !is_outside_warehouse(catalog)),
             Product::Other => catalog.is_some_and(|catalog| catalog.contains("hive")),
             _ => false,
         }
     }
 }
 
-fn outside(reader: &mut Reader<'_>, database: Option<&Text>, table: &Text, is_written: bool, spot: Spot) {
+fn outside(reader: &mut Reader<'_>, database: Option<&Text>, table: &Text, is_written: bool, location: Location) {
     reader.budget.engine_call();
     if table.has_unknown() {
         let message = format!("the table {} of another database is not known", reader.shown(table));
-        return reader.note(NoteKind::Unknown, spot, message);
+        return reader.note(ProgramFindingKind::Unknown, location, message);
     }
     let prefix = database.and_then(Text::known).map_or(String::new(), |database| format!("{database}."));
-    reader.transfers.push((format!("jdbc.{prefix}{}", reader.shown(table)), is_written, spot));
+    reader.transfers.push((format!("jdbc.{prefix}{}", reader.shown(table)), is_written, location));
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::Database;
 use crate::script::reader::Reader;
-use crate::script::text::{Spot, Text};
+use crate::script::text::{Location, Text};
 use crate::sql::{FolderRole, TableEffect};
 
 /// DataX takes the longest name, so `$t` is no part of `$tab`.
@@ -19,34 +19,34 @@ pub fn datax(reader: &mut Reader<'_>, job: &Text, values: &[Text]) {
     let parsed: Value = match serde_json::from_str(&filled.to_string()) {
         Ok(parsed) => parsed,
         Err(_) if filled.has_unknown() => {
-            return reader.unknown_sql(job.spot(), "this DataX job cannot be known before the script runs");
+            return reader.unknown_sql(job.location(), "this DataX job cannot be known before the script runs");
         }
         Err(error) => {
-            let spot = filled.lines().get(error.line().saturating_sub(1)).map_or(job.spot(), Text::spot);
+            let location = filled.lines().get(error.line().saturating_sub(1)).map_or(job.location(), Text::location);
             let message = format!("this DataX job is not JSON: {error}");
-            return reader.syntax_error(spot, message, "mend it, or list the file under `exclude`");
+            return reader.syntax_error(location, message, "mend it, or list the file under `exclude`");
         }
     };
     let Some(content) = parsed["job"]["content"].as_array() else {
         let message = "this is no DataX job, as it has no `job.content`";
-        return reader.syntax_error(job.spot(), message, "list the file under `exclude`");
+        return reader.syntax_error(job.location(), message, "list the file under `exclude`");
     };
     for (side, is_writer) in content.iter().flat_map(|pair| [(&pair["reader"], false), (&pair["writer"], true)]) {
         let name = side["name"].as_str().unwrap_or_default();
-        plugin(reader, name, &side["parameter"], is_writer, filled.locate(name, 0).spot());
+        plugin(reader, name, &side["parameter"], is_writer, filled.locate(name, 0).location());
     }
 }
 
-fn plugin(reader: &mut Reader<'_>, name: &str, parameter: &Value, is_writer: bool, spot: Spot) {
+fn plugin(reader: &mut Reader<'_>, name: &str, parameter: &Value, is_writer: bool, location: Location) {
     let texts = |value: &Value| -> Vec<Text> {
-        items(value).iter().filter_map(Value::as_str).map(|text| with_unknown_values(text, spot)).collect()
+        items(value).iter().filter_map(Value::as_str).map(|text| with_unknown_values(text, location)).collect()
     };
     if name.starts_with("hdfs") {
         for path in texts(&parameter["path"]) {
-            reader.use_folder(if is_writer { FolderRole::Write } else { FolderRole::Read }, &path, spot);
+            reader.use_folder(if is_writer { FolderRole::Write } else { FolderRole::Read }, &path, location);
         }
     } else if name.starts_with("hive") || name.is_empty() {
-        reader.unknown_call(spot, name);
+        reader.unknown_call(location, name);
     }
     // The writers for Doris and StarRocks may name their table beside the other parameters.
     for connection in items(&parameter["connection"]).iter().chain([parameter]) {
@@ -55,7 +55,12 @@ fn plugin(reader: &mut Reader<'_>, name: &str, parameter: &Value, is_writer: boo
         database.name = named.or(database.name);
         let tables = texts(&connection["table"]);
         for table in &tables {
-            database.use_table(reader, table, if is_writer { TableEffect::Append } else { TableEffect::Read }, spot);
+            database.use_table(
+                reader,
+                table,
+                if is_writer { TableEffect::Append } else { TableEffect::Read },
+                location,
+            );
         }
         let around =
             ["preSql", "postSql"].into_iter().filter(|_| !tables.is_empty()).flat_map(|key| texts(&parameter[key]));
@@ -63,7 +68,7 @@ fn plugin(reader: &mut Reader<'_>, name: &str, parameter: &Value, is_writer: boo
             database.run(
                 reader,
                 &sql.replaced(&Text::from("@table"), &tables.first().cloned().unwrap_or_default()),
-                spot,
+                location,
             );
         }
     }
@@ -84,8 +89,8 @@ fn with_values(job: &Text, values: &[Text]) -> Text {
 }
 
 /// A variable that nothing has filled is unknown.
-fn with_unknown_values(text: &str, spot: Spot) -> Text {
-    Text::at(text, spot)
-        .with_matches_replaced(text, &VARIABLE, usize::MAX, |_| Some(Text::unknown(spot)))
+fn with_unknown_values(text: &str, location: Location) -> Text {
+    Text::at(text, location)
+        .with_matches_replaced(text, &VARIABLE, usize::MAX, |_| Some(Text::unknown(location)))
         .unwrap_or_default()
 }

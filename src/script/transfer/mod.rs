@@ -12,4 +12,4 @@ pub use datax::datax;
 pub use hdfs::hdfs;
 pub use http::request;
 pub use sqoop::sqoop;
-pub use statements::{Step, steps};
+pub use statements::{TransferStep, steps};

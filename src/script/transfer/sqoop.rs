@@ -2,16 +2,16 @@
 
 use super::Database;
 use crate::model::Dialect;
-use crate::script::NoteKind;
+use crate::script::ProgramFindingKind;
 use crate::script::files::Opened;
 use crate::script::reader::Reader;
-use crate::script::text::{Spot, Text};
+use crate::script::text::{Location, Text};
 use crate::script::words::{is_option, option};
 use crate::sql::{FolderRole, TableEffect};
 
 /// `words` start with the tool, such as `import`. `folder` is the one that the command runs in.
-pub fn sqoop(reader: &mut Reader<'_>, words: &[Text], folder: &str, spot: Spot) {
-    let Some(words) = with_options_files(reader, words, folder, spot) else { return };
+pub fn sqoop(reader: &mut Reader<'_>, words: &[Text], folder: &str, location: Location) {
+    let Some(words) = with_options_files(reader, words, folder, location) else { return };
     reader.note_command(&[&[Text::from("sqoop")], &words[..]].concat());
     // Sqoop takes each long option with one dash too.
     let with_two_dashes = |word: &Text| {
@@ -22,7 +22,7 @@ pub fn sqoop(reader: &mut Reader<'_>, words: &[Text], folder: &str, spot: Spot) 
         }
     };
     let words: Vec<Text> = words.iter().map(with_two_dashes).collect();
-    let command = Command { words: &words, spot };
+    let command = Command { words: &words, location };
     let database = Database::of_url(&command.value("--connect").unwrap_or_default());
     let query = option(&words, &["--query", "-e"])
         .map(|query| query.replaced(&Text::from("$CONDITIONS"), &Text::from("1 = 1")));
@@ -30,7 +30,7 @@ pub fn sqoop(reader: &mut Reader<'_>, words: &[Text], folder: &str, spot: Spot) 
         "import" => {
             command.fill_warehouse(reader);
             if let Some(table) = command.value("--table") {
-                database.use_table(reader, &table, TableEffect::Read, spot);
+                database.use_table(reader, &table, TableEffect::Read, location);
             }
         }
         "export" => {
@@ -38,23 +38,23 @@ pub fn sqoop(reader: &mut Reader<'_>, words: &[Text], folder: &str, spot: Spot) 
                 command.affect(reader, TableEffect::Read, table);
             }
             if let Some(folder) = command.value("--export-dir") {
-                reader.use_folder(FolderRole::Read, &folder, spot);
+                reader.use_folder(FolderRole::Read, &folder, location);
             }
             if let Some(table) = command.value("--table") {
-                database.use_table(reader, &table, TableEffect::Append, spot);
+                database.use_table(reader, &table, TableEffect::Append, location);
             }
         }
         "eval" => {}
         "version" | "help" | "list-tables" | "list-databases" | "codegen" => return,
-        other => return reader.unknown_call(spot, &format!("sqoop {other}")),
+        other => return reader.unknown_call(location, &format!("sqoop {other}")),
     }
     if let Some(query) = query {
-        database.run(reader, &query, spot);
+        database.run(reader, &query, location);
     }
 }
 
-/// With each `--options-file` replaced by its lines. `None` if one cannot be read.
-fn with_options_files(reader: &mut Reader<'_>, words: &[Text], folder: &str, spot: Spot) -> Option<Vec<Text>> {
+/// With each `--options-file` replaced by its lines. Returns `None` if one cannot be read.
+fn with_options_files(reader: &mut Reader<'_>, words: &[Text], folder: &str, location: Location) -> Option<Vec<Text>> {
     let mut all = Vec::new();
     let mut words = words.iter();
     while let Some(word) = words.next() {
@@ -66,7 +66,11 @@ fn with_options_files(reader: &mut Reader<'_>, words: &[Text], folder: &str, spo
             Ok(text) if !text.has_unknown() => text,
             unread => {
                 let why = unread.err().unwrap_or("cannot be known before the script runs".into());
-                reader.note(NoteKind::Unknown, spot, format!("Sqoop's options file {} {why}", reader.shown(path)));
+                reader.note(
+                    ProgramFindingKind::Unknown,
+                    location,
+                    format!("Sqoop's options file {} {why}", reader.shown(path)),
+                );
                 return None;
             }
         };
@@ -85,7 +89,7 @@ fn with_options_files(reader: &mut Reader<'_>, words: &[Text], folder: &str, spo
 
 struct Command<'a> {
     words: &'a [Text],
-    spot: Spot,
+    location: Location,
 }
 
 impl Command<'_> {
@@ -118,13 +122,13 @@ impl Command<'_> {
                 }
                 self.affect(reader, TableEffect::Load { overwrites: self.has("--hive-overwrite") }, table);
             }
-            (None, Some(folder)) => reader.use_folder(FolderRole::Write, &folder, self.spot),
-            (None, None) => reader.unknown_call(self.spot, "sqoop import"),
+            (None, Some(folder)) => reader.use_folder(FolderRole::Write, &folder, self.location),
+            (None, None) => reader.unknown_call(self.location, "sqoop import"),
         }
     }
 
     fn affect(&self, reader: &mut Reader<'_>, effect: TableEffect, table: Text) {
         let session = reader.start_client(Dialect::Hive, Some(Vec::new()));
-        reader.affect(session, effect, table, self.spot);
+        reader.affect(session, effect, table, self.location);
     }
 }

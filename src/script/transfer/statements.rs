@@ -27,7 +27,7 @@ const FILE_FUNCTIONS: &str = "hdfs hdfscluster s3 s3cluster files";
 /// Functions that stand for a table elsewhere, and name it in a way that is not followed.
 const REMOTE_FUNCTIONS: &str = "hive mysql postgresql jdbc odbc remote cluster iceberg deltalake hudi dblink";
 
-pub enum Step {
+pub enum TransferStep {
     /// The parts of a name, and what happens to that table.
     Table(Vec<Text>, TableEffect),
     Folder(FolderRole, Text),
@@ -40,7 +40,7 @@ pub enum Step {
 }
 
 /// `sql` must hold no choice.
-pub fn steps(sql: &Text, product: Product) -> Vec<Step> {
+pub fn steps(sql: &Text, product: Product) -> Vec<TransferStep> {
     let sql: Text = sql.iter().filter(|character| !is_repeat(character.value)).copied().collect();
     let sql = with_client_commands_as_sql(&sql);
     let dialect: &dyn Dialect = match product {
@@ -52,8 +52,8 @@ pub fn steps(sql: &Text, product: Product) -> Vec<Step> {
         Product::Oracle => &OracleDialect {},
         Product::Trino | Product::Other => &GenericDialect {},
     };
-    // Each hole is spelt as one sign, so that a name's place in the parsed text is its place in ours.
-    let spelt = sql.mapped(|value| {
+    // Each hole is spelled as one sign, so that a name's place in the parsed text is its place in ours.
+    let spelled = sql.mapped(|value| {
         if is_unknown(value) {
             'x'
         } else if is_hole(value) {
@@ -65,12 +65,12 @@ pub fn steps(sql: &Text, product: Product) -> Vec<Step> {
     let line_starts = sql.iter().enumerate().filter(|(_, it)| it.value == '\n').map(|(at, _)| at + 1);
     let source = Source { text: &sql, line_starts: std::iter::once(0).chain(line_starts).collect(), dialect };
     let read = || {
-        let mut tokens = Tokenizer::new(dialect, &spelt.to_string()).tokenize_with_location().ok()?;
+        let mut tokens = Tokenizer::new(dialect, &spelled.to_string()).tokenize_with_location().ok()?;
         tokens.retain(|token| !matches!(token.token, Token::Whitespace(_)));
         let statements = tokens.split(|token| token.token == Token::SemiColon).filter(|tokens| !tokens.is_empty());
         Some(statements.flat_map(|tokens| source.statement(tokens)).collect())
     };
-    guarded(read).ok().flatten().unwrap_or_else(|| vec![Step::Unread(sql.clone())])
+    guarded(read).ok().flatten().unwrap_or_else(|| vec![TransferStep::Unread(sql.clone())])
 }
 
 /// psql's `\copy` is a COPY that ends with its line. Its other commands touch no table, but for `\i`.
@@ -94,32 +94,32 @@ fn word(token: &TokenWithSpan) -> String {
 }
 
 impl Source<'_> {
-    fn statement(&self, tokens: &[TokenWithSpan]) -> Vec<Step> {
+    fn statement(&self, tokens: &[TokenWithSpan]) -> Vec<TransferStep> {
         let words: Vec<String> = tokens.iter().take(3).map(word).collect();
         let steps = match &words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
             ["switch", ..] => self.entering_catalog(&tokens[1..]),
             ["set" | "use", "catalog", _] => self.entering_catalog(&tokens[2..]),
             ["use" | "c" | "connect", ..] => self.name_at(&tokens[1..]).map(|mut parts| {
                 let name = parts.pop();
-                vec![Step::Enter { catalog: parts.pop(), name }]
+                vec![TransferStep::Enter { catalog: parts.pop(), name }]
             }),
             ["refresh", "materialized", "view"] => {
                 let skipped = 3 + usize::from(tokens.get(3).is_some_and(|token| word(token) == "concurrently"));
-                self.name_at(&tokens[skipped..]).map(|name| vec![Step::Table(name, TableEffect::Overwrite)])
+                self.name_at(&tokens[skipped..]).map(|name| vec![TransferStep::Table(name, TableEffect::Overwrite)])
             }
             [first, ..] if is_among(first, WITHOUT_ROWS) => Some(Vec::new()),
             ["call" | "exec" | "execute" | "do", ..] => None,
             _ => self.parsed(tokens).or_else(|| self.loading(tokens)),
         };
         let whole = Span::new(tokens[0].span.start, tokens[tokens.len() - 1].span.end);
-        steps.unwrap_or_else(|| vec![Step::Unread(self.at(whole))])
+        steps.unwrap_or_else(|| vec![TransferStep::Unread(self.at(whole))])
     }
 
-    fn entering_catalog(&self, tokens: &[TokenWithSpan]) -> Option<Vec<Step>> {
-        Some(vec![Step::Enter { catalog: self.name_at(tokens)?.pop(), name: None }])
+    fn entering_catalog(&self, tokens: &[TokenWithSpan]) -> Option<Vec<TransferStep>> {
+        Some(vec![TransferStep::Enter { catalog: self.name_at(tokens)?.pop(), name: None }])
     }
 
-    fn parsed(&self, tokens: &[TokenWithSpan]) -> Option<Vec<Step>> {
+    fn parsed(&self, tokens: &[TokenWithSpan]) -> Option<Vec<TransferStep>> {
         // What the engine's own dialect lacks, such as Doris's additions to MySQL, the generic one often has.
         let statement = [self.dialect, &GenericDialect {}].into_iter().find_map(|dialect| {
             let mut parser = Parser::new(dialect).with_tokens_with_locations(tokens.to_vec());
@@ -132,7 +132,7 @@ impl Source<'_> {
     }
 
     /// Each engine has its own words between the target of a load and its query, if it has one.
-    fn loading(&self, tokens: &[TokenWithSpan]) -> Option<Vec<Step>> {
+    fn loading(&self, tokens: &[TokenWithSpan]) -> Option<Vec<TransferStep>> {
         let position = |words: &str| tokens.iter().position(|token| is_among(&word(token), words));
         let first = word(&tokens[0]);
         let before = match first.as_str() {
@@ -154,7 +154,10 @@ impl Source<'_> {
             let after = &tokens[at + 1 + usize::from(tokens.get(at + 1).is_some_and(|token| word(token) == "table"))..];
             let effect = if word(&tokens[at]) == "from" { TableEffect::Read } else { TableEffect::Change };
             if position("partition rename").is_some() && position("column").is_none() {
-                return Some(vec![Step::Table(self.name_at(after)?, effect), Step::Table(target, TableEffect::Change)]);
+                return Some(vec![
+                    TransferStep::Table(self.name_at(after)?, effect),
+                    TransferStep::Table(target, TableEffect::Change),
+                ]);
             }
         }
         let effect = match first.as_str() {
@@ -170,13 +173,13 @@ impl Source<'_> {
             Some(query) => self.parsed(&tokens[(0..query).find(opens_query).unwrap_or(query)..])?,
             None => tokens.iter().filter_map(|token| self.path(token)).collect(),
         };
-        steps.push(Step::Table(target, effect));
+        steps.push(TransferStep::Table(target, effect));
         Some(steps)
     }
 
-    fn path(&self, token: &TokenWithSpan) -> Option<Step> {
+    fn path(&self, token: &TokenWithSpan) -> Option<TransferStep> {
         let (Token::SingleQuotedString(text) | Token::DoubleQuotedString(text)) = &token.token else { return None };
-        text.contains("://").then(|| Step::Folder(FolderRole::Read, self.unquoted(token.span)))
+        text.contains("://").then(|| TransferStep::Folder(FolderRole::Read, self.unquoted(token.span)))
     }
 
     fn name_at(&self, tokens: &[TokenWithSpan]) -> Option<Vec<Text>> {
@@ -208,14 +211,14 @@ struct Tables<'a> {
     queries: Vec<Vec<(String, Location)>>,
     /// Where the arrays of ClickHouse's ARRAY JOIN stand, which the parser takes for tables.
     arrays: Vec<Span>,
-    reads: Vec<Step>,
-    writes: Vec<Step>,
+    reads: Vec<TransferStep>,
+    writes: Vec<TransferStep>,
 }
 
 impl Tables<'_> {
     fn write(&mut self, name: &ObjectName, effect: TableEffect) -> ControlFlow<()> {
         let Some(parts) = self.source.parts(name) else { return ControlFlow::Break(()) };
-        self.writes.push(Step::Table(parts, effect));
+        self.writes.push(TransferStep::Table(parts, effect));
         ControlFlow::Continue(())
     }
 
@@ -258,9 +261,9 @@ impl Tables<'_> {
     }
 
     fn is_written(&self, parts: &[Text]) -> bool {
-        let is_same = |a: &[Text]| a == parts && a[0].spot() == parts[0].spot();
+        let is_same = |a: &[Text]| a == parts && a[0].location() == parts[0].location();
         self.writes.iter().any(
-            |step| matches!(step, Step::Table(written, TableEffect::Change | TableEffect::Delete) if is_same(written)),
+            |step| matches!(step, TransferStep::Table(written, TableEffect::Change | TableEffect::Delete) if is_same(written)),
         )
     }
 }
@@ -280,7 +283,7 @@ impl Visitor for Tables<'_> {
         if let SetExpr::Table(table) = &*query.body {
             let parts = [&table.schema_name, &table.table_name].into_iter().flatten();
             let name = parts.map(|part| self.source.unquoted(part.span)).collect();
-            self.reads.push(Step::Table(name, TableEffect::Read));
+            self.reads.push(TransferStep::Table(name, TableEffect::Read));
         }
         ControlFlow::Continue(())
     }
@@ -298,7 +301,7 @@ impl Visitor for Tables<'_> {
         for target in select.into.iter().filter(|into| !into.temporary).flat_map(|into| &into.targets) {
             let name = self.name_in(target.span());
             if !name[0].has('@') {
-                self.writes.push(Step::Table(name, TableEffect::Overwrite));
+                self.writes.push(TransferStep::Table(name, TableEffect::Overwrite));
             }
         }
         ControlFlow::Continue(())
@@ -309,22 +312,22 @@ impl Visitor for Tables<'_> {
             // ClickHouse takes a table after IN.
             Expr::In { target: InTarget::Table { name, args: None }, .. } if !self.names_cte(name) => {
                 let parts = self.source.parts(name).filter(|parts| !parts.iter().any(Text::has_unknown));
-                self.reads.extend(parts.map(|parts| Step::Table(parts, TableEffect::Read)));
+                self.reads.extend(parts.map(|parts| TransferStep::Table(parts, TableEffect::Read)));
             }
             Expr::In { expr, target: InTarget::List(list), .. }
                 if let [name @ Expr::CompoundIdentifier(_)] = &list[..]
                     && !self.source.at(Span::new(expr.span().end, name.span().start)).has('(') =>
             {
-                self.reads.push(Step::Table(self.name_in(name.span()), TableEffect::Read));
+                self.reads.push(TransferStep::Table(self.name_in(name.span()), TableEffect::Read));
             }
             Expr::Function(function) if function.name.to_string().starts_with("dictGet") => {
                 let FunctionArguments::List(list) = &function.args else { return ControlFlow::Break(()) };
                 let names = list.args.iter().take(1).map(|first| self.name_in(first.span()));
-                self.reads.extend(names.map(|name| Step::Table(name, TableEffect::Read)).collect::<Vec<_>>());
+                self.reads.extend(names.map(|name| TransferStep::Table(name, TableEffect::Read)).collect::<Vec<_>>());
             }
             // A function of the team's own schema is how PostgreSQL calls a procedure.
             Expr::Function(function) if function.name.0.len() > 1 => {
-                self.reads.push(Step::Unread(self.source.at(function.name.span())));
+                self.reads.push(TransferStep::Unread(self.source.at(function.name.span())));
             }
             _ => {}
         }
@@ -340,23 +343,23 @@ impl Visitor for Tables<'_> {
             // After the address, these take a database and a table, as one argument or as two.
             if is_among(&function, "mysql postgresql remote cluster") && arguments.args.len() > 1 {
                 let name = spans.clone().skip(1).take(2).flat_map(|span| self.name_in(span)).take(2).collect();
-                self.reads.push(Step::Table(name, TableEffect::Read));
+                self.reads.push(TransferStep::Table(name, TableEffect::Read));
                 return ControlFlow::Continue(());
             }
             let mut paths = spans
                 .flat_map(|span| self.source.at(span).split_by(&Text::from("=\"")))
                 .map(|it| it.trimmed(true, true, |c| "'\" ".contains(c)));
             match paths.find(|path| path.to_string().contains("://")).filter(|_| is_among(&function, FILE_FUNCTIONS)) {
-                Some(path) => self.reads.push(Step::Folder(FolderRole::Read, path)),
+                Some(path) => self.reads.push(TransferStep::Folder(FolderRole::Read, path)),
                 None if is_among(&function, FILE_FUNCTIONS) || is_among(&function, REMOTE_FUNCTIONS) => {
-                    self.reads.push(Step::Unread(parts[0].clone()));
+                    self.reads.push(TransferStep::Unread(parts[0].clone()));
                 }
                 None => {}
             }
             return ControlFlow::Continue(());
         }
         if !self.names_cte(name) && !self.is_written(&parts) && !self.arrays.contains(&factor.span()) {
-            self.reads.push(Step::Table(parts, TableEffect::Read));
+            self.reads.push(TransferStep::Table(parts, TableEffect::Read));
         }
         ControlFlow::Continue(())
     }

@@ -5,7 +5,7 @@ use super::{Dialect, Parsed, Parser};
 use crate::sql::plan::{
     Action, Alteration, Create, CreateKind, DroppedDatabase, PartitionValue, Rel, Storage, TableRef,
 };
-use crate::sql::token::Kind;
+use crate::sql::token::TokenKind;
 
 impl Parser<'_, '_> {
     pub fn alter(&mut self) -> Parsed<Vec<Action>> {
@@ -22,7 +22,7 @@ impl Parser<'_, '_> {
         let partition = self.partition_clause()?;
         let start = self.peek().span;
         let actions = if self.eat("as") || self.at_query() {
-            if self.session.scope.temporary_views.contains(&target.typed) {
+            if self.session.scope.temporary_views.contains(&target.raw) {
                 return self.define_view(&target, Vec::new(), false, Self::query);
             }
             let mut view = Create::new(target, CreateKind::AlteredView);
@@ -88,16 +88,16 @@ impl Parser<'_, '_> {
     }
 
     fn rename(&mut self, from: TableRef) -> Parsed<Vec<Action>> {
-        let typed = self.typed_name()?;
+        let raw = self.raw_name()?;
         let namespace = self.session.scope.namespace;
         // Spark keeps a renamed table in its database; Hive moves it to the current one.
         let mut to = self.table_in(
-            &typed,
+            &raw,
             if self.session.dialect == Dialect::Spark { namespace.beside(from.name) } else { namespace },
         );
-        if self.session.scope.temporary_views.remove(&from.typed) {
-            self.session.scope.temporary_views.insert(to.typed);
-            return Ok(vec![Action::RenameView { from: from.typed, to: Some(to.typed) }]);
+        if self.session.scope.temporary_views.remove(&from.raw) {
+            self.session.scope.temporary_views.insert(to.raw);
+            return Ok(vec![Action::RenameView { from: from.raw, to: Some(to.raw) }]);
         }
         if self.session.scope.temporary_tables.remove(&from.name) {
             to.temporary = true;
@@ -173,7 +173,7 @@ impl Parser<'_, '_> {
 
     fn changed_properties(&mut self) -> Parsed<Alteration> {
         let sets_only_a_comment = self.ahead(1).text.eq_ignore_ascii_case("comment") && self.ahead(4).key == ")";
-        if sets_only_a_comment && self.ahead(3).kind == Kind::Text {
+        if sets_only_a_comment && self.ahead(3).kind == TokenKind::Text {
             return self.parenthesised(|parser| {
                 parser.advance();
                 parser.expect("=")?;
@@ -191,7 +191,7 @@ impl Parser<'_, '_> {
     fn drop_database(&mut self) -> Parsed<()> {
         self.eat("if exists");
         let span = self.peek().span;
-        let name = self.typed_name()?.text;
+        let name = self.raw_name()?.text;
         if self.eat("cascade") {
             let tables = self.session.scope.namespace.table(&format!("{name}.*"));
             let plan = &mut self.session.plan;
@@ -225,8 +225,8 @@ impl Parser<'_, '_> {
         self.eat("if exists");
         let target = self.table()?;
         self.eat("purge");
-        if self.session.scope.temporary_views.remove(&target.typed) {
-            return Ok(vec![Action::RenameView { from: target.typed, to: None }]);
+        if self.session.scope.temporary_views.remove(&target.raw) {
+            return Ok(vec![Action::RenameView { from: target.raw, to: None }]);
         }
         self.session.scope.temporary_tables.remove(&target.name);
         Ok(vec![Action::Drop(target)])

@@ -2,10 +2,10 @@
 
 use super::{Dialect, Parsed, Parser};
 use crate::sql::plan::{Alteration, ColumnChange, ColumnDefinition, ColumnPosition};
-use crate::sql::token::Kind;
+use crate::sql::token::TokenKind;
 
 impl Parser<'_, '_> {
-    /// `None` if what comes next is not about columns.
+    /// Returns `None` if what comes next is not about columns.
     pub fn column_alterations(&mut self) -> Parsed<Option<Vec<Alteration>>> {
         let alterations = if self.eat_any(&["add columns", "add column"]) {
             self.added_columns()?
@@ -72,7 +72,7 @@ impl Parser<'_, '_> {
         let mut change = ColumnChange { column: path[0], ..ColumnChange::default() };
         let is_action = match self.key() {
             "type" => self.session.dialect == Dialect::Spark && self.peek().name != change.column,
-            "comment" => self.ahead(1).kind == Kind::Text,
+            "comment" => self.ahead(1).kind == TokenKind::Text,
             "first" => !self.ahead(1).is_name(),
             "after" | "set" | "drop" | "sync" => true,
             _ => false,

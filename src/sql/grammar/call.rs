@@ -3,7 +3,7 @@
 use super::literal::time_unit;
 use super::{Parsed, Parser};
 use crate::model::{Name, Span, join};
-use crate::sql::Problem;
+use crate::sql::ParseFinding;
 use crate::sql::plan::{Expr, ExprKind, Operation, Rel, Window};
 
 impl Parser<'_, '_> {
@@ -13,7 +13,7 @@ impl Parser<'_, '_> {
         if self.query_in_parentheses(self.at) && (self.ahead(1).key != "(" || name == "exists") {
             if !matches!(name.as_str(), "exists" | "array" | "table" | "any" | "some" | "all") {
                 let help = "put the query in parentheses of its own, or add the keyword that is missing before it";
-                return Err(Problem::syntax(self.since(start), format!("`{name}` cannot take a query"), help));
+                return Err(ParseFinding::syntax(self.since(start), format!("`{name}` cannot take a query"), help));
             }
             let query = self.subquery()?;
             return Ok(self.applied(
@@ -69,7 +69,7 @@ impl Parser<'_, '_> {
         Ok(self.applied(Operation::Cast { to, is_try }, [value], start))
     }
 
-    /// Whether `IGNORE NULLS` comes next.
+    /// Returns whether `IGNORE NULLS` comes next.
     fn null_treatment(&mut self) -> bool {
         !self.eat("respect nulls") && self.eat("ignore nulls")
     }

@@ -89,7 +89,7 @@ impl Parser<'_, '_> {
         let is_over_files = self.key() == "using";
         self.table_clauses(&mut view)?;
         if global {
-            view.target.typed = Name::from(&format!("global_temp.{}", view.target.typed));
+            view.target.raw = Name::from(&format!("global_temp.{}", view.target.raw));
         }
         self.define_view(&view.target, columns, false, |parser| {
             if is_over_files { Ok(Rel::Files) } else { parser.expect("as").and_then(|()| parser.query()) }
@@ -104,19 +104,19 @@ impl Parser<'_, '_> {
         body: impl FnOnce(&mut Self) -> Parsed<Rel>,
     ) -> Parsed<Vec<Action>> {
         let body = body(self);
-        self.session.scope.temporary_views.insert(view.typed);
+        self.session.scope.temporary_views.insert(view.raw);
         let define = |body: Rel| {
             vec![Action::DefineView {
-                view: Box::new(Cte { name: view.typed, span: view.span, columns, body, may_recurse: false }),
+                view: Box::new(Cte { name: view.raw, span: view.span, columns, body, may_recurse: false }),
                 is_cached,
             }]
         };
         match body {
             Ok(body) => Ok(define(body)),
-            Err(problem) => {
+            Err(finding) => {
                 // A view that cannot be read is still no table to the statements after it.
                 self.session.plan.statements.push(Statement { actions: define(Rel::Files), ..Statement::default() });
-                Err(problem)
+                Err(finding)
             }
         }
     }

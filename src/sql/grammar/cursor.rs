@@ -6,10 +6,10 @@ use std::sync::Arc;
 use super::{Dialect, MAX_NESTING, Parsed, Parser, starts_statement};
 use crate::model::{Name, Span, Version, join, nearest};
 use crate::sql::substitute::is_marker;
-use crate::sql::token::{Kind, Token};
-use crate::sql::{Problem, ProblemKind};
+use crate::sql::token::{Token, TokenKind};
+use crate::sql::{ParseFinding, ParseFindingKind};
 
-/// Keywords that a slip of the fingers is worth comparing with.
+/// Keywords that a typo of the fingers is worth comparing with.
 const KEYWORDS: &[&str] = &[
     "select",
     "from",
@@ -119,18 +119,18 @@ impl<'a> Parser<'a, '_> {
 
     /// The tokens from `first` to here, as SQL.
     pub fn spelling_since(&self, first: usize) -> Name {
-        if self.at == first + 1 && self.tokens[first].kind == Kind::Word && self.tokens[first].text.is_ascii() {
+        if self.at == first + 1 && self.tokens[first].kind == TokenKind::Word && self.tokens[first].text.is_ascii() {
             return Name::from(self.tokens[first].text);
         }
         let mut sql = String::with_capacity(32);
         let mut follows_word = false;
         for token in &self.tokens[first..self.at] {
-            let is_word = token.kind != Kind::Symbol;
+            let is_word = token.kind != TokenKind::Symbol;
             if is_word && (follows_word || sql.ends_with([',', ')', '>'])) {
                 sql.push(' ');
             }
             match token.kind {
-                Kind::Text => sql.extend(["'", &in_single_quotes(token.text), "'"]),
+                TokenKind::Text => sql.extend(["'", &in_single_quotes(token.text), "'"]),
                 _ => sql.push_str(token.text),
             }
             follows_word = is_word;
@@ -147,10 +147,10 @@ impl<'a> Parser<'a, '_> {
     }
 
     pub fn at_end(&self) -> bool {
-        self.peek().kind == Kind::End
+        self.peek().kind == TokenKind::End
     }
 
-    /// Whether the next tokens are the words of `phrase`. Inlined, most calls come down to comparing one byte.
+    /// Returns whether the next tokens are the words of `phrase`. Inlined, most calls come down to comparing one byte.
     #[inline(always)]
     pub fn sees(&self, phrase: &str) -> bool {
         self.key().as_bytes().first() == phrase.as_bytes().first() && self.sees_all_of(phrase)
@@ -214,12 +214,12 @@ impl<'a> Parser<'a, '_> {
         if self.eat(")") {
             return Ok(value);
         }
-        let mut problem = self.expected("`,` or `)`");
-        if self.token(self.closers[opener]).key != ")" && problem.span == self.peek().span {
+        let mut finding = self.expected("`,` or `)`");
+        if self.token(self.closers[opener]).key != ")" && finding.span == self.peek().span {
             let line = self.text[..self.token(opener).span.start as usize].matches('\n').count() + 1;
-            problem.help = format!("the `(` on line {line} is never closed");
+            finding.help = format!("the `(` on line {line} is never closed");
         }
-        Err(problem)
+        Err(finding)
     }
 
     pub fn parenthesised_list<T>(&mut self, item: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
@@ -241,7 +241,7 @@ impl<'a> Parser<'a, '_> {
 
         if self.depth > 4 * MAX_NESTING {
             let message = format!("the statement nests more than {MAX_NESTING} levels deep");
-            return Err(Problem::syntax(
+            return Err(ParseFinding::syntax(
                 self.peek().span,
                 message,
                 "move the inner parts into CTEs or temporary views",
@@ -251,11 +251,11 @@ impl<'a> Parser<'a, '_> {
     }
 
     pub fn text_literal(&mut self) -> Parsed<&'a str> {
-        if self.peek().kind != Kind::Text {
+        if self.peek().kind != TokenKind::Text {
             return Err(self.expected("a string in quotes"));
         }
         let text = self.advance().text;
-        while self.peek().kind == Kind::Text {
+        while self.peek().kind == TokenKind::Text {
             self.advance();
         }
         Ok(text)
@@ -276,7 +276,12 @@ impl<'a> Parser<'a, '_> {
         let help = format!(
             "rewrite it for {other} or, if the scripts run on {engine}, set `dialect: {setting}` in sqldag.yml"
         );
-        self.bindings.problems.push(Problem::new(ProblemKind::OtherDialect, self.since(start), message, help));
+        self.bindings.parse_findings.push(ParseFinding::new(
+            ParseFindingKind::OtherDialect,
+            self.since(start),
+            message,
+            help,
+        ));
     }
 
     /// Notes syntax that came with a version of Spark, from `start` to here.
@@ -286,23 +291,28 @@ impl<'a> Parser<'a, '_> {
         {
             let message = format!("{what} needs Spark {since}, and `engine.version` is {version}");
             let help = format!("rewrite it for Spark {version}, or correct the version in sqldag.yml");
-            self.bindings.problems.push(Problem::new(ProblemKind::OtherDialect, self.since(start), message, help));
+            self.bindings.parse_findings.push(ParseFinding::new(
+                ParseFindingKind::OtherDialect,
+                self.since(start),
+                message,
+                help,
+            ));
         }
     }
 
-    pub fn expected(&self, wanted: &str) -> Problem {
+    pub fn expected(&self, wanted: &str) -> ParseFinding {
         let found = self.peek();
         let previous = self.token(self.at.saturating_sub(1));
-        if previous.kind == Kind::Text && previous.text.contains('\n') && found.span.start == previous.span.end {
+        if previous.kind == TokenKind::Text && previous.text.contains('\n') && found.span.start == previous.span.end {
             let quote = Span { start: previous.span.start, end: previous.span.start + 1 };
-            return Problem::syntax(quote, "this string runs on into the next lines", "add the closing quote");
+            return ParseFinding::syntax(quote, "this string runs on into the next lines", "add the closing quote");
         }
         let shown = match found.kind {
-            Kind::End => "the end of the statement".to_owned(),
-            Kind::Text => "a string".to_owned(),
+            TokenKind::End => "the end of the statement".to_owned(),
+            TokenKind::Text => "a string".to_owned(),
             _ => format!("`{}`", self.bindings.display(found.text)),
         };
-        Problem::syntax(found.span, format!("expected {wanted}, found {shown}"), self.likely_cause(wanted))
+        ParseFinding::syntax(found.span, format!("expected {wanted}, found {shown}"), self.likely_cause(wanted))
     }
 
     fn likely_cause(&self, wanted: &str) -> String {
@@ -322,7 +332,7 @@ impl<'a> Parser<'a, '_> {
                 "remove the comma before it, or add what is missing".into()
             }
             _ if let Some(hint) = misspelt => hint,
-            _ if found.kind == Kind::End => "the statement stops short: finish it, or remove a stray `;`".into(),
+            _ if found.kind == TokenKind::End => "the statement stops short: finish it, or remove a stray `;`".into(),
             ")" if wanted.contains("the end") => "this `)` closes nothing: remove it, or add its `(`".into(),
             "end" if may_end => "this END closes no CASE: remove it".into(),
             key if starts_statement(key) && key != "from" && may_end => {

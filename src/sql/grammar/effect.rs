@@ -9,17 +9,17 @@ impl Parser<'_, '_> {
     /// The tokens are those of a table's name. The rows that are stored come from no table that we could name: whatever
     /// they were made from has been read by an effect or a statement before.
     pub fn effect(&mut self, effect: TableEffect, first_namespace: Namespace) -> Parsed<Vec<Action>> {
-        let typed = self.typed_name()?;
+        let raw = self.raw_name()?;
         if effect == TableEffect::LeaveDatabase {
             self.session.scope.namespace = first_namespace;
             return Ok(Vec::new());
         }
-        let all_of = |rel: Rel| Rel::from(Select::all(rel, typed.span));
-        if typed.is_path() {
+        let all_of = |rel: Rel| Rel::from(Select::all(rel, raw.span));
+        if raw.is_path() {
             let rows = all_of(Rel::Files);
             return Ok(vec![if effect == TableEffect::Read { Action::Query(rows) } else { Action::Export(rows) }]);
         }
-        let mut target = self.table_in(&typed, self.session.scope.namespace);
+        let mut target = self.table_in(&raw, self.session.scope.namespace);
         Ok(vec![match effect {
             TableEffect::Read => Action::Query(all_of(Rel::named(target))),
             TableEffect::Append | TableEffect::Overwrite => Action::Insert(Box::new(Insert {
@@ -31,7 +31,7 @@ impl Parser<'_, '_> {
                 is_of_frame: true,
                 evolves: false,
                 replace_where: None,
-                query: self.frame(typed.span)?,
+                query: self.frame(raw.span)?,
             })),
             TableEffect::Load { overwrites } => {
                 Action::Load { target, partition: self.partition_clause()?, overwrite: overwrites }
@@ -44,13 +44,13 @@ impl Parser<'_, '_> {
             TableEffect::Register => Action::Register { target, partition: Vec::new(), has_location: false },
             TableEffect::View { is_global } => {
                 if is_global {
-                    target.typed = Name::from(&format!("global_temp.{}", target.typed));
+                    target.raw = Name::from(&format!("global_temp.{}", target.raw));
                 }
                 return self.define_view(&target, Vec::new(), false, |_| Ok(all_of(Rel::Files)));
             }
             TableEffect::DropView => {
-                self.session.scope.temporary_views.remove(&target.typed);
-                Action::RenameView { from: target.typed, to: None }
+                self.session.scope.temporary_views.remove(&target.raw);
+                Action::RenameView { from: target.raw, to: None }
             }
             TableEffect::Function => {
                 target.temporary = true;

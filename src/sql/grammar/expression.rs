@@ -2,10 +2,10 @@
 
 use super::{Dialect, Parsed, Parser};
 use crate::model::{Name, Span, Version};
-use crate::sql::Problem;
+use crate::sql::ParseFinding;
 use crate::sql::placeholder::Position;
 use crate::sql::plan::{Arithmetic, Comparison, Expr, ExprKind, Literal, Operation, Pattern, Quantifier, Star};
-use crate::sql::token::Kind;
+use crate::sql::token::TokenKind;
 
 impl Parser<'_, '_> {
     pub fn expression(&mut self) -> Parsed<Expr> {
@@ -18,7 +18,11 @@ impl Parser<'_, '_> {
     pub fn plain_expression(&mut self) -> Parsed<Expr> {
         let expr = self.expression()?;
         if expr.any(&|part| matches!(part.kind, ExprKind::Subquery(_))) {
-            return Err(Problem::syntax(expr.span, "a subquery is not allowed here", "use a constant or a variable"));
+            return Err(ParseFinding::syntax(
+                expr.span,
+                "a subquery is not allowed here",
+                "use a constant or a variable",
+            ));
         }
         Ok(expr)
     }
@@ -247,7 +251,7 @@ impl Parser<'_, '_> {
                 "current_date" | "current_timestamp" | "current_time" | "current_user" | "session_user"
                 | "grouping__id",
             ) if next.key != "(" => Ok(Expr::apply(Operation::call(self.advance().key), [], token.span)),
-            (Kind::Word | Kind::QuotedName, _) if !self.keyword_blocks_expression() => self.column_or_call(),
+            (TokenKind::Word | TokenKind::QuotedName, _) if !self.keyword_blocks_expression() => self.column_or_call(),
             _ => Err(self.expected("a column or a value")),
         }
     }
@@ -298,7 +302,7 @@ impl Parser<'_, '_> {
         let start = self.peek().span;
         let mut path = self.dotted_name()?;
         let is_pattern = |name: &Name| {
-            self.token(self.at - 1).kind == Kind::QuotedName && (name.contains(".+") || name.contains(".*"))
+            self.token(self.at - 1).kind == TokenKind::QuotedName && (name.contains(".+") || name.contains(".*"))
         };
         let kind = match self.key() {
             "(" => return self.call(&path, start),
@@ -347,7 +351,7 @@ impl Parser<'_, '_> {
         let last = self.token(self.at - 1).span;
         if self.at_keyword() && self.key() != "as" {
             // The next clause is lines away from where the END belongs.
-            return Err(Problem { span: last, help: "add `END` after this".into(), ..self.expected("`END`") });
+            return Err(ParseFinding { span: last, help: "add `END` after this".into(), ..self.expected("`END`") });
         }
         self.expect("end")?;
         Ok(self.applied(Operation::Case { has_operand, has_else }, parts, start))

@@ -1,12 +1,12 @@
 //! The FROM clause: tables, joins, lateral views and pivots.
 
-use super::names::TypedName;
+use super::names::RawName;
 use super::{Dialect, Parsed, Parser};
 use crate::model::{Name, Span, Type, Version, join};
 use crate::sql::plan::{
     Expr, ExprKind, Generator, JoinCondition, JoinInput, JoinKind, Literal, Named, Operation, Pivot, Rel, Select,
 };
-use crate::sql::token::Kind;
+use crate::sql::token::TokenKind;
 
 impl Parser<'_, '_> {
     pub fn relations(&mut self) -> Parsed<Rel> {
@@ -91,7 +91,7 @@ impl Parser<'_, '_> {
         loop {
             match self.token(at) {
                 token if token.key == "on" => return true,
-                token if token.kind == Kind::End || matches!(token.key, "join" | "where" | ")" | "select") => {
+                token if token.kind == TokenKind::End || matches!(token.key, "join" | "where" | ")" | "select") => {
                     return false;
                 }
                 token if token.key == "(" => at = self.closers[at] + 1,
@@ -116,7 +116,7 @@ impl Parser<'_, '_> {
         let start = self.peek().span;
         let lateral = self.ahead(1).key != "view" && self.eat("lateral");
         let rel = match self.key() {
-            "values" if !matches!(self.ahead(1).key, "." | "where") && self.ahead(1).kind != Kind::End => {
+            "values" if !matches!(self.ahead(1).key, "." | "where") && self.ahead(1).kind != TokenKind::End => {
                 return self.inline_table();
             }
             "(" if lateral => self.parenthesised(Self::query)?.aliased(None, Vec::new()),
@@ -139,21 +139,21 @@ impl Parser<'_, '_> {
     }
 
     fn table_or_function(&mut self) -> Parsed<Rel> {
-        let typed = self.typed_name()?;
-        let has_properties = self.ahead(1).kind == Kind::Text && self.ahead(2).key == "=";
+        let raw = self.raw_name()?;
+        let has_properties = self.ahead(1).kind == TokenKind::Text && self.ahead(2).key == "=";
         if self.key() == "(" && !has_properties {
-            return self.table_function(&typed);
+            return self.table_function(&raw);
         }
-        self.relation_called(&typed)
+        self.relation_called(&raw)
     }
 
     pub fn named_relation(&mut self) -> Parsed<Rel> {
-        let typed = self.typed_name()?;
-        self.relation_called(&typed)
+        let raw = self.raw_name()?;
+        self.relation_called(&raw)
     }
 
     /// Reads the options and the time travel that may follow a name.
-    fn relation_called(&mut self, typed: &TypedName) -> Parsed<Rel> {
+    fn relation_called(&mut self, raw: &RawName) -> Parsed<Rel> {
         let start = self.peek().span;
         if self.sees("with (") && self.eat("with") {
             self.needs_spark(Version(4, 0), "WITH options after a table", start);
@@ -162,10 +162,10 @@ impl Parser<'_, '_> {
             self.properties()?;
         }
         let arguments = self.time_travel()?.into_iter().collect();
-        if typed.is_path() {
+        if raw.is_path() {
             return Ok(Rel::Files);
         }
-        let table = self.table_in(typed, self.session.scope.namespace);
+        let table = self.table_in(raw, self.session.scope.namespace);
         Ok(Rel::Named(Box::new(Named { table, arguments, is_change_feed: false })))
     }
 
@@ -195,7 +195,7 @@ impl Parser<'_, '_> {
     fn with_alias(&mut self, rel: Rel) -> Parsed<Rel> {
         let script_follows = matches!(self.key(), "map" | "reduce")
             && self.tokens[self.at..].iter().any(|token| token.key == "using")
-            && self.ahead(1).kind != Kind::End
+            && self.ahead(1).kind != TokenKind::End
             && {
                 self.at += 1;
                 let is_value = self.key() == "*" || (self.peek().is_name() || self.key() == "(") && !self.at_keyword();
@@ -247,9 +247,9 @@ impl Parser<'_, '_> {
         let aggregates = self.list(|parser| {
             let start = parser.peek().span;
             let aggregate = parser.expression()?;
-            let typed = Name::from(&parser.text[parser.since(start).range()].to_lowercase());
+            let raw = Name::from(&parser.text[parser.since(start).range()].to_lowercase());
             let alias = if parser.key() == "for" { None } else { parser.alias()? };
-            Ok((alias.unwrap_or(typed), aggregate))
+            Ok((alias.unwrap_or(raw), aggregate))
         })?;
         self.expect("for")?;
         let keys = self.one_or_several(Self::value)?;
@@ -259,7 +259,7 @@ impl Parser<'_, '_> {
             parser.plain_expression()?;
             let values: Vec<_> = parser.tokens[first..parser.at]
                 .iter()
-                .filter(|token| token.kind != Kind::Symbol || token.key == "-")
+                .filter(|token| token.kind != TokenKind::Symbol || token.key == "-")
                 .collect();
             let mut label =
                 join(values.iter().map(|token| parser.bindings.display(token.text)), ", ").replace("-, ", "-");
@@ -287,7 +287,7 @@ impl Parser<'_, '_> {
         self.expect("in")?;
         let groups = self.parenthesised_list(|parser| {
             let group = parser.one_or_several(Self::value)?;
-            if parser.ahead(1).kind == Kind::Text && parser.eat("as") || parser.peek().kind == Kind::Text {
+            if parser.ahead(1).kind == TokenKind::Text && parser.eat("as") || parser.peek().kind == TokenKind::Text {
                 parser.text_literal()?;
             }
             parser.alias()?;

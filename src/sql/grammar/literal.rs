@@ -5,8 +5,8 @@ use crate::model::{Name, Span, Type};
 use crate::sql::placeholder::{Placeholder, Position};
 use crate::sql::plan::{Expr, ExprKind, Literal, Operation, TextPart};
 use crate::sql::substitute::is_marker;
-use crate::sql::token::Kind;
-use crate::sql::{Problem, ProblemKind};
+use crate::sql::token::TokenKind;
+use crate::sql::{ParseFinding, ParseFindingKind};
 
 const TIME_UNITS: &[&str] = &[
     "year",
@@ -28,21 +28,21 @@ impl Parser<'_, '_> {
         let token = self.peek();
         let next = self.ahead(1);
         Ok(Some(match (token.kind, token.key) {
-            (Kind::Text, _) => self.string(Position::Argument),
-            (Kind::Number, _) => number(self.advance().text, token.span),
+            (TokenKind::Text, _) => self.string(Position::Argument),
+            (TokenKind::Number, _) => number(self.advance().text, token.span),
             (_, "null" | "true" | "false") if next.key != "." => {
                 Expr::literal(self.advance().key.parse().map_or(Literal::Null, Literal::Boolean), token.span)
             }
             (_, "interval") => return self.interval(),
             (_, word)
-                if next.kind == Kind::Text
+                if next.kind == TokenKind::Text
                     && let Some(to) = type_of_prefix(word) =>
             {
                 self.advance();
                 let text = self.string(Position::Argument);
                 self.applied(Operation::Cast { to, is_try: false }, [text], token.span)
             }
-            (Kind::Word, word) if word.chars().all(|c| is_marker(c) || c.is_ascii_digit()) && next.key != "." => {
+            (TokenKind::Word, word) if word.chars().all(|c| is_marker(c) || c.is_ascii_digit()) && next.key != "." => {
                 self.unquoted_variable()
             }
             _ => return Ok(None),
@@ -53,13 +53,13 @@ impl Parser<'_, '_> {
     pub fn string(&mut self, position: Position) -> Expr {
         let start = self.peek().span;
         let mut text = std::borrow::Cow::from(self.advance().text);
-        while self.peek().kind == Kind::Text {
+        while self.peek().kind == TokenKind::Text {
             text += self.advance().text;
         }
         let unknown = || Literal::Other(Name::from(&self.bindings.display(&text)), Type::STRING);
         let is_placeholder = Placeholder::find(&text).is_some();
         let literal = match () {
-            // No proof rests on how an engine reads escapes.
+            // No proof depends on how an engine reads escapes.
             () if is_placeholder || text.contains('\\') || text.contains("''") || text.contains("\"\"") => unknown(),
             () if text.contains(is_marker) => self.bindings.parts(&text).map_or_else(unknown, Literal::Dated),
             () => Literal::Text(Name::from(&text)),
@@ -74,7 +74,7 @@ impl Parser<'_, '_> {
     pub fn check_placeholders(&mut self, expr: &Expr, position: Position) {
         match &expr.kind {
             ExprKind::Literal(Literal::Other(text, Type::String(_))) => {
-                // What is spelt `${name}` here is a variable, and has had its own word.
+                // What is spelled `${name}` here is a variable, and has had its own word.
                 let text = text.replace("${", " ");
                 self.report_placeholder(&text, position, expr.span);
             }
@@ -89,9 +89,9 @@ impl Parser<'_, '_> {
 
     fn report_placeholder(&mut self, text: &str, position: Position, span: Span) {
         let is_defined = |name: &str| self.bindings.is_defined(name);
-        let problem =
-            Placeholder::find(text).and_then(|placeholder| placeholder.problem(text, position, is_defined, span));
-        self.bindings.problems.extend(problem.filter(|_| self.placeholders.insert(span.start)));
+        let finding =
+            Placeholder::find(text).and_then(|placeholder| placeholder.finding(text, position, is_defined, span));
+        self.bindings.parse_findings.extend(finding.filter(|_| self.placeholders.insert(span.start)));
     }
 
     /// `dt = ${ds_nodash}` is a number. Without quotes `${ds}` is a subtraction, which proves nothing.
@@ -103,21 +103,26 @@ impl Parser<'_, '_> {
             let digits = Expr::literal(Literal::Dated(parts), token.span);
             return Expr::apply(Operation::Cast { to: Type::Int, is_try: false }, [digits], token.span);
         }
-        let typed = self.bindings.display(token.key);
+        let raw = self.bindings.display(token.key);
         if let Some([TextPart::Date(date)]) = parts.as_deref()
             && ["####-##-##", "####/##/##", "####-##"].contains(&&*date.shape())
             && self.placeholders.insert(token.span.start)
         {
-            let message = format!("without quotes, `{typed}` is arithmetic and no date: 2026-03-01 comes to 2022");
-            let help = format!("write `'{typed}'`");
-            self.bindings.problems.push(Problem::new(ProblemKind::UnquotedDate, token.span, message, help));
+            let message = format!("without quotes, `{raw}` is arithmetic and no date: 2026-03-01 comes to 2022");
+            let help = format!("write `'{raw}'`");
+            self.bindings.parse_findings.push(ParseFinding::new(
+                ParseFindingKind::UnquotedDate,
+                token.span,
+                message,
+                help,
+            ));
         }
-        Expr::literal(Literal::Other(Name::from(&typed), Type::Unknown), token.span)
+        Expr::literal(Literal::Other(Name::from(&raw), Type::Unknown), token.span)
     }
 
     /// Hive's `d + 30 days`, unless the unit could as well be the alias of a select item.
     pub fn bare_interval(&mut self, amount: Expr) -> Expr {
-        let could_be_alias = matches!(self.ahead(1).key, "," | "from") || self.ahead(1).kind == Kind::End;
+        let could_be_alias = matches!(self.ahead(1).key, "," | "from") || self.ahead(1).kind == TokenKind::End;
         if matches!(amount.kind, ExprKind::Literal(Literal::Integer(_) | Literal::Text(_)))
             && !could_be_alias
             && let Some(unit) = self.interval_unit()
@@ -128,17 +133,18 @@ impl Parser<'_, '_> {
         amount
     }
 
-    /// `None` where `interval` is a column's name.
+    /// Returns `None` where `interval` is a column's name.
     fn interval(&mut self) -> Parsed<Option<Expr>> {
         let unit_follows_amount = |parser: &Self, at: usize| {
             let amount = at + usize::from(matches!(parser.token(at).key, "-" | "+"));
             let token = parser.token(amount);
             let end = if token.key == "(" { parser.closers[amount] } else { amount };
-            let is_amount =
-                matches!(token.kind, Kind::Number | Kind::Text) || token.key == "(" || token.key.starts_with(is_marker);
+            let is_amount = matches!(token.kind, TokenKind::Number | TokenKind::Text)
+                || token.key == "("
+                || token.key.starts_with(is_marker);
             is_amount && time_unit(parser.token(end + 1).key).is_some()
         };
-        if !unit_follows_amount(self, self.at + 1) && self.ahead(1).kind != Kind::Text {
+        if !unit_follows_amount(self, self.at + 1) && self.ahead(1).kind != TokenKind::Text {
             return Ok(None);
         }
         let start = self.advance().span;
@@ -181,14 +187,14 @@ fn type_of_prefix(word: &str) -> Option<Type> {
     })
 }
 
-fn number(typed: &str, span: Span) -> Expr {
-    if let Ok(number) = typed.parse() {
+fn number(raw: &str, span: Span) -> Expr {
+    if let Ok(number) = raw.parse() {
         return Expr::literal(Literal::Integer(number), span);
     }
-    let typed = typed.to_ascii_lowercase();
-    let digits = typed.trim_end_matches(|c: char| c.is_ascii_alphabetic());
-    let ty = match &typed[digits.len()..] {
-        _ if typed.starts_with("0x") => Type::Unknown,
+    let raw = raw.to_ascii_lowercase();
+    let digits = raw.trim_end_matches(|c: char| c.is_ascii_alphabetic());
+    let ty = match &raw[digits.len()..] {
+        _ if raw.starts_with("0x") => Type::Unknown,
         "l" => Type::BigInt,
         "s" => Type::SmallInt,
         "y" => Type::TinyInt,
@@ -203,6 +209,6 @@ fn number(typed: &str, span: Span) -> Expr {
             [Expr::literal(Literal::Integer(number), span)],
             span,
         ),
-        None => Expr::literal(Literal::Other(Name::from(&typed), ty), span),
+        None => Expr::literal(Literal::Other(Name::from(&raw), ty), span),
     }
 }

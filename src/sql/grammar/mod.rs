@@ -21,15 +21,15 @@ mod write;
 
 use super::plan::{Action, Cte, Plan, SessionSettings, Statement};
 use super::substitute::Bindings;
-use super::token::{Kind, Token};
-use super::{Context, Problem, TableEffect};
+use super::token::{Token, TokenKind};
+use super::{Context, ParseFinding, TableEffect};
 use crate::model::{Dialect, HashMap, HashSet, Name, Namespace, TableName, Type, Version};
 pub use statement::starts_statement;
 
 /// How deep parentheses, subqueries and functions may nest.
 const MAX_NESTING: usize = 500;
 
-type Parsed<T> = Result<T, Problem>;
+type Parsed<T> = Result<T, ParseFinding>;
 
 /// What a script's statements leave behind for the next ones.
 pub struct Session {
@@ -93,7 +93,7 @@ impl Session {
         Reading { fingerprint, effect, has_unknown_code }: Reading,
         bindings: &mut Bindings<'_>,
     ) -> Parsed<()> {
-        if tokens[0].kind == Kind::End {
+        if tokens[0].kind == TokenKind::End {
             return Ok(());
         }
         let first_namespace = bindings.context.namespace;
@@ -113,7 +113,7 @@ impl Session {
             ctes,
             actions,
             has_unknown_code,
-            arm: bindings.context.assembly.as_ref().map_or(0, |assembly| assembly.arm_at(tokens[0].span.start)),
+            branch: bindings.context.assembly.as_ref().map_or(0, |assembly| assembly.branch_at(tokens[0].span.start)),
             session: SessionSettings { namespace: self.scope.namespace, ..self.settings },
         });
         Ok(())

@@ -5,19 +5,19 @@ use crate::model::{Name, Namespace, Span, TableName};
 use crate::sql::placeholder::Placeholder;
 use crate::sql::plan::{ColumnName, TableRef};
 use crate::sql::substitute::is_marker;
-use crate::sql::token::Kind;
-use crate::sql::{Problem, ProblemKind};
+use crate::sql::token::TokenKind;
+use crate::sql::{ParseFinding, ParseFindingKind};
 
 const FILE_FORMATS: &[&str] =
     &["parquet", "orc", "json", "csv", "text", "avro", "delta", "binaryfile", "xml", "hudi", "iceberg"];
 
-/// A table name as typed, in lower case.
-pub struct TypedName {
+/// A table name as written, in lower case.
+pub struct RawName {
     pub text: String,
     pub span: Span,
 }
 
-impl TypedName {
+impl RawName {
     /// ``parquet.`/data/in` ``
     pub fn is_path(&self) -> bool {
         self.text.split_once('.').is_some_and(|(format, path)| {
@@ -28,12 +28,12 @@ impl TypedName {
 
 impl Parser<'_, '_> {
     /// A name, as it stands in the text: a date variable in it is still a marker.
-    fn raw_name(&mut self) -> Parsed<Name> {
+    fn name_part(&mut self) -> Parsed<Name> {
         if !self.peek().is_name() {
             return Err(self.expected("a name"));
         }
         let token = self.advance();
-        if token.kind == Kind::Word
+        if token.kind == TokenKind::Word
             && !token.key.is_ascii()
             && token.key.chars().any(|c| !c.is_ascii() && !is_marker(c))
         {
@@ -43,7 +43,7 @@ impl Parser<'_, '_> {
     }
 
     pub fn name(&mut self) -> Parsed<Name> {
-        let name = self.raw_name()?;
+        let name = self.name_part()?;
         Ok(if name.is_ascii() { name } else { Name::from(&self.bindings.display(&name)) })
     }
 
@@ -61,7 +61,7 @@ impl Parser<'_, '_> {
         Ok(path)
     }
 
-    /// Whether the next word belongs to the grammar here. Both engines let most keywords be names too.
+    /// Returns whether the next word belongs to the grammar here. Both engines let most keywords be names too.
     pub fn at_keyword(&self) -> bool {
         let next = self.ahead(1);
         match self.key() {
@@ -82,7 +82,7 @@ impl Parser<'_, '_> {
         }
     }
 
-    /// Whether a value comes after the next word, as none can after an alias.
+    /// Returns whether a value comes after the next word, as none can after an alias.
     fn value_follows(&self) -> bool {
         let next = self.ahead(1);
         let after = self.ahead(2);
@@ -90,9 +90,9 @@ impl Parser<'_, '_> {
             "from" | "join" | "on" | "where" | "using" => false,
             "all" | "true" | "false" | "null" | "(" | "-" | "+" => true,
             _ if next.is_name() => {
-                next.key.starts_with(is_marker) || after.kind == Kind::Symbol && !matches!(after.key, "," | ")")
+                next.key.starts_with(is_marker) || after.kind == TokenKind::Symbol && !matches!(after.key, "," | ")")
             }
-            _ => matches!(next.kind, Kind::Number | Kind::Text),
+            _ => matches!(next.kind, TokenKind::Number | TokenKind::Text),
         }
     }
 
@@ -111,61 +111,61 @@ impl Parser<'_, '_> {
         self.name().map(Some)
     }
 
-    /// Whether the next word starts with text that only a program's run can tell.
+    /// Returns whether the next word starts with text that only a program's run can tell.
     pub(super) fn at_unknown_text(&self) -> bool {
         self.peek().key.starts_with(is_marker) && self.bindings.has_unknown_hole(&self.text[self.peek().span.range()])
     }
 
-    pub fn typed_name(&mut self) -> Parsed<TypedName> {
+    pub fn raw_name(&mut self) -> Parsed<RawName> {
         let start = self.peek().span;
         if self.sees("identifier (") {
             self.advance();
-            return Ok(TypedName { text: self.identifier_clause()?, span: self.since(start) });
+            return Ok(RawName { text: self.identifier_clause()?, span: self.since(start) });
         }
         let is_clause = self.at_keyword()
             && matches!(self.key(), "select" | "from" | "where" | "group" | "order" | "on" | "as" | "join" | "insert");
         if is_clause && self.ahead(1).key != "." || !self.peek().is_name() {
             return Err(self.expected("a table name"));
         }
-        let mut text = self.raw_name()?.to_string();
+        let mut text = self.name_part()?.to_string();
         while self.eat(".") {
-            text.extend([".", self.raw_name()?.as_str()]);
+            text.extend([".", self.name_part()?.as_str()]);
         }
-        Ok(TypedName { text, span: self.since(start) })
+        Ok(RawName { text, span: self.since(start) })
     }
 
     pub fn table(&mut self) -> Parsed<TableRef> {
-        let typed = self.typed_name()?;
-        Ok(self.table_in(&typed, self.session.scope.namespace))
+        let raw = self.raw_name()?;
+        Ok(self.table_in(&raw, self.session.scope.namespace))
     }
 
-    pub fn table_in(&mut self, typed: &TypedName, namespace: Namespace) -> TableRef {
-        let suffix = self.suffix(typed, namespace);
-        let mut name = namespace.table(&typed.text);
+    pub fn table_in(&mut self, raw: &RawName, namespace: Namespace) -> TableRef {
+        let suffix = self.suffix(raw, namespace);
+        let mut name = namespace.table(&raw.text);
         let mut dated = None;
         if let Some(placeholder) = Placeholder::find(&name).filter(|_| suffix.is_none()) {
-            self.bindings.problems.push(placeholder.problem_in_name(typed.span));
+            self.bindings.parse_findings.push(placeholder.finding_in_name(raw.span));
         }
         if name.contains(is_marker) {
             dated = self.bindings.parts(&name);
             name = TableName::new(&self.bindings.display(&name));
-            let mut known = self.bindings.problems.iter().rev();
-            if dated.is_none() && !known.any(|known| known.kind.hides_tables() && known.span.end > typed.span.start) {
+            let mut known = self.bindings.parse_findings.iter().rev();
+            if dated.is_none() && !known.any(|known| known.kind.hides_tables() && known.span.end > raw.span.start) {
                 let message = format!("the table `{name}` cannot be known before the script runs");
                 let help = "give the variable a value under `vars` in sqldag.yml";
-                let problem = if self.bindings.context.assembly.is_some() && name.contains("${unknown}") {
-                    Problem::unknown_sql(typed.span, "this table's name cannot be known before the script runs")
+                let finding = if self.bindings.context.assembly.is_some() && name.contains("${unknown}") {
+                    ParseFinding::unknown_sql(raw.span, "this table's name cannot be known before the script runs")
                 } else {
-                    Problem::new(ProblemKind::UndefinedInCode, typed.span, message, help)
+                    ParseFinding::new(ParseFindingKind::UndefinedInCode, raw.span, message, help)
                 };
-                self.bindings.problems.push(problem);
+                self.bindings.parse_findings.push(finding);
             }
         }
         self.session.plan.tables.push(name);
         let scope = &self.session.scope;
-        let shown = Name::from(&self.bindings.display(&typed.text));
+        let shown = Name::from(&self.bindings.display(&raw.text));
         let temporary = scope.temporary_tables.contains(&name) || scope.temporary_views.contains(&shown);
-        TableRef { name, typed: shown, span: typed.span, dated, temporary, suffix }
+        TableRef { name, raw: shown, span: raw.span, dated, temporary, suffix }
     }
 
     /// `(text)` after `IDENTIFIER`, as a name in lower case.
@@ -173,7 +173,7 @@ impl Parser<'_, '_> {
         let start = self.peek().span;
         let text = self.parenthesised(|parser| Ok(parser.constant_text()))?.ok_or_else(|| {
             let help = "build it from strings, `||` and `${variables}`";
-            Problem::syntax(self.since(start), "this name cannot be known before the script runs", help)
+            ParseFinding::syntax(self.since(start), "this name cannot be known before the script runs", help)
         })?;
         Ok(text.replace('`', "").to_lowercase())
     }
@@ -186,7 +186,7 @@ impl Parser<'_, '_> {
             let token = self.advance();
             depth += i32::from(token.key == "(") - i32::from(token.key == ")");
             let part = match token.key {
-                _ if token.kind == Kind::Text => Some(token.text),
+                _ if token.kind == TokenKind::Text => Some(token.text),
                 "||" | "(" | ")" | "," => Some(""),
                 "concat" | "lower" | "upper" if self.key() == "(" => Some(""),
                 "session" if self.eat(".") => Some(""),

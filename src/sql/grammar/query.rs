@@ -4,7 +4,7 @@ use super::{Dialect, Parsed, Parser};
 use crate::model::{Name, Span, Version};
 use crate::sql::placeholder::Position;
 use crate::sql::plan::{Branch, Cte, Expr, ExprKind, Item, Operation, Rel, Select, SetOperator, Window};
-use crate::sql::token::Kind;
+use crate::sql::token::TokenKind;
 
 impl Parser<'_, '_> {
     pub fn query(&mut self) -> Parsed<Rel> {
@@ -63,7 +63,7 @@ impl Parser<'_, '_> {
         }
     }
 
-    /// Whether the `(` at `index` holds a query, and not a value or a join that merely starts with one.
+    /// Returns whether the `(` at `index` holds a query, and not a value or a join that merely starts with one.
     pub fn query_in_parentheses(&self, mut index: usize) -> bool {
         let limit = index + 4 * super::MAX_NESTING;
         while self.token(index).key == "(" && index < limit {
@@ -85,7 +85,7 @@ impl Parser<'_, '_> {
                     | "limit"
                     | "|>"
             );
-            if !continues_query && after.kind != Kind::End {
+            if !continues_query && after.kind != TokenKind::End {
                 return false;
             }
         }
@@ -247,11 +247,11 @@ impl Parser<'_, '_> {
                 self.parenthesised_list(Self::name)?
             }
             "(" if is_call && !self.at_query() => self.parenthesised_list(Self::name)?,
-            "as" if self.ahead(1).kind == Kind::Text => {
+            "as" if self.ahead(1).kind == TokenKind::Text => {
                 self.advance();
-                let mut problem = self.expected("a name");
-                problem.help = "an alias is not a string: put it in backticks".into();
-                return Err(problem);
+                let mut finding = self.expected("a name");
+                finding.help = "an alias is not a string: put it in backticks".into();
+                return Err(finding);
             }
             _ => self.alias()?.into_iter().collect(),
         };

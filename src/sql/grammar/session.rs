@@ -4,7 +4,7 @@ use super::{Dialect, Parsed, Parser, Session};
 use crate::model::{Name, Type, Version};
 use crate::sql::plan::{Action, Expr, Function, Item, Literal, OverwriteMode, Rel, Select};
 use crate::sql::split::Command;
-use crate::sql::token::Kind;
+use crate::sql::token::TokenKind;
 
 const LENIENT_SETTINGS: [&str; 6] = [
     "spark.sql.casesensitive",
@@ -65,22 +65,21 @@ impl Parser<'_, '_> {
     /// `USE` and `SET CATALOG`.
     pub fn use_namespace(&mut self) -> Parsed<()> {
         self.advance();
-        let has_keyword = self.ahead(1).is_name() || self.ahead(1).kind == Kind::Text;
+        let has_keyword = self.ahead(1).is_name() || self.ahead(1).kind == TokenKind::Text;
         let says_catalog = has_keyword && self.eat("catalog");
         let says_database = has_keyword && !says_catalog && self.eat_any(&["database", "schema", "namespace"]);
-        let typed = if says_catalog && self.peek().kind == Kind::Text {
+        let raw = if says_catalog && self.peek().kind == TokenKind::Text {
             self.text_literal()?.to_lowercase()
         } else {
-            self.typed_name()?.text
+            self.raw_name()?.text
         };
         let scope = &mut self.session.scope;
-        let is_catalog = typed == "spark_catalog"
-            || scope.namespace.is_default(&typed)
-            || scope.catalogs.contains(&Name::from(&typed));
+        let is_catalog =
+            raw == "spark_catalog" || scope.namespace.is_default(&raw) || scope.catalogs.contains(&Name::from(&raw));
         if says_catalog || is_catalog && !says_database {
-            scope.namespace.enter_catalog(&typed);
+            scope.namespace.enter_catalog(&raw);
         } else {
-            scope.namespace.enter_database(&typed);
+            scope.namespace.enter_database(&raw);
         }
         Ok(())
     }

@@ -1,11 +1,11 @@
 //! Tells statements apart, and reads those that touch no rows.
 
 use super::{Dialect, Parsed, Parser};
-use crate::sql::Problem;
+use crate::sql::ParseFinding;
 use crate::sql::plan::{Action, Rel};
 use crate::sql::token::Token;
 
-/// Whether a word commonly opens a statement.
+/// Returns whether a word commonly opens a statement.
 pub fn starts_statement(word: &str) -> bool {
     matches!(
         word,
@@ -50,7 +50,7 @@ impl Parser<'_, '_> {
             "truncate" => return Ok(vec![self.truncate()?]),
             "msck" | "repair" => return Ok(vec![self.repair()?]),
             "set" if self.ahead(1).key == "catalog" => self.use_namespace()?,
-            "optimize" | "vacuum" | "reorg" | "analyze" | "restore" => return self.upkeep(),
+            "optimize" | "vacuum" | "reorg" | "analyze" | "restore" => return self.maintenance(),
             "set" | "declare" => return self.session_variable(),
             "import" | "export" => return self.import_or_export(),
             "refresh" if self.ahead(1).key == "materialized" => {
@@ -170,8 +170,8 @@ impl Parser<'_, '_> {
     }
 }
 
-pub fn opaque(word: &Token<'_>) -> Problem {
+pub fn opaque(word: &Token<'_>) -> ParseFinding {
     let message = format!("what `{}` reads and writes cannot be known from this script", word.text);
     let help = "write its SQL here, or make it a task with `command`, `reads` and `writes` in sqldag.yml";
-    Problem::syntax(word.span, message, help)
+    ParseFinding::syntax(word.span, message, help)
 }

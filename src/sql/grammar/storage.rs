@@ -6,9 +6,9 @@ use rustc_hash::FxHasher;
 
 use super::{Dialect, Parsed, Parser};
 use crate::model::{Name, Span, Type, join, key_of};
-use crate::sql::Problem;
+use crate::sql::ParseFinding;
 use crate::sql::plan::{ColumnDefinition, Create, Format, OverwriteMode, Property, Provider, Storage};
-use crate::sql::token::{Kind, Token};
+use crate::sql::token::{Token, TokenKind};
 
 /// SHOW CREATE TABLE lists properties that start so, and they differ from one day to the next.
 const KEPT_BY_THE_ENGINE: [&str; 8] = [
@@ -32,7 +32,7 @@ impl Parser<'_, '_> {
             let first = self.at;
             if self.key() == "using" && first > opening && table.like.is_none() {
                 let help = "put USING first, right after the columns";
-                return Err(Problem::syntax(start, "Spark takes USING only before a table's other clauses", help));
+                return Err(ParseFinding::syntax(start, "Spark takes USING only before a table's other clauses", help));
             }
             names_provider |= self.key() == "using" || self.sees("stored by");
             if let Some(is_external) = self.storage_clause(&mut table.storage)? {
@@ -107,7 +107,7 @@ impl Parser<'_, '_> {
         Ok(())
     }
 
-    /// `None` for a transform such as `days(ts)`, which adds no column.
+    /// Returns `None` for a transform such as `days(ts)`, which adds no column.
     fn partition_column(&mut self) -> Parsed<Option<ColumnDefinition>> {
         if self.sees("identity (") {
             self.advance();
@@ -138,7 +138,8 @@ impl Parser<'_, '_> {
             (if format_named(name) == Format::Lakehouse { Format::Lakehouse } else { Format::Hive }, false)
         } else if self.eat("stored by") {
             self.only_in(Dialect::Hive, "STORED BY", start);
-            let handler = if self.peek().kind == Kind::Text { self.text_literal()? } else { self.name()?.as_str() };
+            let handler =
+                if self.peek().kind == TokenKind::Text { self.text_literal()? } else { self.name()?.as_str() };
             self.after("with serdeproperties", Self::properties)?;
             (format_named(handler), true)
         } else if self.eat("using") {
@@ -192,7 +193,7 @@ impl Parser<'_, '_> {
     pub fn properties(&mut self) -> Parsed<Vec<(String, String)>> {
         self.parenthesised_list(|parser| {
             let first = parser.peek();
-            let key = if first.kind == Kind::Text {
+            let key = if first.kind == TokenKind::Text {
                 parser.advance().text.to_lowercase()
             } else {
                 join(parser.dotted_name()?, ".")
@@ -203,7 +204,7 @@ impl Parser<'_, '_> {
             }
             let has_value = is_assigned || !matches!(parser.key(), "," | ")");
             let value = parser.peek().text.to_lowercase();
-            if parser.peek().kind == Kind::Text && matches!(parser.ahead(1).key, "," | ")") {
+            if parser.peek().kind == TokenKind::Text && matches!(parser.ahead(1).key, "," | ")") {
                 parser.advance();
             } else if has_value {
                 parser.plain_expression()?;
@@ -215,11 +216,12 @@ impl Parser<'_, '_> {
     /// No engine takes a bare word for a property's value, and Hive takes none for its name. A shell leaves such words
     /// behind where the property's double quotes stand within its own.
     fn require_quoted_property(&self, name: &Token<'_>) -> Parsed<()> {
-        let is_bare = |token: &Token<'_>| token.kind == Kind::Word && self.bindings.display(token.text) == token.text;
+        let is_bare =
+            |token: &Token<'_>| token.kind == TokenKind::Word && self.bindings.display(token.text) == token.text;
         let value = self.peek();
         let is_constant = matches!(value.key, "true" | "false" | "null")
             || self.ahead(1).key == "("
-            || self.ahead(1).kind == Kind::Text;
+            || self.ahead(1).kind == TokenKind::Text;
         let (part, bare) = if self.session.dialect == Dialect::Hive && is_bare(name) {
             ("name", name)
         } else if is_bare(value) && !is_constant {
@@ -228,7 +230,7 @@ impl Parser<'_, '_> {
             return Ok(());
         };
         let help = "put it in single quotes; within a shell's double quotes, the shell takes further ones away";
-        Err(Problem::syntax(bare.span, format!("the {part} of this property is not in quotes"), help))
+        Err(ParseFinding::syntax(bare.span, format!("the {part} of this property is not in quotes"), help))
     }
 }
 

@@ -3,7 +3,7 @@
 use super::{Dialect, Parsed, Parser};
 use crate::model::{Name, Type, Version};
 use crate::sql::plan::{ColumnDefinition, ColumnOptions};
-use crate::sql::token::{Kind, Token};
+use crate::sql::token::{Token, TokenKind};
 
 impl<'a> Parser<'a, '_> {
     pub fn data_type(&mut self) -> Parsed<Type> {
@@ -62,7 +62,7 @@ impl<'a> Parser<'a, '_> {
     }
 
     pub fn number(&mut self) -> Parsed<&'a str> {
-        if self.peek().kind != Kind::Number {
+        if self.peek().kind != TokenKind::Number {
             return Err(self.expected("a number"));
         }
         Ok(self.advance().text)
@@ -96,7 +96,7 @@ impl<'a> Parser<'a, '_> {
         let starts_a_column = |pair: &[Token<'_>]| {
             matches!(pair[0].key, "(" | ",")
                 && self.bindings.has_unknown_hole(&self.text[pair[1].span.range()])
-                && pair[1].kind != Kind::Text
+                && pair[1].kind != TokenKind::Text
         };
         let has_unknown = self.tokens[start..self.at].windows(2).any(starts_a_column);
         if !has_unknown {
@@ -168,7 +168,7 @@ impl<'a> Parser<'a, '_> {
         named || ["primary key", "foreign key", "unique (", "check ("].iter().any(|phrase| self.sees(phrase))
     }
 
-    /// Gives the columns of a primary key.
+    /// Returns the columns of a primary key.
     pub fn table_constraint(&mut self) -> Parsed<Vec<Name>> {
         self.after("constraint", Self::name)?;
         let key = self.after("primary key", |parser| parser.parenthesised_list(Self::name))?.unwrap_or_default();
@@ -182,7 +182,7 @@ impl<'a> Parser<'a, '_> {
 
     fn check_or_reference(&mut self) -> Parsed<bool> {
         if self.eat("references") {
-            self.typed_name()?;
+            self.raw_name()?;
             if self.key() == "(" {
                 self.parenthesised_list(Self::name)?;
             }

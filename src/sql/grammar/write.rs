@@ -3,13 +3,13 @@
 use super::expression::comparison;
 use super::{Dialect, Parsed, Parser};
 use crate::model::{Name, Version};
-use crate::sql::Problem;
+use crate::sql::ParseFinding;
 use crate::sql::placeholder::Position;
 use crate::sql::plan::{
     Action, Change, ChangeClause, ColumnName, Effect, Expr, ExprKind, Insert, MatchedRows, PartitionValue, Rel,
     Storage, TableRef,
 };
-use crate::sql::token::Kind;
+use crate::sql::token::TokenKind;
 
 impl Parser<'_, '_> {
     fn schema_evolution(&mut self, since: Version) -> bool {
@@ -52,17 +52,17 @@ impl Parser<'_, '_> {
         let mut overwrite = self.key() == "overwrite";
         self.expect_any(&["into", "overwrite"])?;
         let to_directory = self.sees("local directory")
-            || self.key() == "directory" && (self.ahead(1).kind == Kind::Text || self.ahead(1).key == "using");
+            || self.key() == "directory" && (self.ahead(1).kind == TokenKind::Text || self.ahead(1).key == "using");
         if overwrite && to_directory {
             self.eat_any(&["local directory", "directory"]);
-            if self.peek().kind == Kind::Text {
+            if self.peek().kind == TokenKind::Text {
                 self.string(Position::Argument);
             }
             while self.storage_clause(&mut Storage::default())?.is_some() {}
             return Ok(Action::Export(query(self)?));
         }
         self.eat("table");
-        let typed = self.typed_name()?;
+        let raw = self.raw_name()?;
         if self.sees("with (") && self.eat("with") {
             evolves |= self.properties()?.iter().any(|(key, _)| key.replace('-', "") == "mergeschema");
         }
@@ -80,10 +80,10 @@ impl Parser<'_, '_> {
             return Err(self.expected("`SELECT` or `VALUES`"));
         }
         let query = query(self)?;
-        if typed.is_path() {
+        if raw.is_path() {
             return Ok(Action::Export(query));
         }
-        let target = self.table_in(&typed, self.session.scope.namespace);
+        let target = self.table_in(&raw, self.session.scope.namespace);
         Ok(Action::Insert(Box::new(Insert {
             target,
             overwrite,
@@ -107,7 +107,7 @@ impl Parser<'_, '_> {
             let column = parser.column_name()?;
             let Some(comparison) = comparison(parser.key()) else { return Ok(PartitionValue { column, value: None }) };
             parser.advance();
-            let is_text = parser.peek().kind == Kind::Text && matches!(parser.ahead(1).key, "," | ")");
+            let is_text = parser.peek().kind == TokenKind::Text && matches!(parser.ahead(1).key, "," | ")");
             let value = if is_text { parser.string(Position::Partition) } else { parser.plain_expression()? };
             parser.check_placeholders(&value, Position::Partition);
             Ok(PartitionValue { column, value: Some((comparison, value)) })
@@ -216,7 +216,7 @@ impl Parser<'_, '_> {
             named if named == values.len() => Ok(Effect::Set(columns.into_iter().zip(values).collect())),
             named => {
                 let message = format!("{named} columns are named, and {} values given", values.len());
-                Err(Problem::syntax(self.since(start), message, "give one value for each column"))
+                Err(ParseFinding::syntax(self.since(start), message, "give one value for each column"))
             }
         }
     }

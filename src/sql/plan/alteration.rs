@@ -36,7 +36,7 @@ pub enum Alteration {
 pub struct ColumnChange {
     pub column: Name,
     pub new_name: Option<Name>,
-    /// The type, and how it is spelt.
+    /// The type, and how it is spelled.
     pub ty: Option<(Type, Name)>,
     pub comment: Option<Arc<str>>,
     pub position: Option<ColumnPosition>,

@@ -33,7 +33,7 @@ pub enum Literal {
     Text(Name),
     /// Text with a date variable in it.
     Dated(Arc<[TextPart]>),
-    /// As typed: any other number, or text with an escape, a placeholder or a variable that only the engine knows.
+    /// As written: any other number, or text with an escape, a placeholder or a variable that only the engine knows.
     Other(Name, Type),
 }
 
@@ -75,7 +75,7 @@ pub enum Operation {
     },
     Index,
     Field(Name),
-    /// `value:path` of a VARIANT, `COLLATE` or `CAST … FORMAT`, with the words as typed.
+    /// `value:path` of a VARIANT, `COLLATE` or `CAST … FORMAT`, with the words as written.
     Modified(Name),
     /// One unit for each operand.
     Interval(Arc<[Name]>),
@@ -146,7 +146,7 @@ pub struct Window {
     pub base: Option<Name>,
     pub partition_by: Vec<Expr>,
     pub order_by: Vec<Expr>,
-    /// ROWS or RANGE with its bounds, as typed.
+    /// ROWS or RANGE with its bounds, as written.
     pub frame: Option<Name>,
 }
 
@@ -208,7 +208,7 @@ impl Expr {
         }
     }
 
-    /// Whether `test` holds for this expression or one below it. Subqueries are not entered.
+    /// Returns whether `test` holds for this expression or one below it. Subqueries are not entered.
     pub fn any(&self, test: &impl Fn(&Expr) -> bool) -> bool {
         test(self)
             || match &self.kind {

@@ -5,7 +5,7 @@ mod expression;
 mod relation;
 mod table;
 
-use super::{FolderUse, Problem};
+use super::{FolderUse, ParseFinding};
 use crate::model::{Name, Namespace, Span, TableName, Type};
 pub use alteration::*;
 pub use expression::*;
@@ -15,7 +15,7 @@ pub use table::*;
 #[derive(Debug, Default)]
 pub struct Plan {
     pub statements: Vec<Statement>,
-    pub problems: Vec<Problem>,
+    pub parse_findings: Vec<ParseFinding>,
     /// The variables that the script takes from outside.
     pub variables: Vec<Name>,
     /// Stays the same when only comments, layout or the case of words change.
@@ -51,8 +51,8 @@ pub struct Statement {
     pub session: SessionSettings,
     /// A program puts in text that only its run can tell, so the statement's columns may be others.
     pub has_unknown_code: bool,
-    /// As in `Assembly::arms`.
-    pub arm: u32,
+    /// As in `Assembly::branches`.
+    pub branch: u32,
 }
 
 /// The settings of the engine that change what a statement means, as far as the script has set them.
@@ -215,8 +215,8 @@ pub struct Function {
 }
 
 impl Plan {
-    pub fn unreadable(problem: Problem) -> Self {
-        Self { problems: vec![problem], ..Self::default() }
+    pub fn unreadable(finding: ParseFinding) -> Self {
+        Self { parse_findings: vec![finding], ..Self::default() }
     }
 }
 

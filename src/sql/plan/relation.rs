@@ -30,8 +30,8 @@ pub enum Rel {
 pub struct TableRef {
     /// What it is called if it is a table, in the catalog and the database that are current at this statement.
     pub name: TableName,
-    /// As typed, in lower case.
-    pub typed: Name,
+    /// As written, in lower case.
+    pub raw: Name,
     pub span: Span,
     /// The name as a function of the run day, where a date variable is part of it.
     pub dated: Option<Arc<[TextPart]>>,
@@ -178,7 +178,7 @@ impl SetOperator {
         }
     }
 
-    /// Whether the rows of its right side can end up in the result.
+    /// Returns whether the rows of its right side can end up in the result.
     pub fn gives_rows(self) -> bool {
         !matches!(self, Self::Except | Self::ExceptAll)
     }

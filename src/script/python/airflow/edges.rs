@@ -2,14 +2,14 @@
 
 use super::Class;
 use crate::model::HashSet;
-use crate::script::NoteKind;
+use crate::script::ProgramFindingKind;
 use crate::script::flow::Going;
 use crate::script::python::Interpreter;
 use crate::script::python::functions::Arguments;
-use crate::script::python::heap::{Kind, Object};
+use crate::script::python::heap::{Object, ObjectKind};
 use crate::script::python::value::{Id, Value};
 
-use crate::script::text::Spot;
+use crate::script::text::Location;
 
 /// Of lists within each other, in which results are looked for.
 const MAX_DEPTH: usize = 4;
@@ -22,7 +22,7 @@ enum Side {
 }
 
 impl Interpreter<'_, '_> {
-    /// `None` where neither side has anything of Airflow's.
+    /// Returns `None` where neither side has anything of Airflow's.
     pub(in crate::script::python) fn airflow_operation(
         &mut self,
         operator: &str,
@@ -45,7 +45,7 @@ impl Interpreter<'_, '_> {
         .then(|| right.clone())
     }
 
-    /// Says whether either side has a task, a group, a label or a DAG.
+    /// Returns whether either side has a task, a group, a label or a DAG.
     fn join_nodes(&mut self, first: &Value, second: &Value) -> bool {
         let has_unknown_side = first.is_unknown() || second.is_unknown();
         let first = self.nodes_in(first, 0);
@@ -80,20 +80,25 @@ impl Interpreter<'_, '_> {
         !first.is_empty() || !second.is_empty()
     }
 
-    fn doubt_edges(&mut self, spot: Spot, why: &str) {
+    fn doubt_edges(&mut self, location: Location, why: &str) {
         self.made.has_unknown_edges = true;
-        self.reader.note(NoteKind::Unknown, spot, why);
+        self.reader.note(ProgramFindingKind::Unknown, location, why);
     }
 
-    /// Whether both tasks also exist on some path that does not lead here.
+    /// Returns whether both tasks also exist on some path that does not lead here.
     fn is_joined_on_a_condition(&self, from: Id, to: Id) -> bool {
         let (Some(from), Some(to)) = (self.made.tasks.get(&from), self.made.tasks.get(&to)) else { return false };
-        let mut conditions = self.reader.holes.branches.ruled_out.keys();
-        conditions.any(|branch| !from.ruled_out.contains_key(branch) && !to.ruled_out.contains_key(branch))
+        let mut conditions = self.reader.holes.forks.ruled_out.keys();
+        conditions.any(|fork| !from.ruled_out.contains_key(fork) && !to.ruled_out.contains_key(fork))
     }
 
-    /// What a DAG tells of the tasks that it has so far. `None` for any other object or attribute.
-    pub(in crate::script::python) fn tasks_by_attribute(&mut self, dag: Id, name: &str, spot: Spot) -> Option<Value> {
+    /// What a DAG tells of the tasks that it has so far. Returns `None` for any other object or attribute.
+    pub(in crate::script::python) fn tasks_by_attribute(
+        &mut self,
+        dag: Id,
+        name: &str,
+        location: Location,
+    ) -> Option<Value> {
         if !self.made.dags.contains_key(&dag)
             || !matches!(name, "tasks" | "task_ids" | "task_dict" | "roots" | "leaves")
         {
@@ -102,16 +107,16 @@ impl Interpreter<'_, '_> {
         let members = self.made.tasks.iter().filter(|(_, task)| task.dag == Some(dag));
         let (tasks, ids): (Vec<Id>, Vec<String>) = members.map(|(id, task)| (*id, task.id.clone())).unzip();
         let chosen = match name {
-            "task_ids" => return Some(self.new_list(ids.iter().map(|id| Value::of(id)).collect(), spot)),
+            "task_ids" => return Some(self.new_list(ids.iter().map(|id| Value::of(id)).collect(), location)),
             "task_dict" => {
                 let entries = ids.iter().map(String::as_str).zip(tasks.into_iter().map(Value::Object));
-                return Some(self.new_dict(entries, spot));
+                return Some(self.new_dict(entries, location));
             }
             "roots" => self.outermost(&tasks, Side::After),
             "leaves" => self.outermost(&tasks, Side::Before),
             _ => tasks,
         };
-        Some(self.new_list(chosen.into_iter().map(Value::Object).collect(), spot))
+        Some(self.new_list(chosen.into_iter().map(Value::Object).collect(), location))
     }
 
     fn nodes_in(&mut self, value: &Value, depth: usize) -> Vec<Id> {
@@ -123,7 +128,7 @@ impl Interpreter<'_, '_> {
             if made.tasks.contains_key(&id) || made.labels.contains_key(&id) || self.is_dag_or_group(&Value::Object(id))
             {
                 nodes.push(id);
-            } else if self.as_kind(&Value::Object(id), Kind::Library("xcom")).is_some() {
+            } else if self.as_kind(&Value::Object(id), ObjectKind::Library("xcom")).is_some() {
                 self.field(id, "task").objects(&mut nodes);
             } else if let Some(object) =
                 self.object(&Value::Object(id)).filter(|it| depth < MAX_DEPTH && !matches!(**it, Object::Record(_)))
@@ -164,8 +169,8 @@ impl Interpreter<'_, '_> {
     pub(super) fn chain(&mut self, name: &str, arguments: &Arguments) -> Going {
         let values: Vec<&Value> = arguments.values().collect();
         for pair in values.windows(2) {
-            let first = self.one_or_several(pair[0], arguments.spot)?;
-            let second = self.one_or_several(pair[1], arguments.spot)?;
+            let first = self.one_or_several(pair[0], arguments.location)?;
+            let second = self.one_or_several(pair[1], arguments.location)?;
             if name == "chain" && first.len() == second.len() {
                 for (from, to) in first.iter().zip(&second) {
                     _ = self.join_nodes(from, to);
@@ -185,7 +190,7 @@ impl Interpreter<'_, '_> {
             value.objects(&mut objects);
             for object in objects.into_iter().map(Value::Object) {
                 match self.object(&object) {
-                    _ if self.kind_of(&object) == Some(Kind::Library("xcom")) => {
+                    _ if self.kind_of(&object) == Some(ObjectKind::Library("xcom")) => {
                         let givers = self.nodes_in(&object, 0);
                         self.made.handing_on.extend(givers);
                         self.join_nodes(&object, &Value::Object(task));
@@ -203,7 +208,7 @@ impl Interpreter<'_, '_> {
     /// A method of a task, a group or a DAG. All but these leave the DAG as it is.
     pub(super) fn call_method_of_node(&mut self, id: Id, name: &str, arguments: &Arguments) -> Going<Value> {
         let node = Value::Object(id);
-        let spot = arguments.spot;
+        let location = arguments.location;
         let first = arguments.values().next().cloned().unwrap_or(Value::None);
         match name {
             "set_downstream" | "add_task" | "add_tasks" => _ = self.join_nodes(&node, &first),
@@ -218,10 +223,10 @@ impl Interpreter<'_, '_> {
                 self.join_nodes(&self.task_named(id, from), &self.task_named(id, to));
             }
             "task" => return self.decorator_of_dag(node, arguments),
-            "render_template" => return self.rendered_again(arguments, spot),
+            "render_template" => return self.rendered_again(arguments, location),
             _ => {}
         }
-        Ok(Value::outside("logging.?"))
+        Ok(Value::unmodelled("logging.?"))
     }
 
     fn task_named(&self, dag: Id, name: &Value) -> Value {
@@ -232,7 +237,7 @@ impl Interpreter<'_, '_> {
 
     /// Of the assets in a value.
     pub(super) fn uris_in(&mut self, value: &Value) -> Vec<String> {
-        if let Some(uri) = self.as_kind(value, Kind::Instance).and_then(|asset| self.argument(asset, "uri")) {
+        if let Some(uri) = self.as_kind(value, ObjectKind::Instance).and_then(|asset| self.argument(asset, "uri")) {
             return vec![self.name_in(&uri)];
         }
         match self.one_or_several(value, 0) {
@@ -249,7 +254,7 @@ impl Interpreter<'_, '_> {
     /// The task that a `with` block names, which is one that tears something down.
     pub(in crate::script::python) fn as_teardown(&mut self, manager: &Value) -> Option<Id> {
         let is_node = !self.made.tasks.is_empty()
-            && matches!(self.kind_of(manager), Some(Kind::Instance | Kind::Library("xcom")));
+            && matches!(self.kind_of(manager), Some(ObjectKind::Instance | ObjectKind::Library("xcom")));
         is_node.then(|| self.nodes_in(manager, 0))?.into_iter().find(|id| self.made.tasks.contains_key(id))
     }
 

@@ -1,12 +1,12 @@
 //! Hooks, and the engines that hooks and operators hand their SQL to.
 
 use crate::model::Dialect;
-use crate::script::NoteKind;
+use crate::script::ProgramFindingKind;
 use crate::script::flow::Going;
 use crate::script::python::Interpreter;
 use crate::script::python::functions::Arguments;
 use crate::script::python::value::{Id, Value};
-use crate::script::text::{Spot, Text};
+use crate::script::text::{Location, Text};
 use crate::script::transfer::{Database, Product};
 use crate::script::words::is_among;
 use crate::sql::TableEffect;
@@ -38,7 +38,7 @@ impl Engine {
 
 impl Interpreter<'_, '_> {
     /// By the name of a hook's or an operator's class, or else by that of its connection.
-    pub(super) fn engine_of(&mut self, id: Id, class: &str, spot: Spot) -> Engine {
+    pub(super) fn engine_of(&mut self, id: Id, class: &str, location: Location) -> Engine {
         let connection = self.argument(id, "conn_id jdbc_conn_id odbc_conn_id").or(Some(self.field(id, "first ")));
         let connection = connection.and_then(|name| name.known()).unwrap_or_default();
         if let Some(engine) = Engine::named(class).or_else(|| Engine::named(&connection)) {
@@ -50,7 +50,7 @@ impl Interpreter<'_, '_> {
         }
         let message =
             format!("the connection `{connection}` names no engine, so its tables are taken for the warehouse's");
-        self.reader.note(NoteKind::Unknown, spot, message);
+        self.reader.note(ProgramFindingKind::Unknown, location, message);
         Engine::Other(Database { product: Product::Impala, ..Database::default() })
     }
 
@@ -61,32 +61,32 @@ impl Interpreter<'_, '_> {
         sql: &Value,
         database: Option<Value>,
         variables: &Value,
-        spot: Spot,
+        location: Location,
     ) -> Going {
         let mut texts = Vec::new();
-        for statement in self.one_or_several(sql, spot)? {
+        for statement in self.one_or_several(sql, location)? {
             let statement = self.any_item(&[statement]);
-            texts.push(self.text_of(&statement, spot)?.placed(spot));
+            texts.push(self.text_of(&statement, location)?.placed(location));
         }
         let database = database
-            .map(|name| self.text_of(&name, spot))
+            .map(|name| self.text_of(&name, location))
             .transpose()?
             .filter(|name| !name.is("default") && !name.is_empty());
         match engine {
             Engine::Warehouse(dialect) => {
                 let mut given = Vec::new();
                 for (name, value) in self.named_entries(variables) {
-                    given.push((name.to_string(), self.text_of(&value, spot)?));
+                    given.push((name.to_string(), self.text_of(&value, location)?));
                 }
                 let session = self.reader.start_client(*dialect, Some(given));
-                for text in database.map(|name| Text::at("USE ", spot).plus(&name)).into_iter().chain(texts) {
+                for text in database.map(|name| Text::at("USE ", location).plus(&name)).into_iter().chain(texts) {
                     self.reader.execute(session, text, None);
                 }
             }
             Engine::Other(other) => {
                 let mut other = Database { name: database, ..other.clone() };
                 for text in texts {
-                    other = other.run(self.reader, &text, spot);
+                    other = other.run(self.reader, &text, location);
                 }
             }
         }
@@ -94,21 +94,27 @@ impl Interpreter<'_, '_> {
         Ok(())
     }
 
-    pub(super) fn affect_through(&mut self, engine: &Engine, table: &Value, effect: TableEffect, spot: Spot) -> Going {
-        let table = self.text_of(table, spot)?;
+    pub(super) fn affect_through(
+        &mut self,
+        engine: &Engine,
+        table: &Value,
+        effect: TableEffect,
+        location: Location,
+    ) -> Going {
+        let table = self.text_of(table, location)?;
         match engine {
             Engine::Warehouse(dialect) => {
                 let session = self.reader.start_client(*dialect, Some(Vec::new()));
-                self.reader.affect(session, effect, table, spot);
+                self.reader.affect(session, effect, table, location);
             }
-            Engine::Other(database) => database.use_table(self.reader, &table, effect, spot),
+            Engine::Other(database) => database.use_table(self.reader, &table, effect, location),
         }
         Ok(())
     }
 
     pub(super) fn call_hook(&mut self, id: Id, path: &str, name: &str, arguments: &Arguments) -> Going<Value> {
         let class = super::last_name(path);
-        let spot = arguments.spot;
+        let location = arguments.location;
         let given = |at: usize, names: &str| {
             let by_name = names.split(' ').find_map(|name| arguments.by_name(name));
             by_name.or(arguments.positional.get(at)).filter(|value| **value != Value::None).cloned()
@@ -117,7 +123,7 @@ impl Interpreter<'_, '_> {
             || is_among(name, "get_connection get_uri table_exists check_for_partition")
         {
             self.may_raise();
-            return Ok(Value::outside("logging.?"));
+            return Ok(Value::unmodelled("logging.?"));
         }
         let own_database = self.argument(id, "schema database");
         match name {
@@ -125,18 +131,18 @@ impl Interpreter<'_, '_> {
                 if class.contains("SparkSubmit")
                     && let Some(application) = given(0, "application") =>
             {
-                self.submit(id, &application, spot)?;
+                self.submit(id, &application, location)?;
             }
             "run_query"
                 if class.contains("SparkSql")
                     && let Some(sql) = self.argument(id, "sql") =>
             {
-                self.hand_to_engine(&Engine::Warehouse(Dialect::Spark), &sql, None, &Value::None, spot)?;
+                self.hand_to_engine(&Engine::Warehouse(Dialect::Spark), &sql, None, &Value::None, location)?;
             }
             _ if is_among(name, RUN_SQL)
                 && let Some(sql) = given(0, "hql sql") =>
             {
-                let engine = self.engine_of(id, class, spot);
+                let engine = self.engine_of(id, class, location);
                 let is_hive = matches!(engine, Engine::Warehouse(Dialect::Hive));
                 let database = given(
                     if is_hive && is_among(name, "run_cli get_records get_results get_pandas_df") {
@@ -148,26 +154,26 @@ impl Interpreter<'_, '_> {
                 );
                 let variables =
                     given(if name == "run_cli" { 3 } else { usize::MAX }, "hive_conf").unwrap_or(Value::None);
-                self.hand_to_engine(&engine, &sql, database.or(own_database), &variables, spot)?;
+                self.hand_to_engine(&engine, &sql, database.or(own_database), &variables, location)?;
             }
             "insert_rows" | "bulk_load" | "load_file" | "load_df"
                 if let Some(table) = given(usize::from(name.starts_with("load_")), "table") =>
             {
-                let engine = self.engine_of(id, class, spot);
-                self.affect_through(&engine, &table, TableEffect::Append, spot)?;
+                let engine = self.engine_of(id, class, location);
+                self.affect_through(&engine, &table, TableEffect::Append, location)?;
             }
             "get_conn" | "get_cursor" | "get_sqlalchemy_engine"
                 if Engine::named(class).is_some() || class.contains("Jdbc") =>
             {
-                let name = given(0, "schema").or(own_database).map(|name| self.text_of(&name, spot)).transpose()?;
-                let database = match self.engine_of(id, class, spot) {
+                let name = given(0, "schema").or(own_database).map(|name| self.text_of(&name, location)).transpose()?;
+                let database = match self.engine_of(id, class, location) {
                     Engine::Warehouse(_) => Database { product: Product::Hive, name, catalog: None },
                     Engine::Other(database) => Database { name, ..database },
                 };
-                return Ok(self.new_connection(database, spot));
+                return Ok(self.new_connection(database, location));
             }
-            _ => self.reader.unknown_call(spot, &format!("{class}.{name}")),
+            _ => self.reader.unknown_call(location, &format!("{class}.{name}")),
         }
-        Ok(Value::outside("pandas.?"))
+        Ok(Value::unmodelled("pandas.?"))
     }
 }

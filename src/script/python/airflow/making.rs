@@ -5,15 +5,15 @@ use crate::model::Name;
 use crate::script::flow::Going;
 use crate::script::python::Interpreter;
 use crate::script::python::functions::Arguments;
-use crate::script::python::heap::Kind;
+use crate::script::python::heap::ObjectKind;
 use crate::script::python::objects::record;
 use crate::script::python::value::{Id, Value};
 
 impl Interpreter<'_, '_> {
     /// An instance of one of Airflow's own classes.
     pub(super) fn make(&mut self, class: Class, path: &str, arguments: &Arguments) -> Going<Value> {
-        let own = self.new_class(last_name(path), &[Value::outside(path)], arguments.spot);
-        let id = self.allocate(record(Kind::Instance, [("__class__", Value::Object(own))]), arguments.spot);
+        let own = self.new_class(last_name(path), &[Value::unmodelled(path)], arguments.location);
+        let id = self.allocate(record(ObjectKind::Instance, [("__class__", Value::Object(own))]), arguments.location);
         self.initialise(class, id, path, arguments)?;
         Ok(Value::Object(id))
     }
@@ -30,7 +30,7 @@ impl Interpreter<'_, '_> {
                 let defaults = self.named_entries(arguments.by_name("default_args").unwrap_or(&Value::None));
                 let dag = MadeDag {
                     id: self.name_in(&first("dag_id")),
-                    spot: id.site,
+                    location: id.site,
                     arguments: arguments.clone(),
                     defaults,
                 };
@@ -48,7 +48,7 @@ impl Interpreter<'_, '_> {
     }
 
     fn open_group(&self, arguments: &Arguments, name: &str) -> Option<Id> {
-        let given = arguments.by_name(name).and_then(|group| self.as_kind(group, Kind::Instance));
+        let given = arguments.by_name(name).and_then(|group| self.as_kind(group, ObjectKind::Instance));
         let open = self.made.open.last().copied();
         given.or(open).filter(|group| self.made.groups.contains_key(group))
     }
@@ -126,8 +126,8 @@ impl Interpreter<'_, '_> {
         }
         let given = arguments.named.iter().map(|(name, _)| *name).collect();
         let class = last_name(path).into();
-        let ruled_out = self.reader.holes.branches.ruled_out.clone();
-        self.made.tasks.insert(id, Task { id: full_id, spot: id.site, class, dag, given, ruled_out });
+        let ruled_out = self.reader.holes.forks.ruled_out.clone();
+        self.made.tasks.insert(id, Task { id: full_id, location: id.site, class, dag, given, ruled_out });
         let mut holder = group;
         while let Some(group) = holder.and_then(|group| self.made.groups.get_mut(&group)) {
             group.members.push(id);
@@ -136,9 +136,9 @@ impl Interpreter<'_, '_> {
         self.wait_for_results_in(id, arguments)
     }
 
-    /// Whether these are the classes of an operator.
+    /// Returns whether these are the classes of an operator.
     pub(in crate::script::python) fn is_operator(&self, classes: &[Value]) -> bool {
-        classes.iter().any(|class| matches!(class, Value::Outside(path) if class_of(path) == Some(Class::Operator)))
+        classes.iter().any(|class| matches!(class, Value::Unmodelled(path) if class_of(path) == Some(Class::Operator)))
     }
 
     /// Makes an instance of a team's own operator. `default_args` may supply any parameter of its `__init__`.

@@ -25,13 +25,13 @@ use super::syntax::Code;
 use super::trust::{Trust, package_of, trust_in};
 use super::value::{Id, Value};
 use crate::model::{Cadence, HashMap, HashSet, Name, TaskId};
-use crate::script::branch::RuledOut;
 use crate::script::dags::{Dag, DagTask, StartRule};
 use crate::script::flow::{Flow, Going};
+use crate::script::fork::RuledOut;
 use crate::script::reader::{Reader, Start};
-use crate::script::text::Spot;
+use crate::script::text::Location;
 use crate::script::words::is_among;
-use crate::script::{NoteKind, task_id};
+use crate::script::{ProgramFindingKind, task_id};
 use crate::settings::TaskSpec;
 pub(super) use decorators::{TABLE, is_decorator};
 
@@ -57,7 +57,7 @@ pub struct Made {
 
 struct MadeDag {
     id: String,
-    spot: Spot,
+    location: Location,
     arguments: Arguments,
     defaults: Vec<(Name, Value)>,
 }
@@ -75,13 +75,13 @@ struct Group {
 #[derive(Clone)]
 struct Task {
     id: String,
-    spot: Spot,
+    location: Location,
     /// The class of Airflow's, or of a plugin's, that it is or derives from.
     class: Name,
     dag: Option<Id>,
     /// The names of the arguments that it was given itself, and not by `default_args`.
     given: Vec<Name>,
-    /// The arms of unknown conditions on which it is not made.
+    /// The branches of unknown conditions on which it is not made.
     ruled_out: RuledOut,
 }
 
@@ -140,7 +140,7 @@ pub fn read<'p>(reader: &mut Reader<'p>, specs: [&'p TaskSpec; 2], finish: Finis
     python.reader.task = specs[0];
     python.reader.take_back(loading);
     if dags.is_empty() && !python.made.tasks.is_empty() {
-        python.reader.note(NoteKind::Unknown, 0, "it makes tasks, and which DAG they join is not known");
+        python.reader.note(ProgramFindingKind::Unknown, 0, "it makes tasks, and which DAG they join is not known");
     }
     finish(python.reader, None);
     dags.into_iter().map(|(dag, _)| dag).collect()
@@ -151,12 +151,12 @@ impl Interpreter<'_, '_> {
     pub(super) fn run_all_tasks(&mut self) {
         self.reader.defines_dags |= !self.made.dags.is_empty();
         for (id, task) in self.made.tasks.clone() {
-            self.reader.start_arm();
+            self.reader.start_branch();
             self.run_task(id, &mut self.dag_task(id, &task));
         }
     }
 
-    /// `None` for a call that is not Airflow's.
+    /// Returns `None` for a call that is not Airflow's.
     pub(super) fn call_airflow(
         &mut self,
         path: &str,
@@ -183,7 +183,7 @@ impl Interpreter<'_, '_> {
             receiver.is_some_and(is_known_task) || name == "__init__" && arguments.by_name("task_id").is_some();
         let class = class_of(owner).or((is_task && owner != "object").then_some(Class::Operator))?;
         if name == "partial" {
-            return Some(Ok(self.mapped_operator(receiver.cloned().unwrap_or(Value::outside(owner)), arguments)));
+            return Some(Ok(self.mapped_operator(receiver.cloned().unwrap_or(Value::unmodelled(owner)), arguments)));
         }
         // A method may also be called on its class, as in `BaseOperator.__init__(self, **kwargs)`.
         let mut arguments = arguments.clone();
@@ -193,7 +193,7 @@ impl Interpreter<'_, '_> {
         Some(match (class, name) {
             (_, "__init__") => self.initialise(class, id, owner, &arguments).map(|()| Value::None),
             (Class::Hook, _) => self.call_hook(id, owner, name, &arguments),
-            (Class::Operator, "execute") => self.run_by_arguments(id, owner, arguments.spot),
+            (Class::Operator, "execute") => self.run_by_arguments(id, owner, arguments.location),
             _ => self.call_method_of_node(id, name, &arguments),
         })
     }
@@ -205,17 +205,22 @@ impl Interpreter<'_, '_> {
             "get" if path.ends_with("Variable.get") => self.get_variable(arguments),
             "get" if let Some(owner @ (variables::AS_TEXT | variables::AS_JSON)) = path.strip_suffix(".get") => {
                 let key = arguments.positional.first().and_then(Value::known).unwrap_or_default();
-                self.airflow_variable(&key, owner == variables::AS_JSON, arguments.positional.get(1), arguments.spot)
+                self.airflow_variable(
+                    &key,
+                    owner == variables::AS_JSON,
+                    arguments.positional.get(1),
+                    arguments.location,
+                )
             }
             "get_current_context" => Ok(self.field(self.process, templates::CONTEXT)),
             "ds_add" | "ds_format" => {
-                self.call(&Value::outside(&format!("macros.{}", last_name(path))), arguments.clone())
+                self.call(&Value::unmodelled(&format!("macros.{}", last_name(path))), arguments.clone())
             }
             _ => return None,
         })
     }
 
-    /// Each DAG, with the instances of each of its tasks. Both arms of a condition may make a task of the same id.
+    /// Each DAG, with the instances of each of its tasks. Both branches of a condition may make a task of the same id.
     fn dags(&mut self) -> Vec<(Dag, Vec<Vec<Id>>)> {
         let mut dags: IndexMap<String, (Dag, IndexMap<String, Vec<Id>>)> = IndexMap::new();
         for id in self.made.dags.keys().copied().collect::<Vec<_>>() {
@@ -229,7 +234,7 @@ impl Interpreter<'_, '_> {
                 } else {
                     made.id.clone()
                 },
-                place: self.reader.files.place(made.spot, None),
+                place: self.reader.files.place(made.location, None),
                 cadence: timing.cadence,
                 is_timed: timing.is_timed,
                 logical_date: timing.logical_date(),
@@ -266,7 +271,7 @@ impl Interpreter<'_, '_> {
     fn dag_task(&self, instance: Id, task: &Task) -> DagTask {
         DagTask {
             id: task.id.clone(),
-            place: self.reader.files.place(task.spot, None),
+            place: self.reader.files.place(task.location, None),
             is_sensor: false,
             is_branch: false,
             start: StartRule::AllSucceeded,
@@ -304,10 +309,10 @@ impl Interpreter<'_, '_> {
     }
 
     /// The items of a list, or a single value.
-    fn one_or_several(&mut self, value: &Value, spot: Spot) -> Going<Vec<Value>> {
+    fn one_or_several(&mut self, value: &Value, location: Location) -> Going<Vec<Value>> {
         let is_several =
             matches!(value, Value::Tuple(_)) || self.object(value).is_some() && self.kind_of(value).is_none();
-        Ok(if is_several { self.sequence(value, spot)?.items } else { vec![value.clone()] })
+        Ok(if is_several { self.sequence(value, location)?.items } else { vec![value.clone()] })
     }
 
     /// The entries of a dictionary whose keys are known. Anything else has none.

@@ -6,10 +6,10 @@ use crate::script::files::resolved;
 use crate::script::flow::Going;
 use crate::script::python::Interpreter;
 use crate::script::python::functions::Arguments;
-use crate::script::python::heap::Kind;
+use crate::script::python::heap::ObjectKind;
 use crate::script::python::value::{Id, Value};
 use crate::script::reader::Start;
-use crate::script::text::{Spot, Text, WORDS};
+use crate::script::text::{Location, Text, WORDS};
 use crate::sql::TableEffect;
 
 /// An operator with one of these in its name touches no table.
@@ -56,15 +56,15 @@ const KINDS: [(Work, &[&str], &str); 5] = [
 impl Interpreter<'_, '_> {
     pub(super) fn run(&mut self, id: Id, task: &mut DagTask) -> Going {
         let instance = Value::Object(id);
-        let spot = id.site;
+        let location = id.site;
         let class = self.made.tasks[&id].class;
         let names: Vec<String> = self.classes_of(&instance).iter().filter_map(|class| self.class_name(class)).collect();
         task.is_sensor = names.iter().any(|name| name.contains("Sensor"));
         task.is_branch = class.contains("Branch") || self.field(id, "decorator") == Value::of("branch");
         task.start = self.start_rule(id);
         task.fails_softly = self.field(id, "soft_fail") == Value::Bool(true);
-        let context = self.enter_task(id, spot);
-        self.render_fields(id, task.is_sensor, spot)?;
+        let context = self.enter_task(id, location);
+        self.render_fields(id, task.is_sensor, location)?;
         task.outlets.extend(self.uris_in(&self.field(id, "outlets")));
         task.triggers.extend(self.triggered_by(id));
         if task.is_sensor {
@@ -76,8 +76,8 @@ impl Interpreter<'_, '_> {
         self.call_back(id, "on_execute_callback", std::slice::from_ref(&context))?;
         self.call_back(id, "pre_execute", std::slice::from_ref(&context))?;
         let result = match self.special_method(&instance, "execute").filter(|_| !task.is_sensor) {
-            Some(own) => self.call(&own, Arguments::of([context.clone()], spot))?,
-            None => self.run_by_arguments(id, &class, spot)?,
+            Some(own) => self.call(&own, Arguments::of([context.clone()], location))?,
+            None => self.run_by_arguments(id, &class, location)?,
         };
         self.call_back(id, "post_execute", &[context.clone(), result.clone()])?;
         self.call_back(id, "on_success_callback", &[context])?;
@@ -100,7 +100,7 @@ impl Interpreter<'_, '_> {
 
     fn start_rule(&self, id: Id) -> StartRule {
         let rule = match self.field(id, "trigger_rule") {
-            Value::Outside(path) => super::last_name(&path).to_lowercase(),
+            Value::Unmodelled(path) => super::last_name(&path).to_lowercase(),
             other => other.known().unwrap_or_default().to_lowercase(),
         };
         match rule.as_str() {
@@ -115,13 +115,13 @@ impl Interpreter<'_, '_> {
     fn class_name(&self, class: &Value) -> Option<String> {
         match class {
             Value::Object(id) => self.field(*id, "__name__").known(),
-            Value::Outside(path) => Some(super::last_name(path).to_owned()),
+            Value::Unmodelled(path) => Some(super::last_name(path).to_owned()),
             _ => None,
         }
     }
 
     fn triggered_by(&mut self, id: Id) -> Option<(String, bool)> {
-        if let Some(inner) = self.as_kind(&self.field(id, "subdag"), Kind::Instance) {
+        if let Some(inner) = self.as_kind(&self.field(id, "subdag"), ObjectKind::Instance) {
             return Some((self.made.dags.get(&inner)?.id.clone(), true));
         }
         let name = self.argument(id, "trigger_dag_id")?;
@@ -129,7 +129,7 @@ impl Interpreter<'_, '_> {
     }
 
     /// As the `execute` of a class from outside the project.
-    pub(super) fn run_by_arguments(&mut self, id: Id, path: &str, spot: Spot) -> Going<Value> {
+    pub(super) fn run_by_arguments(&mut self, id: Id, path: &str, location: Location) -> Going<Value> {
         let class = super::last_name(path);
         let given = self.made.tasks.get(&id).map(|task| task.given.clone()).unwrap_or_default();
         // `default_args` are shared with other operators, so they count only where the class is known to take them.
@@ -139,24 +139,24 @@ impl Interpreter<'_, '_> {
         let kind = by_class.filter(|(.., names)| self.argument(id, names).is_some()).or_else(by_arguments);
         let Some((work, value)) = kind.and_then(|(work, _, names)| Some((*work, self.argument(id, names)?))) else {
             if by_class.is_some() || !IDLE.iter().any(|word| class.contains(word)) {
-                self.reader.unknown_call(spot, class);
+                self.reader.unknown_call(location, class);
             }
             return Ok(Value::Unknown);
         };
         match work {
-            Work::Function => return self.run_callable(id, &value, spot),
-            Work::Command => self.run_command(id, &value, spot)?,
-            Work::Application => self.submit(id, &value, spot)?,
-            Work::Steps => self.run_steps(&value, spot)?,
-            Work::Sql => self.run_sql(id, class, spot)?,
+            Work::Function => return self.run_callable(id, &value, location),
+            Work::Command => self.run_command(id, &value, location)?,
+            Work::Application => self.submit(id, &value, location)?,
+            Work::Steps => self.run_steps(&value, location)?,
+            Work::Sql => self.run_sql(id, class, location)?,
         }
         Ok(Value::Unknown)
     }
 
-    fn run_callable(&mut self, id: Id, function: &Value, spot: Spot) -> Going<Value> {
-        let mut arguments = Arguments::of([], spot);
+    fn run_callable(&mut self, id: Id, function: &Value, location: Location) -> Going<Value> {
+        let mut arguments = Arguments::of([], location);
         if let Some(values) = self.argument(id, "op_args") {
-            arguments.positional = self.sequence(&values, spot)?.items;
+            arguments.positional = self.sequence(&values, location)?.items;
         }
         if let Some(values) = self.argument(id, "op_kwargs") {
             self.spread_named(&values, &mut arguments)?;
@@ -166,101 +166,101 @@ impl Interpreter<'_, '_> {
         arguments.named.extend(context);
         let result = self.call(function, arguments)?;
         match self.field(id, "decorator").known().as_deref() {
-            Some("bash") => self.run_command(id, &result, spot)?,
+            Some("bash") => self.run_command(id, &result, location)?,
             Some("sql") => {
                 self.set_field(id, "sql", result);
-                self.run_sql(id, "SQLExecuteQueryOperator", spot)?;
+                self.run_sql(id, "SQLExecuteQueryOperator", location)?;
             }
             _ => return Ok(result),
         }
         Ok(Value::Unknown)
     }
 
-    fn start_of_task(&mut self, id: Id, spot: Spot) -> Going<Start> {
+    fn start_of_task(&mut self, id: Id, location: Location) -> Going<Start> {
         let mut start = Start { folder: self.script_folder.clone(), ..Start::default() };
         for (name, value) in self.named_entries(&self.argument(id, "env environment env_vars").unwrap_or(Value::None)) {
-            start.environment.insert(name.to_string(), self.text_of(&value, spot)?);
+            start.environment.insert(name.to_string(), self.text_of(&value, location)?);
         }
         if let Some(folder) = self.argument(id, "cwd") {
-            start.folder = resolved(&start.folder, &self.text_of(&folder, spot)?.to_string());
+            start.folder = resolved(&start.folder, &self.text_of(&folder, location)?.to_string());
         }
         Ok(start)
     }
 
-    fn run_command(&mut self, id: Id, command: &Value, spot: Spot) -> Going {
-        let line = self.text_of(command, spot)?.placed(spot);
-        let start = self.start_of_task(id, spot)?;
+    fn run_command(&mut self, id: Id, command: &Value, location: Location) -> Going {
+        let line = self.text_of(command, location)?.placed(location);
+        let start = self.start_of_task(id, location)?;
         if matches!(command, Value::Text(_)) {
             (self.reader.languages.shell)(self.reader, &line, start, None);
         } else {
-            self.reader.unknown_sql(spot, "this task's command cannot be known before it runs");
+            self.reader.unknown_sql(location, "this task's command cannot be known before it runs");
         }
         Ok(())
     }
 
     /// A step of `command-runner.jar` is a command, and any other is a jar with its arguments.
-    fn run_steps(&mut self, steps: &Value, spot: Spot) -> Going {
+    fn run_steps(&mut self, steps: &Value, location: Location) -> Going {
         let is_cluster = self.dict(steps).is_ok();
-        let steps = if is_cluster { self.item(steps, &Value::of("Steps"), spot)? } else { steps.clone() };
+        let steps = if is_cluster { self.item(steps, &Value::of("Steps"), location)? } else { steps.clone() };
         if steps == Value::Absent {
             return Ok(());
         }
-        for step in self.sequence(&steps, spot)?.items {
+        for step in self.sequence(&steps, location)?.items {
             let step = self.any_item(&[step]);
-            let step = self.item(&step, &Value::of("HadoopJarStep"), spot)?;
-            let jar = self.item(&step, &Value::of("Jar"), spot)?;
-            let words = self.item(&step, &Value::of("Args"), spot)?;
+            let step = self.item(&step, &Value::of("HadoopJarStep"), location)?;
+            let jar = self.item(&step, &Value::of("Jar"), location)?;
+            let words = self.item(&step, &Value::of("Args"), location)?;
             let mut start = Start { folder: self.script_folder.clone(), ..Start::default() };
             if jar != Value::of("command-runner.jar") {
-                start.arguments = vec!["hadoop".into(), "jar".into(), self.text_of(&jar, spot)?];
+                start.arguments = vec!["hadoop".into(), "jar".into(), self.text_of(&jar, location)?];
             }
-            start.arguments.extend(self.command_words(&words, spot)?);
-            (self.reader.languages.shell)(self.reader, &Text::at("\"$@\"", spot), start, None);
+            start.arguments.extend(self.command_words(&words, location)?);
+            (self.reader.languages.shell)(self.reader, &Text::at("\"$@\"", location), start, None);
         }
         Ok(())
     }
 
-    fn command_words(&mut self, list: &Value, spot: Spot) -> Going<Vec<Text>> {
+    fn command_words(&mut self, list: &Value, location: Location) -> Going<Vec<Text>> {
         let mut words = Vec::new();
-        for word in if *list == Value::Absent { Vec::new() } else { self.sequence(list, spot)?.items } {
-            words.push(if word.is_one_item() { self.text_of(&word, spot)? } else { Text::hole(WORDS, spot) });
+        for word in if *list == Value::Absent { Vec::new() } else { self.sequence(list, location)?.items } {
+            words.push(if word.is_one_item() { self.text_of(&word, location)? } else { Text::hole(WORDS, location) });
         }
         Ok(words)
     }
 
     /// `id` is the operator or the hook that has the options.
-    pub(super) fn submit(&mut self, id: Id, application: &Value, spot: Spot) -> Going {
-        let mut start = self.start_of_task(id, spot)?;
+    pub(super) fn submit(&mut self, id: Id, application: &Value, location: Location) -> Going {
+        let mut start = self.start_of_task(id, location)?;
         for (name, value) in self.named_entries(&self.field(id, "conf")) {
             start
                 .arguments
-                .extend([Text::from("--conf"), Text::from(&*name).and("=").plus(&self.text_of(&value, spot)?)]);
+                .extend([Text::from("--conf"), Text::from(&*name).and("=").plus(&self.text_of(&value, location)?)]);
         }
-        start.arguments.push(self.text_of(application, spot)?);
+        start.arguments.push(self.text_of(application, location)?);
         start
             .arguments
-            .extend(self.command_words(&self.argument(id, "application_args").unwrap_or(Value::Absent), spot)?);
-        (self.reader.languages.shell)(self.reader, &Text::at("spark-submit \"$@\"", spot), start, None);
+            .extend(self.command_words(&self.argument(id, "application_args").unwrap_or(Value::Absent), location)?);
+        (self.reader.languages.shell)(self.reader, &Text::at("spark-submit \"$@\"", location), start, None);
         Ok(())
     }
 
     /// In a class such as `HiveToMySqlOperator`, the SQL goes to the first engine, and its rows into a table of the second.
-    fn run_sql(&mut self, id: Id, class: &str, spot: Spot) -> Going {
+    fn run_sql(&mut self, id: Id, class: &str, location: Location) -> Going {
         let (source, target) = class.split_once("To").unwrap_or((class, ""));
         if let Some(sql) = self.argument(id, "hql sql") {
             let is_hive = self.argument(id, "hql").is_some();
-            let engine = self.engine_of(id, if is_hive { "Hive" } else { source }, spot);
+            let engine = self.engine_of(id, if is_hive { "Hive" } else { source }, location);
             let database = self.argument(id, "schema database");
             let variables = self.field(id, "hiveconfs");
-            self.hand_to_engine(&engine, &sql, database, &variables, spot)?;
+            self.hand_to_engine(&engine, &sql, database, &variables, location)?;
         }
         if let Some(table) = self.argument(id, "hive_table") {
-            self.affect_through(&Engine::HIVE, &table, TableEffect::Overwrite, spot)?;
+            self.affect_through(&Engine::HIVE, &table, TableEffect::Overwrite, location)?;
         } else if let Some(table) = self.argument(id, "mysql_table destination_table").filter(|_| !target.is_empty()) {
-            let engine = self.engine_of(id, target, spot);
-            self.affect_through(&engine, &table, TableEffect::Append, spot)?;
+            let engine = self.engine_of(id, target, location);
+            self.affect_through(&engine, &table, TableEffect::Append, location)?;
         } else if !target.is_empty() {
-            self.reader.unknown_call(spot, class);
+            self.reader.unknown_call(location, class);
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! What a sensor waits for, as far as its arguments tell.
 
-use crate::model::Step;
+use crate::model::DateStep;
 use crate::script::dags::{Awaited, Wait};
 use crate::script::flow::Going;
 use crate::script::python::Interpreter;
@@ -121,9 +121,9 @@ impl Interpreter<'_, '_> {
         let mut hours = 0;
         for step in digits.find(|digit| digit.date.format.ends_with('d'))?.date.steps() {
             match step {
-                Step::Hours(more) => hours += i32::from(more),
-                Step::Days(more) => hours += 24 * i32::from(more),
-                Step::StartOfDay => hours -= hours.rem_euclid(24),
+                DateStep::Hours(more) => hours += i32::from(more),
+                DateStep::Days(more) => hours += 24 * i32::from(more),
+                DateStep::StartOfDay => hours -= hours.rem_euclid(24),
                 _ => return None,
             }
         }

@@ -1,13 +1,13 @@
 //! What Airflow gives a task when it runs: the dates of its run, and its arguments with their templates rendered.
 
 use super::variables::{AS_JSON, AS_TEXT};
-use crate::model::{Cadence, ClockTime, Cron, DateVariable, Name, Step};
+use crate::model::{Cadence, ClockTime, Cron, DateStep, DateVariable, Name};
 use crate::script::flow::Going;
 use crate::script::python::Interpreter;
 use crate::script::python::functions::Arguments;
-use crate::script::python::heap::{Kind, Object, text_in};
+use crate::script::python::heap::{Object, ObjectKind, text_in};
 use crate::script::python::value::{Id, Value};
-use crate::script::text::{Spot, Text};
+use crate::script::text::{Location, Text};
 use crate::script::time::Time;
 use crate::script::words::is_among;
 
@@ -29,7 +29,7 @@ pub struct Timing {
     pub is_timed: bool,
     start: Option<ClockTime>,
     /// From a run to its logical date.
-    back: Step,
+    back: DateStep,
 }
 
 impl Timing {
@@ -70,10 +70,10 @@ impl Interpreter<'_, '_> {
         // each other, and keeps `ds` the data day.
         let is_third = self.reader.files.script().file.text.contains("airflow.sdk");
         let back = match cadence {
-            Cadence::Hourly => Step::Hours(-1),
-            Cadence::Weekly if !is_third => Step::Days(-7),
-            Cadence::Monthly if !is_third => Step::Months(-1),
-            _ => Step::Days(-1),
+            Cadence::Hourly => DateStep::Hours(-1),
+            Cadence::Weekly if !is_third => DateStep::Days(-7),
+            Cadence::Monthly if !is_third => DateStep::Months(-1),
+            _ => DateStep::Days(-1),
         };
         Timing { cadence, is_timed: !is_manual, start, back }
     }
@@ -82,11 +82,11 @@ impl Interpreter<'_, '_> {
     pub(super) fn logical_time(&mut self, dag: Option<Id>) -> Time {
         let timing = self.timing_of(dag);
         let hour = timing.start.filter(|_| !timing.cadence.is_hourly()).map_or(0, |start| start.0 / 60);
-        self.reader.time(DateVariable::default()).then(Step::Hours(hour as i16)).then(timing.back)
+        self.reader.time(DateVariable::default()).then(DateStep::Hours(hour as i16)).then(timing.back)
     }
 
     /// Makes the names that the task's templates and functions get.
-    pub(super) fn enter_task(&mut self, task: Id, spot: Spot) -> Value {
+    pub(super) fn enter_task(&mut self, task: Id, location: Location) -> Value {
         let dag = self.made.tasks[&task].dag;
         let timing = self.timing_of(dag);
         let start = self.logical_time(dag);
@@ -98,17 +98,20 @@ impl Interpreter<'_, '_> {
         let mut params = of_dag(self, "params");
         params.extend(self.named_entries(&self.field(task, "params")));
         let others = [
-            ("params", self.new_dict(params.iter().map(|(name, value)| (name.as_str(), value.clone())), spot)),
-            ("var", self.new_dict([("value", Value::outside(AS_TEXT)), ("json", Value::outside(AS_JSON))], spot)),
+            ("params", self.new_dict(params.iter().map(|(name, value)| (name.as_str(), value.clone())), location)),
+            (
+                "var",
+                self.new_dict([("value", Value::unmodelled(AS_TEXT)), ("json", Value::unmodelled(AS_JSON))], location),
+            ),
             ("dag", dag.map_or(Value::Unknown, Value::Object)),
             ("task", Value::Object(task)),
         ];
         names.extend(others.map(|(name, value)| (name.to_owned(), value)));
         let unknown = "conf conn dag_run run_id task_instance task_instance_key_str test_mode ti";
-        names.extend(unknown.split(' ').map(|name| (name.to_owned(), Value::outside("airflow.?"))));
+        names.extend(unknown.split(' ').map(|name| (name.to_owned(), Value::unmodelled("airflow.?"))));
         names.extend(of_dag(self, "user_defined_macros").into_iter().map(|(name, value)| (name.to_string(), value)));
         let scope = self.new_context();
-        let context = self.new_dict(names.iter().map(|(name, value)| (name.as_str(), value.clone())), spot);
+        let context = self.new_dict(names.iter().map(|(name, value)| (name.as_str(), value.clone())), location);
         for (name, value) in names {
             self.set_field(scope, &name, value);
         }
@@ -118,11 +121,11 @@ impl Interpreter<'_, '_> {
     }
 
     /// Replaces each of the task's templated fields by what Airflow makes of it.
-    pub(super) fn render_fields(&mut self, task: Id, is_sensor: bool, spot: Spot) -> Going {
+    pub(super) fn render_fields(&mut self, task: Id, is_sensor: bool, location: Location) -> Going {
         let declared = self.class_attribute(&self.classes_of(&Value::Object(task)), "template_fields");
         let mut own: Vec<String> = Vec::new();
         if declared != Value::Absent {
-            own.extend(self.one_or_several(&declared, spot)?.iter().filter_map(Value::known));
+            own.extend(self.one_or_several(&declared, location)?.iter().filter_map(Value::known));
         }
         let translates = self.field(task, "hiveconf_jinja_translate") == Value::Bool(true);
         let fields = self.record(task).map(|record| record.fields.clone()).unwrap_or_default();
@@ -133,7 +136,7 @@ impl Interpreter<'_, '_> {
             // A plugin's sensor has its own names for what it waits for.
             if may_name_a_file || is_among(&name, RENDERED) || is_sensor && self.made.tasks[&task].given.contains(&name)
             {
-                let template = Template { may_name_a_file, translates: translates && name == "hql", spot };
+                let template = Template { may_name_a_file, translates: translates && name == "hql", location };
                 let rendered = self.rendered_value(&value, template, 0)?;
                 self.set_field(task, &name, rendered);
             }
@@ -144,54 +147,54 @@ impl Interpreter<'_, '_> {
             &context,
             &Value::of("templates_dict"),
             templates.or_else(&mut Default::default(), &Value::None),
-            spot,
+            location,
         )
     }
 
     /// `task.render_template(…)`, whose first arguments differ between Airflow's versions.
-    pub(super) fn rendered_again(&mut self, arguments: &Arguments, spot: Spot) -> Going<Value> {
+    pub(super) fn rendered_again(&mut self, arguments: &Arguments, location: Location) -> Going<Value> {
         let content = arguments.positional.iter().rev().nth(1).cloned().unwrap_or_default();
-        self.rendered_value(&content, Template { may_name_a_file: true, translates: false, spot }, 0)
+        self.rendered_value(&content, Template { may_name_a_file: true, translates: false, location }, 0)
     }
 
     fn rendered_value(&mut self, value: &Value, template: Template, depth: usize) -> Going<Value> {
-        let spot = template.spot;
+        let location = template.location;
         self.by_case(value, &mut |python, value| match (value, python.object(value).as_deref()) {
             (Value::Text(text), _)
                 if python.reader.holes.may_hold(text, &|it| it == '{') || text.words().len() == 1 =>
             {
                 python.by_variant(value, &mut |python, text| python.rendered_text(text_in(text.clone()), template))
             }
-            (Value::Object(id), _) if python.kind_of(value) == Some(Kind::Library("xcom")) => {
-                let task = python.as_kind(&python.field(*id, "task"), Kind::Instance);
+            (Value::Object(id), _) if python.kind_of(value) == Some(ObjectKind::Library("xcom")) => {
+                let task = python.as_kind(&python.field(*id, "task"), ObjectKind::Instance);
                 Ok(task.and_then(|task| python.made.results.get(&task).cloned()).unwrap_or_default())
             }
             (Value::Many(item), _) => python.rendered_value(item, template, depth + 1).map(Value::many),
             (Value::Tuple(_), _) | (_, Some(Object::List(_))) if depth < MAX_DEPTH => {
-                let items = python.sequence(value, spot)?.items;
+                let items = python.sequence(value, location)?.items;
                 let items =
                     items.iter().map(|item| python.rendered_value(item, template, depth + 1)).collect::<Going<_>>()?;
-                Ok(python.new_list(items, spot))
+                Ok(python.new_list(items, location))
             }
             (_, Some(Object::Dict(dict))) if depth < MAX_DEPTH => {
                 let mut dict = dict.clone();
                 for value in dict.entries.values_mut() {
                     *value = python.rendered_value(value, template, depth + 1)?;
                 }
-                Ok(python.new_object(Object::Dict(dict), spot))
+                Ok(python.new_object(Object::Dict(dict), location))
             }
             _ => Ok(value.clone()),
         })
     }
 
     fn rendered_text(&mut self, mut text: Text, template: Template) -> Going<Value> {
-        let typed = text.to_string();
-        if template.may_name_a_file && text.words().len() == 1 && FILE_ENDINGS.iter().any(|end| typed.ends_with(end)) {
-            match self.template_file(&typed) {
+        let raw = text.to_string();
+        if template.may_name_a_file && text.words().len() == 1 && FILE_ENDINGS.iter().any(|end| raw.ends_with(end)) {
+            match self.template_file(&raw) {
                 Ok(content) => text = content,
                 Err(why) => {
                     self.reader.unknown_sql(
-                        text.clone().placed(template.spot).spot(),
+                        text.clone().placed(template.location).location(),
                         format!("the template {} {why}", self.reader.shown(&text)),
                     );
                     return Ok(Value::of(""));
@@ -215,7 +218,7 @@ impl Interpreter<'_, '_> {
         let mut folders = vec![self.script_folder.clone()];
         let dag = self.item(&self.field(self.process, CONTEXT), &Value::of("dag"), 0).unwrap_or_default();
         if let Some(search) =
-            self.as_kind(&dag, Kind::Instance).and_then(|dag| self.argument(dag, "template_searchpath"))
+            self.as_kind(&dag, ObjectKind::Instance).and_then(|dag| self.argument(dag, "template_searchpath"))
         {
             let paths = self.one_or_several(&search, 0).unwrap_or_default();
             folders.extend(
@@ -248,5 +251,5 @@ struct Template {
     may_name_a_file: bool,
     /// `${name}` stands for `{{ name }}`.
     translates: bool,
-    spot: Spot,
+    location: Location,
 }

@@ -1,8 +1,8 @@
 //! The names that the DAG gives a task's template. `template.py` in the DAGs' runtime is its twin.
 
-use crate::model::{DateVariable, Step};
+use crate::model::{DateStep, DateVariable};
 use crate::script::python::Interpreter;
-use crate::script::python::heap::Kind;
+use crate::script::python::heap::ObjectKind;
 use crate::script::python::objects::record;
 use crate::script::python::value::{Id, Value};
 use crate::script::text::Text;
@@ -18,14 +18,14 @@ impl Interpreter<'_, '_> {
             ("cycler", "jinja2.cycler"),
             ("joiner", "jinja2.joiner"),
         ];
-        self.allocate(record(Kind::Scope, globals.map(|(name, path)| (name, Value::outside(path)))), 0)
+        self.allocate(record(ObjectKind::Scope, globals.map(|(name, path)| (name, Value::unmodelled(path)))), 0)
     }
 
     /// The logical date is one period before the scheduled hour, so that `ds` is the data day.
     pub(super) fn task_context(&mut self) -> Id {
         let context = self.new_context();
         let is_hourly = self.reader.task.is_hourly;
-        let back = if is_hourly { Step::Hours(-1) } else { Step::Days(-1) };
+        let back = if is_hourly { DateStep::Hours(-1) } else { DateStep::Days(-1) };
         let firing = self.reader.project.calendar.macros(is_hourly).date("yyyyMMddHH", &[]).unwrap_or_default();
         let start = self.reader.time(firing).then(back);
         let day = self.reader.time(DateVariable::default()).then(back);
@@ -34,7 +34,7 @@ impl Interpreter<'_, '_> {
         let variable = |(name, text): (&'static str, Text)| {
             (
                 name.trim_start_matches("params."),
-                if task.variables[&name.into()].text().is_some() { typed(text) } else { Value::Text(text) },
+                if task.variables[&name.into()].text().is_some() { raw(text) } else { Value::Text(text) },
             )
         };
         let variables: Vec<(&str, Value)> = self.reader.variables().into_iter().map(variable).collect();
@@ -51,12 +51,12 @@ impl Interpreter<'_, '_> {
         &mut self,
         start: Time,
         day: Time,
-        back: Step,
+        back: DateStep,
     ) -> Vec<(String, Value)> {
         let forth = match back {
-            Step::Hours(count) => Step::Hours(-count),
-            Step::Days(count) => Step::Days(-count),
-            Step::Months(count) => Step::Months(-count),
+            DateStep::Hours(count) => DateStep::Hours(-count),
+            DateStep::Days(count) => DateStep::Days(-count),
+            DateStep::Months(count) => DateStep::Months(-count),
             other => other,
         };
         let is_utc = self.reader.project.calendar.zone_name() == "UTC";
@@ -65,14 +65,14 @@ impl Interpreter<'_, '_> {
         let mut names: Vec<(String, Value)> = vec![
             ("ts".into(), Value::Text(holes.format(start, "%FT%T", 0).plus(&offset))),
             ("ts_nodash".into(), Value::Text(holes.format(start, "%Y%m%dT%H%M%S", 0))),
-            ("macros".into(), Value::outside("macros")),
+            ("macros".into(), Value::unmodelled("macros")),
         ];
         let days = [
             ("", day),
             ("next_", day.then(forth)),
             ("prev_", day.then(back)),
-            ("yesterday_", day.then(Step::Days(-1))),
-            ("tomorrow_", day.then(Step::Days(1))),
+            ("yesterday_", day.then(DateStep::Days(-1))),
+            ("tomorrow_", day.then(DateStep::Days(1))),
         ];
         for (prefix, time) in days {
             names.push((format!("{prefix}ds"), Value::Text(holes.format(time, "%F", 0))));
@@ -92,7 +92,7 @@ impl Interpreter<'_, '_> {
 }
 
 /// A variable's text, or the number or truth that it spells.
-fn typed(text: Text) -> Value {
+fn raw(text: Text) -> Value {
     match text.known() {
         Some(word) if word == "true" || word == "false" => Value::Bool(word == "true"),
         Some(digits) if let Some(number) = digits.parse::<i64>().ok().filter(|number| number.to_string() == digits) => {

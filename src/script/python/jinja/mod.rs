@@ -11,16 +11,16 @@ use std::rc::Rc;
 use minijinja::machinery::ast::{self, Expr, Stmt};
 
 use super::functions::{Definition, Parameter, ParameterKind};
-use super::heap::{Kind, text_in};
+use super::heap::{ObjectKind, text_in};
 use super::objects::record;
 use super::value::{Id, Value};
 use super::{Frame, Interpreter};
 use crate::model::{HashMap, Name};
-use crate::script::NoteKind;
+use crate::script::ProgramFindingKind;
 use crate::script::files::{Opened, folder_of};
 use crate::script::flow::{Flow, Going, LoopEnd};
 use crate::script::reader::{Reader, Start};
-use crate::script::text::{Char, Spot, Text};
+use crate::script::text::{Char, Location, Text};
 pub(super) use filters::TABLE;
 
 thread_local! {
@@ -32,7 +32,7 @@ pub struct Template {
     root: &'static Stmt<'static>,
     source: &'static str,
     /// One for each byte.
-    spots: Vec<Spot>,
+    locations: Vec<Location>,
 }
 
 pub struct Macro {
@@ -69,14 +69,14 @@ pub fn render(reader: &mut Reader<'_>) -> Text {
 }
 
 impl Template {
-    fn spot(&self, offset: u32) -> Spot {
-        self.spots.get(offset as usize).copied().unwrap_or(0)
+    fn location(&self, offset: u32) -> Location {
+        self.locations.get(offset as usize).copied().unwrap_or(0)
     }
 
-    /// A part of its source, as it was typed.
-    fn typed(&self, part: &str) -> Text {
+    /// A part of its source, as it was written.
+    fn raw(&self, part: &str) -> Text {
         let offset = (part.as_ptr() as usize).wrapping_sub(self.source.as_ptr() as usize).min(self.source.len());
-        part.char_indices().map(|(at, value)| Char { value, spot: self.spot((offset + at) as u32) }).collect()
+        part.char_indices().map(|(at, value)| Char { value, location: self.location((offset + at) as u32) }).collect()
     }
 }
 
@@ -122,7 +122,8 @@ impl Interpreter<'_, '_> {
 
     fn parsed_template(&mut self, text: &Text) -> Option<Rc<Template>> {
         let source = Name::from(text.to_string()).as_str();
-        let spots: Vec<Spot> = text.iter().flat_map(|it| std::iter::repeat_n(it.spot, it.value.len_utf8())).collect();
+        let locations: Vec<Location> =
+            text.iter().flat_map(|it| std::iter::repeat_n(it.location, it.value.len_utf8())).collect();
         self.reader.budget.copy(source.len() * 4);
         let parse = |source| {
             minijinja::machinery::parse(source, "", Default::default()).map(|root| &*Box::leak(Box::new(root)))
@@ -132,17 +133,17 @@ impl Interpreter<'_, '_> {
         match PARSED.with_borrow(|all| all.get(source).copied()).map_or_else(parse_anyhow, Ok) {
             Ok(root) => {
                 PARSED.with_borrow_mut(|all| all.insert(source, root));
-                Some(Rc::new(Template { root, source, spots }))
+                Some(Rc::new(Template { root, source, locations }))
             }
             Err(error) => {
                 let line = text
                     .lines()
                     .get(error.line().unwrap_or(1).saturating_sub(1))
-                    .map(Text::spot)
-                    .filter(|spot| *spot > 0);
+                    .map(Text::location)
+                    .filter(|location| *location > 0);
                 let message = format!("this template cannot be read: {}", error.detail().unwrap_or("it is not Jinja"));
                 let help = "close each `{{` and `{%`, and end each block; text that is meant goes in `{% raw %}`";
-                self.reader.syntax_error(line.unwrap_or(text.spot()), message, help);
+                self.reader.syntax_error(line.unwrap_or(text.location()), message, help);
                 None
             }
         }
@@ -152,13 +153,13 @@ impl Interpreter<'_, '_> {
         self.template.as_mut().expect("only a template's own statements ask for it")
     }
 
-    fn spot_of(&mut self, expression: &Expr<'_>) -> Spot {
-        self.rendering().template.spot(expression.span().start_offset)
+    fn location_of(&mut self, expression: &Expr<'_>) -> Location {
+        self.rendering().template.location(expression.span().start_offset)
     }
 
-    pub(super) fn note_undefined(&mut self, name: Name, spot: Spot) {
+    pub(super) fn note_undefined(&mut self, name: Name, location: Location) {
         if self.template.as_ref().is_some_and(|rendering| rendering.is_strict) {
-            self.reader.note(NoteKind::Undefined, spot, format!("the template is given no `{name}`"));
+            self.reader.note(ProgramFindingKind::Undefined, location, format!("the template is given no `{name}`"));
         }
     }
 
@@ -171,7 +172,7 @@ impl Interpreter<'_, '_> {
 
     /// The names that `inside` sets end with it.
     fn scoped(&mut self, inside: impl FnOnce(&mut Self) -> Going) -> Going {
-        let scope = self.allocate(record(Kind::Scope, []), 0);
+        let scope = self.allocate(record(ObjectKind::Scope, []), 0);
         let frame = Frame { scopes: self.frame.scopes.iter().copied().chain([scope]).collect(), ..self.frame.clone() };
         self.in_frame(frame, inside)?;
         self.release(scope);
@@ -195,7 +196,7 @@ impl Interpreter<'_, '_> {
     fn whole_template(&mut self, template: Rc<Template>) -> Going {
         let Stmt::Template(root) = template.root else { return Ok(()) };
         if self.reader.budget.is_spent() {
-            self.reader.give_up(template.spot(0));
+            self.reader.give_up(template.location(0));
             return Ok(());
         }
         self.reader.budget.depth += 1;
@@ -224,8 +225,8 @@ impl Interpreter<'_, '_> {
 
     fn other_template(&mut self, name: &'static Expr<'static>, may_be_missing: bool) -> Going {
         let value = self.jinja_value(name)?;
-        let spot = self.spot_of(name);
-        let path = self.text_of(&value, spot)?;
+        let location = self.location_of(name);
+        let path = self.text_of(&value, location)?;
         let script = self.reader.files.script();
         let render = &mut |python: &mut Self, path: &Value| {
             let path = text_in(path.clone());
@@ -236,7 +237,7 @@ impl Interpreter<'_, '_> {
                     .try_for_each(|template| python.whole_template(template))?,
                 Err(_) if may_be_missing && path.known().is_some() => {}
                 Err(why) => {
-                    python.reader.unknown_sql(spot, format!("the template {} {why}", python.reader.shown(&path)));
+                    python.reader.unknown_sql(location, format!("the template {} {why}", python.reader.shown(&path)));
                 }
             }
             Ok(Value::None)
@@ -249,7 +250,7 @@ impl Interpreter<'_, '_> {
         let rest = self.rendering().template.source.get(name.span().end_offset as usize..).unwrap_or_default();
         let words: Vec<&str> = rest.split("%}").next().unwrap_or_default().split_whitespace().collect();
         let has_context = words.windows(2).any(|pair| pair[0] == "with" && pair[1].starts_with("context"));
-        let scope = self.allocate(record(Kind::Scope, []), 0);
+        let scope = self.allocate(record(ObjectKind::Scope, []), 0);
         let outer = if has_context { &self.frame.scopes[..] } else { &self.frame.scopes[..1] };
         let frame = Frame { scopes: outer.iter().copied().chain([scope]).collect(), ..self.frame.clone() };
         self.captured(|python| python.in_frame(frame, |python| python.other_template(name, false)))?;
@@ -269,16 +270,16 @@ impl Interpreter<'_, '_> {
         match statement {
             Stmt::Template(root) => self.body(&root.children)?,
             Stmt::EmitRaw(raw) => {
-                let text = template.typed(raw.raw);
-                self.reader.budget.statement(text.spot());
+                let text = template.raw(raw.raw);
+                self.reader.budget.statement(text.location());
                 self.reader.budget.copy(text.len());
                 self.emit(text);
             }
             Stmt::EmitExpr(emit) => {
                 let value = self.needed(&emit.expr)?;
-                let spot = self.spot_of(&emit.expr);
-                // What the context gives was typed nowhere.
-                let text = self.text_of(&value, spot)?.placed(spot);
+                let location = self.location_of(&emit.expr);
+                // What the context gives was written nowhere.
+                let text = self.text_of(&value, location)?.placed(location);
                 self.emit(text);
             }
             Stmt::IfCond(choice) => {
@@ -308,22 +309,22 @@ impl Interpreter<'_, '_> {
             }
             Stmt::FilterBlock(block) => {
                 let value = self.filtered_block(&block.body, Some(&block.filter))?;
-                let spot = self.spot_of(&block.filter);
-                self.text_of(&value, spot).map(|text| self.emit(text))?;
+                let location = self.location_of(&block.filter);
+                self.text_of(&value, location).map(|text| self.emit(text))?;
             }
             Stmt::Block(block) => {
                 let (template, block) = self.rendering().blocks.get(block.name).cloned().unwrap_or((template, block));
                 self.within(template, |python| python.scoped(|python| python.body(&block.body)))?;
             }
             Stmt::Macro(definition) => {
-                let function = self.new_macro(definition, template.spot(definition.span().start_offset));
+                let function = self.new_macro(definition, template.location(definition.span().start_offset));
                 self.bind(definition.name.into(), function);
             }
             Stmt::CallBlock(block) => {
-                let spot = template.spot(block.call_expr_span.start_offset);
-                let caller = self.new_macro(&block.macro_decl, spot);
-                let value = self.jinja_call(&block.call, Some(caller), spot)?;
-                self.text_of(&value, spot).map(|text| self.emit(text))?;
+                let location = template.location(block.call_expr_span.start_offset);
+                let caller = self.new_macro(&block.macro_decl, location);
+                let value = self.jinja_call(&block.call, Some(caller), location)?;
+                self.text_of(&value, location).map(|text| self.emit(text))?;
             }
             Stmt::Include(include) => {
                 self.scoped(|python| python.other_template(&include.name, include.ignore_missing))?;
@@ -342,17 +343,17 @@ impl Interpreter<'_, '_> {
                 }
             }
             Stmt::Do(call) => {
-                _ = self.refuse(template.spot(call.span().start_offset), "the template's Jinja has no `do`");
+                _ = self.refuse(template.location(call.span().start_offset), "the template's Jinja has no `do`");
             }
-            Stmt::ForLoop(each) => self.not_followed(template.spot(each.span().start_offset)),
-            Stmt::Extends(parent) => self.not_followed(template.spot(parent.span().start_offset)),
-            Stmt::AutoEscape(block) => self.not_followed(template.spot(block.span().start_offset)),
+            Stmt::ForLoop(each) => self.not_followed(template.location(each.span().start_offset)),
+            Stmt::Extends(parent) => self.not_followed(template.location(parent.span().start_offset)),
+            Stmt::AutoEscape(block) => self.not_followed(template.location(block.span().start_offset)),
         }
         Ok(())
     }
 
-    fn not_followed(&mut self, spot: Spot) {
-        self.reader.unknown_sql(spot, "this block of Jinja is not followed");
+    fn not_followed(&mut self, location: Location) {
+        self.reader.unknown_sql(location, "this block of Jinja is not followed");
     }
 
     fn filtered_block(
@@ -365,7 +366,7 @@ impl Interpreter<'_, '_> {
     }
 
     fn jinja_assign(&mut self, target: &'static Expr<'static>, value: Value) -> Going {
-        let spot = self.spot_of(target);
+        let location = self.location_of(target);
         let targets = match target {
             Expr::Var(name) => {
                 self.bind(name.id.into(), value);
@@ -374,17 +375,17 @@ impl Interpreter<'_, '_> {
             Expr::GetAttr(access) => {
                 return self
                     .jinja_value(&access.expr)
-                    .and_then(|owner| self.set_attribute(&owner, access.name.into(), value, spot));
+                    .and_then(|owner| self.set_attribute(&owner, access.name.into(), value, location));
             }
             Expr::List(list) => &list.items,
             Expr::Tuple(list) => &list.items,
             _ => {
-                self.not_followed(spot);
+                self.not_followed(location);
                 return Ok(());
             }
         };
         let assign = &mut |python: &mut Self, value: &Value| {
-            let values = python.unpacked(value, targets.len(), None, spot)?;
+            let values = python.unpacked(value, targets.len(), None, location)?;
             targets
                 .iter()
                 .zip(values)
@@ -396,10 +397,10 @@ impl Interpreter<'_, '_> {
 
     fn jinja_loop(&mut self, each: &'static ast::ForLoop<'static>) -> Going {
         let source = self.needed(&each.iter)?;
-        let spot = self.spot_of(&each.iter);
-        let mut list = self.sequence(&source, spot)?;
+        let location = self.location_of(&each.iter);
+        let mut list = self.sequence(&source, location)?;
         if let Some(condition) = &each.filter_expr {
-            list.items = self.collected(&list.items, &[], spot, &mut |python, item| {
+            list.items = self.collected(&list.items, &[], location, &mut |python, item| {
                 let mut is_kept = false.into();
                 python.scoped(|python| {
                     python.jinja_assign(&each.target, item.clone())?;
@@ -408,23 +409,29 @@ impl Interpreter<'_, '_> {
                 python.by_outcome(&is_kept, |_, is_kept| Ok(if is_kept { item.clone() } else { Value::Absent }))
             })?;
         }
-        self.loop_over(each, &list.items, 1, spot)
+        self.loop_over(each, &list.items, 1, location)
     }
 
     /// `loop.last` needs to know which items there are, so the loop is followed once for each of a few ways that can be.
-    fn loop_over(&mut self, each: &'static ast::ForLoop<'static>, items: &[Value], ways: usize, spot: Spot) -> Going {
+    fn loop_over(
+        &mut self,
+        each: &'static ast::ForLoop<'static>,
+        items: &[Value],
+        ways: usize,
+        location: Location,
+    ) -> Going {
         let items: Vec<Value> =
             items.iter().map(|item| self.narrowed(item)).filter(|item| *item != Value::Absent).collect();
         let doubtful = items.iter().find(|item| !item.is_one_item());
-        if let Some(Value::Either(branch, cases)) = doubtful.filter(|_| ways < 32) {
-            return self.by_arm(*branch, |python, _| python.loop_over(each, &items, ways * cases.len(), spot));
+        if let Some(Value::Either(fork, cases)) = doubtful.filter(|_| ways < 32) {
+            return self.by_branch(*fork, |python, _| python.loop_over(each, &items, ways * cases.len(), location));
         }
         let mut index = 0;
         let is_exact = doubtful.is_none() && items.len() < crate::script::flow::MAX_TURNS;
         let turn = &mut |python: &mut Self, item: Value| {
             python.scoped(|python| {
                 let is_counted = is_exact && !python.reader.budget.is_weary() && items.get(index) == Some(&item);
-                let facts = if is_counted { python.loop_facts(&items, index, spot) } else { Value::Unknown };
+                let facts = if is_counted { python.loop_facts(&items, index, location) } else { Value::Unknown };
                 index = if is_counted { index + 1 } else { usize::MAX };
                 python.bind("loop".into(), facts);
                 python.jinja_assign(&each.target, item)?;
@@ -433,7 +440,7 @@ impl Interpreter<'_, '_> {
         };
         let all = if is_exact { items.clone() } else { vec![Value::many(self.any_item(&items))] };
         if matches!(self.for_each(&all, turn)?, LoopEnd::GivenUp) {
-            self.reader.give_up(spot);
+            self.reader.give_up(location);
         }
         let has_none = self.truth(&Value::tuple(items)).negated();
         self.either(
@@ -442,7 +449,7 @@ impl Interpreter<'_, '_> {
         )
     }
 
-    fn loop_facts(&mut self, items: &[Value], index: usize, spot: Spot) -> Value {
+    fn loop_facts(&mut self, items: &[Value], index: usize, location: Location) -> Value {
         let at = index as i64;
         let count = items.len() as i64;
         let neighbour = |item: Option<&Value>| item.cloned().unwrap_or(Value::Undefined("loop".into()));
@@ -457,10 +464,10 @@ impl Interpreter<'_, '_> {
             ("previtem", neighbour(items.get(index.wrapping_sub(1)))),
             ("nextitem", neighbour(items.get(index + 1))),
         ];
-        self.new_object(record(Kind::Scope, facts), spot)
+        self.new_object(record(ObjectKind::Scope, facts), location)
     }
 
-    fn new_macro(&mut self, definition: &'static ast::Macro<'static>, spot: Spot) -> Value {
+    fn new_macro(&mut self, definition: &'static ast::Macro<'static>, location: Location) -> Value {
         let parameter =
             |name: &str, kind| Parameter { name: name.into(), kind, default: Value::Undefined(name.into()) };
         let own = definition.args.iter().filter_map(|name| {
@@ -473,7 +480,12 @@ impl Interpreter<'_, '_> {
         ];
         let parameters = own.chain(others.map(|(name, kind)| parameter(name, kind))).collect();
         let template = Rc::clone(&self.rendering().template);
-        self.new_function(definition.name.into(), Definition::Macro(Macro { template, definition }), parameters, spot)
+        self.new_function(
+            definition.name.into(),
+            Definition::Macro(Macro { template, definition }),
+            parameters,
+            location,
+        )
     }
 
     /// What a macro renders. Its parameters are bound, but for the defaults, which it works out at each call.

@@ -59,9 +59,9 @@ pub fn is_test(name: &str) -> bool {
 
 pub fn why_member_is_missing(owner: &Value, name: &str) -> Option<String> {
     match owner {
-        Value::Outside(path) => {
+        Value::Unmodelled(path) => {
             let (_, members) = MEMBERS.iter().find(|(known, _)| *path == *known)?;
-            (!is_among(name, members)).then(|| format!("the template is given no `{}.{name}`", as_typed(path)))
+            (!is_among(name, members)).then(|| format!("the template is given no `{}.{name}`", as_raw(path)))
         }
         Value::Text(text) if !text.has_unknown() && !is_among(name, TEXT_METHODS) => {
             Some(format!("this value is text, which has no `{name}`"))
@@ -74,7 +74,7 @@ pub fn why_member_is_missing(owner: &Value, name: &str) -> Option<String> {
 }
 
 /// The name by which a template gets at something of Python's.
-fn as_typed(path: &str) -> String {
+fn as_raw(path: &str) -> String {
     if path.starts_with("macros") {
         path.into()
     } else {
@@ -86,7 +86,7 @@ pub fn is_method_of_dict(name: &str) -> bool {
     is_among(name, "clear copy fromkeys get items keys pop popitem setdefault update values")
 }
 
-/// Whether a filter gives a text or a number, and so none of the items that it is given.
+/// Returns whether a filter gives a text or a number, and so none of the items that it is given.
 pub fn gives_text(filter: &str) -> bool {
     !is_among(
         filter,
@@ -100,7 +100,7 @@ pub fn is_text_and_number(left: &Value, right: &Value) -> bool {
 
 /// Why a call of one of `macros` certainly raises an exception.
 pub fn why_call_fails(path: &str, arguments: &Arguments, holes: &Holes) -> Option<String> {
-    let path = &as_typed(path);
+    let path = &as_raw(path);
     let name = path.strip_prefix("macros.")?;
     let argument = |at: usize, name: &str| arguments.positional.get(at).or(arguments.by_name(name));
     if name == "timedelta" {

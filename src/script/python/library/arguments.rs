@@ -3,7 +3,7 @@
 use super::{Answer, Given, Modelled, Row, identity};
 use crate::script::python::Interpreter;
 use crate::script::python::functions::Arguments;
-use crate::script::python::heap::{Dict, Kind};
+use crate::script::python::heap::{Dict, ObjectKind};
 use crate::script::python::objects::record;
 use crate::script::python::value::{Id, Value};
 use crate::script::text::{Text, is_hole};
@@ -13,22 +13,26 @@ pub const TABLE: &[Row] = &[
         let is_usual = ["parents", "prefix_chars", "fromfile_prefix_chars", "argument_default"]
             .iter()
             .all(|name| given.rest.by_name(name).is_none());
-        let options = python.new_list(Vec::new(), given.spot);
-        let defaults = python.new_dict([], given.spot);
+        let options = python.new_list(Vec::new(), given.location);
+        let defaults = python.new_dict([], given.location);
         let fields = [
             ("options", options),
             ("defaults", defaults),
             ("is optparse", Value::Bool(given.name() == "OptionParser")),
         ];
-        is_usual.then(|| python.new_handle("parser", fields, given.spot)).modelled()
+        is_usual.then(|| python.new_handle("parser", fields, given.location)).modelled()
     }),
     ("parser.add_argument_group parser.add_mutually_exclusive_group", "self * **", identity),
     ("parser.add_argument parser.add_option", "self * **", |python, given| {
-        let settings =
-            python.new_dict(given.rest.named.iter().map(|(name, value)| (name.as_str(), value.clone())), given.spot);
+        let settings = python
+            .new_dict(given.rest.named.iter().map(|(name, value)| (name.as_str(), value.clone())), given.location);
         let option = Value::tuple([Value::tuple(given.rest.positional.iter().cloned()), settings]);
         let option = if given.rest.has_unknown_names { Value::Unknown } else { option };
-        Ok(python.call_method(&python.field(given.id(0)?, "options"), "append", Arguments::of([option], given.spot))?)
+        Ok(python.call_method(
+            &python.field(given.id(0)?, "options"),
+            "append",
+            Arguments::of([option], given.location),
+        )?)
     }),
     ("parser.set_defaults", "self **", |python, given| {
         Ok(python.call_method(&python.field(given.id(0)?, "defaults"), "update", given.rest.clone())?)
@@ -90,18 +94,18 @@ impl Declared {
 
 fn parse(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
     let parser = given.id(0)?;
-    let spot = given.spot;
+    let location = given.location;
     let words = if given.has(1) {
-        python.sequence(&given[1], spot)?.items
+        python.sequence(&given[1], location)?.items
     } else {
-        python.sequence(&python.field(python.process, "argv"), spot)?.items.into_iter().skip(1).collect()
+        python.sequence(&python.field(python.process, "argv"), location)?.items.into_iter().skip(1).collect()
     };
-    let options = python.sequence(&python.field(parser, "options"), spot)?.items;
+    let options = python.sequence(&python.field(parser, "options"), location)?.items;
     let mut options = options.iter().map(|option| Declared::of(python, option)).collect::<Option<Vec<_>>>();
     let words: Option<Vec<Text>> =
         words.iter().map(|word| if let Value::Text(text) = word { Some(text.clone()) } else { None }).collect();
     let left = words.zip(options.as_mut()).and_then(|(words, options)| distribute(&words, options));
-    let result = python.allocate(record(Kind::Instance, []), spot);
+    let result = python.allocate(record(ObjectKind::Instance, []), location);
     match (&options, &left) {
         (Some(options), Some(_)) => fill(python, parser, result, options, given)?,
         _ => python.forget_fields(result),
@@ -109,13 +113,13 @@ fn parse(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
     let left = left.map_or(vec![Value::many(Value::Unknown)], |left| left.into_iter().map(Value::Text).collect());
     let gives_both = given.name() == "parse_known_args" || python.field(parser, "is optparse") == Value::Bool(true);
     Ok(if gives_both {
-        Value::tuple([Value::Object(result), python.new_list(left, spot)])
+        Value::tuple([Value::Object(result), python.new_list(left, location)])
     } else {
         Value::Object(result)
     })
 }
 
-/// Gives each option its words, and gives back those that none takes. `None` where that cannot be told.
+/// Returns each option its words, and gives back those that none takes. Returns `None` where that cannot be told.
 fn distribute(words: &[Text], options: &mut [Declared]) -> Option<Vec<Text>> {
     let is_flag = |word: &Text| word.len() > 1 && word[0].value == '-' && word.number().is_none() && !word.has(' ');
     let mut rest = words;
@@ -190,17 +194,17 @@ fn fill(python: &mut Interpreter<'_, '_>, parser: Id, result: Id, options: &[Dec
             values.push(if is_single {
                 items.into_iter().next().or(option.setting("const").cloned()).unwrap_or(Value::None)
             } else {
-                python.new_list(items, given.spot)
+                python.new_list(items, given.location)
             });
         }
         let value = match option.action().modelled()?.as_str() {
             action @ ("store_true" | "store_false") => Value::Bool(action == "store_true"),
             "count" => Value::Unknown,
             "append" => {
-                let before = option
-                    .setting("default")
-                    .map_or(Ok(Vec::new()), |default| python.sequence(default, given.spot).map(|list| list.items))?;
-                python.new_list([before, values].concat(), given.spot)
+                let before = option.setting("default").map_or(Ok(Vec::new()), |default| {
+                    python.sequence(default, given.location).map(|list| list.items)
+                })?;
+                python.new_list([before, values].concat(), given.location)
             }
             _ => values.pop().unwrap_or_default(),
         };
@@ -220,7 +224,7 @@ fn default_of(python: &mut Interpreter<'_, '_>, option: &Declared, given: &Given
         (Some(default), _) => default.clone(),
         (None, action @ ("store_true" | "store_false")) => Value::Bool(action == "store_false"),
         (None, _) if is_positional && option.setting("nargs") == Some(&Value::of("*")) => {
-            python.new_list(Vec::new(), given.spot)
+            python.new_list(Vec::new(), given.location)
         }
         (None, _) => Value::None,
     })
@@ -231,9 +235,9 @@ fn converted(python: &mut Interpreter<'_, '_>, option: &Declared, word: &Value, 
         None => return Ok(word.clone()),
         // optparse names its types.
         Some(name @ Value::Text(_)) => {
-            Value::outside(&name.known().modelled()?.replace("string", "str").replace("choice", "str"))
+            Value::unmodelled(&name.known().modelled()?.replace("string", "str").replace("choice", "str"))
         }
         Some(function) => function.clone(),
     };
-    Ok(python.call(&convert, Arguments::of([word.clone()], given.spot))?)
+    Ok(python.call(&convert, Arguments::of([word.clone()], given.location))?)
 }

@@ -1,20 +1,20 @@
 //! The built-in functions that convert values and work on sequences, and their like in `functools` and `itertools`.
 
 use super::{Answer, Given, Modelled, Row, Stop};
-use crate::script::branch::Outcome;
 use crate::script::flow::MAX_TURNS;
+use crate::script::fork::Outcome;
 use crate::script::python::Interpreter;
 use crate::script::python::functions::Arguments;
-use crate::script::python::heap::{Kind, List, Object};
+use crate::script::python::heap::{List, Object, ObjectKind};
 use crate::script::python::value::Value;
 
 pub const TABLE: &[Row] = &[
     ("str unicode", "object~? encoding?", |python, given| {
-        Ok(Value::Text(python.text_of(&given.or(0, Value::of("")), given.spot)?))
+        Ok(Value::Text(python.text_of(&given.or(0, Value::of("")), given.location)?))
     }),
-    ("repr", "object~", |python, given| Ok(Value::Text(python.represented(&given[0], given.spot, 0)?))),
+    ("repr", "object~", |python, given| Ok(Value::Text(python.represented(&given[0], given.location, 0)?))),
     ("format", "value~ format_spec", |python, given| {
-        Ok(Value::Text(python.formatted(&given[0], "", &given.known(1)?, given.spot)?))
+        Ok(Value::Text(python.formatted(&given[0], "", &given.known(1)?, given.location)?))
     }),
     ("bool", "object~", |python, given| {
         let truth = python.truth(&given[0]);
@@ -22,9 +22,9 @@ pub const TABLE: &[Row] = &[
     }),
     ("int long", "x", whole_number),
     ("float", "x", |_, given| match &given[0] {
-        Value::Int(number) => Ok(crate::script::python::strings::float(&number.to_string(), given.spot)),
+        Value::Int(number) => Ok(crate::script::python::strings::float(&number.to_string(), given.location)),
         Value::Number(text) | Value::Text(text) => {
-            Ok(crate::script::python::strings::float(&text.known().modelled()?, given.spot))
+            Ok(crate::script::python::strings::float(&text.known().modelled()?, given.location))
         }
         _ => Err(Stop::NotModelled),
     }),
@@ -33,36 +33,36 @@ pub const TABLE: &[Row] = &[
     ("range xrange", "start stop? step?", range),
     ("enumerate", "iterable~ start?", enumerate),
     ("zip itertools.izip", "*", |python, given| {
-        zipped(python, &given.rest.positional, given).map(|items| python.new_list(items, given.spot))
+        zipped(python, &given.rest.positional, given).map(|items| python.new_list(items, given.location))
     }),
     ("reversed", "sequence~", |python, given| {
-        let mut list = python.sequence(&given[0], given.spot)?;
+        let mut list = python.sequence(&given[0], given.location)?;
         list.items.reverse();
-        Ok(python.new_sequence(list, given.spot))
+        Ok(python.new_sequence(list, given.location))
     }),
     ("sorted", "iterable~ key~? reverse?", |python, given| {
-        let list = python.sorted(&given[0], &given[1], given.flag(2)?, given.spot)?;
-        Ok(python.new_sequence(list, given.spot))
+        let list = python.sorted(&given[0], &given[1], given.flag(2)?, given.location)?;
+        Ok(python.new_sequence(list, given.location))
     }),
     ("min max", "first~ * key~? default~?", extreme),
     ("sum", "iterable~ start~?", |python, given| {
-        let items = python.sequence(&given[0], given.spot)?;
-        folded(python, given, given.or(1, Value::Int(0)), &items, &Value::outside("operator.add"))
+        let items = python.sequence(&given[0], given.location)?;
+        folded(python, given, given.or(1, Value::Int(0)), &items, &Value::unmodelled("operator.add"))
     }),
     ("any all", "iterable~", any_or_all),
     ("map", "function~ *", map),
     ("filter", "function~ iterable~", filter),
     ("next", "iterator default~?", |python, given| {
-        let list = match python.as_kind(&given[0], Kind::Generator) {
-            Some(generator) => python.rest_of(generator, given.spot)?,
+        let list = match python.as_kind(&given[0], ObjectKind::Generator) {
+            Some(generator) => python.rest_of(generator, given.location)?,
             None => Some(given[0].clone())
                 .filter(|list| matches!(python.object(list).as_deref(), Some(Object::List(_))))
                 .modelled()?,
         };
-        Ok(python.pop_item(&list, &Value::Int(0), given.spot)?.or_else(&mut python.reader.holes, &given[1]))
+        Ok(python.pop_item(&list, &Value::Int(0), given.location)?.or_else(&mut python.reader.holes, &given[1]))
     }),
     ("reduce functools.reduce", "function~ iterable~ initial~?", |python, given| {
-        let mut list = python.sequence(&given[1], given.spot)?;
+        let mut list = python.sequence(&given[1], given.location)?;
         let first = match &given[2] {
             Value::Absent if list.items.first().is_some_and(Value::is_one_item) => list.items.remove(0),
             Value::Absent => python.any_item(&list.items),
@@ -72,16 +72,16 @@ pub const TABLE: &[Row] = &[
     }),
     ("itertools.chain", "*", |python, given| chained(python, &given.rest.positional, given)),
     ("itertools.chain.from_iterable", "iterable~", |python, given| {
-        let lists = python.sequence(&given[0], given.spot)?;
+        let lists = python.sequence(&given[0], given.location)?;
         chained(python, &lists.items, given)
     }),
     ("itertools.product", "*", product),
-    ("operator.add", "a~ b~", |python, given| Ok(python.binary("+", &given[0], &given[1], given.spot)?)),
+    ("operator.add", "a~ b~", |python, given| Ok(python.binary("+", &given[0], &given[1], given.location)?)),
     ("operator.itemgetter", "key~", |python, given| {
         let rest = Arguments { named: vec![("key".into(), given[0].clone())], ..Arguments::default() };
-        Ok(python.new_partial(Value::outside("operator.getitem"), &rest, given.spot))
+        Ok(python.new_partial(Value::unmodelled("operator.getitem"), &rest, given.location))
     }),
-    ("operator.getitem", "owner~ key~", |python, given| Ok(python.item(&given[0], &given[1], given.spot)?)),
+    ("operator.getitem", "owner~ key~", |python, given| Ok(python.item(&given[0], &given[1], given.location)?)),
     ("tqdm.tqdm tqdm.auto.tqdm", "iterable~ **", super::identity),
 ];
 
@@ -92,9 +92,7 @@ fn whole_number(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
         Value::Bool(truth) => Value::Int((*truth).into()),
         Value::Number(text) if text.known().is_none() => given[0].clone(),
         Value::Text(text) => match (text.known(), holes.field(text)) {
-            (Some(typed), _)
-                if typed.contains(|it: char| it.is_ascii_alphabetic() || it == '.') || typed.is_empty() =>
-            {
+            (Some(raw), _) if raw.contains(|it: char| it.is_ascii_alphabetic() || it == '.') || raw.is_empty() => {
                 Value::Absent
             }
             (Some(_), _) => Value::Int(text.number().modelled()?),
@@ -108,7 +106,7 @@ fn whole_number(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
                 if length == text.len() && matches!(field.date.format.as_str(), "%m" | "%d" | "%H") =>
             {
                 let time = crate::script::time::Time::OfRun { date: field.date, is_clock: field.is_clock };
-                Value::Number(holes.format(time, &field.date.format.replace('%', "%-"), given.spot))
+                Value::Number(holes.format(time, &field.date.format.replace('%', "%-"), given.location))
             }
             _ => return Err(Stop::NotModelled),
         },
@@ -118,7 +116,7 @@ fn whole_number(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
 
 fn length(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
     if let Some(method) = python.special_method(&given[0], "__len__") {
-        return Ok(python.call(&method, Arguments::of([], given.spot))?);
+        return Ok(python.call(&method, Arguments::of([], given.location))?);
     }
     let is_countable = match (&given[0], python.object(&given[0]).as_deref()) {
         (Value::Text(text), _) => {
@@ -131,7 +129,7 @@ fn length(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
         return Err(Stop::NotModelled);
     }
     let mut count = Value::Int(0);
-    for item in python.sequence(&given[0], given.spot)?.items {
+    for item in python.sequence(&given[0], given.location)?.items {
         let one = item.mapped(&mut python.reader.holes, &mut |_, case| match case {
             Value::Many(_) => Value::Unknown,
             case => Value::Int((*case != Value::Absent).into()),
@@ -139,7 +137,7 @@ fn length(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
         count = if count.case_count() > 16 {
             return Ok(Value::Unknown);
         } else {
-            python.binary("+", &count, &one, given.spot)?
+            python.binary("+", &count, &one, given.location)?
         };
     }
     Ok(count)
@@ -159,11 +157,11 @@ fn range(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
     });
     let items =
         numbers.filter(|numbers: &Vec<Value>| numbers.len() <= MAX_TURNS).unwrap_or(vec![Value::many(Value::Unknown)]);
-    Ok(python.new_list(items, given.spot))
+    Ok(python.new_list(items, given.location))
 }
 
 fn enumerate(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
-    let list = python.sequence(&given[0], given.spot)?;
+    let list = python.sequence(&given[0], given.location)?;
     let mut index = if list.is_ordered { given.or(1, Value::Int(0)) } else { Value::Unknown };
     let mut items = Vec::new();
     for item in &list.items {
@@ -176,16 +174,18 @@ fn enumerate(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
             Value::Many(_) => Value::Unknown,
             case => Value::Int((*case != Value::Absent).into()),
         });
-        index = if index.case_count() > 16 { Value::Unknown } else { python.binary("+", &index, &step, given.spot)? };
+        index =
+            if index.case_count() > 16 { Value::Unknown } else { python.binary("+", &index, &step, given.location)? };
     }
-    Ok(python.new_sequence(List { items, ..list }, given.spot))
+    Ok(python.new_sequence(List { items, ..list }, given.location))
 }
 
 fn zipped(python: &mut Interpreter<'_, '_>, sources: &[Value], given: &Given) -> Answer<Vec<Value>> {
     if !sources.iter().all(Value::is_one_item) {
         return Err(Stop::NotModelled);
     }
-    let lists = sources.iter().map(|source| python.sequence(source, given.spot)).collect::<Result<Vec<List>, _>>()?;
+    let lists =
+        sources.iter().map(|source| python.sequence(source, given.location)).collect::<Result<Vec<List>, _>>()?;
     let certain = |list: &List| list.items.iter().take_while(|item| list.is_ordered && item.is_one_item()).count();
     let count = lists.iter().map(certain).min().unwrap_or(0);
     let mut rows: Vec<Value> =
@@ -206,16 +206,16 @@ fn extreme(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
         return Ok(Value::Unknown);
     }
     let items = if given.rest.positional.is_empty() { &given[0] } else { &several };
-    let list = python.sorted(items, &given[1], given.name() == "max", given.spot)?;
+    let list = python.sorted(items, &given[1], given.name() == "max", given.location)?;
     Ok(python.item_at(&list, &Value::Int(0)).or_else(&mut python.reader.holes, &given[2]))
 }
 
 fn folded(python: &mut Interpreter<'_, '_>, given: &Given, first: Value, list: &List, function: &Value) -> Answer {
-    let cell = python.new_handle("total", [("value", first)], given.spot);
+    let cell = python.new_handle("total", [("value", first)], given.location);
     let Value::Object(cell) = cell else { return Err(Stop::NotModelled) };
     let items = if list.is_ordered { list.items.clone() } else { vec![Value::many(python.any_item(&list.items))] };
-    let steps = python.collected(&items, std::slice::from_ref(function), given.spot, &mut |python, item| {
-        let next = python.call(function, Arguments::of([python.field(cell, "value"), item], given.spot))?;
+    let steps = python.collected(&items, std::slice::from_ref(function), given.location, &mut |python, item| {
+        let next = python.call(function, Arguments::of([python.field(cell, "value"), item], given.location))?;
         python.set_field(cell, "value", next);
         Ok(Value::Absent)
     })?;
@@ -225,7 +225,7 @@ fn folded(python: &mut Interpreter<'_, '_>, given: &Given, first: Value, list: &
 fn any_or_all(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
     let is_all = given.name() == "all";
     let mut found = Outcome::from(false);
-    for item in python.sequence(&given[0], given.spot)?.items {
+    for item in python.sequence(&given[0], given.location)?.items {
         found = found.or(&python.test_cases(&item, &mut |python, case| {
             let decides = |python: &mut Interpreter<'_, '_>, value: &Value| {
                 if is_all { python.truth(value).negated() } else { python.truth(value) }
@@ -242,38 +242,39 @@ fn any_or_all(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
 
 fn map(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
     let function = &given[0];
-    let spot = given.spot;
+    let location = given.location;
     let list = match &given.rest.positional[..] {
         [only] if only.is_one_item() => {
-            let list = python.sequence(only, spot)?;
-            List { items: python.mapped_items(function, &list.items, spot)?, ..list }
+            let list = python.sequence(only, location)?;
+            List { items: python.mapped_items(function, &list.items, location)?, ..list }
         }
         several => {
             let rows = zipped(python, several, given)?;
-            List { items: python.starred(function, &rows, spot)?, is_ordered: true }
+            List { items: python.starred(function, &rows, location)?, is_ordered: true }
         }
     };
-    Ok(python.new_sequence(list, spot))
+    Ok(python.new_sequence(list, location))
 }
 
 fn filter(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
-    let list = python.sequence(&given[1], given.spot)?;
-    let items = python.collected(&list.items, std::slice::from_ref(&given[0]), given.spot, &mut |python, item| {
-        let tested = if given.has(0) {
-            python.call(&given[0], Arguments::of([item.clone()], given.spot))?
-        } else {
-            item.clone()
-        };
-        let is_kept = python.truth(&tested);
-        python.by_outcome(&is_kept, |_, is_kept| Ok(if is_kept { item.clone() } else { Value::Absent }))
-    })?;
-    Ok(python.new_sequence(List { items, ..list }, given.spot))
+    let list = python.sequence(&given[1], given.location)?;
+    let items =
+        python.collected(&list.items, std::slice::from_ref(&given[0]), given.location, &mut |python, item| {
+            let tested = if given.has(0) {
+                python.call(&given[0], Arguments::of([item.clone()], given.location))?
+            } else {
+                item.clone()
+            };
+            let is_kept = python.truth(&tested);
+            python.by_outcome(&is_kept, |_, is_kept| Ok(if is_kept { item.clone() } else { Value::Absent }))
+        })?;
+    Ok(python.new_sequence(List { items, ..list }, given.location))
 }
 
 fn chained(python: &mut Interpreter<'_, '_>, sources: &[Value], given: &Given) -> Answer {
-    let all = python.new_list(Vec::new(), given.spot);
+    let all = python.new_list(Vec::new(), given.location);
     python.fill(&all, sources, &mut |python, source| {
-        python.call_method(&all, "extend", Arguments::of([source], given.spot)).map(|_| ())
+        python.call_method(&all, "extend", Arguments::of([source], given.location)).map(|_| ())
     })?;
     Ok(all)
 }
@@ -282,7 +283,7 @@ fn product(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
     let mut rows: Vec<Vec<Value>> = vec![Vec::new()];
     let mut is_ordered: bool = true;
     for source in &given.rest.positional {
-        let list = python.sequence(source, given.spot)?;
+        let list = python.sequence(source, given.location)?;
         if !source.is_one_item()
             || !list.items.iter().all(Value::is_one_item)
             || rows.len() * list.items.len() > MAX_TURNS
@@ -295,7 +296,7 @@ fn product(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
             .collect();
         is_ordered &= list.is_ordered;
     }
-    Ok(python.new_sequence(List { items: rows.into_iter().map(Value::tuple).collect(), is_ordered }, given.spot))
+    Ok(python.new_sequence(List { items: rows.into_iter().map(Value::tuple).collect(), is_ordered }, given.location))
 }
 
 impl Interpreter<'_, '_> {
@@ -304,11 +305,11 @@ impl Interpreter<'_, '_> {
         &mut self,
         function: &Value,
         rows: &[Value],
-        spot: u32,
+        location: u32,
     ) -> crate::script::flow::Going<Vec<Value>> {
-        self.collected(rows, std::slice::from_ref(function), spot, &mut |python, row| {
-            let values = python.sequence(&row, spot)?.items;
-            python.call(function, Arguments::of(values, spot))
+        self.collected(rows, std::slice::from_ref(function), location, &mut |python, row| {
+            let values = python.sequence(&row, location)?.items;
+            python.call(function, Arguments::of(values, location))
         })
     }
 }

@@ -6,7 +6,7 @@ use super::files::path_of;
 use super::{Answer, Given, Modelled, Row, Stop};
 use crate::script::python::Interpreter;
 use crate::script::python::functions::Arguments;
-use crate::script::python::heap::{Dict, DictKind, Kind, Object};
+use crate::script::python::heap::{Dict, DictKind, Object, ObjectKind};
 use crate::script::python::strings::float;
 use crate::script::python::value::{Id, Value};
 use crate::script::text::{BYTE_ORDER_MARK, Text, is_hole};
@@ -39,10 +39,10 @@ pub const TABLE: &[Row] = &[
     ("ini.sections", "self", |python, given| {
         let mut names = python.dict(&python.field(given.id(0)?, "sections"))?.entries.into_keys().collect::<Vec<_>>();
         names.retain(|name| *name != Value::of("DEFAULT"));
-        Ok(python.new_list(names, given.spot))
+        Ok(python.new_list(names, given.location))
     }),
     ("ini.__getitem__", "self section", |python, given| {
-        Ok(python.new_handle("section", [("parser", given[0].clone()), ("name", given[1].clone())], given.spot))
+        Ok(python.new_handle("section", [("parser", given[0].clone()), ("name", given[1].clone())], given.location))
     }),
     ("ini.get ini.getint ini.getboolean", "self section option * fallback~?", |python, given| {
         option(python, given, (&given[0], &given[1]), 2)
@@ -94,7 +94,7 @@ impl Source<'_> {
         let near = Text::from(&self.text[self.at..self.text.len().min(self.at + 2000 + 2 * value.len())]);
         let found = near.find(&head, 0);
         self.at += found.unwrap_or(0);
-        found.map_or(Text::at(value, near.spot()), |found| near.locate(value, found))
+        found.map_or(Text::at(value, near.location()), |found| near.locate(value, found))
     }
 
     fn value(&mut self, python: &mut Interpreter<'_, '_>, json: &Json, given: &Given) -> Value {
@@ -107,14 +107,16 @@ impl Source<'_> {
             {
                 Value::Unknown
             }
-            Json::Number(number) => number.as_i64().map_or_else(|| float(&number.to_string(), given.spot), Value::Int),
+            Json::Number(number) => {
+                number.as_i64().map_or_else(|| float(&number.to_string(), given.location), Value::Int)
+            }
             Json::String(text) => Value::Text(self.located(text)),
             Json::Array(items) => {
                 let items = items.iter().map(|item| self.value(python, item, given)).collect();
-                python.new_list(items, given.spot)
+                python.new_list(items, given.location)
             }
             Json::Object(entries) => {
-                let dict = python.allocate(Object::Dict(Dict::new(DictKind::Plain)), given.spot);
+                let dict = python.allocate(Object::Dict(Dict::new(DictKind::Plain)), given.location);
                 for (key, value) in entries {
                     let located = self.located(key);
                     let value = self.value(python, value, given);
@@ -135,15 +137,15 @@ fn new_parser(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
         return Err(Stop::NotModelled);
     }
     let is_raw = given.name().starts_with("Raw") || given[0] == Value::None;
-    let sections = python.new_dict([], given.spot);
-    Ok(python.new_handle("ini", [("sections", sections), ("is raw", Value::Bool(is_raw))], given.spot))
+    let sections = python.new_dict([], given.location);
+    Ok(python.new_handle("ini", [("sections", sections), ("is raw", Value::Bool(is_raw))], given.location))
 }
 
 fn read_files(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
     let paths = if path_of(python, &given[1]).is_ok() {
         vec![given[1].clone()]
     } else {
-        python.sequence(&given[1], given.spot)?.items
+        python.sequence(&given[1], given.location)?.items
     };
     for path in paths {
         let text =
@@ -168,15 +170,16 @@ fn add_sections(python: &mut Interpreter<'_, '_>, parser: Id, text: &Value, give
     let all = python.field(parser, "sections");
     let mut source = Source { text, at: 0, is_yaml: false };
     for (section, options) in sections {
-        let empty = python.new_dict([], given.spot);
-        let dict = python.call_method(&all, "setdefault", Arguments::of([Value::of(&section), empty], given.spot))?;
+        let empty = python.new_dict([], given.location);
+        let dict =
+            python.call_method(&all, "setdefault", Arguments::of([Value::of(&section), empty], given.location))?;
         for (name, value) in options {
             let name = if keeps_case { name } else { name.to_lowercase() };
             python.set_item(
                 &dict,
                 &Value::of(&name),
                 Value::Text(source.located(&value.unwrap_or_default())),
-                given.spot,
+                given.location,
             )?;
         }
     }
@@ -185,7 +188,7 @@ fn add_sections(python: &mut Interpreter<'_, '_>, parser: Id, text: &Value, give
 
 /// The options of a section, with those of `DEFAULT` that it lacks, and with each `%(name)s` filled in.
 fn options_of(python: &mut Interpreter<'_, '_>, parser: &Value, section: &Value) -> Answer<Option<Dict>> {
-    let parser = python.as_kind(parser, Kind::Library("ini")).modelled()?;
+    let parser = python.as_kind(parser, ObjectKind::Library("ini")).modelled()?;
     let sections = python.dict(&python.field(parser, "sections"))?;
     section.known().modelled()?;
     let Some(own) = sections.entries.get(section) else { return Ok(None) };
@@ -245,5 +248,5 @@ fn entries(python: &mut Interpreter<'_, '_>, given: &Given, parser: &Value, sect
         "values" => value.clone(),
         _ => key.clone(),
     });
-    Ok(python.new_list(items, given.spot))
+    Ok(python.new_list(items, given.location))
 }

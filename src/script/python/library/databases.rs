@@ -4,12 +4,12 @@ use super::{Answer, Given, Row, identity, nothing};
 use crate::model::Dialect;
 use crate::script::flow::Going;
 use crate::script::python::Interpreter;
-use crate::script::python::heap::{Kind, List, Object, text_in};
+use crate::script::python::heap::{List, Object, ObjectKind, text_in};
 use crate::script::python::objects::record;
 use crate::script::python::value::Value;
-use crate::script::text::{Spot, Text};
+use crate::script::text::{Location, Text};
 use crate::script::transfer::{Database, Product};
-use crate::sql::{PieceKind, TableEffect, pieces};
+use crate::sql::{FragmentKind, TableEffect, fragments};
 
 /// The port on which Impala itself listens. On any other, its client is most likely talking to Hive.
 const IMPALA_PORT: i64 = 21050;
@@ -29,7 +29,7 @@ pub const TABLE: &[Row] = &[
     ),
     ("cx_Oracle.connect oracledb.connect pymssql.connect sqlalchemy.create_engine jaydebeapi.connect", "* **", connect),
     // Its tables are in a file of the job's own.
-    ("sqlite3.connect", "* **", |_, _| Ok(Value::outside("os.?"))),
+    ("sqlite3.connect", "* **", |_, _| Ok(Value::unmodelled("os.?"))),
     ("sqlalchemy.text sqlalchemy.sql.text", "text~", identity),
     ("connection.cursor connection.connect connection.begin connection.raw_connection", "self * **", identity),
     ("connection.close connection.commit connection.rollback", "self", nothing),
@@ -65,8 +65,8 @@ pub const TABLE: &[Row] = &[
         }
     }),
     ("?.to_sql", "name~ con schema~? * **", |python, given| {
-        let schema = if given.has(2) { python.text_of(&given[2], given.spot)?.and(".") } else { Text::default() };
-        let name = schema.plus(&python.text_of(&given[0], given.spot)?);
+        let schema = if given.has(2) { python.text_of(&given[2], given.location)?.and(".") } else { Text::default() };
+        let name = schema.plus(&python.text_of(&given[0], given.location)?);
         use_table(python, &given[1], &Value::Text(name), TableEffect::Append, given)
     }),
     ("?.execute ?.executemany", "operation~ parameters~? * **", |python, given| {
@@ -75,7 +75,7 @@ pub const TABLE: &[Row] = &[
 ];
 
 fn connect(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
-    let mut text = |value: Option<&Value>| value.map(|value| python.text_of(value, given.spot)).transpose();
+    let mut text = |value: Option<&Value>| value.map(|value| python.text_of(value, given.location)).transpose();
     let named = |names: &[&str]| names.iter().find_map(|name| given.rest.by_name(name));
     let texts = given.rest.values().filter(|value| matches!(value, Value::Text(_))).map(|value| text_in(value.clone()));
     let mut database =
@@ -98,7 +98,7 @@ fn connect(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
     let by_place = given.rest.positional.get(3).filter(|_| database.product == Product::MySql);
     database.name = text(named(&["database", "db", "dbname", "schema"]).or(by_place))?.or(database.name);
     database.catalog = text(named(&["catalog"]))?.or(database.catalog);
-    Ok(python.new_connection(database, given.spot))
+    Ok(python.new_connection(database, given.location))
 }
 
 fn execute(
@@ -108,25 +108,25 @@ fn execute(
     parameters: &Value,
     given: &Given,
 ) -> Answer {
-    let mut sql = python.needed_text(sql, given.spot)?;
+    let mut sql = python.needed_text(sql, given.location)?;
     if !matches!(parameters, Value::Absent | Value::None) {
-        sql = with_parameters(python, &sql, parameters, given.spot)?;
+        sql = with_parameters(python, &sql, parameters, given.location)?;
     }
-    let id = python.as_kind(connection, Kind::Library("connection"));
+    let id = python.as_kind(connection, ObjectKind::Library("connection"));
     match id.and_then(|id| python.connections.get(&id)).cloned() {
-        Some((_, Some(session))) => python.reader.execute_statement(session, &sql, given.spot),
+        Some((_, Some(session))) => python.reader.execute_statement(session, &sql, given.location),
         Some((database, None)) => {
-            let entered = database.run(python.reader, &sql, given.spot);
+            let entered = database.run(python.reader, &sql, given.location);
             python.connections.extend(id.map(|id| (id, (entered, None))));
         }
         None if let Some(url) = connection.known() => {
-            _ = Database::of_url(&Text::from(&*url)).run(python.reader, &sql, given.spot);
+            _ = Database::of_url(&Text::from(&*url)).run(python.reader, &sql, given.location);
         }
-        None if *connection == Value::outside("os.?") => {}
-        None => python.reader.unknown_call(given.spot, given.name()),
+        None if *connection == Value::unmodelled("os.?") => {}
+        None => python.reader.unknown_call(given.location, given.name()),
     }
     python.may_raise();
-    Ok(Value::outside("connection.?"))
+    Ok(Value::unmodelled("connection.?"))
 }
 
 fn use_table(
@@ -136,25 +136,25 @@ fn use_table(
     effect: TableEffect,
     given: &Given,
 ) -> Answer {
-    let table = python.text_of(table, given.spot)?;
+    let table = python.text_of(table, given.location)?;
     let known = python
-        .as_kind(connection, Kind::Library("connection"))
+        .as_kind(connection, ObjectKind::Library("connection"))
         .and_then(|id| Some(python.connections.get(&id)?.0.clone()));
     match known.or(connection.known().map(|url| Database::of_url(&Text::from(&*url)))) {
-        Some(database) => database.use_table(python.reader, &table, effect, given.spot),
-        None => python.reader.unknown_call(given.spot, given.name()),
+        Some(database) => database.use_table(python.reader, &table, effect, given.location),
+        None => python.reader.unknown_call(given.location, given.name()),
     }
     python.may_raise();
-    Ok(Value::outside("pandas.?"))
+    Ok(Value::unmodelled("pandas.?"))
 }
 
 impl Interpreter<'_, '_> {
-    pub(in crate::script::python) fn new_connection(&mut self, database: Database, spot: Spot) -> Value {
-        let connection = self.allocate(record(Kind::Library("connection"), []), spot);
+    pub(in crate::script::python) fn new_connection(&mut self, database: Database, location: Location) -> Value {
+        let connection = self.allocate(record(ObjectKind::Library("connection"), []), location);
         let is_hive = database.product == Product::Hive;
         let session = is_hive.then(|| self.reader.start_interactive(Dialect::Hive, Vec::new()));
         if let Some((session, name)) = session.zip(database.name.as_ref()) {
-            self.reader.execute_statement(session, &Text::at("USE ", spot).plus(name), spot);
+            self.reader.execute_statement(session, &Text::at("USE ", location).plus(name), location);
         }
         self.connections.insert(connection, (database, session));
         self.may_raise();
@@ -162,24 +162,24 @@ impl Interpreter<'_, '_> {
     }
 
     /// As a driver writes a value into SQL.
-    pub(super) fn as_literal(&mut self, value: &Value, spot: Spot) -> Going<Text> {
+    pub(super) fn as_literal(&mut self, value: &Value, location: Location) -> Going<Text> {
         let spell = &mut |python: &mut Self, value: &Value| {
             Ok(Value::Text(match (value, python.object(value).as_deref()) {
-                (Value::None, _) => Text::at("NULL", spot),
-                (Value::Int(_) | Value::Number(_) | Value::Bool(_), _) => python.text_of(value, spot)?,
+                (Value::None, _) => Text::at("NULL", location),
+                (Value::Int(_) | Value::Number(_) | Value::Bool(_), _) => python.text_of(value, location)?,
                 (Value::Tuple(_), _) | (_, Some(Object::List(_))) => {
-                    let List { items, is_ordered } = python.sequence(value, spot)?;
+                    let List { items, is_ordered } = python.sequence(value, location)?;
                     let flat = |python: &mut Self, item: &Value| {
-                        python.as_literal(if python.object(item).is_some() { &Value::Unknown } else { item }, spot)
+                        python.as_literal(if python.object(item).is_some() { &Value::Unknown } else { item }, location)
                     };
-                    Text::at("(", spot)
-                        .plus(&python.joined(&List { items, is_ordered }, &Text::at(", ", spot), &mut { flat })?)
+                    Text::at("(", location)
+                        .plus(&python.joined(&List { items, is_ordered }, &Text::at(", ", location), &mut { flat })?)
                         .and(")")
                 }
                 _ => {
-                    let text = python.text_of(value, spot)?;
+                    let text = python.text_of(value, location)?;
                     let is_plain = !python.reader.holes.may_hold(&text, &|character| "'\\\"".contains(character));
-                    Text::at("'", spot).plus(&if is_plain { text } else { Text::unknown(spot) }).and("'")
+                    Text::at("'", location).plus(&if is_plain { text } else { Text::unknown(location) }).and("'")
                 }
             }))
         };
@@ -188,34 +188,39 @@ impl Interpreter<'_, '_> {
 }
 
 /// With each `%s`, `%(name)s`, `?` and `:name` outside strings and comments replaced by its value.
-pub fn with_parameters(python: &mut Interpreter<'_, '_>, sql: &Text, parameters: &Value, spot: Spot) -> Going<Text> {
+pub fn with_parameters(
+    python: &mut Interpreter<'_, '_>,
+    sql: &Text,
+    parameters: &Value,
+    location: Location,
+) -> Going<Text> {
     let marker = regex_lite::Regex::new(r"%\((\w+)\)s|%s|%%|\?|::|:([A-Za-z_]\w*)").expect("it is constant");
     let fill = &mut |python: &mut Interpreter<'_, '_>, sql: &Value| {
         let sql = text_in(sql.clone());
-        let typed = sql.to_string();
+        let raw = sql.to_string();
         let mut filled = Text::default();
         let mut count = 0;
-        for piece in pieces(&typed, 0) {
-            let part = sql.at_bytes(&typed, piece.span.range());
-            let replaced = part.with_matches_replaced(&typed[piece.span.range()], &marker, usize::MAX, |groups| {
+        for fragment in fragments(&raw, 0) {
+            let part = sql.at_bytes(&raw, fragment.span.range());
+            let replaced = part.with_matches_replaced(&raw[fragment.span.range()], &marker, usize::MAX, |groups| {
                 let whole = groups[0].clone()?;
                 let key = match groups[1].as_ref().or(groups[2].as_ref()) {
-                    _ if whole.is("%%") && typed.contains("%s") || whole.is("%%") && typed.contains("%(") => {
+                    _ if whole.is("%%") && raw.contains("%s") || whole.is("%%") && raw.contains("%(") => {
                         return Some(whole[..1].into());
                     }
-                    _ if piece.kind != PieceKind::Code || whole.is("::") || whole.is("%%") => return Some(whole),
+                    _ if fragment.kind != FragmentKind::Code || whole.is("::") || whole.is("%%") => return Some(whole),
                     Some(name) => Value::Text(name.clone()),
                     None => {
                         count += 1;
                         Value::Int(count - 1)
                     }
                 };
-                match python.item(parameters, &key, spot).ok()? {
+                match python.item(parameters, &key, location).ok()? {
                     Value::Absent => Some(whole),
-                    value => python.as_literal(&value, whole.spot()).ok(),
+                    value => python.as_literal(&value, whole.location()).ok(),
                 }
             });
-            filled.push(&replaced.unwrap_or(Text::unknown(spot)));
+            filled.push(&replaced.unwrap_or(Text::unknown(location)));
         }
         Ok(Value::Text(filled))
     };

@@ -1,10 +1,10 @@
 //! `datetime`, `time`, `dateutil` and `pendulum`, and the dates of Airflow's `macros`. The kind of a time is `moment`.
 
 use super::{Answer, Given, Modelled, Row, Stop, identity};
-use crate::model::{Step, strftime_of};
+use crate::model::{DateStep, strftime_of};
 use crate::script::python::Interpreter;
 use crate::script::python::value::Value;
-use crate::script::text::{DIGITS, Spot, Text};
+use crate::script::text::{DIGITS, Location, Text};
 use crate::script::time::Time;
 
 const UNITS: &str = "days? seconds? * weeks? hours? minutes? months? years?";
@@ -17,10 +17,16 @@ pub const TABLE: &[Row] = &[
         (python.reader.project.calendar.zone_name() == "UTC").then(|| moment(python.reader.now())).modelled()
     }),
     ("datetime.date.today", "", |python, _| {
-        Ok(Value::Time { time: python.reader.now().then(Step::StartOfDay), is_date: true })
+        Ok(Value::Time { time: python.reader.now().then(DateStep::StartOfDay), is_date: true })
     }),
     ("pendulum.today pendulum.yesterday", "", |python, given| {
-        Ok(moment(python.reader.now().then(Step::Days(-i16::from(given.name() == "yesterday"))).then(Step::StartOfDay)))
+        Ok(moment(
+            python
+                .reader
+                .now()
+                .then(DateStep::Days(-i16::from(given.name() == "yesterday")))
+                .then(DateStep::StartOfDay),
+        ))
     }),
     ("datetime.date datetime.datetime pendulum.datetime", "year month day hour? minute? second?", of_fields),
     ("time.sleep", "seconds~", |python, _| {
@@ -47,35 +53,40 @@ pub const TABLE: &[Row] = &[
     (
         "moment.strftime moment.__format__ datetime.datetime.strftime datetime.date.strftime",
         "self format",
-        |python, given| python.spelt_time(&given[0], &given.known(1)?, given.spot),
+        |python, given| python.formatted_time(&given[0], &given.known(1)?, given.location),
     ),
     ("time.strftime", "format time?", |python, given| {
-        python.spelt_time(&given.or(1, moment(python.reader.now())), &given.known(0)?, given.spot)
+        python.formatted_time(&given.or(1, moment(python.reader.now())), &given.known(0)?, given.location)
     }),
     ("moment.format", "self fmt", |python, given| {
-        python.spelt_time(&given[0], &strftime_of(&given.known(1)?.replace("DD", "dd")).modelled()?, given.spot)
+        python.formatted_time(&given[0], &strftime_of(&given.known(1)?.replace("DD", "dd")).modelled()?, given.location)
     }),
-    ("moment.to_date_string", "self", |python, given| python.spelt_time(&given[0], "%F", given.spot)),
+    ("moment.to_date_string", "self", |python, given| python.formatted_time(&given[0], "%F", given.location)),
     ("moment.isoformat", "self", |python, given| match given[0] {
         Value::Time { time, is_date: false } => {
-            let rest = python.rest_of_time(time, given.spot);
-            Ok(Value::Text(python.reader.holes.format(time, "%FT%T", given.spot).plus(&rest)))
+            let rest = python.rest_of_time(time, given.location);
+            Ok(Value::Text(python.reader.holes.format(time, "%FT%T", given.location).plus(&rest)))
         }
-        _ => python.spelt_time(&given[0], "%F", given.spot),
+        _ => python.formatted_time(&given[0], "%F", given.location),
     }),
     ("moment.date", "self", |_, given| {
-        Ok(Value::Time { time: time_of(&given[0])?.then(Step::StartOfDay), is_date: true })
+        Ok(Value::Time { time: time_of(&given[0])?.then(DateStep::StartOfDay), is_date: true })
     }),
     ("moment.timetuple", "self", identity),
     ("moment.add moment.subtract", "self * days? seconds? weeks? hours? minutes? months? years?", |python, given| {
-        Ok(python.binary(if given.name() == "add" { "+" } else { "-" }, &given[0], &delta(given, 1)?, given.spot)?)
+        Ok(python.binary(
+            if given.name() == "add" { "+" } else { "-" },
+            &given[0],
+            &delta(given, 1)?,
+            given.location,
+        )?)
     }),
     ("moment.start_of", "self unit", |_, given| {
         let units = [
-            ("day", Step::StartOfDay),
-            ("week", Step::StartOfWeek),
-            ("month", Step::StartOfMonth),
-            ("year", Step::StartOfYear),
+            ("day", DateStep::StartOfDay),
+            ("week", DateStep::StartOfWeek),
+            ("month", DateStep::StartOfMonth),
+            ("year", DateStep::StartOfYear),
         ];
         let (_, step) = units.into_iter().find(|(unit, _)| given[1] == Value::of(unit)).modelled()?;
         Ok(moment(time_of(&given[0])?.then(step)))
@@ -87,15 +98,15 @@ pub const TABLE: &[Row] = &[
             .holes
             .time_of(given.text(0)?)
             .modelled()?
-            .then(Step::Days(given.int(1)?.try_into().ok().modelled()?));
-        python.spelt_time(&moment(time), "%F", given.spot)
+            .then(DateStep::Days(given.int(1)?.try_into().ok().modelled()?));
+        python.formatted_time(&moment(time), "%F", given.location)
     }),
     ("macros.ds_format", "ds input_format output_format", |python, given| {
         let time = python.parsed_time(given.text(0)?, &given.known(1)?)?;
-        python.spelt_time(&time, &given.known(2)?, given.spot)
+        python.formatted_time(&time, &given.known(2)?, given.location)
     }),
-    ("macros.datetime= macros.timedelta=", "", |_, given| Ok(Value::outside(&format!("datetime.{}", given.name())))),
-    ("macros.dateutil=", "", |_, _| Ok(Value::outside("dateutil"))),
+    ("macros.datetime= macros.timedelta=", "", |_, given| Ok(Value::unmodelled(&format!("datetime.{}", given.name())))),
+    ("macros.dateutil=", "", |_, _| Ok(Value::unmodelled("dateutil"))),
 ];
 
 fn moment(time: Time) -> Value {
@@ -107,15 +118,20 @@ fn time_of(value: &Value) -> Answer<Time> {
 }
 
 impl Interpreter<'_, '_> {
-    pub(in crate::script::python) fn spelt_time(&mut self, time: &Value, format: &str, spot: Spot) -> Answer {
-        Ok(Value::Text(self.reader.holes.format(time_of(time)?, format, spot)))
+    pub(in crate::script::python) fn formatted_time(
+        &mut self,
+        time: &Value,
+        format: &str,
+        location: Location,
+    ) -> Answer {
+        Ok(Value::Text(self.reader.holes.format(time_of(time)?, format, location)))
     }
 
     /// What follows the seconds when a time is printed: a template's has a zone, and the clock's has a fraction.
-    pub(in crate::script::python) fn rest_of_time(&self, time: Time, spot: Spot) -> Text {
+    pub(in crate::script::python) fn rest_of_time(&self, time: Time, location: Location) -> Text {
         match self.template {
-            Some(_) => Text::unknown(spot),
-            None if time.is_moment() => Text::at(".", spot).plus(&Text::hole(DIGITS, spot)),
+            Some(_) => Text::unknown(location),
+            None if time.is_moment() => Text::at(".", location).plus(&Text::hole(DIGITS, location)),
             None => Text::default(),
         }
     }
@@ -149,7 +165,7 @@ fn of_fields(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
         Value::Number(text) => holes
             .field(text)
             .filter(|(_, length)| *length == text.len())
-            .map(|(field, _)| holes.padded(field, given.spot)),
+            .map(|(field, _)| holes.padded(field, given.location)),
         _ => None,
     };
     let fields = (0..6).filter(|at| given.has(*at)).map(&mut field).collect::<Option<Vec<Text>>>().modelled()?;
@@ -177,7 +193,7 @@ fn field(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
     let directives = [("year", "%Y"), ("month", "%-m"), ("day", "%-d"), ("hour", "%-H")];
     let directive =
         directives.into_iter().find(|(name, _)| *name == given.name()).map_or("%u", |(_, directive)| directive);
-    let text = python.reader.holes.format(time_of(&given[0])?, directive, given.spot);
+    let text = python.reader.holes.format(time_of(&given[0])?, directive, given.location);
     match (text.number(), given.name()) {
         (Some(number), name) => Ok(Value::Int(number - i64::from(name == "weekday"))),
         (None, "weekday") => Err(Stop::NotModelled),
@@ -194,24 +210,26 @@ fn replace(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
     let is_at_midnight = match time {
         Time::Fixed(time) => time.hour() == 0,
         Time::OfRun { date, .. } => {
-            !python.reader.holes.is_hourly && date.steps().all(|step| !matches!(step, Step::Hours(hours) if hours != 0))
+            !python.reader.holes.is_hourly
+                && date.steps().all(|step| !matches!(step, DateStep::Hours(hours) if hours != 0))
         }
     };
     let keeps_hour = is_date || is_at_midnight || given.has(3);
     time = match (&given[1], &given[2]) {
         (Value::Absent, Value::Absent) => time,
         (Value::Absent, Value::Int(day @ 1..=28)) if keeps_hour => {
-            time.then(Step::StartOfMonth).then(Step::Days(*day as i16 - 1))
+            time.then(DateStep::StartOfMonth).then(DateStep::Days(*day as i16 - 1))
         }
-        (Value::Int(month @ 1..=12), Value::Int(day @ 1..=28)) if keeps_hour => {
-            time.then(Step::StartOfYear).then(Step::Months(*month as i16 - 1)).then(Step::Days(*day as i16 - 1))
-        }
+        (Value::Int(month @ 1..=12), Value::Int(day @ 1..=28)) if keeps_hour => time
+            .then(DateStep::StartOfYear)
+            .then(DateStep::Months(*month as i16 - 1))
+            .then(DateStep::Days(*day as i16 - 1)),
         _ => return Err(Stop::NotModelled),
     };
     match given[3] {
         Value::Absent => Ok(Value::Time { time, is_date }),
         Value::Int(hour @ 0..24) => {
-            Ok(Value::Time { time: time.then(Step::StartOfDay).then(Step::Hours(hour as i16)), is_date })
+            Ok(Value::Time { time: time.then(DateStep::StartOfDay).then(DateStep::Hours(hour as i16)), is_date })
         }
         _ => Err(Stop::NotModelled),
     }

@@ -7,29 +7,30 @@ use crate::script::files::{Opened, file_name, resolved};
 use crate::script::flow::Going;
 use crate::script::python::Interpreter;
 use crate::script::python::functions::Arguments;
-use crate::script::python::heap::{Kind, List, text_in};
+use crate::script::python::heap::{List, ObjectKind, text_in};
 use crate::script::python::value::{Id, Value};
-use crate::script::text::{BYTE_ORDER_MARK, Char, Spot, Text, is_unknown};
+use crate::script::text::{BYTE_ORDER_MARK, Char, Location, Text, is_unknown};
 
 pub const TABLE: &[Row] = &[
     ("open io.open Path.open", "file mode? buffering? encoding? **", |python, given| open(python, given, 3)),
     ("codecs.open", "filename mode? encoding? **", |python, given| open(python, given, 2)),
     ("tempfile.NamedTemporaryFile", "* **", |python, given| {
-        let path = Text::at(&format!("/tmp/tmp.{}", given.spot), given.spot);
-        Ok(python.open_to_write(&path, false, given.spot))
+        let path = Text::at(&format!("/tmp/tmp.{}", given.location), given.location);
+        Ok(python.open_to_write(&path, false, given.location))
     }),
     ("file.name=", "self", |python, given| Ok(python.field(given.id(0)?, "path"))),
     ("file.read", "self", |python, given| Ok(python.take_text(given.id(0)?))),
     ("file.readlines file.__iter__", "self", |python, given| {
         let text = python.take_text(given.id(0)?);
-        Ok(python
-            .by_variant(&text, &mut |python, text| Ok(python.pieces(lines_of(&text_in(text.clone())), given.spot)))?)
+        Ok(python.by_variant(&text, &mut |python, text| {
+            Ok(python.pieces(lines_of(&text_in(text.clone())), given.location))
+        })?)
     }),
     ("file.readline", "self", read_line),
-    ("file.write", "self text~", |python, given| python.write(&given[0], &given[1], "", given.spot)),
+    ("file.write", "self text~", |python, given| python.write(&given[0], &given[1], "", given.location)),
     ("file.writelines", "self lines~", |python, given| {
-        let text = python.call_method(&Value::of(""), "join", Arguments::of([given[1].clone()], given.spot))?;
-        python.write(&given[0], &text, "", given.spot)
+        let text = python.call_method(&Value::of(""), "join", Arguments::of([given[1].clone()], given.location))?;
+        python.write(&given[0], &text, "", given.location)
     }),
     ("file.close file.flush", "self", nothing),
     ("file.*", "self * **", |python, given| {
@@ -41,8 +42,8 @@ pub const TABLE: &[Row] = &[
         Ok(python.read_text(&path_of(python, &given[0])?, &given[1]))
     }),
     ("Path.write_text", "self data~ **", |python, given| {
-        let file = python.open_to_write(&path_of(python, &given[0])?, false, given.spot);
-        python.write(&file, &given[1], "", given.spot)
+        let file = python.open_to_write(&path_of(python, &given[0])?, false, given.location);
+        python.write(&file, &given[1], "", given.location)
     }),
     ("shutil.copy shutil.copyfile shutil.copy2 shutil.move os.rename os.replace", "src dst", |python, given| {
         let path = path_of(python, &given[1])?;
@@ -56,12 +57,14 @@ pub const TABLE: &[Row] = &[
         join,
     ),
     ("Path.__rtruediv__", "self other", |python, given| {
-        Ok(python
-            .call(&Value::outside("pathlib.Path"), Arguments::of([given[1].clone(), given[0].clone()], given.spot))?)
+        Ok(python.call(
+            &Value::unmodelled("pathlib.Path"),
+            Arguments::of([given[1].clone(), given[0].clone()], given.location),
+        )?)
     }),
     ("os.path.abspath os.path.realpath Path.resolve Path.absolute", "path **", |python, given| {
         let path = resolved(&python.folder(), &path_of(python, &given[0])?.to_string());
-        Ok(python.like_first(given, Text::at(&format!("/{path}"), given.spot)))
+        Ok(python.like_first(given, Text::at(&format!("/{path}"), given.location)))
     }),
     ("os.path.dirname Path.parent=", "path", |python, given| {
         let folder = parent(&path_of(python, &given[0])?).modelled()?;
@@ -109,7 +112,7 @@ pub const TABLE: &[Row] = &[
 
 /// A text or a `Path`, as a text. An unknown one may still start a path whose end is known.
 pub fn path_of(python: &Interpreter<'_, '_>, value: &Value) -> Answer<Text> {
-    match (value, python.as_kind(value, Kind::Library("Path"))) {
+    match (value, python.as_kind(value, ObjectKind::Library("Path"))) {
         (Value::Text(text), _) => Ok(text.clone()),
         (_, Some(path)) => Ok(text_in(python.field(path, "text"))),
         _ if value.is_unknown() => Ok(Text::unknown(0)),
@@ -125,14 +128,14 @@ impl Interpreter<'_, '_> {
     /// A `Path` for a function of `pathlib`, and else a text.
     fn like_first(&mut self, given: &Given, path: Text) -> Value {
         let is_path = given.path.starts_with("Path.") || given.path.starts_with("pathlib.");
-        if is_path { self.new_handle("Path", [("text", Value::Text(path))], given.spot) } else { Value::Text(path) }
+        if is_path { self.new_handle("Path", [("text", Value::Text(path))], given.location) } else { Value::Text(path) }
     }
 
     pub(super) fn read_text(&mut self, path: &Text, encoding: &Value) -> Value {
         // Python keeps a byte order mark, unless its encoding is told of one.
         let with_mark = |file: &Opened| {
             if file.file.has_byte_order_mark {
-                Text::from(&[Char { value: BYTE_ORDER_MARK, spot: file.start }][..]).plus(&file.text())
+                Text::from(&[Char { value: BYTE_ORDER_MARK, location: file.start }][..]).plus(&file.text())
             } else {
                 file.text()
             }
@@ -146,12 +149,12 @@ impl Interpreter<'_, '_> {
         text.map_or(Value::Unknown, Value::Text)
     }
 
-    fn open_to_write(&mut self, path: &Text, appends: bool, spot: Spot) -> Value {
+    fn open_to_write(&mut self, path: &Text, appends: bool, location: Location) -> Value {
         let key = self.reader.open_to_write(path, &self.folder(), appends);
         self.new_handle(
             "file",
             [("path", Value::Text(path.clone())), ("key", Value::of(&key)), ("text", Value::Unknown)],
-            spot,
+            location,
         )
     }
 
@@ -168,9 +171,9 @@ impl Interpreter<'_, '_> {
         if let Value::Text(key) = self.field(file, "key") { Some(key.to_string().into()) } else { None }
     }
 
-    fn write(&mut self, file: &Value, text: &Value, end: &str, spot: Spot) -> Answer {
-        let key = self.as_kind(file, Kind::Library("file")).and_then(|file| self.key_of_file(file)).modelled()?;
-        let text = self.text_of(text, spot)?;
+    fn write(&mut self, file: &Value, text: &Value, end: &str, location: Location) -> Answer {
+        let key = self.as_kind(file, ObjectKind::Library("file")).and_then(|file| self.key_of_file(file)).modelled()?;
+        let text = self.text_of(text, location)?;
         self.reader.append(&key, text.and(end));
         Ok(Value::Unknown)
     }
@@ -184,7 +187,7 @@ impl Interpreter<'_, '_> {
 
     /// The text of an open file, or the text itself.
     pub(super) fn text_or_file(&mut self, value: &Value) -> Going<Value> {
-        Ok(self.as_kind(value, Kind::Library("file")).map_or(value.clone(), |file| self.take_text(file)))
+        Ok(self.as_kind(value, ObjectKind::Library("file")).map_or(value.clone(), |file| self.take_text(file)))
     }
 }
 
@@ -192,10 +195,10 @@ fn open(python: &mut Interpreter<'_, '_>, given: &Given, encoding_at: usize) -> 
     let path = path_of(python, &given[0])?;
     let mode = given.or(1, Value::of("r")).known().unwrap_or("w".into());
     if mode.contains(['w', 'a', 'x', '+']) {
-        return Ok(python.open_to_write(&path, !mode.contains(['w', 'x']), given.spot));
+        return Ok(python.open_to_write(&path, !mode.contains(['w', 'x']), given.location));
     }
     let text = python.read_text(&path, &given[encoding_at]);
-    Ok(python.new_handle("file", [("path", Value::Text(path)), ("text", text)], given.spot))
+    Ok(python.new_handle("file", [("path", Value::Text(path)), ("text", text)], given.location))
 }
 
 fn read_line(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
@@ -213,11 +216,11 @@ fn read_line(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
 }
 
 fn print(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
-    if python.kind_of(&given[0]) == Some(Kind::Library("file")) {
+    if python.kind_of(&given[0]) == Some(ObjectKind::Library("file")) {
         let list = List { items: given.rest.positional.clone(), is_ordered: true };
         let separator = text_in(given.or(1, Value::of(" ")));
-        let text = python.joined(&list, &separator, &mut |python, value| python.text_of(value, given.spot))?;
-        python.write(&given[0], &Value::Text(text.plus(&text_in(given.or(2, Value::of("\n"))))), "", given.spot)?;
+        let text = python.joined(&list, &separator, &mut |python, value| python.text_of(value, given.location))?;
+        python.write(&given[0], &Value::Text(text.plus(&text_in(given.or(2, Value::of("\n"))))), "", given.location)?;
     }
     Ok(Value::None)
 }
@@ -262,8 +265,9 @@ fn listed(python: &mut Interpreter<'_, '_>, given: &Given, pattern: &str) -> Ans
         return Err(Stop::NotModelled);
     }
     let item = |path: &String| {
-        python.like_first(given, Text::at(if given.name() == "listdir" { file_name(path) } else { path }, given.spot))
+        python
+            .like_first(given, Text::at(if given.name() == "listdir" { file_name(path) } else { path }, given.location))
     };
     let items: Vec<Value> = paths.iter().map(item).collect();
-    Ok(python.new_sequence(List { is_ordered: items.len() == 1, items }, given.spot))
+    Ok(python.new_sequence(List { is_ordered: items.len() == 1, items }, given.location))
 }

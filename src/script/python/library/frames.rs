@@ -6,7 +6,7 @@ use super::{Modelled, Row, identity};
 use crate::script::flow::Going;
 use crate::script::python::Interpreter;
 use crate::script::python::value::Value;
-use crate::script::text::{Spot, Text};
+use crate::script::text::{Location, Text};
 use crate::script::words::is_among;
 
 const PREFIX: &str = "pyspark.?columns ";
@@ -23,7 +23,7 @@ pub const TABLE: &[Row] = &[
         if let [list] = &values[..]
             && python.object(list).is_some()
         {
-            values = python.sequence(list, given.spot)?.items;
+            values = python.sequence(list, given.location)?.items;
         }
         let names: Vec<String> = values.iter().map(Value::known).collect::<Option<_>>().modelled()?;
         Ok(with_columns(&names))
@@ -35,7 +35,7 @@ fn with_columns(names: &[String]) -> Value {
     if names.is_empty() || !names.iter().all(is_plain) {
         return frame();
     }
-    Value::outside(&format!("{PREFIX}`{}`", names.join("`, `")))
+    Value::unmodelled(&format!("{PREFIX}`{}`", names.join("`, `")))
 }
 
 pub fn of_query(sql: &Text) -> Value {
@@ -43,18 +43,18 @@ pub fn of_query(sql: &Text) -> Value {
 }
 
 impl Interpreter<'_, '_> {
-    /// `None` where `owner` is no frame with known columns, or the attribute may have others.
+    /// Returns `None` where `owner` is no frame with known columns, or the attribute may have others.
     pub(in crate::script::python) fn attribute_of_frame(
         &mut self,
         owner: &str,
         name: &str,
-        spot: Spot,
+        location: Location,
     ) -> Option<Going<Value>> {
         let names = owner.strip_prefix(PREFIX)?;
         if name == "write" {
-            return Some(Ok(self.new_handle("writer", [(COLUMNS, Value::of(names))], spot)));
+            return Some(Ok(self.new_handle("writer", [(COLUMNS, Value::of(names))], location)));
         }
         is_among(name, KEEP_COLUMNS)
-            .then(|| Ok(Value::method(Value::outside(owner), Value::outside("frame.unchanged"))))
+            .then(|| Ok(Value::method(Value::unmodelled(owner), Value::unmodelled("frame.unchanged"))))
     }
 }

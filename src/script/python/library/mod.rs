@@ -34,7 +34,7 @@ use super::value::{Id, Value};
 use crate::model::{HashMap, HashSet, Name};
 use crate::script::flow::{Ended, Going};
 use crate::script::holes::MAX_VARIANTS;
-use crate::script::text::{Spot, Text};
+use crate::script::text::{Location, Text};
 use crate::script::words::is_among;
 
 pub type Model = fn(&mut Interpreter<'_, '_>, &Given) -> Answer;
@@ -111,7 +111,7 @@ static NAMES: LazyLock<HashSet<&'static str>> = LazyLock::new(|| {
     TABLE.keys().copied().flat_map(beginnings).collect()
 });
 
-/// Whether a row about engines, tables or folders models a method of that name.
+/// Returns whether a row about engines, tables or folders models a method of that name.
 pub fn may_touch_tables(name: &str) -> bool {
     /// Lists, dictionaries and files have methods of these names too, or their rows only build another call.
     const TOO_COMMON: &str = "alias append argv close commit conf config connect cursor environ exit filter format get \
@@ -150,7 +150,7 @@ pub struct Given {
     values: Vec<Value>,
     /// What `*` and `**` have taken.
     pub rest: Arguments,
-    pub spot: Spot,
+    pub location: Location,
 }
 
 impl Index<usize> for Given {
@@ -206,7 +206,7 @@ impl Entry {
         self.parameters.contains(&sign)
     }
 
-    /// `None` for arguments that do not fit.
+    /// Returns `None` for arguments that do not fit.
     fn bind(&self, receiver: Option<&Value>, arguments: &Arguments) -> Option<Given> {
         let mut rest = arguments.clone();
         rest.positional.splice(..0, receiver.cloned());
@@ -228,7 +228,7 @@ impl Entry {
         }
         let has_more = rest.positional.first().is_some_and(Value::is_one_item) && !self.takes("*");
         let has_other_names = (!rest.named.is_empty() || rest.has_unknown_names) && !self.takes("**");
-        (!has_more && !has_other_names).then_some(Given { path: self.path, values, rest, spot: arguments.spot })
+        (!has_more && !has_other_names).then_some(Given { path: self.path, values, rest, location: arguments.location })
     }
 }
 

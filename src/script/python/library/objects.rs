@@ -2,16 +2,16 @@
 
 use super::{Answer, Given, Modelled, Row, Stop, identity, nothing};
 use crate::model::Name;
-use crate::script::branch::Outcome;
 use crate::script::flow::{Flow, Going};
+use crate::script::fork::Outcome;
 use crate::script::python::Interpreter;
 use crate::script::python::classes::FIELDS;
 use crate::script::python::functions::Arguments;
-use crate::script::python::heap::{DictKind, Kind, Object};
+use crate::script::python::heap::{DictKind, Object, ObjectKind};
 use crate::script::python::objects::record;
 use crate::script::python::syntax::Code;
 use crate::script::python::value::Value;
-use crate::script::text::Spot;
+use crate::script::text::Location;
 use crate::script::words::is_among;
 
 pub const TABLE: &[Row] = &[
@@ -19,12 +19,12 @@ pub const TABLE: &[Row] = &[
     ("object types.SimpleNamespace argparse.Namespace", "**", |python, given| {
         let fields = given.rest.named.iter().map(|(name, value)| (name.as_str(), value.clone()));
         (!given.rest.has_unknown_names)
-            .then(|| python.new_object(record(Kind::Instance, fields), given.spot))
+            .then(|| python.new_object(record(ObjectKind::Instance, fields), given.location))
             .modelled()
     }),
     ("super", "type? object?", base_classes),
     ("type", "object", |python, given| {
-        python.as_kind(&given[0], Kind::Instance).map(|id| python.field(id, "__class__")).modelled()
+        python.as_kind(&given[0], ObjectKind::Instance).map(|id| python.field(id, "__class__")).modelled()
     }),
     ("isinstance", "object types", |python, given| {
         let outcome = is_instance(python, &given[0], &given[1]);
@@ -32,10 +32,10 @@ pub const TABLE: &[Row] = &[
     }),
     ("getattr", "object~ name default~?", |python, given| {
         let name = given.known(1).inspect_err(|_| python.forget(&given[0]))?;
-        Ok(python.attribute(&given[0], name.into(), given.spot)?.or_else(&mut python.reader.holes, &given[2]))
+        Ok(python.attribute(&given[0], name.into(), given.location)?.or_else(&mut python.reader.holes, &given[2]))
     }),
     ("hasattr", "object~ name", |python, given| {
-        let value = python.attribute(&given[0], given.known(1)?.into(), given.spot)?;
+        let value = python.attribute(&given[0], given.known(1)?.into(), given.location)?;
         let is_library_method = |case: &Value| matches!(case, Value::Method(pair) if pair.1.is_unknown());
         let outcome = python.test_cases(&value, &mut |_, case| {
             (!case.is_unknown() && !is_library_method(case)).then_some(*case != Value::Absent).into()
@@ -44,7 +44,7 @@ pub const TABLE: &[Row] = &[
     }),
     ("setattr object.__setattr__", "object name value~", |python, given| {
         match (given.known(1), &given[0]) {
-            (Ok(name), owner) => python.set_attribute(owner, name.into(), given[2].clone(), given.spot)?,
+            (Ok(name), owner) => python.set_attribute(owner, name.into(), given[2].clone(), given.location)?,
             (_, Value::Object(id)) if python.kind_of(&given[0]).is_some() => {
                 python.forget_fields(*id);
                 python.forget(&given[2]);
@@ -55,34 +55,34 @@ pub const TABLE: &[Row] = &[
     }),
     ("vars locals globals", "object?", |python, given| {
         let scope = if given.name() == "globals" { python.frame.scopes[0] } else { python.innermost() };
-        Ok(python.fields_as_dict(if given.has(0) { given.id(0)? } else { scope }, given.spot))
+        Ok(python.fields_as_dict(if given.has(0) { given.id(0)? } else { scope }, given.location))
     }),
     ("staticmethod classmethod property functools.cached_property", "function~ setter~? **", |python, given| {
         let kind = if given.name() == "cached_property" { "property" } else { given.name() };
-        Ok(python.new_handle(kind, [("function", given[0].clone()), ("setter", given[1].clone())], given.spot))
+        Ok(python.new_handle(kind, [("function", given[0].clone()), ("setter", given[1].clone())], given.location))
     }),
     ("property.setter", "self setter~", |python, given| {
         let fields = [("function", python.field(given.id(0)?, "function")), ("setter", given[1].clone())];
-        Ok(python.new_handle("property", fields, given.spot))
+        Ok(python.new_handle("property", fields, given.location))
     }),
     ("functools.partial", "function~ * **", |python, given| {
-        Ok(python.new_partial(given[0].clone(), &given.rest, given.spot))
+        Ok(python.new_partial(given[0].clone(), &given.rest, given.location))
     }),
     ("partial.__call__", "self * **", call_partial),
     // These give a decorator that leaves the function as it is.
     ("functools.wraps click.command click.option click.argument", "* **", |_, _| {
-        Ok(Value::outside("functools.unchanged"))
+        Ok(Value::unmodelled("functools.unchanged"))
     }),
     // Each turn of a retry does the same again.
     ("retry.retry retrying.retry tenacity.retry backoff.on_exception", "function~? * **", |python, given| {
-        Ok(if python.is_function(&given[0]) { given[0].clone() } else { Value::outside("functools.unchanged") })
+        Ok(if python.is_function(&given[0]) { given[0].clone() } else { Value::unmodelled("functools.unchanged") })
     }),
     ("functools.lru_cache functools.cache", "function~? **", |python, given| {
         if !python.is_function(&given[0]) {
-            return Ok(Value::outside("functools.cache"));
+            return Ok(Value::unmodelled("functools.cache"));
         }
-        let results = python.new_dict([], given.spot);
-        Ok(python.new_handle("cached", [("function", given[0].clone()), ("results", results)], given.spot))
+        let results = python.new_dict([], given.location);
+        Ok(python.new_handle("cached", [("function", given[0].clone()), ("results", results)], given.location))
     }),
     ("cached.__call__", "cache * **", call_cached),
     ("cached.*", "cache", |python, given| {
@@ -90,13 +90,13 @@ pub const TABLE: &[Row] = &[
         Ok(Value::Unknown)
     }),
     ("functools.unchanged contextlib.closing contextlib.nullcontext", "function~", identity),
-    ("contextlib.suppress", "*", |_, _| Ok(Value::outside("contextlib.suppress.?"))),
+    ("contextlib.suppress", "*", |_, _| Ok(Value::unmodelled("contextlib.suppress.?"))),
     ("typing.cast", "type~ value~", |_, given| Ok(given[1].clone())),
     ("copy.copy copy.deepcopy", "x", |python, given| {
-        Ok(python.copied(&given[0], if given.name() == "copy" { 1 } else { 8 }, given.spot)?)
+        Ok(python.copied(&given[0], if given.name() == "copy" { 1 } else { 8 }, given.location)?)
     }),
     ("dataclasses.dataclass", "class? **", |python, given| {
-        let Ok(class) = given.id(0) else { return Ok(Value::outside("dataclasses.dataclass")) };
+        let Ok(class) = given.id(0) else { return Ok(Value::unmodelled("dataclasses.dataclass")) };
         python.give_fields(class, "dataclass");
         Ok(given[0].clone())
     }),
@@ -107,18 +107,18 @@ pub const TABLE: &[Row] = &[
     ("dataclasses.field", "* default~? default_factory~? init? **", |python, given| {
         let fields =
             ["default", "default_factory", "init"].into_iter().enumerate().map(|(at, name)| (name, given[at].clone()));
-        Ok(python.new_handle("field", fields, given.spot))
+        Ok(python.new_handle("field", fields, given.location))
     }),
     ("dataclasses.replace namedtuple._replace", "self **", |python, given| {
         if given.rest.has_unknown_names || python.field_names(&given[0]).is_none() {
             return Err(Stop::NotModelled);
         }
-        let copy = python.copied(&given[0], 1, given.spot)?;
+        let copy = python.copied(&given[0], 1, given.location)?;
         for (name, value) in &given.rest.named {
-            python.set_attribute(&copy, *name, value.clone(), given.spot)?;
+            python.set_attribute(&copy, *name, value.clone(), given.location)?;
         }
         if let Some(method) = python.special_method(&copy, "__post_init__") {
-            python.call(&method, Arguments::of([], given.spot))?;
+            python.call(&method, Arguments::of([], given.location))?;
         }
         Ok(copy)
     }),
@@ -127,16 +127,16 @@ pub const TABLE: &[Row] = &[
         let id = given.id(0)?;
         let entries: Vec<(&str, Value)> = names.iter().map(|name| (name.as_str(), python.field(id, name))).collect();
         let is_flat = entries.iter().all(|(_, value)| !value.may_be(&|case| matches!(case, Value::Object(_))));
-        is_flat.then(|| python.new_dict(entries, given.spot)).modelled()
+        is_flat.then(|| python.new_dict(entries, given.location)).modelled()
     }),
     ("collections.namedtuple", "typename field_names", named_tuple),
     ("exec", "code", |python, given| {
         let code = python.known_code(given)?;
         // Within a function, Python 3 drops the names that the code sets, and Python 2 keeps them.
-        python.branch(if python.frame.scopes.len() > 1 { 2 } else { 1 }, |python, arm| {
+        python.fork(if python.frame.scopes.len() > 1 { 2 } else { 1 }, |python, branch| {
             let mut frame = python.frame.clone();
-            if arm == 1 {
-                let scope = python.allocate(record(Kind::Scope, []), given.spot);
+            if branch == 1 {
+                let scope = python.allocate(record(ObjectKind::Scope, []), given.location);
                 frame.scopes = frame.scopes.iter().copied().chain([scope]).collect();
                 frame.declared = Vec::new();
             }
@@ -147,7 +147,7 @@ pub const TABLE: &[Row] = &[
     ("eval ast.literal_eval", "code", |python, given| {
         // A setting that is kept elsewhere, such as a variable of Airflow's, is taken to hold data and no program.
         if given.text(0).is_ok_and(|text| text.is_only(crate::script::text::UNSET)) {
-            return Ok(Value::outside("json.?"));
+            return Ok(Value::unmodelled("json.?"));
         }
         let code = python.known_code(given)?;
         let expression = code
@@ -158,27 +158,27 @@ pub const TABLE: &[Row] = &[
         Ok(python.in_frame(frame, |python| expression.map_or(Ok(Value::Absent), |node| python.value(node)))?)
     }),
     ("importlib.reload imp.reload", "module~", |_, given| match &given[0] {
-        Value::Outside(_) => Ok(given[0].clone()),
+        Value::Unmodelled(_) => Ok(given[0].clone()),
         _ => Err(Stop::NotModelled),
     }),
     ("importlib.import_module", "name", |python, given| Ok(python.import(&given.known(0)?)?)),
 ];
 
 impl Interpreter<'_, '_> {
-    pub(super) fn new_partial(&mut self, function: Value, given: &Arguments, spot: Spot) -> Value {
-        let mut named = self.new_dict(given.named.iter().map(|(name, value)| (name.as_str(), value.clone())), spot);
+    pub(super) fn new_partial(&mut self, function: Value, given: &Arguments, location: Location) -> Value {
+        let mut named = self.new_dict(given.named.iter().map(|(name, value)| (name.as_str(), value.clone())), location);
         if given.has_unknown_names {
             named = Value::Unknown;
         }
         self.new_handle(
             "partial",
             [("function", function), ("values", Value::tuple(given.positional.iter().cloned())), ("named", named)],
-            spot,
+            location,
         )
     }
 
     /// Down to so many levels. Below them a copy shares its items, and a deep one is unknown.
-    fn copied(&mut self, value: &Value, levels: usize, spot: Spot) -> Going<Value> {
+    fn copied(&mut self, value: &Value, levels: usize, location: Location) -> Going<Value> {
         self.by_case(value, &mut |python, value| {
             let inner = |python: &mut Self, value: &Value| match value {
                 _ if levels == 1
@@ -189,14 +189,14 @@ impl Interpreter<'_, '_> {
                 _ if levels == 2 || python.reader.budget.is_weary() => {
                     Ok(if value.is_one_item() { Value::Unknown } else { Value::many(Value::Unknown) })
                 }
-                _ => python.copied(value, levels - 1, spot),
+                _ => python.copied(value, levels - 1, location),
             };
             let mut object = match (value, python.object(value)) {
                 (Value::Tuple(items), _) => {
                     return items.iter().map(|item| inner(python, item)).collect::<Going<Vec<_>>>().map(Value::tuple);
                 }
                 (Value::Many(sample), _) => return inner(python, sample).map(Value::many),
-                (_, Some(object)) if python.kind_of(value).is_none_or(|kind| kind == Kind::Instance) => {
+                (_, Some(object)) if python.kind_of(value).is_none_or(|kind| kind == ObjectKind::Instance) => {
                     Object::clone(&object)
                 }
                 _ => return Ok(value.clone()),
@@ -215,7 +215,7 @@ impl Interpreter<'_, '_> {
                 }
                 Object::Lost => {}
             }
-            Ok(python.new_object(object, spot))
+            Ok(python.new_object(object, location))
         })
     }
 
@@ -223,7 +223,7 @@ impl Interpreter<'_, '_> {
         let text =
             given.text(0).ok().filter(|text| !text.has_unknown() && !self.reader.budget.is_weary()).modelled()?;
         self.reader.budget.copy(text.len() * 100 + 20_000);
-        Code::of_text(&text.trimmed(true, false, |it| it == ' ').placed(given.spot)).ok().modelled()
+        Code::of_text(&text.trimmed(true, false, |it| it == ' ').placed(given.location)).ok().modelled()
     }
 }
 
@@ -238,7 +238,7 @@ fn base_classes(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
     Ok(python.new_handle(
         "super",
         [("object", object), ("classes", Value::tuple(classes[later..].iter().cloned()))],
-        given.spot,
+        given.location,
     ))
 }
 
@@ -266,19 +266,19 @@ fn is_instance(python: &mut Interpreter<'_, '_>, value: &Value, wanted: &Value) 
                 "dict"
             }
         }
-        (_, Some(Object::Record(record))) if record.kind == Kind::Instance => {
+        (_, Some(Object::Record(record))) if record.kind == ObjectKind::Instance => {
             let classes = python.classes_of(value);
-            let is_decided = python.kind_of(wanted) == Some(Kind::Class)
+            let is_decided = python.kind_of(wanted) == Some(ObjectKind::Class)
                 || !classes.iter().any(Value::is_unknown)
                     && python.style_of(value).is_none()
-                    && *wanted != Value::outside("object");
+                    && *wanted != Value::unmodelled("object");
             return (classes.contains(wanted) || is_decided).then(|| classes.contains(wanted)).into();
         }
         _ => return Outcome::Unknown,
     };
     match wanted {
-        Value::Outside(name) if is_among(name, types) => true.into(),
-        Value::Outside(name)
+        Value::Unmodelled(name) if is_among(name, types) => true.into(),
+        Value::Unmodelled(name)
             if is_among(
                 name,
                 "str bool int float tuple list dict set datetime.date datetime.datetime pathlib.Path",
@@ -292,7 +292,8 @@ fn is_instance(python: &mut Interpreter<'_, '_>, value: &Value, wanted: &Value) 
 
 fn call_partial(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
     let id = given.id(0)?;
-    let mut arguments = Arguments::of(python.sequence(&python.field(id, "values"), given.spot)?.items, given.spot);
+    let mut arguments =
+        Arguments::of(python.sequence(&python.field(id, "values"), given.location)?.items, given.location);
     python.spread_named(&python.field(id, "named"), &mut arguments)?;
     arguments.positional.extend(given.rest.positional.iter().cloned());
     arguments.named.retain(|(name, _)| given.rest.by_name(name).is_none());
@@ -304,13 +305,13 @@ fn call_partial(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
 /// A cache may have dropped a result, so the function is followed each time, and an earlier result may stand.
 fn call_cached(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
     let id = given.id(0)?;
-    let spot = given.spot;
+    let location = given.location;
     let results = python.field(id, "results");
     let key = Value::tuple(given.rest.values().cloned());
-    let earlier = python.item(&results, &key, spot)?;
+    let earlier = python.item(&results, &key, location)?;
     let fresh = python.call(&python.field(id, "function"), given.rest.clone())?;
     let result = if earlier == Value::Absent { fresh } else { python.any_item(&[earlier, fresh]) };
-    python.set_item(&results, &key, result.clone(), spot)?;
+    python.set_item(&results, &key, result.clone(), location)?;
     Ok(result)
 }
 
@@ -318,14 +319,14 @@ fn named_tuple(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
     let names: Vec<Name> = match given[1].known() {
         Some(names) => names.replace(',', " ").split_whitespace().map(Name::from).collect(),
         None => python
-            .sequence(&given[1], given.spot)?
+            .sequence(&given[1], given.location)?
             .items
             .iter()
             .map(|name| name.known().map(Name::from))
             .collect::<Option<_>>()
             .modelled()?,
     };
-    let class = python.new_class(&given.known(0)?, &[], given.spot);
+    let class = python.new_class(&given.known(0)?, &[], given.location);
     python.set_field(class, FIELDS, Value::tuple(names.iter().map(|name| Value::of(name))));
     python.give_fields(class, "tuple");
     Ok(Value::Object(class))

@@ -4,7 +4,7 @@ use super::files::path_of;
 use super::{Answer, Given, Modelled, Row};
 use crate::script::files::resolved;
 use crate::script::python::Interpreter;
-use crate::script::python::heap::{Kind, text_in};
+use crate::script::python::heap::{ObjectKind, text_in};
 use crate::script::python::value::Value;
 use crate::script::reader::Start;
 use crate::script::text::{ABSENT, Text, WORDS};
@@ -13,11 +13,11 @@ pub const TABLE: &[Row] = &[
     ("sys.argv= os.environ=", "", |python, given| Ok(python.field(python.process, given.name()))),
     ("sys.executable=", "", |_, _| Ok(Value::of("python"))),
     ("os.getenv", "key default~?", |python, given| {
-        python.get(&python.field(python.process, "environ"), &given[0], &given[1], given.spot)
+        python.get(&python.field(python.process, "environ"), &given[0], &given[1], given.location)
     }),
     ("os.putenv", "key value~", |python, given| {
         Ok(python
-            .set_item(&python.field(python.process, "environ"), &given[0], given[1].clone(), given.spot)
+            .set_item(&python.field(python.process, "environ"), &given[0], given[1].clone(), given.location)
             .map(|()| Value::None)?)
     }),
     ("dotenv.load_dotenv", "* **", |python, _| {
@@ -48,7 +48,7 @@ pub const TABLE: &[Row] = &[
             Value::Text(text)
         };
         let words = shlex::split(&line.to_string()).modelled()?.iter().map(&mut located).collect();
-        Ok(python.new_list(words, given.spot))
+        Ok(python.new_list(words, given.location))
     }),
     ("shlex.quote pipes.quote", "s", |_, given| {
         let text = given.text(0)?;
@@ -80,23 +80,23 @@ fn start(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
         Ok(dict) if !dict.has_open_keys => {
             for (name, value) in &dict.entries {
                 let value = value.or_else(&mut python.reader.holes, &Value::of(""));
-                start.environment.insert(name.known().unwrap_or_default(), python.text_of(&value, given.spot)?);
+                start.environment.insert(name.known().unwrap_or_default(), python.text_of(&value, given.location)?);
             }
         }
-        _ => python.reader.unknown_call(given.spot, "env"),
+        _ => python.reader.unknown_call(given.location, "env"),
     }
     let input = match (setting(4), setting(5)) {
         (Value::Absent | Value::None, Value::Absent | Value::None) => None,
         (Value::Absent | Value::None, file) => Some(text_in(python.text_or_file(&file)?)),
-        (text, _) => Some(python.text_of(&text, given.spot)?),
+        (text, _) => Some(python.text_of(&text, given.location)?),
     };
     let uses_shell = !is_subprocess || given.flag(1).unwrap_or(true);
     let output = python.by_case(&given[0], &mut |python, command| {
         let (line, arguments) = match command {
-            Value::Text(line) if uses_shell => (line.clone().placed(given.spot), Vec::new()),
-            Value::Text(program) => (Text::at("\"$@\"", given.spot), vec![program.clone()]),
+            Value::Text(line) if uses_shell => (line.clone().placed(given.location), Vec::new()),
+            Value::Text(program) => (Text::at("\"$@\"", given.location), vec![program.clone()]),
             _ if command.is_unknown() => {
-                python.reader.unknown_call(given.spot, given.path);
+                python.reader.unknown_call(given.location, given.path);
                 return Ok(Value::Unknown);
             }
             _ => {
@@ -104,7 +104,7 @@ fn start(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
                 // With a shell, the first of a list is the whole command line.
                 match words.first().filter(|_| uses_shell) {
                     Some(line) => (line.clone(), Vec::new()),
-                    None => (Text::at("\"$@\"", given.spot), words),
+                    None => (Text::at("\"$@\"", given.location), words),
                 }
             }
         };
@@ -112,13 +112,13 @@ fn start(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
             (python.reader.languages.shell)(python.reader, &line, Start { arguments, ..start.clone() }, input.clone());
         Ok(if output.has_unknown() { Value::Unknown } else { Value::Text(output) })
     })?;
-    if let Some(file) = python.as_kind(&setting(6), Kind::Library("file")) {
+    if let Some(file) = python.as_kind(&setting(6), ObjectKind::Library("file")) {
         python.forget_open_file(file);
     }
     python.may_raise();
     Ok(match given.name() {
         "check_output" => output,
-        "popen" => python.new_handle("file", [("text", output)], given.spot),
+        "popen" => python.new_handle("file", [("text", output)], given.location),
         _ => Value::Unknown,
     })
 }
@@ -126,12 +126,12 @@ fn start(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
 /// A word that only some paths have is a choice with `ABSENT`, as in a shell's own arrays.
 fn words_of(python: &mut Interpreter<'_, '_>, command: &Value, given: &Given) -> crate::script::flow::Going<Vec<Text>> {
     let mut words = Vec::new();
-    for item in python.sequence(command, given.spot)?.items {
+    for item in python.sequence(command, given.location)?.items {
         let word = python.by_case(&item, &mut |python, case| {
             Ok(Value::Text(match case {
                 Value::Absent => Text::hole(ABSENT, 0),
-                Value::Many(_) => Text::hole(WORDS, given.spot),
-                one => python.text_of(one, given.spot)?,
+                Value::Many(_) => Text::hole(WORDS, given.location),
+                one => python.text_of(one, given.location)?,
             }))
         })?;
         words.push(text_in(word));

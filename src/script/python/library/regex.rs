@@ -5,7 +5,7 @@ use regex_lite::Regex;
 use super::{Answer, Given, Modelled, Row, Stop};
 use crate::script::python::Interpreter;
 use crate::script::python::functions::Arguments;
-use crate::script::python::heap::{Kind, text_in};
+use crate::script::python::heap::{ObjectKind, text_in};
 use crate::script::python::value::Value;
 use crate::script::text::{Char, Text};
 
@@ -14,7 +14,7 @@ pub const TABLE: &[Row] = &[
     ("re.M= re.MULTILINE=", "", |_, _| Ok(Value::Int(8))),
     ("re.S= re.DOTALL=", "", |_, _| Ok(Value::Int(16))),
     ("re.compile", "pattern flags?", |python, given| {
-        Ok(python.new_handle("Pattern", [("pattern", given[0].clone()), ("flags", given[1].clone())], given.spot))
+        Ok(python.new_handle("Pattern", [("pattern", given[0].clone()), ("flags", given[1].clone())], given.location))
     }),
     ("re.sub Pattern.sub", "pattern repl string count? flags?", substitute),
     (
@@ -29,7 +29,9 @@ pub const TABLE: &[Row] = &[
             if texts.len() > 2 { Value::tuple(texts.split_off(1)) } else { texts.pop().unwrap_or_default() }
         };
         let items = given.text(1)?.matches(&seen, &regex).map(item).collect();
-        (!given.text(1)?.has_unknown() && !regex.is_match("")).then(|| python.new_list(items, given.spot)).modelled()
+        (!given.text(1)?.has_unknown() && !regex.is_match(""))
+            .then(|| python.new_list(items, given.location))
+            .modelled()
     }),
     ("re.split Pattern.split", "pattern string * flags?", |python, given| {
         let (regex, seen) = prepared(python, given, 1, 2, ("", ""))?;
@@ -44,11 +46,11 @@ pub const TABLE: &[Row] = &[
             done = range.end;
         }
         pieces.push(text[done..].into());
-        Ok(python.pieces(pieces, given.spot))
+        Ok(python.pieces(pieces, given.location))
     }),
     ("Match.group Match.__getitem__", "self group?", |python, given| {
         given.int_or(1, 0).and_then(|number| {
-            Ok(python.item(&python.field(given.id(0)?, "groups"), &Value::Int(number), given.spot)?)
+            Ok(python.item(&python.field(given.id(0)?, "groups"), &Value::Int(number), given.location)?)
         })
     }),
     ("Match.groups", "self", |python, given| match python.field(given.id(0)?, "groups") {
@@ -65,7 +67,7 @@ fn prepared(
     flags_at: usize,
     around: (&str, &str),
 ) -> Answer<(Regex, String)> {
-    let (pattern, flags) = match python.as_kind(&given[0], Kind::Library("Pattern")) {
+    let (pattern, flags) = match python.as_kind(&given[0], ObjectKind::Library("Pattern")) {
         Some(compiled) => (python.field(compiled, "pattern"), python.field(compiled, "flags")),
         None => (given[0].clone(), given[flags_at].clone()),
     };
@@ -96,7 +98,7 @@ fn new_match(python: &mut Interpreter<'_, '_>, groups: &[Option<Text>], given: &
     python.new_handle(
         "Match",
         [("groups", Value::tuple(groups.iter().map(|group| group.clone().map_or(Value::None, Value::Text))))],
-        given.spot,
+        given.location,
     )
 }
 
@@ -122,7 +124,7 @@ fn substitute(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
         Value::Text(template) => filled(template, groups),
         function => {
             let found = new_match(python, groups, given);
-            python.call(function, Arguments::of([found], given.spot)).ok().map(text_in)
+            python.call(function, Arguments::of([found], given.location)).ok().map(text_in)
         }
     });
     replaced.filter(|replaced| !text.has_unknown() || replaced.has_unknown()).map(Value::Text).modelled()

@@ -7,11 +7,11 @@ use crate::model::Dialect;
 use crate::script::flow::Going;
 use crate::script::python::Interpreter;
 use crate::script::python::functions::Arguments;
-use crate::script::python::heap::{Kind, Object};
+use crate::script::python::heap::{Object, ObjectKind};
 use crate::script::python::value::{Id, Value};
 use crate::script::session::Session;
-use crate::script::text::{Spot, Text};
-use crate::script::transfer::{Database, Product, Step, steps};
+use crate::script::text::{Location, Text};
+use crate::script::transfer::{Database, Product, TransferStep, steps};
 use crate::script::words::is_among;
 use crate::sql::{FolderRole, TableEffect};
 
@@ -41,10 +41,10 @@ pub const TABLE: &[Row] = &[
         affect(python, TableEffect::Register, &given[0], given)
     }),
     ("?.setCurrentDatabase ?.setCurrentCatalog", "dbName~", |python, given| {
-        let name = python.text_of(&given[0], given.spot)?;
+        let name = python.text_of(&given[0], given.location)?;
         let session = python.spark_session();
         let words = if given.name() == "setCurrentCatalog" { "SET CATALOG " } else { "USE " };
-        python.reader.execute_statement(session, &Text::at(words, given.spot).plus(&name), given.spot);
+        python.reader.execute_statement(session, &Text::at(words, given.location).plus(&name), given.location);
         Ok(Value::None)
     }),
     ("?.register ?.registerFunction ?.registerJavaFunction ?.registerJavaUDAF", "name * **", |python, given| {
@@ -52,14 +52,14 @@ pub const TABLE: &[Row] = &[
         affect(python, TableEffect::Function, &given[0], given)?;
         Err(Stop::NotModelled)
     }),
-    ("?.conf=", "", |_, _| Ok(Value::outside("pyspark.conf"))),
+    ("?.conf=", "", |_, _| Ok(Value::unmodelled("pyspark.conf"))),
     ("pyspark.conf.set ?.setConf ?.config", "key value~", configure),
     ("pyspark.conf.get", "key default~?", |python, given| {
         match python.spark.and_then(|session| python.reader.setting(session, &given.known(0).ok()?)) {
             Some(value) => Ok(Value::Text(value)),
             // What `--conf` has given stands among the environment, where no name has a dot.
             None if given.has(1) || python.environment_has(&given[0]) => {
-                python.get(&python.field(python.process, "environ"), &given[0], &given[1], given.spot)
+                python.get(&python.field(python.process, "environ"), &given[0], &given[1], given.location)
             }
             None => Err(Stop::NotModelled),
         }
@@ -83,10 +83,10 @@ pub const TABLE: &[Row] = &[
         arguments.positional.insert(0, frame());
         Ok(python.call(&given[0], arguments)?)
     }),
-    ("?.read= ?.readStream=", "", |python, given| Ok(python.new_handle("reader", [], given.spot))),
-    ("?.write= ?.writeStream=", "", |python, given| Ok(python.new_handle("writer", [], given.spot))),
+    ("?.read= ?.readStream=", "", |python, given| Ok(python.new_handle("reader", [], given.location))),
+    ("?.write= ?.writeStream=", "", |python, given| Ok(python.new_handle("writer", [], given.location))),
     ("?.writeTo", "table~", |python, given| {
-        Ok(python.new_handle("writer", [("table ", given[0].clone())], given.spot))
+        Ok(python.new_handle("writer", [("table ", given[0].clone())], given.location))
     }),
     // An unknown object's `read` or `write` is a file's if it is called, unless it is that of a frame of Glue's.
     ("reader.__call__ writer.__call__", "self * connection_options~? **", |python, given| {
@@ -98,7 +98,7 @@ pub const TABLE: &[Row] = &[
     }),
     ("reader.options writer.options", "self **", |python, given| python.with_options(given).map(|_| given[0].clone())),
     ("writer.foreachBatch writer.foreach", "self func~", |python, given| {
-        python.hand_to_unknown_code(&Arguments::of([given[1].clone()], given.spot))?;
+        python.hand_to_unknown_code(&Arguments::of([given[1].clone()], given.location))?;
         Ok(given[0].clone())
     }),
     (
@@ -118,7 +118,7 @@ pub const TABLE: &[Row] = &[
     ("writer.insertInto", "self tableName~ overwrite?", |python, given| {
         let mode = if given.has(2) { given[2].clone() } else { python.field(given.id(0)?, "mode") };
         let table = match python.field(given.id(0)?, super::frames::COLUMNS).known() {
-            Some(names) => Value::Text(python.needed_text(&given[1], given.spot)?.and(&format!(" ({names})"))),
+            Some(names) => Value::Text(python.needed_text(&given[1], given.location)?.and(&format!(" ({names})"))),
             None => given[1].clone(),
         };
         store(python, &table, &mode, false, given)
@@ -156,7 +156,7 @@ pub const TABLE: &[Row] = &[
     (
         "delta.DeltaTable.forName delta.tables.DeltaTable.forName delta.DeltaTable.forPath delta.tables.DeltaTable.forPath",
         "sparkSession~ name~",
-        |python, given| Ok(python.new_handle("DeltaTable", [(given.name(), given[1].clone())], given.spot)),
+        |python, given| Ok(python.new_handle("DeltaTable", [(given.name(), given[1].clone())], given.location)),
     ),
     ("DeltaTable.alias", "self aliasName~", identity),
     ("DeltaTable.toDF DeltaTable.history DeltaTable.detail", "self * **", |python, given| {
@@ -173,8 +173,8 @@ pub const TABLE: &[Row] = &[
         "self * **",
         |python, given| on_delta_table(python, TableEffect::Maintain, given),
     ),
-    ("?.create_dynamic_frame= ?.create_data_frame=", "", |_, _| Ok(Value::outside("awsglue.reader"))),
-    ("?.write_dynamic_frame= ?.write_data_frame=", "", |_, _| Ok(Value::outside("awsglue.writer"))),
+    ("?.create_dynamic_frame= ?.create_data_frame=", "", |_, _| Ok(Value::unmodelled("awsglue.reader"))),
+    ("?.write_dynamic_frame= ?.write_data_frame=", "", |_, _| Ok(Value::unmodelled("awsglue.writer"))),
     (
         "awsglue.reader.from_catalog ?.create_dynamic_frame_from_catalog ?.create_data_frame_from_catalog",
         "database~? table_name~ * **",
@@ -204,14 +204,14 @@ pub const TABLE: &[Row] = &[
         |python, given| with_glue_options(python, FolderRole::Write, &given[2], given),
     ),
     ("awsglue.utils.getResolvedOptions", "args options", |python, given| {
-        let words = python.sequence(&given[0], given.spot)?.items;
+        let words = python.sequence(&given[0], given.location)?.items;
         let words: Vec<Text> = words
             .iter()
             .map(|word| if let Value::Text(text) = word { Some(text.clone()) } else { None })
             .collect::<Option<_>>()
             .modelled()?;
         let names = python
-            .sequence(&given[1], given.spot)?
+            .sequence(&given[1], given.location)?
             .items
             .iter()
             .map(Value::known)
@@ -220,12 +220,12 @@ pub const TABLE: &[Row] = &[
         let value = |name: &String| {
             crate::script::words::option(&words, &[&format!("--{name}")]).map_or(Value::Unknown, Value::Text)
         };
-        Ok(python.new_dict(names.iter().map(|name| (name.as_str(), value(name))), given.spot))
+        Ok(python.new_dict(names.iter().map(|name| (name.as_str(), value(name))), given.location))
     }),
 ];
 
 pub(super) fn frame() -> Value {
-    Value::outside("pyspark.?")
+    Value::unmodelled("pyspark.?")
 }
 
 impl Interpreter<'_, '_> {
@@ -238,12 +238,12 @@ impl Interpreter<'_, '_> {
     }
 
     /// The text of a value that an engine needs. The paths on which it is `None` fail before they get there.
-    pub(super) fn needed_text(&mut self, value: &Value, spot: Spot) -> Going<Text> {
+    pub(super) fn needed_text(&mut self, value: &Value, location: Location) -> Going<Text> {
         let value = value.mapped(&mut self.reader.holes, &mut |_, case| {
             if *case == Value::None { Value::Absent } else { case.clone() }
         });
         let value = self.present(value)?;
-        self.text_of(&value, spot)
+        self.text_of(&value, location)
     }
 
     /// Adds what is given by name to the options of a reader or a writer.
@@ -260,8 +260,8 @@ impl Interpreter<'_, '_> {
 
     /// `table` is a name, or a query in brackets.
     fn through_jdbc(&mut self, url: &Value, table: &Value, given: &Given) -> Answer {
-        let url = self.text_of(url, given.spot)?;
-        let table = self.text_of(table, given.spot)?;
+        let url = self.text_of(url, given.location)?;
+        let table = self.text_of(table, given.location)?;
         let is_writer = given.path.starts_with("writer");
         for url in self.reader.holes.each(&url) {
             let database = Database::of_url(&url);
@@ -273,12 +273,12 @@ impl Interpreter<'_, '_> {
                             self.reader,
                             &name.words().first().cloned().unwrap_or_default(),
                             if is_writer { TableEffect::Append } else { TableEffect::Read },
-                            given.spot,
+                            given.location,
                         ),
                     query if query.after("(").is_some() => {
-                        _ = database.run(self.reader, &Text::from("SELECT * FROM ").plus(&query), given.spot);
+                        _ = database.run(self.reader, &Text::from("SELECT * FROM ").plus(&query), given.location);
                     }
-                    query => _ = database.run(self.reader, &query, given.spot),
+                    query => _ = database.run(self.reader, &query, given.location),
                 }
             }
         }
@@ -288,37 +288,37 @@ impl Interpreter<'_, '_> {
 }
 
 fn affect(python: &mut Interpreter<'_, '_>, effect: TableEffect, table: &Value, given: &Given) -> Answer {
-    let table = python.needed_text(table, given.spot)?;
+    let table = python.needed_text(table, given.location)?;
     let session = python.spark_session();
-    python.reader.affect(session, effect, table, given.spot);
+    python.reader.affect(session, effect, table, given.location);
     python.may_raise();
     Ok(frame())
 }
 
 fn sql(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
-    let mut sql = python.needed_text(&given[0], given.spot)?;
+    let mut sql = python.needed_text(&given[0], given.location)?;
     let session = python.spark_session();
     if !given.rest.named.is_empty() {
         let fill = &mut |python: &mut Interpreter<'_, '_>, sql: &Value| {
             let format = crate::script::python::heap::text_in(sql.clone());
             let spell = &mut |python: &mut Interpreter<'_, '_>, value: &Value| match value {
                 // A DataFrame between braces stands for a temporary view of it.
-                Value::Outside(path) if path.starts_with("pyspark") => {
-                    let view = Text::at("_frame", given.spot);
-                    python.reader.affect(session, TableEffect::View { is_global: false }, view.clone(), given.spot);
+                Value::Unmodelled(path) if path.starts_with("pyspark") => {
+                    let view = Text::at("_frame", given.location);
+                    python.reader.affect(session, TableEffect::View { is_global: false }, view.clone(), given.location);
                     Ok(view)
                 }
-                Value::Unknown | Value::Outside(_) => Ok(Text::unknown(given.spot)),
-                other => python.as_literal(other, given.spot),
+                Value::Unknown | Value::Unmodelled(_) => Ok(Text::unknown(given.location)),
+                other => python.as_literal(other, given.location),
             };
             python.brace_formatted(&format, &given.rest, spell).map(Value::Text)
         };
         sql = crate::script::python::heap::text_in(python.by_variant(&Value::Text(sql), fill)?);
     }
     if given.has(1) {
-        sql = with_parameters(python, &sql, &given[1], given.spot)?;
+        sql = with_parameters(python, &sql, &given[1], given.location)?;
     }
-    python.reader.execute_statement(session, &sql, given.spot);
+    python.reader.execute_statement(session, &sql, given.location);
     python.may_raise();
     Ok(super::frames::of_query(&sql))
 }
@@ -330,10 +330,10 @@ fn with_subqueries(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
         for expression in python.reader.holes.each(expression).into_iter().filter(Text::has_query) {
             for step in steps(&Text::from("SELECT ").plus(&expression), Product::Hive) {
                 match step {
-                    Step::Table(parts, effect) => {
+                    TransferStep::Table(parts, effect) => {
                         affect(python, effect, &Value::Text(Text::joined(&parts, &Text::from("."))), given)?;
                     }
-                    _ => python.reader.unknown_call(given.spot, given.name()),
+                    _ => python.reader.unknown_call(given.location, given.name()),
                 }
             }
         }
@@ -343,15 +343,15 @@ fn with_subqueries(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
 
 fn configure(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
     let key = given.known(0)?;
-    let value = python.text_of(&given[1], given.spot)?;
+    let value = python.text_of(&given[1], given.location)?;
     let lower = key.to_lowercase();
     let names_catalog = lower.strip_prefix("spark.sql.catalog.").is_some_and(|name| !name.contains('.'));
     let session = python.spark_session();
     if is_among(&lower, TELLING_SETTINGS) || names_catalog {
         python.reader.execute_statement(
             session,
-            &Text::at(&format!("SET {key}="), given.spot).plus(&value),
-            given.spot,
+            &Text::at(&format!("SET {key}="), given.location).plus(&value),
+            given.location,
         );
     } else {
         python.reader.remember(session, &key, value);
@@ -384,14 +384,14 @@ fn store(python: &mut Interpreter<'_, '_>, table: &Value, mode: &Value, replaces
 fn use_folders(python: &mut Interpreter<'_, '_>, role: FolderRole, paths: &[Value], given: &Given) -> Answer {
     for path in Value::item_cases(&python.reader.holes, paths) {
         if matches!(path, Value::Tuple(_)) || matches!(python.object(&path).as_deref(), Some(Object::List(_))) {
-            let inner = python.sequence(&path, given.spot)?.items;
+            let inner = python.sequence(&path, given.location)?.items;
             let texts = Value::item_cases(&python.reader.holes, &inner)
                 .into_iter()
                 .map(|it| if python.object(&it).is_some() { Value::Unknown } else { it });
             use_folders(python, role, &texts.collect::<Vec<_>>(), given)?;
         } else {
-            let path = python.text_of(&path, given.spot)?;
-            python.reader.use_folder(role, &path, given.spot);
+            let path = python.text_of(&path, given.location)?;
+            python.reader.use_folder(role, &path, given.location);
         }
     }
     python.may_raise();
@@ -415,12 +415,12 @@ fn load_or_save(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
         if !format.is_some_and(|format| is_among(&format, "console memory noop rate"))
             || python.field(id, "has unknown options") != Value::Absent
         {
-            python.reader.unknown_call(given.spot, given.name());
+            python.reader.unknown_call(given.location, given.name());
         }
         return Ok(frame());
     };
     if let Some((database, table)) = synced {
-        let name = python.text_of(&database, given.spot)?.and(".").plus(&python.text_of(&table, given.spot)?);
+        let name = python.text_of(&database, given.location)?.and(".").plus(&python.text_of(&table, given.location)?);
         affect(python, TableEffect::Change, &Value::Text(name), given)?;
     }
     // These take a table's name in place of a path.
@@ -438,7 +438,7 @@ fn load_or_save(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
 }
 
 fn on_delta_table(python: &mut Interpreter<'_, '_>, effect: TableEffect, given: &Given) -> Answer {
-    let table = python.as_kind(&given[0], Kind::Library("DeltaTable")).modelled()?;
+    let table = python.as_kind(&given[0], ObjectKind::Library("DeltaTable")).modelled()?;
     match python.field(table, "forPath") {
         Value::Absent => affect(python, effect, &python.field(table, "forName"), given),
         path => use_folders(
@@ -459,7 +459,7 @@ fn in_glue_catalog(python: &mut Interpreter<'_, '_>, effect: TableEffect, given:
     let database = given.or(at, given.rest.by_name("name_space").cloned().unwrap_or_default());
     // Glue's names may have a `-` in them, which SQL takes only in quotes.
     let mut part = |value: &Value| {
-        let name = python.text_of(value, given.spot)?;
+        let name = python.text_of(value, given.location)?;
         Going::Ok(if name.has('-') { Text::from("`").plus(&name).and("`") } else { name })
     };
     let name = part(&database)?.and(".").plus(&part(&given[at + 1])?);
@@ -471,10 +471,10 @@ fn with_glue_options(python: &mut Interpreter<'_, '_>, role: FolderRole, options
         .dict(options)
         .unwrap_or(crate::script::python::heap::Dict::new(crate::script::python::heap::DictKind::Plain));
     let option = |name: &str| dict.entries.get(&Value::of(name));
-    let url = python.text_of(option("url").unwrap_or(&Value::of("")), given.spot)?;
+    let url = python.text_of(option("url").unwrap_or(&Value::of("")), given.location)?;
     for statements in ["preactions", "postactions"].into_iter().filter_map(option) {
-        let statements = python.text_of(statements, given.spot)?;
-        Database::of_url(&url).run(python.reader, &statements, given.spot);
+        let statements = python.text_of(statements, given.location)?;
+        Database::of_url(&url).run(python.reader, &statements, given.location);
     }
     match (option("paths").or(option("path")), option("dbtable")) {
         (Some(paths), _) => use_folders(python, role, std::slice::from_ref(paths), given),
@@ -484,7 +484,7 @@ fn with_glue_options(python: &mut Interpreter<'_, '_>, role: FolderRole, options
             python.through_jdbc(option("url").unwrap_or(&Value::of("")), table, &as_spark)
         }
         _ => {
-            python.reader.unknown_call(given.spot, given.name());
+            python.reader.unknown_call(given.location, given.name());
             Ok(frame())
         }
     }

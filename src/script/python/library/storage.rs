@@ -18,8 +18,9 @@ pub const TABLE: &[Row] = &[
         with_pandas(python, FolderRole::Write, given)
     }),
     ("dbutils.fs.cp dbutils.fs.mv", "source~ dest~ * **", |python, given| {
-        let words = [Text::from("-cp"), python.text_of(&given[0], given.spot)?, python.text_of(&given[1], given.spot)?];
-        transfer::hdfs(python.reader, &words, "", given.spot);
+        let words =
+            [Text::from("-cp"), python.text_of(&given[0], given.location)?, python.text_of(&given[1], given.location)?];
+        transfer::hdfs(python.reader, &words, "", given.location);
         python.may_raise();
         Ok(Value::Unknown)
     }),
@@ -34,11 +35,11 @@ fn with_pandas(python: &mut Interpreter<'_, '_>, role: FolderRole, given: &Given
             path.to_string().contains(":/") && path.after("http").is_none() || path.after("/dbfs/").is_some()
         };
         for path in python.reader.holes.each(path).into_iter().filter(is_shared) {
-            python.reader.use_folder(role, &path.after("/dbfs").unwrap_or(path), given.spot);
+            python.reader.use_folder(role, &path.after("/dbfs").unwrap_or(path), given.location);
         }
     }
     python.may_raise();
-    Ok(Value::outside("pandas.?"))
+    Ok(Value::unmodelled("pandas.?"))
 }
 
 fn request(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
@@ -50,6 +51,6 @@ fn request(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
     }
     let texts: Vec<Text> =
         values.into_iter().filter_map(|value| if let Value::Text(text) = value { Some(text) } else { None }).collect();
-    transfer::request(python.reader, given.path, &texts, given.spot);
+    transfer::request(python.reader, given.path, &texts, given.location);
     Err(Stop::NotModelled)
 }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex_lite::Regex;
 
 use super::{Answer, Given, Modelled, Row, Stop, identity};
-use crate::script::branch::Outcome;
+use crate::script::fork::Outcome;
 use crate::script::format::Specification;
 use crate::script::python::Interpreter;
 use crate::script::python::functions::Arguments;
@@ -22,7 +22,7 @@ pub const TABLE: &[Row] = &[
     ("str.startswith str.endswith", "self part", has_end),
     ("str.split str.rsplit", "self sep? maxsplit?", split),
     ("str.splitlines", "self", |python, given| {
-        Ok(python.pieces(given.text(0)?.with_plain_line_ends().lines(), given.spot))
+        Ok(python.pieces(given.text(0)?.with_plain_line_ends().lines(), given.location))
     }),
     ("str.partition str.rpartition", "self sep", partition),
     ("str.find str.rfind str.index str.count", "self part", search),
@@ -33,13 +33,13 @@ pub const TABLE: &[Row] = &[
     ("str.join", "self items~", joined),
     ("str.format", "self * **", |python, given| formatted(python, given, &given.rest)),
     ("str.format_map", "self mapping~", |python, given| {
-        let mut arguments = Arguments::of([], given.spot);
+        let mut arguments = Arguments::of([], given.location);
         python.spread_named(&given[1], &mut arguments)?;
         formatted(python, given, &arguments)
     }),
     ("textwrap.dedent", "text", dedented),
     ("string.Template", "template~", |python, given| {
-        Ok(python.new_handle("Template", [("template", given[0].clone())], given.spot))
+        Ok(python.new_handle("Template", [("template", given[0].clone())], given.location))
     }),
     ("Template.substitute Template.safe_substitute", "self mapping~? **", substituted),
 ];
@@ -49,7 +49,7 @@ static TEMPLATE_FIELD: LazyLock<Regex> =
 
 impl Interpreter<'_, '_> {
     /// The list of the pieces of a text. One with an unknown part may really be several.
-    pub(super) fn pieces(&mut self, pieces: Vec<Text>, spot: u32) -> Value {
+    pub(super) fn pieces(&mut self, pieces: Vec<Text>, location: u32) -> Value {
         let mut is_after_loop = false;
         let mut item = |piece: Text| {
             is_after_loop |= piece.iter().any(|character| is_repeat(character.value));
@@ -62,7 +62,7 @@ impl Interpreter<'_, '_> {
             }
         };
         let items = pieces.into_iter().map(&mut item).collect();
-        self.new_list(items, spot)
+        self.new_list(items, location)
     }
 }
 
@@ -100,7 +100,7 @@ fn stripped(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
 fn replaced(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
     let text = given.text(0)?;
     let old = given.text(1)?;
-    let new = python.text_of(&given[2], given.spot)?;
+    let new = python.text_of(&given[2], given.location)?;
     let most = usize::try_from(given.int_or(3, -1)?).unwrap_or(usize::MAX);
     if old.is_empty() || text.len().saturating_mul(new.len()) >= 1 << 28 {
         return Err(Stop::NotModelled);
@@ -139,7 +139,7 @@ fn split(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
     if !given.has(1) {
         let words: Vec<Text> =
             text.split(|it| it.value.is_whitespace()).filter(|word| !word.is_empty()).map(Text::from).collect();
-        return (words.len() <= most).then(|| python.pieces(words, given.spot)).modelled();
+        return (words.len() <= most).then(|| python.pieces(words, given.location)).modelled();
     }
     let separator = given.text(1)?;
     if separator.is_empty() || !python.reader.holes.is_found_by_its_letters(separator, text) {
@@ -153,7 +153,7 @@ fn split(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
         let joined = if given.name() == "split" { most..pieces.len() } else { 0..pieces.len() - most };
         pieces.splice(joined.clone(), [Text::joined(&pieces[joined], separator)]);
     }
-    Ok(python.pieces(pieces, given.spot))
+    Ok(python.pieces(pieces, given.location))
 }
 
 fn partition(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
@@ -205,7 +205,7 @@ fn padded(python: &mut Interpreter<'_, '_>, given: &Given, fill: &str) -> Answer
     if let Some((field, length)) =
         holes.field(text).filter(|(field, _)| fill == "0>" && width == 2 && field.date.format.contains('-'))
     {
-        return (length == text.len()).then(|| Value::Text(holes.padded(field, given.spot))).modelled();
+        return (length == text.len()).then(|| Value::Text(holes.padded(field, given.location))).modelled();
     }
     let specification =
         Specification::of_braces(&format!("{fill}{width}")).filter(|_| text.after("-").is_none()).modelled()?;
@@ -213,13 +213,14 @@ fn padded(python: &mut Interpreter<'_, '_>, given: &Given, fill: &str) -> Answer
 }
 
 fn joined(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
-    let list = python.sequence(&given[1], given.spot)?;
-    Ok(Value::Text(python.joined(&list, given.text(0)?, &mut |python, item| python.text_of(item, given.spot))?))
+    let list = python.sequence(&given[1], given.location)?;
+    Ok(Value::Text(python.joined(&list, given.text(0)?, &mut |python, item| python.text_of(item, given.location))?))
 }
 
 fn formatted(python: &mut Interpreter<'_, '_>, given: &Given, arguments: &Arguments) -> Answer {
     Ok(Value::Text(
-        python.brace_formatted(given.text(0)?, arguments, &mut |python, value| python.text_of(value, given.spot))?,
+        python
+            .brace_formatted(given.text(0)?, arguments, &mut |python, value| python.text_of(value, given.location))?,
     ))
 }
 
@@ -232,7 +233,7 @@ fn dedented(_: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
 }
 
 fn substituted(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
-    let mut values = Arguments::of([], given.spot);
+    let mut values = Arguments::of([], given.location);
     if given.has(1) {
         python.spread_named(&given[1], &mut values)?;
     }
@@ -244,8 +245,8 @@ fn substituted(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
         let text = template.with_matches_replaced(&template.to_string(), &TEMPLATE_FIELD, usize::MAX, |groups| {
             let Some(name) = groups[1].as_ref().or(groups[2].as_ref()) else { return Some(Text::from("$")) };
             match values.by_name(&name.to_string()) {
-                Some(value) => python.text_of(value, name.spot()).ok(),
-                None if is_open || given.name() == "substitute" => Some(Text::unknown(name.spot())),
+                Some(value) => python.text_of(value, name.location()).ok(),
+                None if is_open || given.name() == "substitute" => Some(Text::unknown(name.location())),
                 None => groups[0].clone(),
             }
         });

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex_lite::Regex;
 
 use super::Run;
-use crate::model::Step;
+use crate::model::DateStep;
 use crate::script::holes::Holes;
 use crate::script::text::{Text, WORD};
 use crate::script::time::Time;
@@ -46,9 +46,9 @@ pub fn date(run: &mut Run<'_, '_, '_>) -> Option<Text> {
                 && operand.after("@").is_none()
     });
     let printed = match time {
-        Some(time) => holes.format(time, &format, run.spot),
+        Some(time) => holes.format(time, &format, run.location),
         None if format.contains([' ', 'T', 'c']) => return None,
-        None => Text::hole(WORD, run.spot),
+        None => Text::hole(WORD, run.location),
     };
     Some(printed.and("\n"))
 }
@@ -78,18 +78,18 @@ fn time_of(holes: &Holes, operand: &Text, now: Time) -> Option<Time> {
         let item = ITEM.captures(&shape[at..])?;
         let part = |name: &str| item.name(name).map(|found| Text::from(&operand[at + found.start()..at + found.end()]));
         if let Some(unit) = item.name("unit") {
-            let typed = part("amount")?.known()?.to_lowercase().replace(' ', "");
+            let raw = part("amount")?.known()?.to_lowercase().replace(' ', "");
             // After a time of day, a number with a sign is a time zone.
-            if !(!follows_clock || !typed.starts_with(['+', '-'])) {
+            if !(!follows_clock || !raw.starts_with(['+', '-'])) {
                 return None;
             }
-            let amount: i64 = match typed.trim_start_matches(['+', '-']) {
+            let amount: i64 = match raw.trim_start_matches(['+', '-']) {
                 "" | "next" => 1,
                 "last" => -1,
                 "this" => 0,
                 digits => digits.parse::<i32>().ok()?.into(),
             };
-            let is_back = typed.trim_end_matches(char::is_numeric).ends_with('-') && typed.ends_with(char::is_numeric);
+            let is_back = raw.trim_end_matches(char::is_numeric).ends_with('-') && raw.ends_with(char::is_numeric);
             let (sum, size) = match unit.as_str() {
                 "year" => (&mut months, 12),
                 "month" => (&mut months, 1),
@@ -118,7 +118,7 @@ fn time_of(holes: &Holes, operand: &Text, now: Time) -> Option<Time> {
         None => clock.is_empty().then_some(now)?,
     };
     start
-        .then(Step::MonthsRunningOver(months.try_into().ok()?))
-        .then(Step::Days(days.try_into().ok()?))
+        .then(DateStep::MonthsRunningOver(months.try_into().ok()?))
+        .then(DateStep::Days(days.try_into().ok()?))
         .plus_seconds(seconds)
 }

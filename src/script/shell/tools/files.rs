@@ -8,7 +8,7 @@ use crate::script::text::{BYTE_ORDER_MARK, Text};
 use crate::script::words::{is_option, operands};
 
 impl Run<'_, '_, '_> {
-    /// Its words but for some flags that change nothing here. `None` if it has another.
+    /// Its words but for some flags that change nothing here. Returns `None` if it has another.
     fn operands_with(&self, flags: &str) -> Option<Vec<Text>> {
         let is_known = |word: &Text| flags.split(' ').any(|flag| word.is(flag));
         self.words.iter().all(|word| !is_option(word) || is_known(word)).then(|| operands(self.words, ""))
@@ -19,11 +19,11 @@ impl Run<'_, '_, '_> {
         self.shell.reader.write_file(path, &folder, text);
     }
 
-    /// The project's files below a folder, down to some depth. `None` for one that is not the project's.
+    /// The project's files below a folder, down to some depth. Returns `None` for one that is not the project's.
     fn paths_below(&mut self, folder: &Text, depths: std::ops::RangeInclusive<usize>) -> Option<Vec<String>> {
-        let typed = folder.to_string();
+        let raw = folder.to_string();
         let here = self.shell.folder();
-        let pattern = |depth: usize| format!("{}{}", typed.trim_end_matches('/'), "/*".repeat(depth));
+        let pattern = |depth: usize| format!("{}{}", raw.trim_end_matches('/'), "/*".repeat(depth));
         let is_shown = |name: &str, _: &str| !name.starts_with('.');
         let paths: Vec<String> =
             depths.flat_map(|depth| self.shell.reader.matching_paths(&pattern(depth), &here, &is_shown)).collect();
@@ -62,7 +62,7 @@ pub fn copy(run: &mut Run<'_, '_, '_>) -> Option<Text> {
     if text.is_none() {
         run.shell.set_unknown_status();
     }
-    run.write(&to, text.unwrap_or(Text::unknown(run.spot)));
+    run.write(&to, text.unwrap_or(Text::unknown(run.location)));
     Some(Text::default())
 }
 
@@ -82,7 +82,7 @@ pub fn mktemp(run: &mut Run<'_, '_, '_>) -> Option<Text> {
     // One in a loop of unknown length must have the same name in each round, or the loop would never settle.
     let folder = run.shell.folder();
     let is_free = |path: &Text| !run.shell.reader.disk.contains_key(&run.shell.reader.file_key(path, &folder));
-    let mut names = (0..4).map(|number| Text::at(&format!("/tmp/tmp.{}.{number}", run.spot), run.spot));
+    let mut names = (0..4).map(|number| Text::at(&format!("/tmp/tmp.{}.{number}", run.location), run.location));
     let path = names.clone().find(is_free).or(names.next_back())?;
     run.write(&path, Text::default());
     Some(path.and("\n"))
@@ -90,7 +90,7 @@ pub fn mktemp(run: &mut Run<'_, '_, '_>) -> Option<Text> {
 
 pub fn real_path(run: &mut Run<'_, '_, '_>) -> Option<Text> {
     let [path] = &run.operands_with("-f -m -e -s")?[..] else { return None };
-    Some(Text::at(&format!("/{}\n", resolved(&run.shell.folder(), &path.to_string())), run.spot))
+    Some(Text::at(&format!("/{}\n", resolved(&run.shell.folder(), &path.to_string())), run.location))
 }
 
 pub fn dirname(run: &mut Run<'_, '_, '_>) -> Option<Text> {
@@ -103,7 +103,7 @@ pub fn dirname(run: &mut Run<'_, '_, '_>) -> Option<Text> {
         None if path.has_unknown() => return None,
         None => Text::from("."),
     };
-    Some(folder.placed(run.spot).and("\n"))
+    Some(folder.placed(run.location).and("\n"))
 }
 
 pub fn basename(run: &mut Run<'_, '_, '_>) -> Option<Text> {
@@ -120,7 +120,7 @@ pub fn list(run: &mut Run<'_, '_, '_>) -> Option<Text> {
     if operands.len() <= 1
         && let Some(paths) = run.paths_below(operands.first().unwrap_or(&Text::from(".")), 1..=1)
     {
-        return Some(as_lines(paths.iter().map(|path| Text::at(file_name(path), run.spot))));
+        return Some(as_lines(paths.iter().map(|path| Text::at(file_name(path), run.location))));
     }
     let folder = run.shell.folder();
     let is_ours = |path: &Text| crate::script::find_file(run.shell.reader.project, &path.to_string(), &folder).is_ok();
@@ -144,5 +144,5 @@ pub fn find(run: &mut Run<'_, '_, '_>) -> Option<Text> {
     let name = name?;
     let mut paths = run.paths_below(folder, 1..=depth)?;
     paths.retain(|path| name.is_match(file_name(path)));
-    (!paths.is_empty()).then(|| as_lines(paths.iter().map(|path| Text::at(path, run.spot))))
+    (!paths.is_empty()).then(|| as_lines(paths.iter().map(|path| Text::at(path, run.location))))
 }

@@ -22,7 +22,7 @@ impl Run<'_, '_, '_> {
         self.filter(files, |holes, text| Some(as_lines(change(holes, (!text.has_unknown()).then(|| text.lines())?)?)))
     }
 
-    /// Whether each of its options starts with one of these.
+    /// Returns whether each of its options starts with one of these.
     fn has_only(&self, options: &[&str]) -> Option<()> {
         let is_known = |word: &Text| options.iter().any(|option| word.after(option).is_some());
         self.words.iter().all(|word| !is_option(word) || is_known(word)).then_some(())
@@ -181,22 +181,22 @@ pub fn grep(run: &mut Run<'_, '_, '_>, is_extended: bool) -> Option<Text> {
 /// `head` and `tail`.
 pub fn end_of_input(run: &mut Run<'_, '_, '_>, is_head: bool) -> Option<Text> {
     let short = run.words.iter().filter_map(|word| word.after("-")).find(|count| count.number().is_some());
-    let typed = option(run.words, &["-n"]).or(short.clone()).map_or(Some("10".into()), |count| count.known())?;
+    let raw = option(run.words, &["-n"]).or(short.clone()).map_or(Some("10".into()), |count| count.known())?;
     if short.is_none() {
         run.has_only(&["-n"])?;
     }
-    let count = typed.parse::<usize>().ok()?;
+    let count = raw.parse::<usize>().ok()?;
     let files = operands(run.words, "-n");
     if files.len() > 1 {
         return None;
     }
     let output = run.filter_lines(&files, |_, lines| {
-        let start = if typed.starts_with('+') { count.saturating_sub(1) } else { lines.len().saturating_sub(count) };
+        let start = if raw.starts_with('+') { count.saturating_sub(1) } else { lines.len().saturating_sub(count) };
         Some(if is_head { lines.into_iter().take(count).collect() } else { lines.into_iter().skip(start).collect() })
     });
     if files.is_empty() && is_head {
         // How much of its input it has used up is its own affair.
-        run.shell.leave_unread(0, Text::unknown(run.spot));
+        run.shell.leave_unread(0, Text::unknown(run.location));
     }
     Some(output)
 }
@@ -247,7 +247,7 @@ pub fn envsubst(run: &mut Run<'_, '_, '_>) -> Option<Text> {
         text.with_matches_replaced(&text.to_string(), &VARIABLE, usize::MAX, |groups| {
             let whole = groups[0].clone()?;
             let name = groups[1].as_ref().or(groups[2].as_ref())?.to_string();
-            let unset = Text::from(&[Char { value: UNSET, spot: whole.spot() }][..]);
+            let unset = Text::from(&[Char { value: UNSET, location: whole.location() }][..]);
             Some(if is_wanted(&name) { environment.get(&name).cloned().unwrap_or(unset) } else { whole })
         })
     }))
@@ -257,7 +257,7 @@ pub fn envsubst(run: &mut Run<'_, '_, '_>) -> Option<Text> {
 pub fn jq(run: &mut Run<'_, '_, '_>) -> Option<Text> {
     let [flag, path, files @ ..] = run.words else { return None };
     let path = path.known().filter(|_| flag.is("-r"))?.replace('[', ".[");
-    let spot = run.spot;
+    let location = run.location;
     Some(run.filter(files, |_, text| {
         let document: Value = serde_json::from_str(&text.known()?).ok()?;
         let mut values = vec![&document];
@@ -273,7 +273,7 @@ pub fn jq(run: &mut Run<'_, '_, '_>) -> Option<Text> {
             values = next;
         }
         let line = |value: &Value| {
-            Some(Text::at(&value.as_str().map(str::to_owned).or(value.as_i64().map(|it| it.to_string()))?, spot))
+            Some(Text::at(&value.as_str().map(str::to_owned).or(value.as_i64().map(|it| it.to_string()))?, location))
         };
         Some(as_lines(values.into_iter().map(line).collect::<Option<Vec<_>>>()?))
     }))

@@ -7,14 +7,14 @@ mod printing;
 mod sed;
 
 use super::Shell;
-use crate::script::text::{Spot, Text};
+use crate::script::text::{Location, Text};
 pub use printing::unescaped;
 
 /// One start of a tool. Its words hold no choice, unless the tool only passes them on.
 pub struct Run<'s, 'a, 'p> {
     pub shell: &'s mut Shell<'a, 'p>,
     pub words: &'s [Text],
-    pub spot: Spot,
+    pub location: Location,
 }
 
 /// Gives what the tool prints, or `None` for a use of it that is not modelled. The status is 0 unless it sets another.
@@ -43,7 +43,7 @@ const TOOLS: [(&str, Tool); 32] = [
     ("mv", files::copy),
     ("paste", filters::paste),
     ("printf", printing::printf),
-    ("pwd", |run| Some(Text::at(&format!("/{}\n", run.shell.folder()), run.spot))),
+    ("pwd", |run| Some(Text::at(&format!("/{}\n", run.shell.folder()), run.location))),
     ("readlink", files::real_path),
     ("realpath", files::real_path),
     ("sed", sed::sed),
@@ -68,13 +68,13 @@ impl Run<'_, '_, '_> {
     /// The text of some files, or with none, of standard input.
     fn input(&mut self, files: &[Text]) -> Text {
         if files.is_empty() {
-            return self.shell.take_input(self.spot);
+            return self.shell.take_input(self.location);
         }
         let mut input = Text::default();
         for path in files {
             input.push(&self.shell.file(path).unwrap_or_else(|_| {
                 self.shell.set_unknown_status();
-                Text::unknown(self.spot)
+                Text::unknown(self.location)
             }));
         }
         input

@@ -43,7 +43,7 @@ pub fn printf(run: &mut Run<'_, '_, '_>) -> Option<Text> {
                             let number = if value.is_empty() { Some(0) } else { value.number() };
                             number
                                 .and_then(|number| specification.of_number(number))
-                                .or(Some(Text::hole(WORD, value.spot())))
+                                .or(Some(Text::hole(WORD, value.location())))
                         }
                         _ => None,
                     };
@@ -99,7 +99,7 @@ pub fn seq(run: &mut Run<'_, '_, '_>) -> Option<Text> {
         last.checked_sub(first)?.checked_div(step)?.checked_add(1)?
     };
     let width = if is_padded { words.first()?.len().max(words.last()?.len()) } else { 0 };
-    let line = |index: i64| Text::at(&format!("{:0width$}", first + index * step), run.spot);
+    let line = |index: i64| Text::at(&format!("{:0width$}", first + index * step), run.location);
     (count <= MAX_TURNS as i64).then(|| as_lines((0..count).map(line)))
 }
 
@@ -115,11 +115,11 @@ pub fn expr(run: &mut Run<'_, '_, '_>) -> Option<Text> {
         && run.words.iter().skip(1).step_by(2).all(|word| is_among(&word.to_string(), "+ - * / %"));
     let value = match run.words.iter().map(operand).collect::<Option<Vec<Text>>>().filter(|words| words.len() >= 3) {
         Some(words) => run.shell.calculate(&Text::joined(&words, &Text::from(" "))),
-        None if is_arithmetic => Text::hole(WORD, run.spot),
+        None if is_arithmetic => Text::hole(WORD, run.location),
         None => return None,
     };
     run.shell.set_status(value.number().map(|value| value != 0));
-    Some(value.placed(run.spot).and("\n"))
+    Some(value.placed(run.location).and("\n"))
 }
 
 /// As it is used with `eval set --`: each option by itself, and every value in quotes.

@@ -181,7 +181,7 @@ fn filled(replacement: &Text, groups: &[Option<Text>]) -> Option<Text> {
     Some(text)
 }
 
-/// A basic or an extended POSIX expression in the spelling of our library. `None` for what that lacks.
+/// A basic or an extended POSIX expression in the spelling of our library. Returns `None` for what that lacks.
 pub fn posix_regex(pattern: &str, is_extended: bool) -> Option<String> {
     let mut regex = String::new();
     let mut rest = pattern;

@@ -10,7 +10,7 @@ use crate::model::{HashSet, TableName};
 use crate::sql::plan::TableRef;
 
 impl Follower<'_> {
-    pub(super) fn add_upkeep(&mut self) {
+    pub(super) fn add_maintenance(&mut self) {
         let stored = self.access.writes.iter().filter(|write| !write.kind.removes()).map(|write| write.table);
         let stored: HashSet<TableName> = stored.collect();
         let mut used: HashSet<TableName> =
@@ -30,7 +30,7 @@ impl Follower<'_> {
                     (target, exports)
                 }
                 Action::Maintain(_) if used.insert(table.name) => {
-                    self.read(table, Filter::Anything, Purpose::Upkeep);
+                    self.read(table, Filter::Anything, Purpose::Maintenance);
                     continue;
                 }
                 _ => continue,
@@ -38,7 +38,7 @@ impl Follower<'_> {
             let values = static_values(target);
             // Rows that come from outside must be there before they are registered.
             if !publishes && !used.contains(&table.name) {
-                self.read(table, equal_to(&values, table.span), Purpose::Upkeep);
+                self.read(table, equal_to(&values, table.span), Purpose::Maintenance);
             }
             let is_located = matches!(action, Action::Register { has_location: true, .. });
             self.write(

@@ -4,13 +4,13 @@ use std::rc::Rc;
 
 use super::Interpreter;
 use super::functions::Arguments;
-use super::heap::{DictKind, Kind, Object};
+use super::heap::{DictKind, Object, ObjectKind};
 use super::library;
 use super::trust::{Trust, may_move_rows, package_of, trust_in};
 use super::value::{Id, Value};
 use crate::model::{HashSet, Name};
 use crate::script::flow::{Flow, Going, LoopEnd};
-use crate::script::text::Spot;
+use crate::script::text::Location;
 use crate::script::words::is_among;
 
 /// Methods of loggers and DataFrames, which leave their arguments alone whatever the receiver turns out to be.
@@ -20,7 +20,7 @@ const LEAVE_ARGUMENTS: &str = "agg alias critical debug drop dropDuplicates erro
 /// What is left of where a value came from, once a call or an operator has made another of it.
 pub fn result_of(path: Name) -> Value {
     if trust_in(&path) == Trust::OnlyReads {
-        Value::outside(&format!("{}.?", package_of(&path)))
+        Value::unmodelled(&format!("{}.?", package_of(&path)))
     } else {
         Value::Unknown
     }
@@ -35,8 +35,8 @@ fn by_method_name(path: &str) -> Option<String> {
 }
 
 impl Interpreter<'_, '_> {
-    pub(super) fn outside_attribute(&mut self, owner: Name, name: Name, spot: Spot) -> Going<Value> {
-        if let Some(value) = self.attribute_of_frame(&owner, &name, spot) {
+    pub(super) fn unmodelled_attribute(&mut self, owner: Name, name: Name, location: Location) -> Going<Value> {
+        if let Some(value) = self.attribute_of_frame(&owner, &name, location) {
             return value;
         }
         // Past a call only the package and the last name are kept, so that there are few such paths.
@@ -46,7 +46,7 @@ impl Interpreter<'_, '_> {
             None if owner.len() > 200 => format!("{}.?.{name}", package_of(&owner)),
             None => format!("{owner}.{name}"),
         };
-        if let Some(value) = self.variable_in_template(&owner, &name, spot) {
+        if let Some(value) = self.variable_in_template(&owner, &name, location) {
             return value;
         }
         if package_of(&owner) == "airflow" && owner.ends_with(".TriggerRule") && !name.contains(char::is_lowercase) {
@@ -54,20 +54,25 @@ impl Interpreter<'_, '_> {
         }
         // Through these, Python can call any Java at all.
         if is_among(&name, "_jvm jvm") {
-            return Ok(Value::outside("jvm"));
+            return Ok(Value::unmodelled("jvm"));
         }
         match library::getter(&path).or_else(|| library::getter(&by_method_name(&path)?)) {
-            Some(getter) => self.call_outside(getter, None, Arguments::of([], spot)),
-            None => Ok(Value::outside(&path)),
+            Some(getter) => self.call_unmodelled(getter, None, Arguments::of([], location)),
+            None => Ok(Value::unmodelled(&path)),
         }
     }
 
-    pub(super) fn call_outside(&mut self, path: Name, receiver: Option<&Value>, arguments: Arguments) -> Going<Value> {
+    pub(super) fn call_unmodelled(
+        &mut self,
+        path: Name,
+        receiver: Option<&Value>,
+        arguments: Arguments,
+    ) -> Going<Value> {
         if let Some(result) = self.call_airflow(&path, receiver, &arguments) {
             return result;
         }
         let any_method = || format!("{}.*", package_of(&path));
-        let is_librarys = receiver.is_some_and(|receiver| self.kind_of(receiver) != Some(Kind::Instance));
+        let is_librarys = receiver.is_some_and(|receiver| self.kind_of(receiver) != Some(ObjectKind::Instance));
         let own = library::find(&path).or_else(|| library::find(&any_method()).filter(|_| is_librarys));
         let by_name = || library::find(&by_method_name(&path).filter(|_| !is_librarys)?);
         let unmodelled = &mut |python: &mut Self| python.unmodelled(path, receiver, &arguments);
@@ -80,7 +85,7 @@ impl Interpreter<'_, '_> {
 
     fn unmodelled(&mut self, path: Name, receiver: Option<&Value>, arguments: &Arguments) -> Going<Value> {
         let name = path.rsplit('.').next().unwrap_or_default();
-        let spot = arguments.spot;
+        let location = arguments.location;
         let trust = trust_in(&path);
         let is_quiet = is_among(name, LEAVE_ARGUMENTS) || is_among(package_of(&path), "print logging loguru");
         let is_method_of_unknown = package_of(&path) == "?";
@@ -88,9 +93,9 @@ impl Interpreter<'_, '_> {
         let may_run_sql =
             trust != Trust::OnlyReads && !is_quiet && arguments.values().any(is_sql) && receiver.is_none();
         if trust == Trust::None && !is_method_of_unknown || may_move_rows(&path) {
-            self.reader.unknown_call(spot, &path.replace(".?", "()"));
+            self.reader.unknown_call(location, &path.replace(".?", "()"));
         } else if is_method_of_unknown && (may_run_sql || self.is_lost_method(name)) {
-            self.reader.unknown_call(spot, name);
+            self.reader.unknown_call(location, name);
         }
         if !is_quiet {
             for value in arguments.values().chain(receiver) {
@@ -101,13 +106,13 @@ impl Interpreter<'_, '_> {
             // Spark runs a function elsewhere, where it can change nothing of ours.
             let changes_count = !path.starts_with("pyspark");
             for value in arguments.values() {
-                self.may_call(value, changes_count, spot)?;
+                self.may_call(value, changes_count, location)?;
             }
             self.may_raise();
             return Ok(result_of(path));
         }
         // A base class from a library does not look into the fields that a subclass has added.
-        let is_own_instance = receiver.is_some_and(|it| self.kind_of(it) == Some(Kind::Instance));
+        let is_own_instance = receiver.is_some_and(|it| self.kind_of(it) == Some(ObjectKind::Instance));
         if let Some(receiver) = receiver.filter(|_| !is_own_instance || trust == Trust::None && name != "__init__") {
             self.forget(receiver);
         }
@@ -122,7 +127,7 @@ impl Interpreter<'_, '_> {
         // It may also be the code that got hold of something earlier.
         self.reader.budget.copy(self.escaped.len() * 100);
         for id in self.escaped.clone() {
-            if self.record(id).is_some_and(|record| record.kind == Kind::Instance) {
+            if self.record(id).is_some_and(|record| record.kind == ObjectKind::Instance) {
                 self.forget_fields(id);
             }
         }
@@ -132,23 +137,23 @@ impl Interpreter<'_, '_> {
     }
 
     /// What a decorator makes of a definition. One from outside is taken to call the function as it is called itself.
-    pub(super) fn decorated(&mut self, decorator: &Value, definition: &Value, spot: Spot) -> Going<Value> {
+    pub(super) fn decorated(&mut self, decorator: &Value, definition: &Value, location: Location) -> Going<Value> {
         match decorator {
-            Value::Outside(path) if library::has(path) || super::airflow::is_decorator(path) => {}
-            Value::Outside(path) if path.starts_with("pyspark") => {
-                return self.call(decorator, Arguments::of([definition.clone()], spot));
+            Value::Unmodelled(path) if library::has(path) || super::airflow::is_decorator(path) => {}
+            Value::Unmodelled(path) if path.starts_with("pyspark") => {
+                return self.call(decorator, Arguments::of([definition.clone()], location));
             }
-            Value::Outside(path) if trust_in(path) != Trust::None => return Ok(definition.clone()),
-            Value::Outside(_) | Value::Unknown => {
-                let name = self.reader.files.place(spot, None).text().to_owned();
+            Value::Unmodelled(path) if trust_in(path) != Trust::None => return Ok(definition.clone()),
+            Value::Unmodelled(_) | Value::Unknown => {
+                let name = self.reader.files.place(location, None).text().to_owned();
                 if self.reach_of(std::slice::from_ref(definition)).touches_tables {
-                    self.reader.unknown_call(spot, &name);
+                    self.reader.unknown_call(location, &name);
                 }
                 return Ok(definition.clone());
             }
             _ => {}
         }
-        self.call(decorator, Arguments::of([definition.clone()], spot))
+        self.call(decorator, Arguments::of([definition.clone()], location))
     }
 
     /// Unknown code has got hold of a value, and so of all that can be reached from it.
@@ -162,7 +167,7 @@ impl Interpreter<'_, '_> {
             for value in object
                 .values()
                 .into_iter()
-                .filter(|_| !matches!(&*object, Object::Record(it) if matches!(it.kind, Kind::Module | Kind::Class)))
+                .filter(|_| !matches!(&*object, Object::Record(it) if matches!(it.kind, ObjectKind::Module | ObjectKind::Class)))
             {
                 self.lose_text(value);
                 value.objects(&mut open);
@@ -175,23 +180,25 @@ impl Interpreter<'_, '_> {
                     }
                     self.state.heap.insert(id, Rc::new(Object::Lost));
                 }
-                Object::Record(record) if record.kind == Kind::Instance => {
+                Object::Record(record) if record.kind == ObjectKind::Instance => {
                     let is_frozen = matches!(self.style_of(&Value::Object(id)).as_deref(), Some("tuple" | "enum"));
                     if !is_frozen {
                         self.forget_fields(id);
                         self.escaped.insert(id);
                     }
                 }
-                Object::Record(record) if matches!(record.kind, Kind::Function | Kind::Generator | Kind::Class) => {
+                Object::Record(record)
+                    if matches!(record.kind, ObjectKind::Function | ObjectKind::Generator | ObjectKind::Class) =>
+                {
                     let is_new = self.escaped.insert(id);
                     if is_new {
                         self.uncalled.push(id);
                     }
                 }
-                Object::Record(record) if matches!(record.kind, Kind::Library("parser" | "ini")) => {
+                Object::Record(record) if matches!(record.kind, ObjectKind::Library("parser" | "ini")) => {
                     self.forget_fields(id);
                 }
-                Object::Record(record) if record.kind == Kind::Library("file") => self.forget_open_file(id),
+                Object::Record(record) if record.kind == ObjectKind::Library("file") => self.forget_open_file(id),
                 _ => {}
             }
         }
@@ -200,7 +207,7 @@ impl Interpreter<'_, '_> {
     pub(super) fn forget_fields(&mut self, id: Id) {
         let Some(record) = self.record(id).cloned() else { return };
         let is_kept = |(name, value): &(&Name, &Value)| {
-            name.starts_with("__") || **value == Value::Unknown || self.kind_of(value) == Some(Kind::Module)
+            name.starts_with("__") || **value == Value::Unknown || self.kind_of(value) == Some(ObjectKind::Module)
         };
         let names: Vec<Name> = record.fields.iter().filter(|field| !is_kept(field)).map(|(name, _)| *name).collect();
         if names.is_empty() && record.is_open {
@@ -240,7 +247,7 @@ impl Interpreter<'_, '_> {
         }
     }
 
-    /// Whether an instance that we have lost track of has a method of that name which may touch a table.
+    /// Returns whether an instance that we have lost track of has a method of that name which may touch a table.
     fn is_lost_method(&mut self, name: &str) -> bool {
         let methods = self.definitions.get(&Name::from(name)).cloned().unwrap_or_default();
         let is_method = |id: &Id| self.functions.get(id).is_some_and(|function| function.class.is_some());
@@ -263,10 +270,12 @@ impl Interpreter<'_, '_> {
     }
 
     /// Follows any number of calls with unknown arguments, if the value is a function that they could matter for.
-    fn may_call(&mut self, value: &Value, changes_count: bool, spot: Spot) -> Going {
+    fn may_call(&mut self, value: &Value, changes_count: bool, location: Location) -> Going {
         let is_callable = |case: &Value| match (case, self.kind_of(case)) {
-            (Value::Outside(path), _) => super::reach::is_engine_call(path),
-            (_, kind) => self.is_function(case) || matches!(kind, Some(Kind::Generator | Kind::Library("partial"))),
+            (Value::Unmodelled(path), _) => super::reach::is_engine_call(path),
+            (_, kind) => {
+                self.is_function(case) || matches!(kind, Some(ObjectKind::Generator | ObjectKind::Library("partial")))
+            }
         };
         if !value.may_be(&is_callable) {
             return Ok(());
@@ -277,14 +286,14 @@ impl Interpreter<'_, '_> {
         }
         let turn = |python: &mut Self| {
             let result = match python.kind_of(value) {
-                Some(Kind::Generator) => Value::tuple(python.sequence(value, spot)?.items),
-                _ => python.call(value, Arguments::unknown(spot))?,
+                Some(ObjectKind::Generator) => Value::tuple(python.sequence(value, location)?.items),
+                _ => python.call(value, Arguments::unknown(location))?,
             };
             python.forget(&result);
             Ok(())
         };
         if matches!(self.some_turns(turn)?, LoopEnd::GivenUp) {
-            self.skip_call(std::slice::from_ref(value), spot);
+            self.skip_call(std::slice::from_ref(value), location);
         }
         Ok(())
     }

@@ -5,22 +5,22 @@ use serde::{Deserialize, Serialize};
 use crate::model::{Name, Span, TableName};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Fault {
-    pub kind: FaultKind,
+pub struct BindFinding {
+    pub kind: BindFindingKind,
     pub span: Span,
     pub message: String,
     pub help: String,
     pub labels: Vec<(Span, String)>,
-    /// The tables whose definitions it rests on, each with its place if the script itself defines it.
+    /// The tables whose definitions it depends on, each with its place if the script itself defines it.
     pub tables: Vec<(TableName, Option<Span>)>,
-    /// The table whose key it rests on.
+    /// The table whose key it depends on.
     pub keyed_table: Option<TableName>,
     /// A setting of the cluster may make the engine accept it.
     pub is_doubtful: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum FaultKind {
+pub enum BindFindingKind {
     AmbiguousColumn,
     DatePattern,
     FanOut,
@@ -42,8 +42,8 @@ pub enum FaultKind {
     UnknownFunction(Name),
 }
 
-impl Fault {
-    pub fn new(kind: FaultKind, span: Span, message: impl Into<String>, help: impl Into<String>) -> Self {
+impl BindFinding {
+    pub fn new(kind: BindFindingKind, span: Span, message: impl Into<String>, help: impl Into<String>) -> Self {
         Self {
             kind,
             span,

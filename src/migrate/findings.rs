@@ -1,24 +1,24 @@
 //! DDL from which no plan can be made. What was as bad in the base is no news, and stops nothing.
 
 use super::{Planner, is_lasting};
-use crate::bind::{Definition, Fault, FaultKind};
+use crate::bind::{BindFinding, BindFindingKind, Definition};
 use crate::compile::Script;
 use crate::model::{Finding, HashSet, Name, Place, Severity, TableName};
 use crate::settings::Role;
-use crate::sql::{Problem, words_of_statements};
+use crate::sql::{ParseFinding, words_of_statements};
 
 /// What stays the same about a problem while lines move.
-fn identity<'a>(script: &'a Script, problem: &'a Problem) -> (&'a str, String) {
-    let place = script.place(problem.span);
-    (&problem.message, place.file.text[place.file.line_span(place.line()).range()].trim().to_owned())
+fn identity<'a>(script: &'a Script, finding: &'a ParseFinding) -> (&'a str, String) {
+    let place = script.place(finding.span);
+    (&finding.message, place.file.text[place.file.line_span(place.line()).range()].trim().to_owned())
 }
 
-fn unreadable_parts(script: &Script) -> impl Iterator<Item = &Problem> {
-    script.outline.problems.iter().filter(|problem| script.role == Role::Schema && problem.kind.hides_tables())
+fn unreadable_parts(script: &Script) -> impl Iterator<Item = &ParseFinding> {
+    script.outline.parse_findings.iter().filter(|finding| script.role == Role::Schema && finding.kind.hides_tables())
 }
 
 impl Planner<'_> {
-    pub(super) fn find_faults(&mut self) {
+    pub(super) fn check_definitions(&mut self) {
         self.find_unreadable_ddl();
         let history = &self.after.scripts.catalog.history;
         let mut defined: Vec<(TableName, &[Definition])> = history.defined().collect();
@@ -43,24 +43,24 @@ impl Planner<'_> {
     pub(super) fn require_sound_view(&mut self, view: TableName) {
         let source = &self.new_definition(view).source;
         let script = &self.after.scripts.all[source.script];
-        let is_fatal = |fault: &&Fault| {
-            use FaultKind::{AmbiguousColumn, MisplacedAggregate, MissingColumn, UngroupedColumn, UnionArity};
+        let is_fatal = |finding: &&BindFinding| {
+            use BindFindingKind::{AmbiguousColumn, MisplacedAggregate, MissingColumn, UngroupedColumn, UnionArity};
             let kinds = [AmbiguousColumn, MisplacedAggregate, MissingColumn, UngroupedColumn, UnionArity];
-            !fault.is_doubtful && kinds.contains(&fault.kind)
+            !finding.is_doubtful && kinds.contains(&finding.kind)
         };
-        if !script.compiled.faults.iter().any(|fault| is_fatal(&fault)) {
+        if !script.compiled.findings.iter().any(|finding| is_fatal(&finding)) {
             return;
         }
         let Some(span) = script.unit.parse().statements.get(source.statement).map(|it| it.span) else { return };
-        for fault in script.compiled.faults.iter().filter(is_fatal) {
-            if span.range().contains(&(fault.span.start as usize)) {
-                self.add_fault(script.finding(fault.span, &fault.message, &fault.help));
+        for finding in script.compiled.findings.iter().filter(is_fatal) {
+            if span.range().contains(&(finding.span.start as usize)) {
+                self.add_finding(script.finding(finding.span, &finding.message, &finding.help));
             }
         }
     }
 
-    pub(super) fn add_fault(&mut self, finding: Finding) {
-        self.migration.faults.push(Finding { rule: "syntax", severity: Severity::Error, ..finding });
+    pub(super) fn add_finding(&mut self, finding: Finding) {
+        self.migration.findings.push(Finding { rule: "syntax", severity: Severity::Error, ..finding });
     }
 
     fn find_unreadable_ddl(&mut self) {
@@ -70,17 +70,17 @@ impl Planner<'_> {
             .flat_map(|script| unreadable_parts(script).map(move |it| identity(script, it)))
             .collect();
         for script in &self.after.scripts.all {
-            for problem in unreadable_parts(script).filter(|problem| !known.contains(&identity(script, problem))) {
-                let finding = script.finding(problem.span, &problem.message, &problem.help);
-                self.add_fault(Finding { is_doubtful: !self.may_hide_a_table(script, problem), ..finding });
+            for found in unreadable_parts(script).filter(|found| !known.contains(&identity(script, found))) {
+                let finding = script.finding(found.span, &found.message, &found.help);
+                self.add_finding(Finding { is_doubtful: !self.may_hide_a_table(script, found), ..finding });
             }
         }
     }
 
-    /// Whether the statement names a table that the base defines or that a task uses. DDL of MySQL's often lies among
+    /// Returns whether the statement names a table that the base defines or that a task uses. DDL of MySQL's often lies among
     /// Hive's.
-    fn may_hide_a_table(&self, script: &Script, problem: &Problem) -> bool {
-        let statements_before = words_of_statements(&script.text()[..problem.span.start as usize]).count();
+    fn may_hide_a_table(&self, script: &Script, finding: &ParseFinding) -> bool {
+        let statements_before = words_of_statements(&script.text()[..finding.span.start as usize]).count();
         let words = words_of_statements(script.text()).nth(statements_before.saturating_sub(1)).unwrap_or_default();
         let tasks = self.after.scripts.all.iter().filter(|script| script.role != Role::Schema);
         let used = tasks.flat_map(|script| &script.outline.tables).copied();
@@ -93,7 +93,7 @@ impl Planner<'_> {
         for doubt in definitions.iter().filter_map(|definition| definition.doubt.as_ref()) {
             if let Some(column) = doubt.missing {
                 let message = format!("{table} has no column `{column}` at this point of its history");
-                self.add_fault(Finding::new(
+                self.add_finding(Finding::new(
                     doubt.source.place(),
                     message,
                     "correct the name, or the order of the files",
@@ -106,7 +106,7 @@ impl Planner<'_> {
             let mut seen = HashSet::default();
             if let Some(twice) = listed.columns.iter().find(|column| !seen.insert(column.name)) {
                 let message = format!("{table} has two columns named `{}`", twice.name);
-                self.add_fault(Finding::new(
+                self.add_finding(Finding::new(
                     Place::new(&definition.source.unit.file, twice.span),
                     message,
                     "remove one",
@@ -116,7 +116,7 @@ impl Planner<'_> {
             if let Some(bare) = columns.find(|column| column.type_spelling.is_empty()) {
                 let place = Place::new(&definition.source.unit.file, bare.span);
                 let message = format!("`{}` of {table} has no type", bare.name);
-                self.add_fault(Finding::new(place, message, "put one after its name, such as STRING"));
+                self.add_finding(Finding::new(place, message, "put one after its name, such as STRING"));
             }
             let names: Vec<Name> = listed.alterable_columns().iter().map(|column| column.name).collect();
             match &first {
@@ -125,7 +125,7 @@ impl Planner<'_> {
                 Some((_, other)) => {
                     let message = format!("{table} is created twice, with other columns");
                     let finding = Finding::new(definition.source.place(), message, "make the two agree, or remove one");
-                    self.add_fault(finding.label(other.clone(), "it is created here too"));
+                    self.add_finding(finding.label(other.clone(), "it is created here too"));
                 }
             }
         }

@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use crate::model::Span;
 
 #[derive(Clone, Debug, Hash, Serialize, Deserialize)]
-pub struct Problem {
-    pub kind: ProblemKind,
+pub struct ParseFinding {
+    pub kind: ParseFindingKind,
     pub span: Span,
     pub message: String,
     pub help: String,
@@ -15,7 +15,7 @@ pub struct Problem {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum ProblemKind {
+pub enum ParseFindingKind {
     Syntax,
     /// Understood, but only the other engine or a later version runs it.
     OtherDialect,
@@ -31,33 +31,33 @@ pub enum ProblemKind {
     UnquotedDate,
 }
 
-impl Problem {
-    pub fn new(kind: ProblemKind, span: Span, message: impl Into<String>, help: impl Into<String>) -> Self {
+impl ParseFinding {
+    pub fn new(kind: ParseFindingKind, span: Span, message: impl Into<String>, help: impl Into<String>) -> Self {
         Self { kind, span, message: message.into(), help: help.into(), bears_on_view: true }
     }
 
     pub fn unknown_sql(span: Span, message: impl Into<String>) -> Self {
         let help = "name the tables with `reads` and `writes`, under `tasks` in sqldag.yml or in a `# sqldag:` header";
-        Self::new(ProblemKind::UnknownSql, span, message, help)
+        Self::new(ParseFindingKind::UnknownSql, span, message, help)
     }
 
     pub fn carriage_return(span: Span) -> Self {
         let message = "this line ends in a carriage return, which would reach the engine as part of the value";
-        Self::new(ProblemKind::Misread, span, message, "save the file with plain line ends")
+        Self::new(ParseFindingKind::Misread, span, message, "save the file with plain line ends")
     }
 
     pub fn syntax(span: Span, message: impl Into<String>, help: impl Into<String>) -> Self {
-        Self::new(ProblemKind::Syntax, span, message, help)
+        Self::new(ParseFindingKind::Syntax, span, message, help)
     }
 }
 
-impl ProblemKind {
-    /// Whether the plan may lack a table because of this problem.
+impl ParseFindingKind {
+    /// Returns whether the plan may lack a table because of this problem.
     pub fn hides_tables(self) -> bool {
         matches!(self, Self::Syntax | Self::UndefinedInCode | Self::UnknownSql)
     }
 
-    /// Whether what would run may differ from what was checked, in its tables or its statements.
+    /// Returns whether what would run may differ from what was checked, in its tables or its statements.
     pub fn blocks_dags(self) -> bool {
         self.hides_tables() || self == Self::Misread
     }
