@@ -13,7 +13,7 @@ pub mod verify;
 
 use crate::graph::{Analysis, Graph, Node, Task};
 use crate::migrate::{Duties, Duty};
-use crate::model::{Error, Result, key_of};
+use crate::model::{Error, Grain, Result, key_of};
 use crate::settings::{Project, SchemaChanges};
 pub use rerun::{clear_commands, ids_to_clear};
 
@@ -75,31 +75,31 @@ pub fn first_lines(project: &Project) -> String {
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Dag {
-    pub is_hourly: bool,
+    pub grain: Grain,
     pub is_core: bool,
 }
 
 impl Dag {
     pub const ALL: [Self; 4] = [
-        Self { is_hourly: false, is_core: false },
-        Self { is_hourly: false, is_core: true },
-        Self { is_hourly: true, is_core: false },
-        Self { is_hourly: true, is_core: true },
+        Self { grain: Grain::Day, is_core: false },
+        Self { grain: Grain::Day, is_core: true },
+        Self { grain: Grain::Hour, is_core: false },
+        Self { grain: Grain::Hour, is_core: true },
     ];
 
     pub fn of(task: &Task) -> Self {
-        Self { is_hourly: task.cadence.is_hourly(), is_core: task.in_core }
+        Self { grain: task.cadence.grain(), is_core: task.in_core }
     }
 
     /// The hourly ones only where there is an hourly task.
     pub fn of_project(graph: &Graph) -> impl DoubleEndedIterator<Item = Self> {
         let has_hours = graph.tasks.iter().any(Task::runs_hourly);
-        Self::ALL.into_iter().filter(move |dag| has_hours || !dag.is_hourly)
+        Self::ALL.into_iter().filter(move |dag| has_hours || dag.grain == Grain::Day)
     }
 
     pub fn id(self, project: &Project) -> String {
         let suffix = |applies: bool, suffix| if applies { suffix } else { "" };
-        [&project.settings.name, suffix(self.is_hourly, "_hourly"), suffix(self.is_core, "_core")].concat()
+        [&project.settings.name, suffix(self.grain == Grain::Hour, "_hourly"), suffix(self.is_core, "_core")].concat()
     }
 
     pub fn file_name(self, project: &Project) -> String {

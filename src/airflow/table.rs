@@ -8,7 +8,7 @@ use super::python::{Call, list, text, texts, truth};
 use super::{Dag, helpers, valid_id};
 use crate::graph::{Analysis, Edge, Graph, Node, Reason, Source, Staging};
 use crate::migrate::Duties;
-use crate::model::{Cadence, Due, Name, Variable, join};
+use crate::model::{Cadence, Due, Grain, Name, Variable, join};
 use crate::plan::{Delivery, Runs, Turns, Waits, earliest_deadlines};
 use crate::script::Form;
 use crate::secret::{holds_secret, masked_command};
@@ -24,7 +24,7 @@ pub fn of(analysis: &Analysis, dag: Dag, root: &str, secrets: &BTreeSet<String>,
     let sources: BTreeSet<Node> =
         tasks.iter().flat_map(|(_, waits)| waits.sources.iter().map(|delivery| delivery.source)).collect();
     let leads_to = earliest_deadlines(graph);
-    let shared = if dag.is_hourly { &analysis.project.hourly_variables } else { &analysis.project.variables };
+    let shared = analysis.project.variables_of(dag.grain);
     let lines = |calls: Vec<Call>| join(calls.iter().map(|call| format!("    {},\n", call.on_one_line())), "");
     let source_line = |node: &Node| {
         let outside = graph.source(*node)?;
@@ -52,7 +52,7 @@ pub fn of(analysis: &Analysis, dag: Dag, root: &str, secrets: &BTreeSet<String>,
         project(analysis, root).code("secrets", Some(texts(secrets.iter().map(String::as_str)))).on_many_lines(),
         lines(sources.iter().filter_map(source_line).collect()),
         lines(tasks.iter().map(task_line).collect()),
-        truth(dag.is_hourly),
+        truth(dag.grain == Grain::Hour),
         truth(dag.is_core),
     )
 }

@@ -6,7 +6,7 @@ use regex_lite::{Captures, Regex};
 use super::command::Site;
 use super::outline::{FlowStep, StepKind};
 use super::{Schedule, Scheduler, placeholder};
-use crate::model::{Cadence, DateName, Result, Variable, built_in_variables};
+use crate::model::{Cadence, DateName, Grain, Result, Variable, built_in_variables};
 use crate::repo::table::Table;
 use crate::script::folder_of;
 use crate::settings::Project;
@@ -21,7 +21,7 @@ pub fn read(project: &Project, path: &str) -> Result<Option<Schedule>> {
     let date = |found: &Captures<'_>| match found.get(2).map(|name| name.as_str()) {
         Some(name) if let Some(Variable::Date(date)) = built_in.get(&name.into()) => placeholder::date(*date),
         Some(name) if !found[1].is_empty() && DateName::is_data_day(name) => placeholder::from_launch_form(name),
-        _ => project.calendar.macros(false).read(&found[0]).map_or(found[0].to_owned(), placeholder::date),
+        _ => project.calendar.macros(Grain::Day).read(&found[0]).map_or(found[0].to_owned(), placeholder::date),
     };
     let mut steps: IndexMap<String, FlowStep> = IndexMap::default();
     let mut commands: IndexMap<String, String> = IndexMap::default();

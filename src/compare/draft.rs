@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::placeholder::{self, Part, Placeholder, Value};
 use super::{Job, Schedule, Work};
-use crate::model::{Cadence, Cron, Name, Result, TaskId, Variable, Variables, built_in_variables};
+use crate::model::{Cadence, Cron, Grain, Name, Result, TaskId, Variable, Variables, built_in_variables};
 use crate::script::{Form, ScriptFile};
 use crate::settings::{Engine, List, Located, Project, Role, TaskSpec};
 use crate::sql::UNKNOWN_VALUE;
@@ -181,8 +181,11 @@ impl Draft {
                 variables.insert(name, Variable::Text(UNKNOWN_VALUE.into()));
             }
         }
-        let is_hourly = self.cadence.is_hourly();
-        variables.extend(built_in.into_iter().filter(|_| is_hourly).chain(self.variables));
-        Ok(Some((Arc::new(source), TaskSpec { id, base: id, is_hourly, ..spec })))
+        let grain = self.cadence.grain();
+        if grain == Grain::Hour {
+            variables.extend(built_in);
+        }
+        variables.extend(self.variables);
+        Ok(Some((Arc::new(source), TaskSpec { id, base: id, grain, ..spec })))
     }
 }

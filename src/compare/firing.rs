@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::civil::Date;
 
-use crate::model::{Cadence, ClockTime, Cron, DateMacros, join};
+use crate::model::{Cadence, ClockTime, Cron, DateMacros, Grain, join};
 use crate::settings::Project;
 
 #[derive(Clone, Default)]
@@ -59,7 +59,7 @@ impl Firing {
         match &self.cron {
             Some(cron) if self.cadence().is_hourly() => DateMacros(ClockTime(cron.minute.into())),
             Some(cron) => DateMacros(cron.time()),
-            None => project.calendar.macros(false),
+            None => project.calendar.macros(Grain::Day),
         }
     }
 }

@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{DateName, DateVariable};
+use crate::model::{DateName, DateVariable, Grain};
 
 /// Stands for the byte 0 of a placeholder's JSON.
 const FIRST_BYTE: u32 = 0xF_FE00;
@@ -47,13 +47,13 @@ pub fn date(date: DateVariable) -> String {
 }
 
 /// The time of a run that starts at `minute` past the hour, moved to `time`, in a format of strftime's.
-pub fn formatted(mut time: DateVariable, format: &str, minute: i32, is_hourly: bool) -> String {
+pub fn formatted(mut time: DateVariable, format: &str, minute: i32, grain: Grain) -> String {
     let format = format.replace("%M", &format!("{minute:02}")).replace("%S", "00");
     if !format.contains('%') {
         return format;
     }
     let is_plain = time.months == 0 && time.then.is_empty();
-    if !is_hourly
+    if grain == Grain::Day
         && !format.contains('H')
         && (is_plain || (0..24).contains(&time.hours) && !time.then.contains("hours"))
     {

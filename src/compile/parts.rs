@@ -164,7 +164,7 @@ impl Judge<'_> {
     /// What its engines get in one run. Two scripts may reach the same statement with other values, and this shows it.
     fn statements(&self, script: &Script, cadence: Cadence) -> BTreeSet<String> {
         let calendar = &self.project.calendar;
-        let run = if cadence.is_hourly() { calendar.hour(SAMPLE_DAY, 13) } else { Period::day(SAMPLE_DAY) };
+        let run = calendar.period_on(cadence.grain(), SAMPLE_DAY, 13);
         let (unit, _) = script.source.unit_of_a_good_night(self.project, &script.spec, Some(run));
         let values: Variables =
             script.spec.variables.iter().map(|(name, value)| (*name, value.on(run, calendar))).collect();

@@ -466,7 +466,7 @@ impl<'a> Linker<'a> {
 /// reach adds its waits to the proved one.
 fn with_likely_waits(proved: Reach, reader: Cadence, writer: Cadence, likely: impl FnOnce() -> Reach) -> Reach {
     let Reach::Days(days) = proved else { return proved };
-    if reader.is_hourly() == writer.is_hourly() || reader.is_hourly() && days != Days::ANY {
+    if reader.grain() == writer.grain() || reader.is_hourly() && days != Days::ANY {
         return proved;
     }
     let Reach::Days(likely) = likely() else { return proved };

@@ -148,14 +148,8 @@ pub(super) fn reach_into_source(
     (lag, cadence): (u16, Cadence),
     prove: impl Fn(&[(Name, Term)]) -> Reach,
 ) -> Reach {
-    let lag = lag.min(9999) as i16;
     let is_hourly = cadence.is_hourly();
-    let delivered = |format: &str| {
-        Term::Date(DateVariable {
-            hours: -i16::from(is_hourly),
-            ..DateVariable::new(i16::from(is_hourly) - 1 - lag, format)
-        })
-    };
+    let delivered = |format: &str| Term::Date(cadence.grain().data_date(lag, format));
     let hour =
         columns.iter().find(|column| is_hourly && DateName::is_hour(column)).map(|column| (*column, delivered("%H")));
     // Where a name holds the hour, so may its value.

@@ -8,7 +8,7 @@ use super::entries::{self, Entry};
 use super::layout::Purpose;
 use crate::compare::{Comparison, Draft, JobId, Schedule, Scheduler, Work};
 use crate::compile::{Script, secret_variables};
-use crate::model::{Cadence, Client, ClockTime, Dialect, HashMap, Name, join};
+use crate::model::{Cadence, Client, ClockTime, Dialect, Grain, HashMap, Name, join};
 use crate::script::{Form, folder_of};
 use crate::secret::{MASK, holds_secret, masked_command, masked_words};
 use crate::settings::Project;
@@ -106,13 +106,12 @@ pub fn carry(comparison: &Comparison<'_>, project: &Project, today: Date) -> Car
 impl Carried {
     /// Makes the project's own of what most tasks have in common, and takes it out of their entries.
     fn settle_what_is_shared(&mut self, entries: &mut [Entry]) {
-        let crons = |is_hourly: bool| {
-            let drafts =
-                entries.iter().map(|entry| &entry.draft).filter(move |draft| draft.cadence.is_hourly() == is_hourly);
+        let crons = |grain: Grain| {
+            let drafts = entries.iter().map(|entry| &entry.draft).filter(move |draft| draft.cadence.grain() == grain);
             drafts.filter_map(|draft| draft.cron.as_deref())
         };
-        self.start = crons(false).map(|cron| cron.time()).min();
-        self.minute = crons(true).map(|cron| cron.minute).min();
+        self.start = crons(Grain::Day).map(|cron| cron.time()).min();
+        self.minute = crons(Grain::Hour).map(|cron| cron.minute).min();
         let users = |client: Client| {
             entries.iter().filter(|entry| entry.draft.program.as_deref() == Some(client.as_str())).count()
         };

@@ -9,7 +9,7 @@ use jiff::civil::{Date, DateTime};
 
 use super::Term;
 use super::dates::{self, Value};
-use crate::model::HashMap;
+use crate::model::{Grain, HashMap};
 use crate::sql::plan::Comparison;
 
 const FIRST_DAY: Date = Date::constant(2004, 1, 1);
@@ -25,8 +25,8 @@ pub struct Runs {
 
 impl Runs {
     /// `days` count from the start of the calendar.
-    pub fn on(days: Range<usize>, is_hourly: bool) -> Self {
-        let step = if is_hourly { 1 } else { 24 };
+    pub fn on(days: Range<usize>, grain: Grain) -> Self {
+        let step = grain.hours();
         Self { first_day: days.start, step, count: days.len() * 24 / step }
     }
 

@@ -9,6 +9,7 @@ use jiff::{SignedDuration, Timestamp, ToSpan};
 use serde::{Deserialize, Serialize};
 
 use super::Due;
+use super::Grain;
 
 pub fn add_days(day: Date, days: i32) -> Date {
     day.saturating_add(SignedDuration::from_hours(i64::from(days) * 24))
@@ -34,6 +35,10 @@ impl Cadence {
             Self::Weekly => "weekly",
             Self::Monthly => "monthly",
         }
+    }
+
+    pub fn grain(self) -> Grain {
+        if self.is_hourly() { Grain::Hour } else { Grain::Day }
     }
 
     pub fn is_hourly(self) -> bool {
@@ -117,8 +122,8 @@ impl Calendar {
         time.display_with_offset(self.zone.to_offset(time)).to_string()
     }
 
-    pub fn macros(&self, is_hourly: bool) -> super::DateMacros {
-        super::DateMacros(if is_hourly { ClockTime(self.minute.into()) } else { self.start })
+    pub fn macros(&self, grain: Grain) -> super::DateMacros {
+        super::DateMacros(if grain == Grain::Hour { ClockTime(self.minute.into()) } else { self.start })
     }
 
     pub fn zone_name(&self) -> &str {

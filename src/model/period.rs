@@ -6,7 +6,7 @@ use jiff::civil::{Date, DateTime};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::{Calendar, ClockTime, Due, add_days};
+use super::{Calendar, ClockTime, Due, Grain, add_days};
 
 const HOUR: SignedDuration = SignedDuration::from_hours(1);
 
@@ -27,6 +27,10 @@ pub enum Part {
 impl Period {
     pub fn day(run_day: Date) -> Self {
         Self { run_day, part: Part::Day }
+    }
+
+    pub fn grain(self) -> Grain {
+        if self.is_hour() { Grain::Hour } else { Grain::Day }
     }
 
     pub fn is_hour(self) -> bool {
@@ -50,6 +54,22 @@ impl Calendar {
     /// The run that is scheduled in an hour of a calendar day. Of a repeated hour, the first.
     pub fn hour(&self, day: Date, hour: i8) -> Period {
         self.hour_at(self.instant(day, ClockTime(i32::from(hour) * 60)))
+    }
+
+    /// Returns the period of that grain whose run has started last.
+    pub fn period_at(&self, grain: Grain, time: Timestamp) -> Period {
+        match grain {
+            Grain::Day => Period::day(self.run_day(time)),
+            Grain::Hour => self.hour_at(time),
+        }
+    }
+
+    /// Returns the period of that grain which is scheduled on a day. The hour counts only for an hourly one.
+    pub fn period_on(&self, grain: Grain, day: Date, hour: i8) -> Period {
+        match grain {
+            Grain::Day => Period::day(day),
+            Grain::Hour => self.hour(day, hour),
+        }
     }
 
     pub fn hours_later(&self, period: Period, hours: i64) -> Period {

@@ -181,8 +181,7 @@ impl DateVariable {
 }
 
 pub fn built_in_variables(cadence: Cadence) -> Variables {
-    let of_data =
-        |format| if cadence.is_hourly() { DateVariable::of_hour(-1, format) } else { DateVariable::new(-1, format) };
+    let of_data = |format| cadence.grain().data_date(0, format);
     let data = [("ds", "%Y-%m-%d"), ("ds_nodash", "%Y%m%d"), ("bizdate", "%Y%m%d")]
         .into_iter()
         .chain(cadence.is_hourly().then_some(("hour", "%H")));

@@ -12,7 +12,7 @@ pub struct Turns {
 impl Turns {
     pub fn of(graph: &Graph, staging: &Staging<'_>, node: Node) -> Self {
         let task = &graph.tasks[node];
-        let is_same_kind = |other: &Node| graph.cadence(*other).is_hourly() == task.cadence.is_hourly();
+        let is_same_kind = |other: &Node| graph.cadence(*other).grain() == task.cadence.grain();
         let inputs = graph.edges_into(node).filter(|edge| staging.passes_one(edge)).map(|edge| edge.from);
         let mut turns = Self { staged_by: inputs.filter(is_same_kind).collect(), after_previous: Vec::new() };
         if staging.fills_one(node) {

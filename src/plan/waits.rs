@@ -84,7 +84,7 @@ impl Waits {
             let days = (runs.days.0 + 1, runs.days.0);
             self.earlier.push(Runs { days, ahead: 0, reads_all: true, ..runs });
         }
-        if writer.is_hourly() == reader.is_hourly() {
+        if writer.grain() == reader.grain() {
             if edge.is_same_run() {
                 self.tasks.push(edge.from);
             }

@@ -66,9 +66,7 @@ fn write_beside(path: &Path, content: &[u8]) -> std::io::Result<NamedTempFile> {
 pub fn remove_leftovers(folder: &Path) {
     for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
         let name = entry.file_name().to_string_lossy().into_owned();
-        // Earlier releases gave theirs the usual name of any temporary file.
-        let is_old_dag = || std::fs::read(entry.path()).is_ok_and(|content| is_generated(&content));
-        let is_ours = name.starts_with(TEMPORARY) || name.starts_with(".tmp") && is_old_dag();
+        let is_ours = name.starts_with(TEMPORARY);
         let is_begun = entry.metadata().is_ok_and(|facts| {
             facts.len() > 0 || facts.modified().is_ok_and(|time| time.elapsed().is_ok_and(|age| age.as_secs() > 1))
         });

@@ -106,7 +106,7 @@ impl Execution<'_> {
         let project = &self.analysis.project;
         let earlier_ids = graph.tasks[task].settings().renamed_from.iter().map(valid_id);
         let ids: Vec<String> = earlier_ids.chain([task_id(graph, task)]).collect();
-        for dag in Dag::ALL.into_iter().filter(|dag| dag.is_hourly == period.is_hour()).map(|dag| dag.id(project)) {
+        for dag in Dag::ALL.into_iter().filter(|dag| dag.grain == period.grain()).map(|dag| dag.id(project)) {
             if airflow.dag(&dag)?.is_none() {
                 continue;
             }
@@ -174,7 +174,7 @@ impl Execution<'_> {
         let calendar = &self.analysis.project.calendar;
         let planned = self.order.inputs(task, period);
         for input in graph.edges_into(task).filter(|edge| edge.is_same_run()).map(|edge| edge.from) {
-            let is_of_this_run = graph.tasks.get(input).is_some_and(|it| it.cadence.is_hourly() == period.is_hour());
+            let is_of_this_run = graph.tasks.get(input).is_some_and(|it| it.cadence.grain() == period.grain());
             if !is_of_this_run || !calendar.is_due_in(graph.due(input), period) || planned.contains(&(period, input)) {
                 continue;
             }

@@ -5,7 +5,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::{Key, MAX_PERIODS};
 use crate::airflow::{Dag, task_id};
 use crate::graph::{Analysis, Node};
-use crate::model::{Period, Result, add_days};
+use crate::model::{Grain, Period, Result, add_days};
 use crate::net::airflow::Airflow;
 
 /// An undated table is not touched this shortly before the next night starts. For an hourly task it is a tenth of this.
@@ -25,13 +25,12 @@ impl<'a> Tonight<'a> {
         Self { analysis, airflow, now, under_way: None, room: None }
     }
 
-    fn current(&self, is_hourly: bool) -> Period {
-        let calendar = &self.analysis.project.calendar;
-        if is_hourly { calendar.hour_at(self.now) } else { Period::day(calendar.run_day(self.now)) }
+    fn current(&self, grain: Grain) -> Period {
+        self.analysis.project.calendar.period_at(grain, self.now)
     }
 
     pub fn is_current(&self, period: Period) -> bool {
-        period == self.current(period.is_hour())
+        period == self.current(period.grain())
     }
 
     fn under_way(&mut self) -> Result<Vec<(Dag, String)>> {
@@ -40,7 +39,7 @@ impl<'a> Tonight<'a> {
             let mut found = Vec::new();
             for dag in Dag::of_project(graph) {
                 let id = dag.id(project);
-                let slot = project.calendar.slot(self.current(dag.is_hourly));
+                let slot = project.calendar.slot(self.current(dag.grain));
                 let own = self.airflow.runs_at(&id, slot)?.into_iter().find(|run| run.offset == 0 && !run.is_over);
                 // The run of a paused DAG stands still, and needs nothing.
                 if let Some(run) = own
@@ -63,7 +62,7 @@ impl<'a> Tonight<'a> {
         for (dag, run) in self.under_way()? {
             if self.airflow.lacks_slots(&dag.id(&self.analysis.project), &run)? {
                 room = 0;
-            } else if !dag.is_hourly {
+            } else if dag.grain == Grain::Day {
                 room = room.min(1);
             }
         }
@@ -84,7 +83,7 @@ impl<'a> Tonight<'a> {
         if users.is_empty() || self.is_current(period) {
             return Ok(None);
         }
-        let current = self.current(period.is_hour());
+        let current = self.current(period.grain());
         let (next, margin) = if period.is_hour() {
             (project.calendar.hours_later(current, 1), MARGIN / 10)
         } else {

@@ -1,12 +1,12 @@
 use super::Context;
 use crate::graph::{Direction, Edge, Graph, Reason, Source};
-use crate::model::{Finding, Name};
+use crate::model::{Finding, Grain, Name};
 use crate::settings::{Project, Sensor};
 
 pub(super) fn check(&Context { graph, project, .. }: &Context<'_>) -> Vec<Finding> {
     let finding = |source: &Source| {
         let sensor = source.declared.as_ref()?.sensor.as_ref()?;
-        let (message, help) = why_it_never_ends(sensor, source.settings().cadence.is_hourly(), project)?;
+        let (message, help) = why_it_never_ends(sensor, source.settings().cadence.grain(), project)?;
         Some(Finding::new(sensor.place.clone(), message, help))
     };
     let waits_for_itself = |edge: &Edge| {
@@ -37,7 +37,7 @@ fn holds_up_its_hours(graph: &Graph, edge: &Edge) -> bool {
     graph.search([edge.to], Direction::Down, is_soon).reached(edge.from)
 }
 
-fn why_it_never_ends(sensor: &Sensor, is_hourly: bool, project: &Project) -> Option<(String, &'static str)> {
+fn why_it_never_ends(sensor: &Sensor, grain: Grain, project: &Project) -> Option<(String, &'static str)> {
     let name = &project.settings.name.value;
     let text = match sensor {
         Sensor::Dag { dag, .. }
@@ -53,7 +53,7 @@ fn why_it_never_ends(sensor: &Sensor, is_hourly: bool, project: &Project) -> Opt
         Sensor::Dag { .. } => return None,
         Sensor::Command(text) | Sensor::Partition { spec: text, .. } | Sensor::Sql { query: text, .. } => text,
     };
-    let variables = if is_hourly { &project.hourly_variables } else { &project.variables };
+    let variables = project.variables_of(grain);
     let placeholders = text
         .match_indices('{')
         .filter(|(at, _)| !text[..*at].ends_with('$'))

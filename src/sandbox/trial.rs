@@ -50,7 +50,7 @@ impl Request<'_> {
     }
 
     fn period_of(&self, task: &Task) -> Period {
-        if task.cadence.is_hourly() { self.branch.project.calendar.hour(self.day, self.hour) } else { self.period() }
+        self.branch.project.calendar.period_on(task.cadence.grain(), self.day, self.hour)
     }
 
     /// If not, no engine has to be started.

@@ -82,11 +82,7 @@ impl<'a> UnitTest<'a> {
             None if task.uses_date => return Err(lacks("date", "2026-03-02")),
             None => DateTime::constant(2000, 1, 1, 0, 0, 0, 0),
         };
-        let period = if task.cadence.is_hourly() {
-            project.calendar.hour(time.date(), time.hour())
-        } else {
-            Period::day(time.date())
-        };
+        let period = project.calendar.period_on(task.cadence.grain(), time.date(), time.hour());
         if raw.expect.0.is_empty() {
             return Err(lacks("expect", "{dwd.orders: [{id: 1}]}"));
         }

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use super::fork::{Fork, Forks, MAX_BRANCHES, Outcome};
 use super::text::{Char, FIRST_HOLE, LAST_HOLE, Location, SEPARATOR, Text, UNKNOWN, is_hole, is_unknown};
 use super::time::Time;
-use crate::model::{DateVariable, HashMap};
+use crate::model::{DateVariable, Grain, HashMap};
 
 /// Of one text. Past this, a statement cannot be known.
 pub const MAX_VARIANTS: usize = 64;
@@ -53,7 +53,7 @@ pub struct Holes {
     pub forks: Forks,
     /// Where a text with a query in it became unknown.
     pub lost_queries: Vec<Location>,
-    pub is_hourly: bool,
+    pub grain: Grain,
     /// The branches that have been walked through since the budget last took note.
     pub branches_walked: usize,
 }

@@ -327,7 +327,7 @@ impl ScriptFile {
         let text = &self.file.text;
         let has_macros = || {
             (text.contains("$[") || text.contains("${system."))
-                && !project.calendar.macros(task.is_hourly).all_in(text).is_empty()
+                && !project.calendar.macros(task.grain).all_in(text).is_empty()
         };
         if self.error.is_some() || self.form == Form::Sql && launch.init.is_empty() && !has_macros() {
             return (Unit::new(Arc::clone(&self.file), context), SideEffects::default());

@@ -23,7 +23,7 @@ pub fn read(reader: &mut Reader<'_>, dialect: Dialect, mut sql: Text, init: &[St
     }
     let raw = sql.to_string();
     let mut macros = Variables::new();
-    let found = reader.project.calendar.macros(reader.task.is_hourly).all_in(&raw);
+    let found = reader.project.calendar.macros(reader.task.grain).all_in(&raw);
     let whole = std::mem::take(&mut sql);
     let mut done = 0;
     for (range, date) in found {

@@ -109,7 +109,7 @@ impl<'p> Reader<'p> {
         languages: Languages,
     ) -> Self {
         let mut holes = Holes::default();
-        holes.is_hourly = task.is_hourly;
+        holes.grain = task.grain;
         let arguments = task.settings.args.iter();
         Self {
             project,

@@ -4,7 +4,7 @@ use jiff::civil::{Date, DateTime};
 
 use super::holes::{Digit, Hole, Holes};
 use super::text::{Char, DIGITS, Location, Text, UNKNOWN, is_hole};
-use crate::model::{DateStep, DateVariable};
+use crate::model::{DateStep, DateVariable, Grain};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Time {
@@ -135,7 +135,7 @@ impl Holes {
         match directive {
             "s" => self.add(Hole::Epoch(time)).into(),
             "M" | "S" if is_now => DIGITS.into(),
-            "H" | "-H" if is_now && !self.is_hourly => DIGITS.into(),
+            "H" | "-H" if is_now && self.grain == Grain::Day => DIGITS.into(),
             "M" | "S" => "00".into(),
             "w" | "U" | "W" | "I" => DIGITS.into(),
             _ if !date.has_valid_format() => UNKNOWN.into(),

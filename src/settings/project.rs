@@ -12,8 +12,8 @@ use super::{
     Entries, List, Located, Paths, Patterns, Settings, SourceSettings, TableSettings, TaskEntry, TaskSettings, yaml,
 };
 use crate::model::{
-    Cadence, Calendar, ClockTime, DateMacros, Error, HashMap, Name, Namespace, Result, SourceFile, TableName, TaskId,
-    Variable, Variables, built_in_variables,
+    Cadence, Calendar, ClockTime, DateMacros, Error, Grain, HashMap, Name, Namespace, Result, SourceFile, TableName,
+    TaskId, Variable, Variables, built_in_variables,
 };
 use crate::repo::{Snapshot, decode, is_foreign, is_generated, nearest_folder_with};
 
@@ -60,7 +60,7 @@ pub struct TaskSpec {
     pub variables: Arc<Variables>,
     /// The entries of `tasks` that apply, in order.
     pub entries: Vec<usize>,
-    pub is_hourly: bool,
+    pub grain: Grain,
 }
 
 /// What a task may be named by in the settings, besides its id, and the settings in its script.
@@ -93,7 +93,7 @@ impl Project {
         }
         let [variables, hourly_variables] = [Cadence::Daily, Cadence::Hourly].map(|cadence| {
             let mut variables = built_in_variables(cadence);
-            add_variables(&mut variables, &settings.vars, settings.calendar().macros(cadence.is_hourly()));
+            add_variables(&mut variables, &settings.vars, settings.calendar().macros(cadence.grain()));
             Arc::new(variables)
         });
         Ok(Self {
@@ -136,6 +136,14 @@ impl Project {
             (checks, Role::Scheduled(Cadence::Daily)),
         ];
         roles.into_iter().find(|(paths, _)| paths.is_match(path)).map_or(Role::Unscheduled, |(_, role)| role)
+    }
+
+    /// Returns the variables that every task of that grain has.
+    pub fn variables_of(&self, grain: Grain) -> &Arc<Variables> {
+        match grain {
+            Grain::Day => &self.variables,
+            Grain::Hour => &self.hourly_variables,
+        }
     }
 
     /// A folder that happens to be called `fixtures` holds tasks if the schedule or `schemas` names it.
@@ -275,10 +283,10 @@ impl Project {
                 .filter(|path| self.settings.schedule.hourly.paths.is_match(path))
                 .is_some_and(|path| self.role(path) == Role::Scheduled(Cadence::Hourly))
         };
-        let is_hourly = settings.cadence.map_or_else(by_path, Cadence::is_hourly);
-        let mut variables = Arc::clone(if is_hourly { &self.hourly_variables } else { &self.variables });
+        let grain = if settings.cadence.map_or_else(by_path, Cadence::is_hourly) { Grain::Hour } else { Grain::Day };
+        let mut variables = Arc::clone(self.variables_of(grain));
         let fires_at = settings.cron.as_ref().map(|cron| cron.time());
-        if !is_hourly && fires_at > Some(self.calendar.start) {
+        if grain == Grain::Day && fires_at > Some(self.calendar.start) {
             Arc::make_mut(&mut settings).not_before = settings.not_before.max(fires_at);
         }
         if let Some(length) = settings.due_after {
@@ -291,9 +299,9 @@ impl Project {
             .chain(instance)
             .filter(|added| !added.0.is_empty())
         {
-            add_variables(Arc::make_mut(&mut variables), added, self.calendar.macros(is_hourly));
+            add_variables(Arc::make_mut(&mut variables), added, self.calendar.macros(grain));
         }
-        TaskSpec { id, base, settings, variables, entries, is_hourly }
+        TaskSpec { id, base, settings, variables, entries, grain }
     }
 
     /// The settings of a source, where any entry of `sources` matches it.

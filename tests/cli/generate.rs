@@ -58,9 +58,7 @@ fn no_file_is_replaced_until_all_are_written() {
         .passes();
     project.run("generate").exits(2).says("cannot write");
     assert_eq!(project.read("dags/shop.py"), before);
-    project
-        .shell("rm dags/shop_core.py && echo half > dags/.sqldag-tmp-killed && cp dags/shop.py dags/.tmpAbC123")
-        .passes();
+    project.shell("rm dags/shop_core.py && echo half > dags/.sqldag-tmp-killed").passes();
     project.run("generate").passes();
     assert_eq!(project.shell("ls -A dags").out, "shop.py\nshop_core.py\nshop_hourly.py\nshop_hourly_core.py\n");
 }

@@ -12,7 +12,7 @@ use super::fields::Fields;
 use super::outline::{FlowStep, MAX_NESTING, MAX_STEPS, StepKind, too_many_steps};
 use super::properties::{self, Properties, Shared, place_of};
 use super::{Firing, Schedule, Scheduler};
-use crate::model::{DateMacros, HashMap, Place, Result};
+use crate::model::{DateMacros, Grain, HashMap, Place, Result};
 use crate::script::folder_of;
 use crate::settings::{Entries, List, Located, Project, yaml};
 
@@ -145,7 +145,7 @@ impl JobFolder<'_> {
                 }
                 None => {
                     let fields = Fields::new(inherited, job.own.clone());
-                    let macros = self.project.calendar.macros(false);
+                    let macros = self.project.calendar.macros(Grain::Day);
                     job::read(&step.name, &fields, self.project, folder_of(job.path), macros, &mut self.undecided)
                 }
             };

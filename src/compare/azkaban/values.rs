@@ -9,7 +9,7 @@ use crate::compare::expression::{self, Scope, Value, number};
 use crate::compare::fields::Fields;
 use crate::compare::placeholder;
 use crate::compare::properties::{MAX_LOOKUPS, MAX_NESTING};
-use crate::model::{DateMacros, DateStep, DateVariable, strftime_of};
+use crate::model::{DateMacros, DateStep, DateVariable, Grain, strftime_of};
 use crate::secret::is_secret_name;
 
 static REFERENCE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\$\{([\w.]+)\}").expect("it is constant"));
@@ -111,7 +111,7 @@ impl Scope for Values<'_> {
         if name == "toString" {
             let format = strftime_of(argument.as_deref()?)?;
             self.uses_hour.set(self.uses_hour.get() || format.contains('H'));
-            return Some(placeholder::formatted(date, &format, self.macros.0.0 % 60, false));
+            return Some(placeholder::formatted(date, &format, self.macros.0.0 % 60, Grain::Day));
         }
         let amount = i16::try_from(number(argument)?).ok()?;
         let signed = if name.starts_with("minus") { amount.checked_neg()? } else { amount };

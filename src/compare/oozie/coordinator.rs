@@ -9,7 +9,7 @@ use super::xml::{self, below, first_text};
 use crate::compare::firing::without_quartz_spellings;
 use crate::compare::properties::{self, Properties, Shared};
 use crate::compare::{Firing, placeholder};
-use crate::model::{Cron, Result, join};
+use crate::model::{Cron, Grain, Result, join};
 use crate::script::{Awaited, Wait, folder_of};
 use crate::sql::DATED;
 
@@ -87,10 +87,10 @@ fn changes_its_clocks(zone: &TimeZone) -> bool {
 }
 
 fn clock(cron: &Cron, start: &ZonedDateTime) -> Clock {
-    let is_hourly = cron.hours.len() > 1;
-    let local = if is_hourly { i32::from(cron.minute) } else { cron.time().0 };
+    let grain = if cron.hours.len() > 1 { Grain::Hour } else { Grain::Day };
+    let local = if grain == Grain::Hour { i32::from(cron.minute) } else { cron.time().0 };
     let in_utc = local - start.offset().seconds() / 60;
-    Clock { hours: in_utc.div_euclid(60) as i16, minute: in_utc.rem_euclid(60), is_hourly, start: start.timestamp() }
+    Clock { hours: in_utc.div_euclid(60) as i16, minute: in_utc.rem_euclid(60), grain, start: start.timestamp() }
 }
 
 /// Five fields in the project's zone, to which `start` has been moved.

@@ -8,7 +8,7 @@ use jiff::tz::TimeZone;
 use crate::compare::expression::{self, Scope, Value, number};
 use crate::compare::placeholder;
 use crate::compare::properties::{MAX_LOOKUPS, MAX_NESTING, Properties};
-use crate::model::{DateStep, DateVariable, strftime_of};
+use crate::model::{DateStep, DateVariable, Grain, strftime_of};
 use crate::secret::is_secret_name;
 
 /// How Oozie spells a time.
@@ -20,7 +20,7 @@ pub struct Clock {
     /// From the run day's midnight, or from the hour of an hourly run.
     pub hours: i16,
     pub minute: i32,
-    pub is_hourly: bool,
+    pub grain: Grain,
     /// The first run, at which the offsets of time zones are taken.
     pub start: Timestamp,
 }
@@ -73,7 +73,7 @@ impl<'a> Values<'a> {
         let moved = match name {
             "nominalTime" | "actualTime" => DateVariable::of_hour(clock.hours, TIME_FORMAT),
             "formatTime" => {
-                return Some(placeholder::formatted(time()?, &strftime_of(text(1)?)?, clock.minute, clock.is_hourly));
+                return Some(placeholder::formatted(time()?, &strftime_of(text(1)?)?, clock.minute, clock.grain));
             }
             "dateTzOffset" => {
                 let offset = TimeZone::get(text(1)?).ok()?.to_offset(clock.start);
@@ -93,7 +93,7 @@ impl<'a> Values<'a> {
             }
             _ => return None,
         };
-        Some(placeholder::formatted(moved, TIME_FORMAT, clock.minute, clock.is_hourly))
+        Some(placeholder::formatted(moved, TIME_FORMAT, clock.minute, clock.grain))
     }
 }
 

@@ -47,7 +47,7 @@ impl Tonight {
             for write in script.access().results().filter(|write| write.table == table) {
                 let is_dated =
                     |(column, value): &&(Name, Term)| value.follows_run_day() && *column != StoredColumn::table_name();
-                let has_same_runs = script.cadence().is_hourly() == first.cadence().is_hourly();
+                let has_same_runs = script.cadence().grain() == first.cadence().grain();
                 let dated: Values = write
                     .values
                     .iter()
@@ -86,7 +86,7 @@ impl Tonight {
 
     fn of_source(table: TableName, readers: &[&Script], catalog: &Catalog, project: &Project) -> Self {
         let source = project.source(&table).unwrap_or_default();
-        let shared = if source.cadence.is_hourly() { &project.hourly_variables } else { &project.variables };
+        let shared = project.variables_of(source.cadence.grain());
         let layout = catalog.entry(table).and_then(|entry| entry.layout.as_ref());
         let partitions: Vec<(Name, Type)> = match layout {
             Some(layout) => layout.partitions.clone(),
@@ -195,9 +195,7 @@ fn deliveries(
     readers: &[&Script],
     source: &SourceSettings,
 ) -> Vec<Values> {
-    let is_hourly = i16::from(source.cadence.is_hourly());
-    let days = is_hourly - 1 - source.lag.min(9999) as i16;
-    let delivered = |format: &str| Term::Date(DateVariable { hours: -is_hourly, ..DateVariable::new(days, format) });
+    let delivered = |format: &str| Term::Date(source.cadence.grain().data_date(source.lag, format));
     let compared = compared_dates(table, readers);
     let is_day = |name: &Name| {
         DateName::of(name) == Some(DateName::Partition)
@@ -211,7 +209,7 @@ fn deliveries(
         let agreed = asked.first().filter(|first| asked.iter().all(|other| other == *first));
         return Vec::from_iter(agreed.map(|value| vec![(*day, Term::clone(value))]));
     }
-    let hour = partitions.iter().find(|(name, _)| is_hourly == 1 && DateName::is_hour(name));
+    let hour = partitions.iter().find(|(name, _)| source.cadence.is_hourly() && DateName::is_hour(name));
     let samples: Vec<String> = asked.iter().filter_map(|value| Some(value.sample()?.0)).collect();
     let is_used = |format: &&str| {
         samples.iter().any(|sample| DateVariable::shape_of(sample) == DateVariable::new(0, format).shape())

@@ -9,7 +9,7 @@ use super::{Airflow, time};
 use crate::airflow::{Dag, helpers, task_id};
 use crate::graph::{Analysis, Node};
 use crate::history::{Instant, Live, Run, State};
-use crate::model::{ClockTime, Error, HashMap, Name, Result};
+use crate::model::{ClockTime, Error, Grain, HashMap, Name, Result};
 use crate::net::http::encoded;
 
 /// What is gathered from the runs of all the DAGs.
@@ -91,7 +91,7 @@ impl Airflow {
             let task = Name::from(graph.name(node));
             // A day's wait for an hourly source ends with the hour that is scheduled at midnight.
             let has_hour = graph.cadence(node).is_hourly() && project.has_hours();
-            let hour = has_hour.then_some(if dag.is_hourly { slot.hour() } else { 0 });
+            let hour = has_hour.then_some(if dag.grain == Grain::Hour { slot.hour() } else { 0 });
             if graph.source(node).is_some() {
                 if let Some(end) = time(&instance["end_date"]).filter(|_| instance["state"] == "success") {
                     let first = gathered.arrivals.entry((task, day, hour)).or_insert(end.as_second());
@@ -99,7 +99,7 @@ impl Airflow {
                 }
                 continue;
             }
-            if instance["state"] == "upstream_failed" && !dag.is_hourly {
+            if instance["state"] == "upstream_failed" && dag.grain == Grain::Day {
                 let has_failed = |helper: &String| instances.get(helper).is_some_and(|it| it["state"] == "failed");
                 let helper = helpers::before(graph, node).into_iter().find(has_failed);
                 gathered.live.stranded.insert((task, day), helper.map(Name::from));

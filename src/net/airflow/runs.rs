@@ -126,7 +126,7 @@ impl Airflow {
         let first = tasks.first().map(|task| task_id(graph, *task));
         let slot = project.calendar.slot(period);
         let mut is_cleared = false;
-        for dag in Dag::ALL.into_iter().rev().filter(|dag| dag.is_hourly == period.is_hour()) {
+        for dag in Dag::ALL.into_iter().rev().filter(|dag| dag.grain == period.grain()) {
             let ids = ids_to_clear(graph, tasks.iter().copied(), dag);
             if ids.is_empty() {
                 continue;

@@ -128,7 +128,7 @@ pub fn read<'p>(reader: &mut Reader<'p>, specs: [&'p TaskSpec; 2], finish: Finis
     let loading = python.reader.put_aside();
     for (dag, members) in &mut dags {
         python.reader.task = specs[usize::from(dag.cadence.is_hourly())];
-        python.reader.holes.is_hourly = dag.cadence.is_hourly();
+        python.reader.holes.grain = dag.cadence.grain();
         for (task, instances) in dag.tasks.iter_mut().zip(members) {
             for instance in instances.iter() {
                 python.run_task(*instance, task);

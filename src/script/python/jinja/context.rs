@@ -24,9 +24,9 @@ impl Interpreter<'_, '_> {
     /// The logical date is one period before the scheduled hour, so that `ds` is the data day.
     pub(super) fn task_context(&mut self) -> Id {
         let context = self.new_context();
-        let is_hourly = self.reader.task.is_hourly;
-        let back = if is_hourly { DateStep::Hours(-1) } else { DateStep::Days(-1) };
-        let firing = self.reader.project.calendar.macros(is_hourly).date("yyyyMMddHH", &[]).unwrap_or_default();
+        let grain = self.reader.task.grain;
+        let back = grain.step_back();
+        let firing = self.reader.project.calendar.macros(grain).date("yyyyMMddHH", &[]).unwrap_or_default();
         let start = self.reader.time(firing).then(back);
         let day = self.reader.time(DateVariable::default()).then(back);
         let mut names = self.dates_of_run(start, day, back);

@@ -1,7 +1,7 @@
 //! `datetime`, `time`, `dateutil` and `pendulum`, and the dates of Airflow's `macros`. The kind of a time is `moment`.
 
 use super::{Answer, Given, Modelled, Row, Stop, identity};
-use crate::model::{DateStep, strftime_of};
+use crate::model::{DateStep, Grain, strftime_of};
 use crate::script::python::Interpreter;
 use crate::script::python::value::Value;
 use crate::script::text::{DIGITS, Location, Text};
@@ -210,7 +210,7 @@ fn replace(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
     let is_at_midnight = match time {
         Time::Fixed(time) => time.hour() == 0,
         Time::OfRun { date, .. } => {
-            !python.reader.holes.is_hourly
+            python.reader.holes.grain == Grain::Day
                 && date.steps().all(|step| !matches!(step, DateStep::Hours(hours) if hours != 0))
         }
     };
