@@ -7,13 +7,15 @@ use serde::{Deserialize, Serialize};
 
 use super::TableFacts;
 use super::difference::{Difference, Renames, differences};
+use super::history::Declarer;
 use super::history::{Definition, History, Shape};
 use super::metastore::{self, Drift, Metastore};
-use super::outline::{Declaration, Outline, TableDefinition};
-use crate::model::{Cadence, HashMap, HashSet, Key, Name, Place, Span, TableName, Type, key_of};
+use super::outline::{Declaration, TableDefinition};
+use super::schema::Schema;
+use crate::model::{Cadence, HashMap, HashSet, Key, Name, Place, TableName, Type, key_of};
 use crate::settings::{Role, SchemaChanges};
 use crate::sql::Unit;
-use crate::sql::plan::{Alteration, ColumnDefinition, Format, Storage};
+use crate::sql::plan::{Alteration, Format, Storage};
 
 #[derive(Default)]
 pub struct Catalog {
@@ -47,20 +49,6 @@ pub struct Entry {
     pub(super) key: OnceLock<Key>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Schema {
-    /// In the order that an INSERT fills them.
-    pub columns: Arc<Vec<(Name, Type)>>,
-    /// The table has these columns and no others. If not, they may be only the names that its writer selects.
-    pub certain: bool,
-    /// If not, the order depends on the table's format, which is unknown.
-    pub ordered: bool,
-    /// Some column has a default, so an INSERT may give fewer.
-    pub has_defaults: bool,
-    /// In the script that defines it.
-    pub span: Span,
-}
-
 #[derive(Clone, PartialEq, Hash, Serialize, Deserialize)]
 pub struct Layout {
     pub partitions: Vec<(Name, Type)>,
@@ -77,31 +65,11 @@ pub struct Query {
     pub script: usize,
 }
 
-/// A script that lends its declarations to the others.
-pub struct Declarer<'a> {
-    pub index: usize,
-    pub unit: &'a Arc<Unit>,
-    pub outline: &'a Outline,
-    pub role: Role,
-}
-
-impl Hash for Schema {
-    fn hash<H: Hasher>(&self, hasher: &mut H) {
-        let Self { columns, certain, ordered, has_defaults, span: _ } = self;
-        (columns, certain, ordered, has_defaults).hash(hasher);
-    }
-}
-
 impl Hash for Query {
     fn hash<H: Hasher>(&self, hasher: &mut H) {
         let Self { unit, statement, is_remade_daily, fingerprint: _, script: _ } = self;
         (unit.key, statement, is_remade_daily).hash(hasher);
     }
-}
-
-/// Functions stand in the catalog beside tables, under names that no table can have.
-pub(super) fn function_key(name: TableName) -> TableName {
-    TableName::new(&format!("{name}()"))
 }
 
 impl Catalog {
@@ -446,67 +414,5 @@ impl Layout {
             columns.sort_by_key(rank);
         }
         is_in_order || self.storage.format != Format::Unknown
-    }
-}
-
-impl Schema {
-    /// Returns `None` where the statement lists no columns, as when a file format supplies them.
-    pub(super) fn declared(table: &TableDefinition) -> Option<Self> {
-        table.columns.first()?;
-        let apart = table
-            .partitions
-            .iter()
-            .filter(|partition| table.columns.iter().all(|column| column.name != partition.name));
-        let mut columns: Vec<_> =
-            table.columns.iter().chain(apart).map(|column| (column.name, column.ty.clone())).collect();
-        let ordered = Layout::of(table).arrange(&mut columns, |(name, _)| Some(*name));
-        let has_defaults = table.columns.iter().any(|column| column.options.is_optional);
-        Some(Self {
-            columns: Arc::new(columns),
-            certain: !table.storage.evolves,
-            ordered,
-            has_defaults,
-            span: table.span,
-        })
-    }
-
-    /// Returns `None` where the alteration leaves the columns in doubt.
-    fn altered(self, alteration: &Alteration, layout: Option<&Layout>) -> Option<Self> {
-        let format = layout.map_or(Format::Unknown, |layout| layout.storage.format);
-        let trailing = layout.filter(|_| format != Format::Lakehouse).map_or(0, |layout| layout.partitions.len());
-        let (data, partitions) = self.columns.split_at(self.columns.len().saturating_sub(trailing));
-        let mut columns = data.iter().map(|(name, ty)| ColumnDefinition::plain(*name, ty.clone())).collect();
-        alteration.apply(&mut columns).ok()?;
-        let has_defaults = self.has_defaults || columns.iter().any(|column| column.options.is_optional);
-        let ordered =
-            self.ordered && (format != Format::Unknown || partitions.is_empty() || columns.len() <= data.len());
-        let columns = columns.into_iter().map(|column| (column.name, column.ty)).chain(partitions.iter().cloned());
-        Some(Self { columns: Arc::new(columns.collect()), has_defaults, ordered, ..self })
-    }
-
-    pub fn names(&self) -> impl Iterator<Item = Name> + Clone {
-        self.columns.iter().map(|(name, _)| *name)
-    }
-
-    pub fn has(&self, column: Name) -> bool {
-        self.names().any(|name| name == column)
-    }
-
-    fn agreed_with(mut self, other: &Self) -> Option<Self> {
-        if !self.names().eq(other.names()) {
-            return None;
-        }
-        if self.columns != other.columns {
-            let pairs = Arc::make_mut(&mut self.columns).iter_mut().zip(other.columns.iter());
-            for (known, _) in pairs.filter(|(known, new)| known.1 != new.1) {
-                known.1 = Type::Unknown;
-            }
-        }
-        Some(Self {
-            certain: self.certain && other.certain,
-            ordered: self.ordered && other.ordered,
-            has_defaults: self.has_defaults || other.has_defaults,
-            ..self
-        })
     }
 }

@@ -1,9 +1,9 @@
 //! Binds expressions, and notes what they mean for the relation that holds them.
 
 use super::bound::{Expr, ExprKind, Rel, RelId};
-use super::catalog::function_key;
 use super::functions::FunctionKind;
 use super::lookup::Scope;
+use super::outline::function_key;
 use super::relation::Relation;
 use super::{BindFinding, BindFindingKind, Binder, types};
 use crate::model::{Dialect, Name, Span, Type};

@@ -9,8 +9,8 @@
 
 use std::sync::Arc;
 
-use super::Declarer;
 use super::difference::Renames;
+use super::outline::Outline;
 use super::outline::{Declaration, Declared, TableDefinition};
 use crate::model::{HashMap, HashSet, Name, Place, Span, TableName};
 use crate::settings::Role;
@@ -264,4 +264,12 @@ impl Definition {
         renames.may_be_unstated = !self.is_altered;
         renames
     }
+}
+
+/// A script that lends its declarations to the others.
+pub struct Declarer<'a> {
+    pub index: usize,
+    pub unit: &'a Arc<Unit>,
+    pub outline: &'a Outline,
+    pub role: Role,
 }

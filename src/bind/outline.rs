@@ -5,7 +5,6 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::TableFacts;
-use super::catalog::function_key;
 use crate::model::{HashSet, Name, Span, TableName};
 use crate::sql::plan::{
     Action, Alteration, ColumnDefinition, Create, CreateKind, DroppedDatabase, Plan, Property, Storage, TableRef,
@@ -340,4 +339,9 @@ fn only_declares(plan: &Plan) -> Option<Vec<(TableName, Span)>> {
         _ => None,
     };
     (!created.is_empty() && actions(plan).all(declares)).then(|| actions(plan).filter_map(dropped).collect())
+}
+
+/// Functions stand in the catalog beside tables, under names that no table can have.
+pub(super) fn function_key(name: TableName) -> TableName {
+    TableName::new(&format!("{name}()"))
 }

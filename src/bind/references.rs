@@ -5,23 +5,12 @@
 //! **namer**, and the use of `y` has the alias.
 
 use super::Binder;
-use super::bound::{ColumnId, NamedId, RelId};
+use super::bound::{ColumnId, NamedId};
 use super::lookup::Scope;
+use super::relation::Namer;
 use super::relation::{Field, FieldName, Relation};
 use crate::model::{Name, Span, TableName};
 use crate::sql::plan::{ColumnName, Item};
-
-/// What gave a column the name by which it is used.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Namer {
-    /// Anything else, such as a list of names after a CTE's.
-    #[default]
-    Other,
-    /// The table or the view that this relation scans.
-    Scan(RelId),
-    /// The alias of the select item that ends at this offset.
-    Alias(u32),
-}
 
 #[derive(Default)]
 pub struct References {

@@ -2,7 +2,6 @@
 
 use std::cell::OnceCell;
 
-use super::Namer;
 use super::bound::{ColumnId, RelId};
 use crate::model::{HashMap, Name, Span, TableName};
 
@@ -176,4 +175,16 @@ impl Relation {
         };
         (self.fields.len() >= MIN_INDEXED_WIDTH).then(|| &**self.index.get_or_init(build))
     }
+}
+
+/// What gave a column the name by which it is used.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Namer {
+    /// Anything else, such as a list of names after a CTE's.
+    #[default]
+    Other,
+    /// The table or the view that this relation scans.
+    Scan(RelId),
+    /// The alias of the select item that ends at this offset.
+    Alias(u32),
 }

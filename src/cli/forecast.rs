@@ -6,7 +6,7 @@ use jiff::civil::Date;
 
 use super::history::{DEFAULT_DAYS, connect};
 use super::session::{Session, note, parse_day, timing};
-use super::watch::{history_copy, state_file};
+use super::session::{history_copy, state_file};
 use super::{Format, Outcome};
 use crate::cache::Cache;
 use crate::forecast;

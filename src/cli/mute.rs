@@ -5,8 +5,8 @@ use jiff::Timestamp;
 
 use super::Outcome;
 use super::forecast::moment;
+use super::session::state_file;
 use super::session::{Session, note, print};
-use super::watch::state_file;
 use crate::airflow::Dag;
 use crate::graph::Analysis;
 use crate::history::Instant;

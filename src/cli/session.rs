@@ -200,3 +200,11 @@ pub fn progress(work: &str, steps: Option<usize>) -> ProgressBar {
     }
     bar
 }
+
+pub fn state_file(raw: Option<&Path>, session: &Session) -> PathBuf {
+    raw.map_or(crate::watch::default_state_file(&session.root), |path| session.path(path))
+}
+
+pub fn history_copy(state_file: &Path) -> PathBuf {
+    state_file.with_extension("history.csv")
+}

@@ -1,4 +1,4 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use super::forecast::{Copy, history_at, moment};
 use super::history::connect;
 use super::session::{Session, note, print, slack_bot, terminal, variable};
+use super::session::{history_copy, state_file};
 use super::{Format, Outcome};
 use crate::cache::Cache;
 use crate::graph::Analysis;
@@ -48,14 +49,6 @@ pub struct Watch {
     /// json prints one object a line
     #[arg(long, value_enum, default_value = "human")]
     format: Format,
-}
-
-pub fn state_file(raw: Option<&Path>, session: &Session) -> PathBuf {
-    raw.map_or(crate::watch::default_state_file(&session.root), |path| session.path(path))
-}
-
-pub fn history_copy(state_file: &Path) -> PathBuf {
-    state_file.with_extension("history.csv")
 }
 
 impl Watch {

@@ -32,7 +32,7 @@ impl Comparison<'_> {
         let has_no_tables = access.reads.is_empty() && access.writes.is_empty();
         let moves_tables = !script.side_effects.transfers.is_empty();
         let is_opaque =
-            self.doubt(id).is_some() || has_no_tables || !script.side_effects.deeds.is_empty() && !moves_tables;
+            self.doubt(id).is_some() || has_no_tables || !script.side_effects.other_work.is_empty() && !moves_tables;
         (is_opaque || access.loads_files || job.is_awaited, is_opaque || access.exports && !moves_tables || is_gate)
     }
 

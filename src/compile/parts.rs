@@ -14,7 +14,7 @@ use super::{Compiled, Purpose, Script, outline};
 use crate::bind::Catalog;
 use crate::cache::Cache;
 use crate::lineage::Write;
-use crate::model::{Cadence, HashMap, Period, Place, TaskId, Variables};
+use crate::model::{Cadence, HashMap, Place, TaskId, Variables};
 use crate::script::{Form, ProgramFindingKind, SideEffects};
 use crate::settings::{Project, Role};
 use crate::sql::{self, FolderRole, Unit};
@@ -192,7 +192,7 @@ impl Judge<'_> {
         for transfer in side_effects.transfers.iter().filter(|transfer| transfer.is_export) {
             effects.push(effect(EffectKind::Other(transfer.table.to_string()), transfer.span));
         }
-        for (place, is_certain) in &side_effects.deeds {
+        for (place, is_certain) in &side_effects.other_work {
             effects.push(Effect {
                 kind: EffectKind::Other(String::new()),
                 place: place.clone(),

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::hover::own_comment;
-use super::names::Symbol;
+use super::comments::own_comment;
 use super::sketch::{self, Expected, Input, Source, Token};
+use super::symbol::Symbol;
 use super::{Cursor, is_word_part};
 use crate::bind::function_names;
 use crate::graph::Analysis;

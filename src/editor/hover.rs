@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::Cursor;
-use super::names::{Names, Occurrence, Symbol};
-use crate::bind::Shape;
+use super::comments::{TableColumn, own_comment};
+use super::names::{Names, Occurrence};
+use super::symbol::Symbol;
 use crate::bind::bound::{Bound, ColumnId, Definition, Rel};
 use crate::cache::Cache;
 use crate::graph::{Analysis, Node};
@@ -15,8 +16,6 @@ use crate::report::markup::{markdown_code, markdown_text};
 use crate::timing::Timing;
 
 const MAX_LISTED: usize = 12;
-
-type TableColumn = (TableName, Name);
 
 /// Also gives the place of the name that it is about.
 pub fn hover(cursor: Cursor<'_>, analysis: &Analysis, cache: &Cache) -> Option<(String, Place)> {
@@ -123,14 +122,6 @@ fn listed(names: impl IntoIterator<Item = impl ToString>) -> String {
 
 fn only(columns: &BTreeSet<TableColumn>) -> Option<TableColumn> {
     columns.first().copied().filter(|_| columns.len() == 1)
-}
-
-pub(super) fn own_comment((table, column): TableColumn, analysis: &Analysis) -> Option<String> {
-    analysis.scripts.catalog.history.definitions(table).iter().find_map(|definition| {
-        let Shape::Table(listed) = &definition.shape else { return None };
-        let mut columns = listed.columns.iter().chain(&listed.partitions).filter(|it| it.name == column);
-        columns.find_map(|it| it.options.comment.as_deref()).map(str::to_owned)
-    })
 }
 
 fn comment_along_lineage(column: TableColumn, analysis: &Analysis) -> Option<String> {

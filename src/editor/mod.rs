@@ -4,12 +4,14 @@
 //! A script is bound again for each question, this time with a list of what its names refer to. The answers are places
 //! in the files as they were typed, so they hold for SQL inside a program or a template too.
 
+mod comments;
 mod completion;
 mod hover;
 mod names;
 mod navigation;
 mod rename;
 mod sketch;
+mod symbol;
 
 pub use completion::{Suggestion, SuggestionKind, complete};
 pub use hover::hover;

@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 
 use super::completion::guess_symbol;
+use super::symbol::Symbol;
 use super::{Cursor, is_word_part};
 use crate::bind::bound::{Action, Bound, ColumnId, Rel};
 use crate::bind::{self, Namer, References};
@@ -10,16 +11,6 @@ use crate::compile::Script;
 use crate::graph::Analysis;
 use crate::model::{Name, Place, Span, TableName};
 use crate::settings::Role;
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Symbol {
-    Table(TableName),
-    Column(TableName, Name),
-    /// A CTE, a temporary view or an alias, by the offset in its script's SQL at which its definition ends.
-    Local(u32),
-    /// A column whose name comes from something that is not followed.
-    Unknown,
-}
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Usage {

@@ -1,7 +1,8 @@
 //! From a name to its definition, its writers and its other uses.
 
 use super::Cursor;
-use super::names::{Names, Occurrence, Symbol, Usage};
+use super::names::{Names, Occurrence, Usage};
+use super::symbol::Symbol;
 use crate::graph::Analysis;
 use crate::model::Place;
 

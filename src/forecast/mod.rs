@@ -33,7 +33,7 @@ use blend::Blend;
 pub use causes::Cause;
 use fixedbitset::FixedBitSet;
 use past::Past;
-pub use past::needs_a_person;
+pub use state::needs_a_person;
 pub use state::{Hold, NightState, Progress};
 
 const DRAWS: usize = 1000;

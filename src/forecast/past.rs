@@ -4,8 +4,9 @@ use jiff::civil::Date;
 
 use super::model::Model;
 use super::slots::{self, Slots};
+use super::state::needs_a_person;
 use super::{NightState, Progress};
-use crate::graph::{Node, Task};
+use crate::graph::Node;
 use crate::history::{History, Instant, State};
 use crate::model::{ClockTime, add_days};
 use crate::timing::statistics::{mean_and_deviation, median};
@@ -127,9 +128,4 @@ impl<'a> Past<'a> {
         }
         finish
     }
-}
-
-/// Returns whether a task has used up its retries. Those of another scheduler's job are not known.
-pub fn needs_a_person(task: &Task, attempts: u32) -> bool {
-    task.settings().retries.or((!task.is_only_listed()).then_some(0)).is_some_and(|retries| attempts > retries)
 }

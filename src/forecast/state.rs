@@ -2,7 +2,7 @@
 
 use jiff::civil::Date;
 
-use super::past::needs_a_person;
+use crate::graph::Task;
 use crate::graph::{Link, Node};
 use crate::history::{History, Instant, Run, State};
 use crate::model::{Name, add_days};
@@ -250,4 +250,9 @@ impl NightState {
         let ratios: Vec<i64> = self.progress.iter().enumerate().filter_map(ratio).collect();
         if ratios.len() < 5 { 1.0 } else { median(ratios).unwrap_or(1000) as f64 / 1000.0 }
     }
+}
+
+/// Returns whether a task has used up its retries. Those of another scheduler's job are not known.
+pub fn needs_a_person(task: &Task, attempts: u32) -> bool {
+    task.settings().retries.or((!task.is_only_listed()).then_some(0)).is_some_and(|retries| attempts > retries)
 }

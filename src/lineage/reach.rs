@@ -108,8 +108,8 @@ impl<'a> Prover<'a> {
         } else {
             (FIRST_RUN, if by_weekday { WEEKDAY_CYCLE } else { LEAP_CYCLE }, FUTURE)
         };
-        let runs = Runs::on(FIRST_RUN..FIRST_RUN + length, reader.grain());
-        let writes = Runs::on(FIRST_RUN - past..FIRST_RUN + length + future, writer.grain());
+        let runs = Runs::on(FIRST_RUN..FIRST_RUN + length, reader.cadence.grain());
+        let writes = Runs::on(FIRST_RUN - past..FIRST_RUN + length + future, writer.cadence.grain());
         let test = self.compile(condition, runs, writes);
         let [reader_runs, writer_runs] = [(reader, runs), (writer, writes)].map(|(due, runs)| {
             let is_due = |run: usize| self.calendar.is_due_at(due, runs.time(run));

@@ -28,7 +28,7 @@ impl Grain {
     }
 
     /// Returns the date of a run's data. For a source that is delivered late, `lag_days` moves it further back.
-    pub fn data_date(self, lag_days: u32, format: &str) -> DateVariable {
+    pub fn data_date(self, lag_days: u16, format: &str) -> DateVariable {
         let days = -(lag_days.min(9999) as i16);
         match self {
             Self::Day => DateVariable::new(days - 1, format),

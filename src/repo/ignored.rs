@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use ignore::{IncrementalIgnore, WalkBuilder};
 
 use super::Git;
+use super::snapshot::Snapshot;
+use crate::model::Result;
 
 /// The rules of `.gitignore` files, of `.git/info/exclude` and of the user's own excludes.
 struct Rules {
@@ -35,7 +37,7 @@ pub fn is_ignored_folder(folder: &Path) -> bool {
 }
 
 /// Those of `paths` that git ignores and does not track. `links` are the symbolic links on the way to them.
-pub(super) fn among<'a>(paths: impl Iterator<Item = &'a str>, links: &[PathBuf], root: &Path) -> Vec<String> {
+fn among<'a>(paths: impl Iterator<Item = &'a str>, links: &[PathBuf], root: &Path) -> Vec<String> {
     // A project in an ignored folder is simply no part of that repository, but its own rules still hold.
     let rules = if is_ignored_folder(root) { Rules::below(root) } else { Rules::of_repository_around(root) };
     let Some(mut rules) = rules else { return Vec::new() };
@@ -55,4 +57,17 @@ pub(super) fn among<'a>(paths: impl Iterator<Item = &'a str>, links: &[PathBuf],
         ignored.retain(|path| !tracked.contains(path));
     }
     ignored
+}
+
+impl Snapshot {
+    /// The files below `root`, links followed, less hidden ones, installed packages and those that git ignores.
+    pub fn work_tree(root: &Path) -> Result<Self> {
+        let mut snapshot = Self::empty(root);
+        let links = snapshot.add_from_disk(root)?;
+        for path in among(snapshot.paths(), &links, root) {
+            snapshot.files.remove(&path);
+            snapshot.ignored.insert(path);
+        }
+        Ok(snapshot)
+    }
 }

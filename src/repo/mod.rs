@@ -1,9 +1,12 @@
 //! A user's files, from the work tree or from git, and writing files and releases.
 
 mod disk;
+mod encoding;
 mod git;
 mod ignored;
+mod paths;
 mod release;
+mod revisions;
 mod snapshot;
 pub mod table;
 mod tree;
@@ -12,8 +15,10 @@ pub use disk::{
     Lock, STATE_FOLDER, append, files_in, is_generated, lock_folder, nearest_folder_with, read_if_present, remove_file,
     remove_leftovers, replace_cache_file, try_lock_folder, write_atomically, write_together,
 };
+pub use encoding::{decode, encoded_as};
 pub use git::Git;
 pub use ignored::is_ignored_folder;
+pub use paths::{is_foreign, slashed};
 pub use release::{RELEASE_BRANCH, ReleasedFile};
-pub use snapshot::{Snapshot, decode, encoded_as, is_foreign, slashed};
-pub use tree::Absent;
+pub use snapshot::Absent;
+pub use snapshot::Snapshot;

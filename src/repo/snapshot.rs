@@ -12,9 +12,10 @@ use rayon::prelude::*;
 use ring::digest;
 use walkdir::{DirEntry, WalkDir};
 
-use super::Absent;
+use super::encoding::decode;
 use super::git::{Git, LFS_POINTER};
-use crate::model::{Error, Key, Place, Result, SourceFile, Span, key_of};
+use super::paths::{is_foreign, slashed};
+use crate::model::{Error, Key, Result, SourceFile, key_of};
 
 #[derive(Clone)]
 pub struct Snapshot {
@@ -56,17 +57,6 @@ impl Snapshot {
             absent: Vec::new(),
             ignored: BTreeSet::new(),
         }
-    }
-
-    /// The files below `root`, links followed, less hidden ones, installed packages and those that git ignores.
-    pub fn work_tree(root: &Path) -> Result<Self> {
-        let mut snapshot = Self::empty(root);
-        let links = snapshot.add_from_disk(root)?;
-        for path in super::ignored::among(snapshot.paths(), &links, root) {
-            snapshot.files.remove(&path);
-            snapshot.ignored.insert(path);
-        }
-        Ok(snapshot)
     }
 
     /// Lets some of the ignored files be read after all.
@@ -231,39 +221,11 @@ impl Snapshot {
     }
 }
 
-pub fn slashed(path: &Path) -> String {
-    let text = path.to_string_lossy();
-    if cfg!(windows) { text.replace('\\', "/") } else { text.into_owned() }
-}
-
-pub fn is_foreign(name: &str) -> bool {
-    name.starts_with('.') || name == "node_modules"
-}
-
-/// Bytes that `decode` gives this text from. What the encoding cannot hold goes as UTF-8, marked by a BOM.
-pub fn encoded_as(text: &str, encoding: &'static Encoding) -> Vec<u8> {
-    // GBK is decoded as GB18030, which has every character.
-    let encoding = if encoding == encoding_rs::GBK { encoding_rs::GB18030 } else { encoding };
-    match encoding.encode(text) {
-        (bytes, used, false) if used == encoding => bytes.into_owned(),
-        _ => format!("\u{feff}{}", text.trim_start_matches('\u{feff}')).into_bytes(),
-    }
-}
-
-/// The text, the encoding that it had (a BOM wins), and an error where the bytes do not fit that encoding.
-pub fn decode(
-    path: &str,
-    bytes: &[u8],
-    encoding: &'static Encoding,
-) -> (Arc<SourceFile>, &'static Encoding, Option<Error>) {
-    let (text, actual, malformed) = encoding.decode(bytes);
-    let mut file = SourceFile::new(path, text.into_owned());
-    Arc::make_mut(&mut file).has_byte_order_mark = Encoding::for_bom(bytes).is_some();
-    let replaced = malformed.then(|| file.text.find(char::REPLACEMENT_CHARACTER)).flatten();
-    let error = file.text.find('\0').or(replaced).map(|at| {
-        Error::new(format!("the file is not {} text", actual.name()))
-            .help("save it as UTF-8; or, if all the scripts share one encoding, name it in sqldag.yml: `encoding: gbk`")
-            .at(Place::new(&file, Span::new(at, at + 1)))
-    });
-    (file, actual, error)
+/// What git has and the work tree lacks, by its path within the project.
+#[derive(Clone)]
+pub enum Absent {
+    Sparse(String),
+    Submodule(String),
+    /// A link to nothing.
+    Link(String),
 }

@@ -4,31 +4,16 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use git2::{Oid, Repository};
+use git2::Repository;
 
+use super::git::Entry;
 use super::git::Git;
-use super::snapshot::{Content, Snapshot, is_foreign, slashed};
+use super::paths::{is_foreign, slashed};
+use super::snapshot::Absent;
+use super::snapshot::{Content, Snapshot};
 use crate::model::{Error, Result};
 
 const MAX_LINKS: usize = 40;
-
-/// A file, a link or a submodule, by its path from the top of its repository.
-pub(super) struct Entry {
-    pub path: String,
-    pub mode: u32,
-    pub id: Oid,
-    /// A sparse checkout leaves it out of the work tree.
-    pub is_sparse: bool,
-}
-
-/// What git has and the work tree lacks, by its path within the project.
-#[derive(Clone)]
-pub enum Absent {
-    Sparse(String),
-    Submodule(String),
-    /// A link to nothing.
-    Link(String),
-}
 
 enum Item {
     File(Content, bool),

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::forecast::percent;
+use super::markup::percent;
 use crate::forecast::alert_replay::ReplayedNight;
 use crate::model::{Length, count};
 use crate::timing::statistics::median;

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::forecast::percent;
+use super::markup::percent;
 use crate::airflow::Dag;
 use crate::forecast::alerts::{Alert, DeadlineStatus, Level};
 use crate::forecast::{Cause, Forecast, Hold, Progress};

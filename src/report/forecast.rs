@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::markup::percent;
 use super::{header, hours, table};
 use crate::forecast::backtest::{Case, METHODS, Scores};
 use crate::forecast::{Cause, Forecast, Hold, Outlook, Progress};
@@ -19,10 +20,6 @@ const MAX_LISTED: usize = 20;
 
 fn rounded(number: f64) -> f64 {
     (number * 1e4).round() / 1e4
-}
-
-pub fn percent(chance: f64) -> String {
-    format!("{:.0}%", chance * 100.0)
 }
 
 #[derive(Serialize, JsonSchema)]

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::forecast::percent;
+use super::markup::percent;
 use super::{header, table};
 use crate::graph::Node;
 use crate::history::Instant;

@@ -61,3 +61,7 @@ pub fn shortened(text: &str, bytes: usize) -> String {
     let kept = &text[..text.floor_char_boundary(bytes - "\n…".len())];
     format!("{}\n…", kept.rsplit_once('\n').map_or(kept, |(lines, _)| lines))
 }
+
+pub fn percent(chance: f64) -> String {
+    format!("{:.0}%", chance * 100.0)
+}

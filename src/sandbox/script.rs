@@ -89,8 +89,9 @@ fn require_only_sql(unit: &Unit, side_effects: &SideEffects) -> Result<(), Stop>
         return Err(Stop::failed("started as the settings say, it never ends in success"));
     }
     let mut others: Vec<(Place, &str)> = Vec::new();
-    others
-        .extend(side_effects.deeds.iter().map(|(place, _)| (place.clone(), "it starts a program that acts elsewhere")));
+    others.extend(
+        side_effects.other_work.iter().map(|(place, _)| (place.clone(), "it starts a program that acts elsewhere")),
+    );
     let at = |span: Span| Place::new(&unit.file, span);
     others.extend(side_effects.transfers.iter().map(|it| (at(it.span), "it moves rows to or from another database")));
     if let Some(assembly) = &unit.context.assembly {

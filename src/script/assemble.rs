@@ -4,9 +4,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::combine::{Part, Session, sessions};
+use super::gathered::{GatheredError, GatheredFinding, TransferredTable, UsedFolder};
+use super::handed::Handing;
 use super::holes::Hole;
 use super::reader::Reader;
-use super::session::Handing;
 use super::text::{Char, DIGITS, Location, Text, UNSET, is_hole, is_repeat};
 use super::{ProgramFinding, ProgramFindingKind, SideEffects, Transfer};
 use crate::model::{DateVariable, HashSet, Name, Origin, SourceFile, Span, TableName, Variable, Variables, key_of};
@@ -22,14 +23,14 @@ const MAX_BYTES: usize = 24 << 20;
 struct Assembler<'a, 'b> {
     reader: &'a mut Reader<'b>,
     text: String,
-    stretches: Vec<Segment>,
+    segments: Vec<Segment>,
     dates: Variables,
     /// The locations of the secrets that are masked in the text. That is so only where it is put together to be printed.
     masked: HashSet<Location>,
 }
 
 pub fn unit(reader: &mut Reader<'_>, settings: &TaskSettings, context: Context) -> (Unit, SideEffects) {
-    let calls = std::mem::take(&mut reader.calls);
+    let calls = std::mem::take(&mut reader.gathered.calls);
     // Each text was narrowed as it was handed on, and what the last path ruled out does not hold for the others.
     reader.holes.forks.ruled_out.clear();
     let mut secret_locations: Vec<Location> = reader
@@ -42,7 +43,7 @@ pub fn unit(reader: &mut Reader<'_>, settings: &TaskSettings, context: Context) 
     secret_locations.retain(|location| *location > 0);
     let masked = secret_locations.iter().copied().filter(|_| reader.run.is_some()).collect();
     let mut assembler =
-        Assembler { reader, text: "\n".into(), stretches: vec![(0, 0, None)], dates: Variables::new(), masked };
+        Assembler { reader, text: "\n".into(), segments: vec![(0, 0, None)], dates: Variables::new(), masked };
     let mut assembly = Assembly::default();
     let mut seen = HashSet::default();
     for call in calls {
@@ -74,27 +75,27 @@ pub fn unit(reader: &mut Reader<'_>, settings: &TaskSettings, context: Context) 
     for location in std::mem::take(&mut assembler.reader.carriage_returns) {
         assembly.parse_findings.push(ParseFinding::carriage_return(assembler.mark(location)));
     }
-    for (role, folder, location) in distinct(std::mem::take(&mut assembler.reader.folders)) {
+    for UsedFolder { role, folder, location } in distinct(std::mem::take(&mut assembler.reader.gathered.folders)) {
         assembly.folders.push(FolderUse { role, folder, span: assembler.mark(location) });
     }
-    let transfers = distinct(std::mem::take(&mut assembler.reader.transfers));
-    let transfer = |(table, is_export, location): (String, bool, Location)| Transfer {
+    let transfers = distinct(std::mem::take(&mut assembler.reader.gathered.transfers));
+    let transfer = |TransferredTable { table, is_export, location }| Transfer {
         table: TableName::new(&table),
         is_export,
         span: assembler.mark(location),
     };
     let transfers = transfers.into_iter().map(transfer).collect();
-    let mut errors = std::mem::take(&mut assembler.reader.errors);
+    let mut errors = std::mem::take(&mut assembler.reader.gathered.errors);
     errors.sort();
     errors.dedup();
-    for (location, message, help) in errors {
+    for GatheredError { location, message, help } in errors {
         let span = assembler.mark(location);
         assembly.parse_findings.push(
             help.map_or(ParseFinding::unknown_sql(span, &message), |help| ParseFinding::syntax(span, &message, help)),
         );
     }
-    let Assembler { text, stretches, dates, .. } = assembler;
-    mark_what_may_be_shown(reader, &text, &stretches, secret_locations);
+    let Assembler { text, segments, dates, .. } = assembler;
+    mark_what_may_be_shown(reader, &text, &segments, secret_locations);
     assembly.dates = dates;
     assembly.is_declared = !settings.reads.is_empty() || !settings.writes.is_empty();
     let origin = |(at, location, length): (usize, Location, Option<usize>)| Origin {
@@ -103,19 +104,19 @@ pub fn unit(reader: &mut Reader<'_>, settings: &TaskSettings, context: Context) 
         is_copy: length.is_some(),
     };
     let file =
-        SourceFile::assembled(&reader.files.script().file.path, text, stretches.into_iter().map(origin).collect());
-    let note = |(kind, location, message): &(ProgramFindingKind, Location, String)| ProgramFinding {
+        SourceFile::assembled(&reader.files.script().file.path, text, segments.into_iter().map(origin).collect());
+    let note = |GatheredFinding { kind, location, message }: &GatheredFinding| ProgramFinding {
         kind: *kind,
         place: reader.files.place(*location, None),
         message: message.clone(),
     };
     let side_effects = SideEffects {
-        notes: reader.notes.iter().map(note).collect(),
+        notes: reader.gathered.findings.iter().map(note).collect(),
         script: Some(reader.files.script().file),
         files: reader.files.used(),
         ignored: reader.files.ignored.clone(),
         started: reader.files.started.clone(),
-        deeds: distinct(reader.deeds.iter().map(|(location, branch)| (*location, *branch == 0)).collect())
+        other_work: distinct(reader.other_work.iter().map(|(location, branch)| (*location, *branch == 0)).collect())
             .into_iter()
             .map(|(location, is_certain)| (reader.files.place(location, None), is_certain))
             .collect(),
@@ -140,12 +141,12 @@ fn distinct<T: Clone + Eq + std::hash::Hash>(mut items: Vec<T>) -> Vec<T> {
 fn mark_what_may_be_shown(
     reader: &mut Reader<'_>,
     text: &str,
-    stretches: &[Segment],
+    segments: &[Segment],
     mut secret_locations: Vec<Location>,
 ) {
     let secrets_in_sql = slots_in_sql(text).secrets(text);
     let mut handed_on = Vec::new();
-    for &(at, location, length) in stretches {
+    for &(at, location, length) in segments {
         let Some(length) = length else { continue };
         // Text that a tool has worked out may carry the location of something else.
         if reader.files.place(location, Some(length)).text() == &text[at..at + length] {
@@ -194,7 +195,7 @@ impl Assembler<'_, '_> {
 
     /// A byte that stands for a place, for what has no SQL of its own.
     fn mark(&mut self, location: Location) -> Span {
-        self.stretches.push((self.text.len(), location, None));
+        self.segments.push((self.text.len(), location, None));
         self.text.push('\n');
         Span::new(self.text.len() - 1, self.text.len())
     }
@@ -208,7 +209,7 @@ impl Assembler<'_, '_> {
             return Span::new(start, start);
         }
         for (part, Char { value, location }) in self.spelled(&sql.with_plain_line_ends()) {
-            match self.stretches.last_mut() {
+            match self.segments.last_mut() {
                 Some((at, start, Some(length)))
                     if !is_hole(value)
                         && *start + *length as Location == location
@@ -218,7 +219,7 @@ impl Assembler<'_, '_> {
                 }
                 // What was written nowhere belongs to what stands before it.
                 Some((_, start, _)) if location == 0 && *start > 0 => {}
-                _ => self.stretches.push((
+                _ => self.segments.push((
                     self.text.len(),
                     if location == 0 { sql.location() } else { location },
                     (!is_hole(value) && location > 0).then_some(part.len()),

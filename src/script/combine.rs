@@ -1,8 +1,8 @@
 //! Turns what was handed to an engine, with all its choices, into the sessions that can really come about.
 
+use super::handed::{Call, Handed, Handing};
 use super::holes::MAX_VARIANTS;
 use super::reader::Reader;
-use super::session::{Call, Handed, Handing};
 use super::text::{SEPARATOR, Text, is_repeat};
 use super::words::is_among;
 use crate::model::HashSet;

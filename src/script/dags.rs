@@ -1,79 +1,10 @@
 //! A team's own Airflow DAG files: their DAGs, and each task as a script of its own.
 
-use std::collections::BTreeSet;
-
+use super::dag_graph::Dag;
 use super::{LANGUAGES, ScriptFile, SideEffects, assemble, guard, python, reader::Reader, task_id};
-use crate::model::{Cadence, Place, TaskId};
+use crate::model::{Cadence, TaskId};
 use crate::settings::{Project, ScriptKeys, TaskEntry, TaskSpec};
 use crate::sql::Unit;
-
-pub struct Dag {
-    pub id: String,
-    pub place: Place,
-    pub cadence: Cadence,
-    /// It has a schedule by the clock.
-    pub is_timed: bool,
-    /// The logical date of a daily run, in seconds from its run day's midnight.
-    pub logical_date: Option<i64>,
-    /// The assets whose updates start it.
-    pub assets: Vec<String>,
-    pub tasks: Vec<DagTask>,
-    pub edges: BTreeSet<(usize, usize)>,
-    /// It may have more edges than were found, or fewer.
-    pub has_unknown_edges: bool,
-}
-
-pub struct DagTask {
-    /// Within its DAG.
-    pub id: String,
-    pub place: Place,
-    pub is_sensor: bool,
-    /// It chooses which of the tasks after it run.
-    pub is_branch: bool,
-    pub start: StartRule,
-    /// A sensor that is skipped when its time is up, and does not fail.
-    pub fails_softly: bool,
-    /// Another task is given its result.
-    pub hands_on_result: bool,
-    pub waits: Vec<Wait>,
-    /// The assets that it updates.
-    pub outlets: Vec<String>,
-    /// The DAGs that it starts, each with whether it waits for that run to end.
-    pub triggers: Vec<(String, bool)>,
-    /// The id of its script. A task that touches no table for certain has none.
-    pub script: Option<TaskId>,
-}
-
-/// When a task starts, by its `trigger_rule`.
-#[derive(Clone, Copy, PartialEq)]
-pub enum StartRule {
-    AllSucceeded,
-    NoneFailed,
-    AllEnded,
-    OneEnded,
-    AtOnce,
-}
-
-/// What a job waits for outside its own schedule.
-#[derive(Clone)]
-pub struct Wait {
-    pub target: Awaited,
-    /// The day that it names, counted from the run day.
-    pub day: Option<i32>,
-    pub place: Place,
-}
-
-#[derive(Clone)]
-pub enum Awaited {
-    /// A job or a group of jobs, or with no name, the whole schedule. `logical_date` counts as that of a `Dag` does.
-    Job { schedule: String, name: Option<String>, logical_date: Option<i64> },
-    /// With each partition column for which it names a fixed value.
-    Table(String, Vec<(String, String)>),
-    /// A path, with `#` for each date and `*` for what is not known.
-    Files(String),
-    /// Something else, of which only these words are known.
-    Other(String),
-}
 
 /// A script that has been followed.
 pub struct Followed {

@@ -5,22 +5,30 @@ mod budget;
 mod calls;
 mod combine;
 mod comparison;
+mod dag_graph;
 mod dags;
+mod date_text;
 mod disk;
 mod files;
 mod flow;
 mod fork;
+mod form;
 mod format;
+mod gathered;
 mod guard;
+mod handed;
 mod header;
 mod holes;
 mod local;
 mod merge;
+mod noting;
 mod plain;
 mod python;
 mod reader;
 mod session;
 mod shell;
+mod side_effects;
+mod start;
 mod text;
 mod time;
 mod transfer;
@@ -31,36 +39,25 @@ use std::sync::Arc;
 use encoding_rs::{Encoding, UTF_8};
 
 use crate::model::{
-    Client, Dialect, Error, Key, Name, Period, Place, Result, SourceFile, Span, TableName, TaskId, Variables, key_of,
+    Client, Dialect, Error, Key, Name, Period, Place, Result, SourceFile, Span, TableName, Variables, key_of,
 };
 use crate::repo::decode;
 use crate::settings::{Launch, Project, Role, ScriptKeys, TaskEntry, TaskSpec};
 use crate::sql::{self, Context, Unit};
-pub use dags::{Awaited, Dag, DagTask, Followed, StartRule, Wait, may_define_dags};
+pub use dag_graph::{Awaited, Dag, DagTask, StartRule, Wait};
+pub use dags::{Followed, may_define_dags};
 use files::MAX_PROGRAM_BYTES;
 pub use files::{find_file, folder_of, resolved};
+use form::starts_notebook;
+pub use form::{Form, task_id};
 use python::jinja;
-use python::notebook::starts_notebook;
 use reader::{Languages, Reader};
+pub use side_effects::{ProgramFinding, ProgramFindingKind, SideEffects, Transfer};
 
 const LANGUAGES: Languages = Languages { shell: shell::run_line, python: python::run };
 
 /// A program with one of these in it is meant to store something.
 const SIGNS_OF_SQL: [&str; 5] = ["insert overwrite", "load data inpath", ".sql(", ".saveastable(", ".insertinto("];
-
-/// Other extensions that teams give to files of plain SQL.
-const PLAIN_SQL: [&str; 9] = ["sql", "hql", "q", "ql", "sparksql", "hiveql", "hivesql", "hive", "hsql"];
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Form {
-    Sql,
-    Jinja,
-    Shell,
-    Python,
-    /// Of Databricks, in either of its languages.
-    Notebook,
-    DataX,
-}
 
 pub struct ScriptFile {
     pub file: Arc<SourceFile>,
@@ -79,96 +76,6 @@ pub struct ScriptFile {
     pub header_key: Key,
     /// Why the text or its headers could not be read.
     pub error: Option<Error>,
-}
-
-/// What a script does besides handing SQL to an engine.
-#[derive(Default)]
-pub struct SideEffects {
-    pub notes: Vec<ProgramFinding>,
-    /// Its own file, marked with what may be shown of it. `None` for plain SQL, which needs no marks.
-    pub script: Option<Arc<SourceFile>>,
-    /// The other files of the project that it is made of.
-    pub files: Vec<Arc<SourceFile>>,
-    /// The paths of those that it starts as programs.
-    pub started: Vec<String>,
-    /// Where it starts a program that does work outside the warehouse's tables, and whether it does so on every run.
-    pub deeds: Vec<(Place, bool)>,
-    /// The paths of the files that it asks for, and that git ignores.
-    pub ignored: Vec<String>,
-    /// The values that it uses as secrets.
-    pub secrets: Vec<String>,
-    pub transfers: Vec<Transfer>,
-    /// Its date macros, by how they are written.
-    pub macros: Variables,
-    /// Its relative paths hold from the project's folder, and not from its own.
-    pub starts_at_root: bool,
-    /// Started as the settings say, it never ends in success.
-    pub always_fails: bool,
-    /// It is a DAG file of Airflow's, and the work of all its tasks counts as its own.
-    pub defines_dags: bool,
-}
-
-impl SideEffects {
-    /// A hash of all that it says, less the places.
-    pub fn key(&self) -> Key {
-        let Self { notes, script: _, files, started, deeds, ignored, secrets, transfers, macros, .. } = self;
-        let notes: Vec<_> = notes.iter().map(|note| (note.kind, &note.message)).collect();
-        let files: Vec<&String> = files.iter().map(|file| &file.path).collect();
-        let deeds: Vec<bool> = deeds.iter().map(|(_, is_certain)| *is_certain).collect();
-        let transfers: Vec<_> = transfers.iter().map(|transfer| (transfer.table, transfer.is_export)).collect();
-        let flags = (self.starts_at_root, self.always_fails, self.defines_dags);
-        key_of((notes, files, started, deeds, ignored, secrets, transfers, macros, flags))
-    }
-}
-
-pub struct ProgramFinding {
-    pub kind: ProgramFindingKind,
-    pub place: Place,
-    pub message: String,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum ProgramFindingKind {
-    /// A program or a call that might touch a table.
-    Unknown,
-    /// Code that might touch a table, and that was not seen to run.
-    Unreached,
-    /// A name that a template is not given.
-    Undefined,
-    WallClock,
-    HiddenFailure,
-}
-
-impl ProgramFindingKind {
-    /// Returns whether the script may touch more tables than were found.
-    pub fn leaves_doubt(self) -> bool {
-        matches!(self, Self::Unknown | Self::Unreached)
-    }
-}
-
-/// Rows that come from, or go to, a table of another database. Its name starts with `jdbc.`.
-pub struct Transfer {
-    pub table: TableName,
-    pub is_export: bool,
-    pub span: Span,
-}
-
-impl Form {
-    /// What a file looks like by its name; `None` for one that is no script by any usual name.
-    pub fn of(path: &str) -> Option<Self> {
-        match path.rsplit_once('.')?.1.to_ascii_lowercase().as_str() {
-            "sh" | "bash" | "ksh" => Some(Self::Shell),
-            "py" => Some(Self::Python),
-            "j2" | "jinja" | "jinja2" => Some(Self::Jinja),
-            "json" => Some(Self::DataX),
-            other => PLAIN_SQL.contains(&other).then_some(Self::Sql),
-        }
-    }
-
-    /// It starts its own engines.
-    pub fn is_program(self) -> bool {
-        !matches!(self, Self::Sql | Self::Jinja)
-    }
 }
 
 impl ScriptFile {
@@ -374,10 +281,10 @@ impl ScriptFile {
                 transfer::datax(reader, &text, &values);
             }
         }
-        let has_done_nothing = reader.calls.iter().all(|call| call.parts.is_empty())
-            && reader.transfers.is_empty()
-            && reader.notes.is_empty()
-            && reader.errors.is_empty();
+        let has_done_nothing = reader.gathered.calls.iter().all(|call| call.parts.is_empty())
+            && reader.gathered.transfers.is_empty()
+            && reader.gathered.findings.is_empty()
+            && reader.gathered.errors.is_empty();
         if has_done_nothing && !reader.always_fails && self.seems_to_hold_sql() {
             reader.note(
                 ProgramFindingKind::Unreached,
@@ -401,16 +308,4 @@ fn as_references(value: &str, task: &TaskSpec) -> String {
             .replace(&format!("{{{name}}}"), &format!("${{{name}}}"))
     };
     task.variables.keys().fold(value.to_owned(), spelled)
-}
-
-/// `daily/orders.sql` and `daily/orders.sql.j2` are both `daily.orders`.
-pub fn task_id(path: &str) -> TaskId {
-    let stem = |path: &'_ str| {
-        path.rsplit_once('.').filter(|(_, end)| !end.contains('/')).map_or(path.len(), |(stem, _)| stem.len())
-    };
-    let mut id = &path[..stem(path)];
-    if Form::of(path) == Some(Form::Jinja) && Form::of(id) == Some(Form::Sql) {
-        id = &id[..stem(id)];
-    }
-    TaskId::new(&id.replace('/', "."))
 }

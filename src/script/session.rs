@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use regex_lite::Regex;
 
 use super::disk::Content;
+use super::handed::{Call, Handed, Handing};
 use super::reader::Reader;
 use super::text::{Location, Text};
 use crate::model::Dialect;
@@ -16,34 +17,6 @@ static USE: LazyLock<Regex> =
 static SET: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?is)^\s*set\s+(?:hivevar:)?([\w.]+)\s*=\s*(.*?)[\s;]*$").expect("it is constant"));
 
-/// One session of an engine.
-pub struct Call {
-    pub dialect: Dialect,
-    /// `None` for the task's own.
-    pub variables: Option<Vec<(String, Text)>>,
-    pub parts: Vec<Handed>,
-    /// A program feeds it statement by statement. A client gets all its parts at once.
-    pub is_interactive: bool,
-}
-
-/// A text that an engine is handed.
-#[derive(Clone)]
-pub struct Handed {
-    /// SQL, or for an effect the name of its table.
-    pub text: Text,
-    pub kind: Handing,
-    pub branch: u32,
-    /// In an interactive session: the statements that have chosen the catalog and the database on the way here.
-    pub whereabouts: [Text; 2],
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Handing {
-    /// With no delivery no client gets this very text, as the DAG makes a safe copy of it.
-    Sql(Option<Delivery>),
-    Effect(TableEffect),
-}
-
 /// An index into a reader's calls.
 #[derive(Clone, Copy)]
 pub struct Session(usize);
@@ -51,13 +24,13 @@ pub struct Session(usize);
 impl Reader<'_> {
     /// Of a client such as `hive`, or of the DAG's own engine if there are no `variables`.
     pub fn start_client(&mut self, dialect: Dialect, variables: Option<Vec<(String, Text)>>) -> Session {
-        self.calls.push(Call { dialect, variables, parts: Vec::new(), is_interactive: false });
-        Session(self.calls.len() - 1)
+        self.gathered.calls.push(Call { dialect, variables, parts: Vec::new(), is_interactive: false });
+        Session(self.gathered.calls.len() - 1)
     }
 
     pub fn start_interactive(&mut self, dialect: Dialect, variables: Vec<(String, Text)>) -> Session {
-        self.calls.push(Call { dialect, variables: Some(variables), parts: Vec::new(), is_interactive: true });
-        Session(self.calls.len() - 1)
+        self.gathered.calls.push(Call { dialect, variables: Some(variables), parts: Vec::new(), is_interactive: true });
+        Session(self.gathered.calls.len() - 1)
     }
 
     pub fn execute(&mut self, session: Session, sql: Text, delivery: Option<Delivery>) {
@@ -87,7 +60,7 @@ impl Reader<'_> {
             return self.remember(session, " database", sql);
         }
         let raw = sql.to_string();
-        if let Some(found) = SET.captures(&raw).filter(|_| self.calls[session.0].dialect == Dialect::Spark) {
+        if let Some(found) = SET.captures(&raw).filter(|_| self.gathered.calls[session.0].dialect == Dialect::Spark) {
             let value = found.get(2).map(|value| sql.at_bytes(&raw, value.range())).unwrap_or_default();
             self.remember(session, &found[1], value);
         }
@@ -125,7 +98,7 @@ impl Reader<'_> {
         let whereabouts = whereabouts.map(|statement| self.holes.narrowed(&statement));
         let text = self.holes.narrowed(&text);
         let text = self.bounded(text);
-        self.calls[session.0].parts.push(Handed { text, kind, branch: self.branch, whereabouts });
+        self.gathered.calls[session.0].parts.push(Handed { text, kind, branch: self.branch, whereabouts });
     }
 }
 

@@ -33,13 +33,13 @@ enum Treatment {
 pub struct Shown {
     pub text: String,
     /// Each segment's start in the file and in `text`, and whether it is a copy.
-    stretches: Vec<(usize, usize, Treatment)>,
+    segments: Vec<(usize, usize, Treatment)>,
 }
 
 impl Shown {
     /// `copies` are one file as several scripts have read it. `about` are the places of findings in it.
     pub fn of(copies: &[&SourceFile], about: &[Span]) -> Self {
-        let Some(first) = copies.first() else { return Self { text: String::new(), stretches: Vec::new() } };
+        let Some(first) = copies.first() else { return Self { text: String::new(), segments: Vec::new() } };
         let text = &first.text;
         let mut treatments = vec![Treatment::LeaveOut; text.len()];
         if copies.iter().any(|file| file.is_sql) {
@@ -67,14 +67,14 @@ impl Shown {
     }
 
     fn treated(text: &str, treatments: &[Treatment]) -> Self {
-        let mut shown = Self { text: String::with_capacity(text.len()), stretches: Vec::new() };
+        let mut shown = Self { text: String::with_capacity(text.len()), segments: Vec::new() };
         let mut start = 0;
         for line in text.split_inclusive('\n') {
             let content = line.trim_end_matches('\n');
-            let stretches = treatments[start..start + content.len()].chunk_by(|a, b| a == b);
-            for segment in stretches {
+            let segments = treatments[start..start + content.len()].chunk_by(|a, b| a == b);
+            for segment in segments {
                 let raw = &text[start..start + segment.len()];
-                shown.stretches.push((start, shown.text.len(), segment[0]));
+                shown.segments.push((start, shown.text.len(), segment[0]));
                 match segment[0] {
                     Treatment::Keep => shown.text += raw,
                     Treatment::Mask => shown.text += MASK,
@@ -83,22 +83,22 @@ impl Shown {
                 start += segment.len();
             }
             if line.ends_with('\n') {
-                shown.stretches.push((start, shown.text.len(), Treatment::Keep));
+                shown.segments.push((start, shown.text.len(), Treatment::Keep));
                 shown.text.push('\n');
                 start += 1;
             }
         }
-        shown.stretches.push((start, shown.text.len(), Treatment::Keep));
+        shown.segments.push((start, shown.text.len(), Treatment::Keep));
         shown
     }
 
     /// Where a span of the file stands in `text`.
     pub fn moved(&self, span: Span) -> Span {
         let moved = |offset: usize, is_end: bool| {
-            let index = self.stretches.partition_point(|segment| segment.0 <= offset) - 1;
-            match self.stretches[index] {
+            let index = self.segments.partition_point(|segment| segment.0 <= offset) - 1;
+            match self.segments[index] {
                 (raw, shown, Treatment::Keep) => shown + offset - raw,
-                (raw, ..) if is_end && offset > raw => self.stretches[index + 1].1,
+                (raw, ..) if is_end && offset > raw => self.segments[index + 1].1,
                 (_, shown, _) => shown,
             }
         };

@@ -25,7 +25,7 @@ pub fn is_marker(character: char) -> bool {
 pub struct Expanded {
     pub text: String,
     /// Where each segment of `text` starts, what was written for it, and whether it is a copy of that.
-    stretches: Vec<(usize, Span, bool)>,
+    segments: Vec<(usize, Span, bool)>,
 }
 
 impl Expanded {
@@ -33,8 +33,8 @@ impl Expanded {
         let continues_copy = |(from, span, was_copied): &(usize, Span, bool)| {
             copied && *was_copied && span.start as usize + self.text.len() == raw.start as usize + from
         };
-        if !text.is_empty() && !self.stretches.last().is_some_and(continues_copy) {
-            self.stretches.push((self.text.len(), raw, copied));
+        if !text.is_empty() && !self.segments.last().is_some_and(continues_copy) {
+            self.segments.push((self.text.len(), raw, copied));
         }
         self.text.push_str(text);
     }
@@ -47,11 +47,11 @@ impl Expanded {
     /// As `raw_span`, for spans that come in order. `index` is that of the segment in which the last one ended.
     pub fn next_raw_span(&self, start: usize, end: usize, index: &mut usize) -> Span {
         let mut raw = |at: usize| {
-            while self.stretches.get(*index + 1).is_some_and(|next| next.0 <= at) {
+            while self.segments.get(*index + 1).is_some_and(|next| next.0 <= at) {
                 *index += 1;
             }
 
-            match self.stretches.get(*index) {
+            match self.segments.get(*index) {
                 Some(&(from, span, true)) => {
                     Span::new(span.start as usize + at - from, span.start as usize + at - from + 1)
                 }
@@ -124,7 +124,7 @@ impl<'a> Bindings<'a> {
 
     pub fn expand(&mut self, text: &str, statement: &RawStatement) -> Expanded {
         let length = statement.fragments.iter().map(|fragment| fragment.span.range().len()).sum();
-        let mut expanded = Expanded { text: String::with_capacity(length), stretches: Vec::new() };
+        let mut expanded = Expanded { text: String::with_capacity(length), segments: Vec::new() };
         let mut is_setting = None;
         for fragment in &statement.fragments {
             let raw = &text[fragment.span.range()];

@@ -72,8 +72,8 @@ impl Layout {
 pub fn low_windows(profile: &[(Instant, usize)]) -> Vec<Range<Instant>> {
     let low = (profile.iter().map(|(_, running)| *running).max().unwrap_or(0) / 4).max(1);
     let is_low = |minute: &(Instant, usize)| minute.1 <= low;
-    let stretches = profile.chunk_by(|a, b| is_low(a) == is_low(b));
-    let lulls = stretches.filter(|minutes| {
+    let segments = profile.chunk_by(|a, b| is_low(a) == is_low(b));
+    let lulls = segments.filter(|minutes| {
         is_low(&minutes[0]) && minutes.len() >= MIN_WINDOW_MINUTES && minutes.iter().any(|minute| minute.1 > 0)
     });
     lulls.map(|minutes| minutes[0].0..minutes[minutes.len() - 1].0 + 60).collect()

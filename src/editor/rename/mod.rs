@@ -8,7 +8,8 @@ mod unfollowed;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::names::{Names, Occurrence, Symbol, Usage, is_spelling, symbol_of};
+use super::names::{Names, Occurrence, Usage, is_spelling, symbol_of};
+use super::symbol::Symbol;
 use super::{Cursor, is_word_part};
 use crate::bind::Rank;
 use crate::cache::Cache;

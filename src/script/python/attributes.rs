@@ -1,9 +1,9 @@
 //! `owner.name`, for every kind of value.
 
 use super::Interpreter;
-use super::functions::Arguments;
 use super::heap::{DictKind, Object, ObjectKind};
 use super::library;
+use super::parameters::Arguments;
 use super::value::{Id, Value};
 use crate::model::Name;
 use crate::script::flow::Going;

@@ -2,9 +2,9 @@
 
 use std::rc::Rc;
 
-use super::functions::{Arguments, Parameter, ParameterKind};
 use super::heap::ObjectKind;
 use super::objects::record;
+use super::parameters::{Arguments, Parameter, ParameterKind};
 use super::syntax::SyntaxNode;
 use super::value::{Id, Value};
 use super::{Frame, Interpreter};

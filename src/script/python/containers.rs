@@ -2,9 +2,9 @@
 
 use super::Interpreter;
 use super::classes::FIELDS;
-use super::functions::Arguments;
 use super::heap::{Dict, DictKind, List, Object, ObjectKind, is_plain_key};
 use super::objects::MAX_ITEMS;
+use super::parameters::Arguments;
 use super::value::{Id, Value};
 use crate::script::flow::Going;
 use crate::script::fork::Outcome;

@@ -4,9 +4,9 @@
 use std::rc::Rc;
 
 use super::Interpreter;
-use super::functions::Arguments;
 use super::heap::{ObjectKind, State};
 use super::loops::Consumer;
+use super::parameters::Arguments;
 use super::syntax::SyntaxNode;
 use super::value::Value;
 use crate::script::flow::{Ended, Flow, Going, Label, Path};

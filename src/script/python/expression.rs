@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use super::Interpreter;
-use super::functions::Arguments;
 use super::heap::{Dict, DictKind, Object, ObjectKind};
+use super::parameters::Arguments;
 use super::syntax::SyntaxNode;
 use super::value::{Id, Value};
 use crate::model::Name;

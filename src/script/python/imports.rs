@@ -2,9 +2,9 @@
 
 use std::rc::Rc;
 
-use super::functions::Arguments;
 use super::heap::ObjectKind;
 use super::objects::record;
+use super::parameters::Arguments;
 use super::syntax::{Code, SyntaxNode};
 use super::trust::{Trust, trust_in};
 use super::value::{Id, Value};

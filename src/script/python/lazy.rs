@@ -4,8 +4,8 @@
 use std::rc::Rc;
 
 use super::Interpreter;
-use super::functions::Arguments;
 use super::heap::Object;
+use super::parameters::Arguments;
 use super::value::Value;
 use crate::script::flow::{Flow, Going};
 use crate::script::words::is_among;

@@ -2,9 +2,9 @@
 
 use std::rc::Rc;
 
-use super::functions::Arguments;
 use super::heap::{Dict, DictKind, List, Object, ObjectKind};
 use super::objects::record;
+use super::parameters::Arguments;
 use super::syntax::SyntaxNode;
 use super::value::{Id, Value};
 use super::{Frame, Interpreter};

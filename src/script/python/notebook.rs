@@ -12,12 +12,11 @@ use super::value::Value;
 use crate::script::ProgramFindingKind;
 use crate::script::files::{Opened, folder_of};
 use crate::script::flow::Going;
+use crate::script::form::starts_notebook;
 use crate::script::reader::Start;
 use crate::script::text::{Location, Text, UNSET};
 use crate::script::words::is_among;
 use crate::sql::{FragmentKind, fragments};
-
-const FIRST_LINE: &str = "Databricks notebook source";
 
 static WIDGET: LazyLock<Regex> = LazyLock::new(|| {
     let pattern =
@@ -48,10 +47,6 @@ pub const TABLE: &[Row] = &[
     }),
     ("dbutils.notebook.run", "path timeout_seconds~? arguments?", run_notebook),
 ];
-
-pub fn starts_notebook(text: &str) -> bool {
-    ["# ", "-- "].iter().any(|comment| text.strip_prefix(comment).is_some_and(|rest| rest.starts_with(FIRST_LINE)))
-}
 
 pub fn is_notebook(text: &Text) -> bool {
     starts_notebook(&Text::from(&text[..text.len().min(40)]).to_string())

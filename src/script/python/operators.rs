@@ -3,9 +3,9 @@
 use std::cmp::Ordering;
 
 use super::Interpreter;
-use super::functions::Arguments;
 use super::heap::{DictKind, List, Object, ObjectKind};
 use super::objects::MAX_ITEMS;
+use super::parameters::Arguments;
 use super::value::Value;
 use crate::model::DateStep;
 use crate::script::flow::Going;

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::Interpreter;
-use super::functions::Arguments;
+use super::parameters::Arguments;
 use super::syntax::SyntaxNode;
 use super::value::Value;
 use crate::script::ProgramFindingKind;
@@ -83,12 +83,12 @@ impl Interpreter<'_, '_> {
     }
 
     fn expression_statement(&mut self, node: &Rc<SyntaxNode>) -> Going {
-        let calls = self.reader.calls.len();
+        let calls = self.reader.gathered.calls.len();
         self.value(node)?;
         let name = node.field("function").map_or("", |function| self.frame.code.spelled(function));
         let drops_status = matches!(name, "os.system" | "subprocess.call" | "os.popen")
             || name == "subprocess.run" && !self.frame.code.spelled(node).contains("check");
-        if drops_status && self.reader.calls.len() > calls {
+        if drops_status && self.reader.gathered.calls.len() > calls {
             let message = "if this engine call fails, the script can still end in success";
             self.reader.note(ProgramFindingKind::HiddenFailure, self.frame.code.location(node), message);
         }

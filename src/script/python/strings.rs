@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use super::Interpreter;
-use super::functions::Arguments;
 use super::heap::{List, Object, ObjectKind, text_in};
+use super::parameters::Arguments;
 use super::syntax::SyntaxNode;
 use super::value::Value;
 use crate::script::flow::Going;

@@ -3,9 +3,9 @@
 use std::rc::Rc;
 
 use super::Interpreter;
-use super::functions::Arguments;
 use super::heap::{DictKind, Object, ObjectKind};
 use super::library;
+use super::parameters::Arguments;
 use super::trust::{Trust, may_move_rows, package_of, trust_in};
 use super::value::{Id, Value};
 use crate::model::{HashSet, Name};

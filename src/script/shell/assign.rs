@@ -5,9 +5,9 @@ use std::rc::Rc;
 use brush_parser::ast::{self, AssignmentName, AssignmentValue};
 
 use super::Shell;
-use super::fields::Field;
 use super::state::{Array, Attribute, Content, Key, Variable};
 use super::variables::is_name;
+use super::word::Field;
 use crate::model::Name;
 use crate::script::flow::Going;
 use crate::script::text::{ABSENT, Text, UNSET};

@@ -4,11 +4,11 @@ use std::rc::Rc;
 
 use super::Shell;
 use super::assign::DECLARERS;
-use super::fields::{Field, arguments_of, texts_of};
 use super::process::trap_name;
 use super::simple::Site;
 use super::state::{Array, Content, Key};
 use super::variables::ARGUMENTS;
+use super::word::{Field, arguments_of, texts_of};
 use crate::script::ProgramFindingKind;
 use crate::script::files::{file_name, resolved};
 use crate::script::flow::{Flow, Going};

@@ -6,9 +6,9 @@ use brush_parser::ast::{self, BinaryPredicate as Binary, ExtendedTestExpr as Tes
 use regex_lite::Regex;
 
 use super::Shell;
-use super::expand::Part;
-use super::fields::Field;
 use super::state::Array;
+use super::word::Field;
+use super::word::Part;
 use crate::script::files::resolved;
 use crate::script::flow::{Flow, Going};
 use crate::script::fork::Outcome;

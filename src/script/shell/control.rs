@@ -4,9 +4,9 @@ use std::rc::Rc;
 
 use brush_parser::ast::{self, AndOr, CaseItemPostAction, Command, CompoundCommand};
 
-use super::fields::Field;
 use super::state::{Content, Definitions, Function};
 use super::variables::ARGUMENTS;
+use super::word::Field;
 use super::{Loop, Shell};
 use crate::model::Name;
 use crate::script::flow::{Ended, Flow, Going, Label, LoopEnd};

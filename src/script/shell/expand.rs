@@ -9,24 +9,13 @@ use brush_parser::word::{
 use regex_lite::Regex;
 
 use super::Shell;
-use super::fields::Field;
 use super::parameter::Expansion;
 use super::parse::{UNREADABLE, options};
 use super::tools::unescaped;
+use super::word::Field;
+use super::word::{Part, whole};
 use crate::script::flow::MAX_TURNS;
-use crate::script::text::{ABSENT, Text, WORD};
-
-/// A segment of a word's value.
-pub enum Part {
-    Bare(Text),
-    Quoted(Text),
-    /// The value of an expansion outside quotes, which white space splits.
-    Loose(Text),
-    /// Between the items of `"$@"`.
-    Gap,
-    /// What follows stands for any number of items.
-    Many,
-}
+use crate::script::text::{Text, WORD};
 
 impl Shell<'_, '_> {
     /// A word as it was written.
@@ -160,7 +149,7 @@ impl Shell<'_, '_> {
     fn substitution(&mut self, command: &Text) -> Text {
         let path = command.trimmed(true, false, char::is_whitespace).after("<");
         let command = path.map_or(command.clone(), |path| Text::from("cat ").plus(&path));
-        let errors = self.reader.errors.len();
+        let errors = self.reader.gathered.errors.len();
         self.substitutions += 1;
         let output = self.captured(|shell| {
             shell.subshell(|shell| {
@@ -171,7 +160,7 @@ impl Shell<'_, '_> {
             });
         });
         // The shell reports a typo between backticks, as in a comment of the SQL, and goes on.
-        if self.reader.errors.extract_if(errors.., |(_, message, _)| message.starts_with(UNREADABLE)).count() > 0 {
+        if self.reader.gathered.errors.extract_if(errors.., |error| error.message.starts_with(UNREADABLE)).count() > 0 {
             self.reader.unknown_call(command.location(), &command.to_string());
             return Text::unknown(command.location());
         }
@@ -181,15 +170,6 @@ impl Shell<'_, '_> {
         }
         self.reader.holes.map(&trimmed, &mut |_, text| text.trimmed(false, true, |character| character == '\n'))
     }
-}
-
-pub fn whole(parts: &[Part]) -> Text {
-    parts.iter().fold(Text::default(), |whole, part| match part {
-        Part::Bare(text) | Part::Quoted(text) | Part::Loose(text) if whole.is_empty() => text.clone(),
-        Part::Bare(text) | Part::Quoted(text) | Part::Loose(text) if !text.is_only(ABSENT) => whole.plus(text),
-        Part::Gap => whole.and(" "),
-        _ => whole,
-    })
 }
 
 /// Without the backslash before each of some signs.

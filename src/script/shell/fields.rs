@@ -6,36 +6,11 @@
 use std::ops::Range;
 
 use super::Shell;
-use super::expand::Part;
 use super::pattern::regex_of_glob;
+use super::word::Field;
+use super::word::Part;
 use crate::script::flow::{Flow, Going};
-use crate::script::text::{ABSENT, Char, GAP, SEPARATOR, Text, UNKNOWN, WORDS, is_repeat, is_unknown};
-
-#[derive(Clone)]
-pub struct Field {
-    pub text: Text,
-    /// It stands for any number of words, of which its text is a sample.
-    pub is_many: bool,
-    /// A wildcard in it is not quoted.
-    pub is_glob: bool,
-}
-
-impl Field {
-    pub fn plain(text: Text) -> Self {
-        Self { text, is_many: false, is_glob: false }
-    }
-}
-
-pub fn texts_of(fields: &[Field]) -> Vec<Text> {
-    fields.iter().map(|field| field.text.clone()).collect()
-}
-
-/// As a function or a script gets them: nothing is known from the first word on that stands for any number.
-pub fn arguments_of(fields: &[Field]) -> Vec<Text> {
-    let known = fields.iter().take_while(|field| !field.is_many).count();
-    let rest = fields.get(known).map(|field| Text::hole(WORDS, field.text.location()));
-    fields[..known].iter().map(|field| field.text.clone()).chain(rest).collect()
-}
+use crate::script::text::{ABSENT, Char, GAP, SEPARATOR, Text, UNKNOWN, is_repeat, is_unknown};
 
 /// Where the fields of a text stand. White space among the separators runs together, and any other ends one field.
 pub fn split_at_separators(text: &[Char], separators: &str) -> Vec<Range<usize>> {

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::Shell;
-use super::fields::{Field, split_at_separators};
+use super::fields::split_at_separators;
 use super::state::Array;
 use super::variables::ARGUMENTS;
+use super::word::Field;
 use crate::script::flow::Going;
 use crate::script::text::{ABSENT, Char, Location, Text, is_repeat};
 use crate::script::words::is_option;

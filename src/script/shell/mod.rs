@@ -19,6 +19,7 @@ mod simple;
 mod state;
 mod tools;
 mod variables;
+mod word;
 mod wrappers;
 
 use std::collections::BTreeMap;
@@ -27,7 +28,8 @@ use std::rc::Rc;
 use super::ProgramFindingKind;
 use super::calls::{Activation, Calls};
 use super::flow::{Flow, Jumps, Label};
-use super::reader::{Reader, Start};
+use super::reader::Reader;
+use super::reader::Start;
 use super::text::{Location, Text, WORD, WORDS};
 use parse::Parsed;
 use process::Process;
@@ -96,7 +98,7 @@ pub fn read<'p>(reader: &mut Reader<'p>, again: impl Fn() -> Reader<'p>) {
     let mut shell = Shell::of_script(reader, None, Parsed::default());
     let succeeds = shell.succeeded();
     let Shell { calls, mut parsed, .. } = shell;
-    reader.always_fails = reader.holes.forks.certain(&succeeds) == Some(false) && reader.errors.is_empty();
+    reader.always_fails = reader.holes.forks.certain(&succeeds) == Some(false) && reader.gathered.errors.is_empty();
     if reader.assumes_success {
         return;
     }

@@ -6,12 +6,12 @@ use brush_parser::word::{
 };
 
 use super::Shell;
-use super::expand::{Part, whole};
-use super::fields::Field;
 use super::parse::options;
 use super::pattern::{Anchor, Pattern, replaced};
 use super::state::Key;
 use super::variables::ARGUMENTS;
+use super::word::Field;
+use super::word::{Part, whole};
 use crate::script::flow::Flow;
 use crate::script::fork::Outcome;
 use crate::script::holes::Holes;

@@ -4,7 +4,7 @@ use brush_parser::ast;
 use regex_lite::Regex;
 
 use super::Shell;
-use super::expand::{Part, whole};
+use super::word::{Part, whole};
 use crate::script::fork::Outcome;
 use crate::script::holes::Holes;
 use crate::script::text::{Text, is_unknown};

@@ -5,13 +5,14 @@ use std::sync::LazyLock;
 use regex_lite::Regex;
 
 use super::Shell;
-use super::fields::{Field, arguments_of, texts_of};
 use super::process::options_of_first_line;
 use super::simple::Site;
 use super::tools::{self, Run};
+use super::word::{Field, arguments_of, texts_of};
 use crate::script::files::{Opened, file_name, resolved};
 use crate::script::flow::Going;
-use crate::script::reader::{Start, spark_settings};
+use crate::script::reader::Start;
+use crate::script::start::spark_settings;
 use crate::script::text::{FAILURE, Location, SEPARATOR, Text, is_hole};
 use crate::script::words::{after_options, is_among, is_option, operands, option};
 use crate::script::{ProgramFindingKind, transfer};
@@ -64,7 +65,7 @@ impl Shell<'_, '_> {
             self.reader.note_command(&[&[Text::from(name)], &texts_of(fields)[..]].concat());
         }
         if is_among(name, ACT_ELSEWHERE) {
-            self.reader.deeds.push((site.location, self.reader.branch));
+            self.reader.other_work.push((site.location, self.reader.branch));
         }
         if let Some(going) = self.wrapper(name, fields, site) {
             return going;
@@ -176,7 +177,7 @@ impl Shell<'_, '_> {
             self.reader.unknown_call(site.location, if name.contains(is_hole) { site.raw } else { name });
         }
         if name == "find" && words.iter().any(|word| word.is("-delete") || word.is("-exec")) {
-            self.reader.deeds.push((site.location, self.reader.branch));
+            self.reader.other_work.push((site.location, self.reader.branch));
         }
         let is_filter = is_among(name, FILTERS);
         let only_reads = is_among(name, "sed sort iconv")

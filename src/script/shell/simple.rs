@@ -4,8 +4,8 @@ use brush_parser::ast::{self, CommandPrefixOrSuffixItem as Item, ProcessSubstitu
 
 use super::Shell;
 use super::assign::{DECLARERS, name_of};
-use super::fields::{Field, arguments_of};
 use super::state::{Content, Function, Variable};
+use super::word::{Field, arguments_of};
 use crate::model::Name;
 use crate::script::calls::{CallEnd, Calls};
 use crate::script::flow::{Flow, Going};

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::Shell;
-use super::fields::Field;
 use super::state::{Array, Attribute, Content, Key, Variable};
+use super::word::Field;
 use crate::model::Name;
 use crate::script::fork::Outcome;
 use crate::script::text::{ABSENT, DIGITS, FAILURE, Location, Text, UNKNOWN, UNSET, WORD, WORDS, repeat_of_loop};

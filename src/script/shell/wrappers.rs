@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::Shell;
-use super::fields::{Field, arguments_of, texts_of};
 use super::simple::Site;
+use super::word::{Field, arguments_of, texts_of};
 use crate::script::flow::{Flow, Going, LoopEnd};
 use crate::script::reader::Start;
 use crate::script::text::{Text, UNKNOWN};

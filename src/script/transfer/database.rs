@@ -3,6 +3,7 @@
 use super::statements::{self, TransferStep};
 use crate::model::Dialect;
 use crate::script::ProgramFindingKind;
+use crate::script::gathered::TransferredTable;
 use crate::script::reader::Reader;
 use crate::script::text::{Location, Text};
 use crate::script::words::is_among;
@@ -167,5 +168,9 @@ fn outside(reader: &mut Reader<'_>, database: Option<&Text>, table: &Text, is_wr
         return reader.note(ProgramFindingKind::Unknown, location, message);
     }
     let prefix = database.and_then(Text::known).map_or(String::new(), |database| format!("{database}."));
-    reader.transfers.push((format!("jdbc.{prefix}{}", reader.shown(table)), is_written, location));
+    reader.gathered.transfers.push(TransferredTable {
+        table: format!("jdbc.{prefix}{}", reader.shown(table)),
+        is_export: is_written,
+        location,
+    });
 }

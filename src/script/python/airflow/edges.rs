@@ -5,8 +5,8 @@ use crate::model::HashSet;
 use crate::script::ProgramFindingKind;
 use crate::script::flow::Going;
 use crate::script::python::Interpreter;
-use crate::script::python::functions::Arguments;
 use crate::script::python::heap::{Object, ObjectKind};
+use crate::script::python::parameters::Arguments;
 use crate::script::python::value::{Id, Value};
 
 use crate::script::text::Location;

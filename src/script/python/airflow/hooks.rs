@@ -4,7 +4,7 @@ use crate::model::Dialect;
 use crate::script::ProgramFindingKind;
 use crate::script::flow::Going;
 use crate::script::python::Interpreter;
-use crate::script::python::functions::Arguments;
+use crate::script::python::parameters::Arguments;
 use crate::script::python::value::{Id, Value};
 use crate::script::text::{Location, Text};
 use crate::script::transfer::{Database, Product};

@@ -4,9 +4,9 @@ use super::{Class, Group, MadeDag, Task, class_of, last_name};
 use crate::model::Name;
 use crate::script::flow::Going;
 use crate::script::python::Interpreter;
-use crate::script::python::functions::Arguments;
 use crate::script::python::heap::ObjectKind;
 use crate::script::python::objects::record;
+use crate::script::python::parameters::Arguments;
 use crate::script::python::value::{Id, Value};
 
 impl Interpreter<'_, '_> {

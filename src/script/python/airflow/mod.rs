@@ -20,15 +20,16 @@ use std::collections::BTreeSet;
 use indexmap::IndexMap;
 
 use super::Interpreter;
-use super::functions::Arguments;
+use super::parameters::Arguments;
 use super::syntax::Code;
 use super::trust::{Trust, package_of, trust_in};
 use super::value::{Id, Value};
 use crate::model::{Cadence, HashMap, HashSet, Name, TaskId};
-use crate::script::dags::{Dag, DagTask, StartRule};
+use crate::script::dag_graph::{Dag, DagTask, StartRule};
 use crate::script::flow::{Flow, Going};
 use crate::script::fork::RuledOut;
-use crate::script::reader::{Reader, Start};
+use crate::script::reader::Reader;
+use crate::script::reader::Start;
 use crate::script::text::Location;
 use crate::script::words::is_among;
 use crate::script::{ProgramFindingKind, task_id};
@@ -138,7 +139,7 @@ pub fn read<'p>(reader: &mut Reader<'p>, specs: [&'p TaskSpec; 2], finish: Finis
         }
     }
     python.reader.task = specs[0];
-    python.reader.take_back(loading);
+    python.reader.gathered = loading;
     if dags.is_empty() && !python.made.tasks.is_empty() {
         python.reader.note(ProgramFindingKind::Unknown, 0, "it makes tasks, and which DAG they join is not known");
     }

@@ -1,12 +1,12 @@
 //! What each kind of operator does when its task runs.
 
 use super::hooks::Engine;
-use crate::script::dags::{DagTask, StartRule};
+use crate::script::dag_graph::{DagTask, StartRule};
 use crate::script::files::resolved;
 use crate::script::flow::Going;
 use crate::script::python::Interpreter;
-use crate::script::python::functions::Arguments;
 use crate::script::python::heap::ObjectKind;
+use crate::script::python::parameters::Arguments;
 use crate::script::python::value::{Id, Value};
 use crate::script::reader::Start;
 use crate::script::text::{Location, Text, WORDS};

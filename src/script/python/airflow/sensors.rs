@@ -1,10 +1,10 @@
 //! What a sensor waits for, as far as its arguments tell.
 
 use crate::model::DateStep;
-use crate::script::dags::{Awaited, Wait};
+use crate::script::dag_graph::{Awaited, Wait};
 use crate::script::flow::Going;
 use crate::script::python::Interpreter;
-use crate::script::python::functions::Arguments;
+use crate::script::python::parameters::Arguments;
 use crate::script::python::value::{Id, Value};
 use crate::script::text::{Text, is_hole};
 use crate::script::time::{Time, seconds_between};

@@ -3,7 +3,7 @@
 use crate::script::files::file_name;
 use crate::script::flow::Going;
 use crate::script::python::Interpreter;
-use crate::script::python::functions::Arguments;
+use crate::script::python::parameters::Arguments;
 use crate::script::python::value::Value;
 use crate::script::text::{Location, Text, UNSET};
 

@@ -2,9 +2,9 @@
 
 use crate::script::fork::Outcome;
 use crate::script::python::Interpreter;
-use crate::script::python::functions::Arguments;
 use crate::script::python::heap::{List, text_in};
 use crate::script::python::library::{Answer, Given, Modelled, Row, Stop, identity};
+use crate::script::python::parameters::Arguments;
 use crate::script::python::value::Value;
 use crate::script::text::Text;
 

@@ -10,16 +10,18 @@ use std::rc::Rc;
 
 use minijinja::machinery::ast::{self, Expr, Stmt};
 
-use super::functions::{Definition, Parameter, ParameterKind};
+use super::functions::Definition;
 use super::heap::{ObjectKind, text_in};
 use super::objects::record;
+use super::parameters::{Parameter, ParameterKind};
 use super::value::{Id, Value};
 use super::{Frame, Interpreter};
 use crate::model::{HashMap, Name};
 use crate::script::ProgramFindingKind;
 use crate::script::files::{Opened, folder_of};
 use crate::script::flow::{Flow, Going, LoopEnd};
-use crate::script::reader::{Reader, Start};
+use crate::script::reader::Reader;
+use crate::script::reader::Start;
 use crate::script::text::{Char, Location, Text};
 pub(super) use filters::TABLE;
 

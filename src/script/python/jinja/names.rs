@@ -1,7 +1,7 @@
 //! What a template may name. `template.py` in the DAGs' runtime gives it these, and anything else fails there.
 
 use crate::script::holes::Holes;
-use crate::script::python::functions::Arguments;
+use crate::script::python::parameters::Arguments;
 use crate::script::python::value::Value;
 use crate::script::words::is_among;
 

@@ -2,9 +2,9 @@
 
 use super::{Answer, Given, Modelled, Row, identity};
 use crate::script::python::Interpreter;
-use crate::script::python::functions::Arguments;
 use crate::script::python::heap::{Dict, ObjectKind};
 use crate::script::python::objects::record;
+use crate::script::python::parameters::Arguments;
 use crate::script::python::value::{Id, Value};
 use crate::script::text::{Text, is_hole};
 

@@ -4,8 +4,8 @@ use super::{Answer, Given, Modelled, Row, Stop};
 use crate::script::flow::MAX_TURNS;
 use crate::script::fork::Outcome;
 use crate::script::python::Interpreter;
-use crate::script::python::functions::Arguments;
 use crate::script::python::heap::{List, Object, ObjectKind};
+use crate::script::python::parameters::Arguments;
 use crate::script::python::value::Value;
 
 pub const TABLE: &[Row] = &[

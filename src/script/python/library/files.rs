@@ -6,8 +6,8 @@ use super::{Answer, Given, Modelled, Row, Stop, identity, nothing};
 use crate::script::files::{Opened, file_name, resolved};
 use crate::script::flow::Going;
 use crate::script::python::Interpreter;
-use crate::script::python::functions::Arguments;
 use crate::script::python::heap::{List, ObjectKind, text_in};
+use crate::script::python::parameters::Arguments;
 use crate::script::python::value::{Id, Value};
 use crate::script::text::{BYTE_ORDER_MARK, Char, Location, Text, is_unknown};
 

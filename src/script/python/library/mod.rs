@@ -29,7 +29,7 @@ use std::sync::LazyLock;
 pub use files::path_of;
 
 use super::Interpreter;
-use super::functions::Arguments;
+use super::parameters::Arguments;
 use super::value::{Id, Value};
 use crate::model::{HashMap, HashSet, Name};
 use crate::script::flow::{Ended, Going};

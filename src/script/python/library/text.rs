@@ -8,7 +8,7 @@ use super::{Answer, Given, Modelled, Row, Stop, identity};
 use crate::script::fork::Outcome;
 use crate::script::format::Specification;
 use crate::script::python::Interpreter;
-use crate::script::python::functions::Arguments;
+use crate::script::python::parameters::Arguments;
 use crate::script::python::value::Value;
 use crate::script::text::{Char, Text, is_hole, is_repeat};
 

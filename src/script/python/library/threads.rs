@@ -3,8 +3,8 @@
 use super::{Answer, Given, Row, nothing};
 use crate::script::flow::Going;
 use crate::script::python::Interpreter;
-use crate::script::python::functions::Arguments;
 use crate::script::python::heap::List;
+use crate::script::python::parameters::Arguments;
 use crate::script::python::value::Value;
 
 pub const TABLE: &[Row] = &[
