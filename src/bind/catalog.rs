@@ -10,9 +10,10 @@ use super::difference::{Difference, Renames, differences};
 use super::history::Declarer;
 use super::history::{Definition, History, Shape};
 use super::metastore::{self, Drift, Metastore};
-use super::outline::{Declaration, TableDefinition};
+use super::outline::Declaration;
+use super::schema::Layout;
 use super::schema::Schema;
-use crate::model::{Cadence, HashMap, HashSet, Key, Name, Place, TableName, Type, key_of};
+use crate::model::{Cadence, HashMap, HashSet, Key, Name, Place, TableName, key_of};
 use crate::settings::{Role, SchemaChanges};
 use crate::sql::Unit;
 use crate::sql::plan::{Alteration, Format, Storage};
@@ -47,12 +48,6 @@ pub struct Entry {
     /// A hash of the other fields, once it has been asked for.
     #[serde(skip)]
     pub(super) key: OnceLock<Key>,
-}
-
-#[derive(Clone, PartialEq, Hash, Serialize, Deserialize)]
-pub struct Layout {
-    pub partitions: Vec<(Name, Type)>,
-    pub storage: Storage,
 }
 
 #[derive(Clone)]
@@ -397,22 +392,5 @@ impl Entry {
                 self.is_defined = true;
             }
         }
-    }
-}
-
-impl Layout {
-    pub(super) fn of(table: &TableDefinition) -> Self {
-        let partitions = table.partition_columns().into_iter().map(|column| (column.name, column.ty.clone()));
-        Self { partitions: partitions.collect(), storage: table.storage }
-    }
-
-    /// Puts columns in the order in which the table has them, and says whether that is certain.
-    pub(super) fn arrange<T>(&self, columns: &mut [T], name: impl Fn(&T) -> Option<Name>) -> bool {
-        let rank = |column: &T| self.partitions.iter().position(|(partition, _)| Some(*partition) == name(column));
-        let is_in_order = columns.is_sorted_by_key(rank);
-        if self.storage.format != Format::Lakehouse {
-            columns.sort_by_key(rank);
-        }
-        is_in_order || self.storage.format != Format::Unknown
     }
 }

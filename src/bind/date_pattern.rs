@@ -69,7 +69,7 @@ impl Binder<'_> {
         let Some(argument) = operands.get(1).filter(|_| FUNCTIONS.contains(&function)) else { return };
         let Some(pattern) = argument.as_text() else { return };
         if let Some(database) = foreign_spelling(&pattern) {
-            let message = format!("'{pattern}' is spelt for {database}, and this engine reads other letters");
+            let message = format!("'{pattern}' is spelled for {database}, and this engine reads other letters");
             let help = "write it with Java's letters, as in 'yyyy-MM-dd HH:mm:ss'";
             return self.report(BindFinding::new(BindFindingKind::DatePattern, argument.span, message, help));
         }

@@ -30,7 +30,9 @@ struct Groups<'b, 'a> {
 }
 
 impl Binder<'_> {
-    pub(super) fn check_groups(&mut self, select: &Select, output: &Relation, has_having: bool, groups_by_all: bool) {
+    pub(super) fn check_groups(&mut self, select: &Select, output: &Relation, written: &crate::sql::plan::Select) {
+        let has_having = written.having.is_some();
+        let groups_by_all = written.group_by_all;
         if self.state.is_quiet {
             return;
         }

@@ -7,6 +7,13 @@ use super::{BindFinding, BindFindingKind, Binder, Entry, Schema};
 use crate::model::{Dialect, HashMap, HashSet, Name, Span, TableName, Type, count, join};
 use crate::sql::plan::{self, ColumnName, Format, OverwriteMode};
 
+/// A select item that is named like another column than the one that it lands in.
+struct Misplaced {
+    name: Name,
+    span: Span,
+    lands_in: Name,
+}
+
 impl<'a> Binder<'a> {
     pub(super) fn insert(&mut self, insert: &'a plan::Insert) -> Action {
         let query = self.relation(&insert.query, None);
@@ -207,23 +214,25 @@ impl<'a> Binder<'a> {
             }
             return;
         }
-        let misplaced = self.misplaced(query, wanted, span);
+        let misplaced = Self::misplaced(query, wanted, span);
         if misplaced.len() > 1 && schema.is_none_or(|schema| schema.ordered) {
-            let names = join(misplaced.iter().map(|(name, ..)| format!("`{name}`")), " and ");
+            let names = join(misplaced.iter().map(|Misplaced { name, .. }| format!("`{name}`")), " and ");
             let help = "INSERT goes by position, not by name: put the select list in the table's order";
             let finding = BindFinding::new(
                 BindFindingKind::InsertOrder,
-                misplaced[0].1,
+                misplaced[0].span,
                 format!("{names} land in the wrong columns of {table}"),
                 help,
             );
-            let labels = misplaced.iter().map(|(_, span, column)| (*span, format!("lands in `{column}`"))).collect();
+            let labels = misplaced
+                .iter()
+                .map(|Misplaced { span, lands_in: column, .. }| (*span, format!("lands in `{column}`")))
+                .collect();
             self.report(BindFinding { tables, labels, ..finding });
         }
     }
 
-    /// Each item that is named like another column than it lands in: its name, its place, and that column.
-    fn misplaced(&self, query: &Relation, wanted: &[Name], statement: Span) -> Vec<(Name, Span, Name)> {
+    fn misplaced(query: &Relation, wanted: &[Name], statement: Span) -> Vec<Misplaced> {
         let pairs =
             || query.columns().zip(wanted).filter_map(|(field, column)| Some((field.name.known()?, field, *column)));
         if pairs().all(|(name, _, column)| name == column)
@@ -245,7 +254,7 @@ impl<'a> Binder<'a> {
         };
         pairs()
             .filter(is_misplaced)
-            .map(|(name, field, column)| (name, field.item.unwrap_or(statement), column))
+            .map(|(name, field, column)| Misplaced { name, span: field.item.unwrap_or(statement), lands_in: column })
             .collect()
     }
 }

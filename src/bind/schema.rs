@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::catalog::Layout;
 use super::outline::TableDefinition;
 use crate::model::{Name, Span, Type};
+use crate::sql::plan::Storage;
 use crate::sql::plan::{Alteration, ColumnDefinition, Format};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -90,5 +90,28 @@ impl Schema {
             has_defaults: self.has_defaults || other.has_defaults,
             ..self
         })
+    }
+}
+
+#[derive(Clone, PartialEq, Hash, Serialize, Deserialize)]
+pub struct Layout {
+    pub partitions: Vec<(Name, Type)>,
+    pub storage: Storage,
+}
+
+impl Layout {
+    pub(super) fn of(table: &TableDefinition) -> Self {
+        let partitions = table.partition_columns().into_iter().map(|column| (column.name, column.ty.clone()));
+        Self { partitions: partitions.collect(), storage: table.storage }
+    }
+
+    /// Puts columns in the order in which the table has them, and says whether that is certain.
+    pub(super) fn arrange<T>(&self, columns: &mut [T], name: impl Fn(&T) -> Option<Name>) -> bool {
+        let rank = |column: &T| self.partitions.iter().position(|(partition, _)| Some(*partition) == name(column));
+        let is_in_order = columns.is_sorted_by_key(rank);
+        if self.storage.format != Format::Lakehouse {
+            columns.sort_by_key(rank);
+        }
+        is_in_order || self.storage.format != Format::Unknown
     }
 }

@@ -117,7 +117,7 @@ impl<'a> Binder<'a> {
         for limit in &bound.limit {
             self.check_is_count(limit);
         }
-        self.check_groups(&bound, &output, select.having.is_some(), select.group_by_all);
+        self.check_groups(&bound, &output, select);
         if select.distinct {
             self.check_comparable(&bound.columns, "DISTINCT", select.items[0].span);
         }

@@ -4,9 +4,9 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::bound::{Action, Definition, Partition, PartitionValue, Rel, Rows, Select, Target};
-use super::catalog::Layout;
 use super::outline::TableDefinition;
 use super::relation::{Field, FieldName, Placing, Relation};
+use super::schema::Layout;
 use super::{Binder, Entry, Schema};
 use crate::model::{Name, Span, Type};
 use crate::sql::plan::{self, Create, CreateKind, Statement, TableRef};

@@ -8,6 +8,7 @@ use super::{Format, Outcome};
 use crate::history::{self, Merged, Reader, Run};
 use crate::model::{Error, Result, add_days, count, join};
 use crate::net::airflow::{Airflow, Login};
+use crate::repo::Decoded;
 use crate::repo::{Snapshot, decode, slashed};
 use crate::report;
 use crate::settings::Project;
@@ -81,7 +82,7 @@ impl History {
 fn read(path: &Path, project: &Project, session: &Session) -> Result<Vec<Run>> {
     let bytes =
         std::fs::read(session.path(path)).map_err(|error| Error::cannot(format!("read {}", path.display()), error))?;
-    let (file, _, error) = decode(&slashed(path), &bytes, project.settings.encoding.0);
+    let Decoded { file, error, .. } = decode(&slashed(path), &bytes, project.settings.encoding.0);
     let file = error.map_or(Ok(file), Err)?;
     let mut runs = Vec::new();
     let mut reader = Reader::new(&file, &project.settings.import, project);

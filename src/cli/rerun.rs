@@ -150,7 +150,7 @@ impl Rerun {
         let analysis = session.work_tree()?;
         let Analysis { project, graph, scripts } = analysis;
         if let Some(finding) = rules::unreadable(scripts).into_iter().next() {
-            let help = "run this in the deployed checkout, or mend what `sqldag check` shows";
+            let help = "run this in the deployed checkout, or fix what `sqldag check` shows";
             return Err(Error::new("a script cannot be read, so the plan may lack tasks").help(help).at(finding.place));
         }
         let url = self.airflow.clone().or(variable("AIRFLOW_URL"));

@@ -26,7 +26,7 @@ pub struct Shared<'a> {
 
 /// A comment in another encoding must not keep a schedule from being read.
 pub fn file(project: &Project, path: &str) -> Result<Arc<SourceFile>> {
-    Ok(crate::repo::decode(path, &project.snapshot.bytes(path)?, project.settings.encoding.0).0)
+    Ok(crate::repo::decode(path, &project.snapshot.bytes(path)?, project.settings.encoding.0).file)
 }
 
 /// Where a text first stands in a file.

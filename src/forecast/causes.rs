@@ -72,13 +72,14 @@ impl Delays {
             |(delay, _): &&(i64, Node)| delay * 4 >= total.max(MIN_DELAY_SECONDS).max(self.usual[task] - threshold);
         let marked: Vec<Node> = self.culprits[task].iter().filter(stands_out).map(|(_, node)| *node).collect();
         let is_too_early = self.usual[task] - threshold > total.max(0);
-        match () {
-            () if is_at_risk && is_too_early => Cause::Deadline,
-            () if total < MIN_DELAY_SECONDS && !is_at_risk => Cause::Nodes(Vec::new()),
-            () if marked.is_empty() && is_at_risk => {
-                Cause::Pace(self.culprits[task].first().map(|(_, node)| *node).or(self.gates[task]))
-            }
-            () => Cause::Nodes(marked),
+        if is_at_risk && is_too_early {
+            Cause::Deadline
+        } else if is_at_risk && marked.is_empty() {
+            Cause::Pace(self.culprits[task].first().map(|(_, node)| *node).or(self.gates[task]))
+        } else if is_at_risk || total >= MIN_DELAY_SECONDS {
+            Cause::Nodes(marked)
+        } else {
+            Cause::Nodes(Vec::new())
         }
     }
 }

@@ -51,10 +51,12 @@ pub fn decide(pair: &Pair<'_>) -> Decision {
 
 /// The rows of the table that apply to a source.
 pub fn decide_for_source(days: Days, wants_previous: bool) -> Decision {
-    match () {
-        () if days.is_past() => Decision::EarlierRun(Reason::EarlierPartitions),
-        () if wants_previous => Decision::EarlierRun(Reason::ReadsPrevious),
-        () => Decision::SameRun(if days == Days::ANY { Reason::NoProof } else { Reason::Tonight }),
+    if days.is_past() {
+        Decision::EarlierRun(Reason::EarlierPartitions)
+    } else if wants_previous {
+        Decision::EarlierRun(Reason::ReadsPrevious)
+    } else {
+        Decision::SameRun(if days == Days::ANY { Reason::NoProof } else { Reason::Tonight })
     }
 }
 

@@ -11,7 +11,17 @@ use super::{Analysis, Dropped, Edge, Graph, Link, Node, Reason, Source, Task, se
 use crate::bind::Catalog;
 use crate::lineage::{Filter, Prover, Purpose, Reach, Read, Replaced, Write, WriteKind};
 use crate::model::{Cadence, Days, HashMap, HashSet, Span, TableName};
+use crate::settings::ListedEdge;
 use crate::settings::{List, Patterns, Project, SourceSettings};
+
+/// A read whose filter selects no partition that is written by then.
+#[derive(Clone, Copy)]
+pub struct MissedRead {
+    pub reader: Node,
+    pub table: TableName,
+    pub span: Option<Span>,
+    pub miss: Miss,
+}
 
 /// Why a read finds no writer's rows.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -40,7 +50,7 @@ struct Linker<'a> {
     depends_on: &'a [Vec<Node>],
     declared: HashMap<TableName, Option<SourceSettings>>,
     links: Vec<(Ends, Link)>,
-    misses: Vec<(Node, TableName, Option<Span>, Miss)>,
+    misses: Vec<MissedRead>,
     /// Kept only when asked for, since a table with many writers and readers has as many as their product.
     drops: Option<Drops>,
 }
@@ -356,9 +366,9 @@ impl<'a> Linker<'a> {
             reaches.push(reach);
         }
         if has_filler && !is_filled && !is_named && read.purpose != Purpose::Maintenance {
-            self.misses.push((node, read.table, read.span, Miss::EveryWriter));
+            self.misses.push(MissedRead { reader: node, table: read.table, span: read.span, miss: Miss::EveryWriter });
         } else if !reaches.is_empty() && reaches.iter().all(|reach| *reach == Reach::Future) {
-            self.misses.push((node, read.table, read.span, Miss::Future));
+            self.misses.push(MissedRead { reader: node, table: read.table, span: read.span, miss: Miss::Future });
         }
     }
 
@@ -434,8 +444,8 @@ impl<'a> Linker<'a> {
     fn link_edge_list(&mut self) {
         let graph = self.graph;
         let project = self.project;
-        for (row, (upstream, downstream, _)) in
-            project.edge_list.rows.iter().enumerate().filter(|(_, row)| !row.0.is_empty())
+        for (row, ListedEdge { upstream, downstream, .. }) in
+            project.edge_list.rows.iter().enumerate().filter(|(_, row)| !row.upstream.is_empty())
         {
             let mut from: Vec<Upstream> =
                 graph.tasks_named(upstream, project).into_iter().map(Upstream::Task).collect();

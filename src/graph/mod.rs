@@ -30,7 +30,7 @@ pub use analysis::Analysis;
 pub use edge::{Dropped, Edge, EdgeKind, Link, Reason};
 pub use folders::FolderIndex;
 pub use impact::Impact;
-pub use linking::Miss;
+pub use linking::{Miss, MissedRead};
 pub use need::{Need, Split};
 pub use partitions::Tables;
 pub use rerun::{Extent, Repeat, Rerun, Staging};
@@ -51,7 +51,7 @@ pub struct Graph {
     /// Tasks that were left out because an earlier one has their id.
     pub duplicates: Vec<Task>,
     /// Reads that find no writer's rows.
-    pub misses: Vec<(Node, TableName, Option<Span>, Miss)>,
+    pub misses: Vec<MissedRead>,
     pub proofs: Proofs,
     names: HashMap<String, Vec<Node>>,
     incoming: Vec<Vec<usize>>,
@@ -253,7 +253,7 @@ impl Graph {
     /// The read or the setting that a link comes from.
     pub fn place_of_link(&self, edge: &Edge, link: &Link, project: &Project) -> Place {
         match link.reason {
-            Reason::Listed(row) => project.edge_list.rows[row].2.clone(),
+            Reason::Listed(row) => project.edge_list.rows[row].place.clone(),
             Reason::DependsOn => {
                 let task = &self.tasks[edge.to];
                 let entries = &self.tasks[edge.to].settings().depends_on.0;

@@ -7,6 +7,7 @@ use super::{Node, Task};
 use crate::compile::Scripts;
 use crate::lineage::{Read, Write, WriteKind};
 use crate::model::{Cadence, Error, HashMap, HashSet, Name, Place, Result, TableName, TaskId};
+use crate::settings::ListedEdge;
 use crate::settings::{Patterns, Project, Role, ScriptKeys, TaskSpec};
 
 pub(super) struct Collected {
@@ -60,7 +61,7 @@ pub(super) fn collect(project: &Project, scripts: &Scripts) -> Result<Collected>
     }
     let written: HashSet<TableName> =
         tasks.iter().filter(|_| has_jobs).flat_map(|task| task.access.written_tables()).collect();
-    for (upstream, downstream, place) in &project.edge_list.rows {
+    for ListedEdge { upstream, downstream, place } in &project.edge_list.rows {
         for name in [upstream, downstream] {
             if !name.is_empty()
                 && !known.contains(name)
@@ -81,12 +82,9 @@ pub(super) fn collect(project: &Project, scripts: &Scripts) -> Result<Collected>
     }
     // A job that leads to a source in the edge list is one of that table's writers.
     let names = names(&unique);
-    for (upstream, downstream, _) in project
-        .edge_list
-        .rows
-        .iter()
-        .filter(|row| !row.1.is_empty() && !names.contains_key(&row.1) && project.source(&row.1).is_some())
-    {
+    for ListedEdge { upstream, downstream, place: _ } in project.edge_list.rows.iter().filter(|row| {
+        !row.downstream.is_empty() && !names.contains_key(&row.downstream) && project.source(&row.downstream).is_some()
+    }) {
         for task in names.get(upstream).into_iter().flatten() {
             Arc::make_mut(&mut unique[*task].access)
                 .writes

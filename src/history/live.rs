@@ -26,7 +26,7 @@ pub struct Live {
 pub fn read_copy(path: &Path, project: &Project) -> Result<Option<Vec<Run>>> {
     let failed = |error| Error::cannot(format!("read {}", path.display()), error);
     let Some(bytes) = read_if_present(path).map_err(failed)? else { return Ok(None) };
-    let file = decode(&slashed(path), &bytes, encoding_rs::UTF_8).0;
+    let file = decode(&slashed(path), &bytes, encoding_rs::UTF_8).file;
     let mut runs = Vec::new();
     Reader::new(&file, &Import::default(), project).read_csv(|run, _| runs.push(run))?;
     Ok(Some(runs))

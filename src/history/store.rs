@@ -8,6 +8,7 @@ use jiff::Timestamp;
 
 use super::{History, Instant, Reader, Run, State};
 use crate::model::{Calendar, Error, HashSet, Result, SourceFile};
+use crate::repo::Decoded;
 use crate::repo::{STATE_FOLDER, decode, lock_folder, read_if_present, write_together};
 use crate::settings::{Import, Project};
 
@@ -135,7 +136,7 @@ impl Stored {
         let bytes = read_if_present(&project.snapshot.root.join(path))
             .map_err(|error| Error::cannot(format!("read {path}"), error))?
             .unwrap_or_default();
-        let (file, encoding, error) = decode(path, &bytes, project.settings.encoding.0);
+        let Decoded { file, encoding, error } = decode(path, &bytes, project.settings.encoding.0);
         let file = error.map_or(Ok(file), Err)?;
         Ok(Self {
             file: if file.text.trim().is_empty() { SourceFile::new(path, HEADER.into()) } else { file },

@@ -29,10 +29,12 @@ pub struct Guess {
 fn value_of(name: &str) -> Option<&'static str> {
     let lower = name.to_lowercase();
     let is_dated = lower.split('_').any(|part| matches!(part, "date" | "day" | "dt" | "ds" | "yesterday" | "today"));
-    match () {
-        () if is_data_hour(name) => Some("{hour}"),
-        () if DateName::is_data_day(name) || is_dated => Some("{ds}"),
-        () => None,
+    if is_data_hour(name) {
+        Some("{hour}")
+    } else if DateName::is_data_day(name) || is_dated {
+        Some("{ds}")
+    } else {
+        None
     }
 }
 

@@ -48,10 +48,12 @@ pub fn files(scripts: &[Script]) -> BTreeSet<&str> {
         let is_ours = OUR_MARKS.iter().any(|mark| packed.contains(mark));
         let is_foreign =
             FOREIGN_MARKS.iter().any(|mark| packed.contains(mark)) && !script.outline.parse_findings.is_empty();
-        match () {
-            () if is_ours => *has_ours = true,
-            () if is_foreign => foreign.push(script.path()),
-            () => unmarked.push(script),
+        if is_ours {
+            *has_ours = true
+        } else if is_foreign {
+            foreign.push(script.path())
+        } else {
+            unmarked.push(script)
         }
     }
     let mut paths = BTreeSet::new();

@@ -73,7 +73,7 @@ fn guess(name: &str, users: &[&Script]) -> Option<(String, &'static str)> {
         {
             return None;
         }
-        _ if let Some((_, format)) = by_example => (of_data(format), "the data day, spelt as in a comment's example"),
+        _ if let Some((_, format)) = by_example => (of_data(format), "the data day, spelled as in a comment's example"),
         _ if is_data_hour(name) => ("{ hours: -1, format: \"%H\" }".into(), "the data hour"),
         Some(DateName::Year) => (of_data("%Y"), "the year of the data day"),
         Some(DateName::Month) if has_beside(DateName::Year) => {

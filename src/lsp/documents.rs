@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use super::protocol;
 use crate::model::{Place, SourceFile};
+use crate::repo::Decoded;
 use crate::repo::{Snapshot, decode, encoded_as};
 
 #[derive(Clone, Default)]
@@ -84,7 +85,7 @@ impl Documents {
             };
             let Some(encoding) = encoding_of(&path) else { continue };
             let is_as_saved = snapshot.bytes(&path).is_ok_and(|bytes| {
-                let (saved, _, error) = decode(&path, &bytes, encoding);
+                let Decoded { file: saved, error, .. } = decode(&path, &bytes, encoding);
                 saved.text == document.source(&path).text || error.is_some() && !document.is_edited
             });
             if !is_as_saved {

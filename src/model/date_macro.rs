@@ -78,10 +78,12 @@ impl DateMacros {
     fn of_data_day(self, inside: &str) -> Option<DateVariable> {
         let (pattern, offset) = split_offset(inside);
         let number = i16::try_from(seconds_of_days(offset)? / 86_400).ok().filter(|_| pattern.starts_with("yy"))?;
-        let step = match () {
-            () if pattern.contains("dd") => DateStep::Days(number),
-            () if pattern.contains("mm") => DateStep::Months(number),
-            () => DateStep::Months(number.checked_mul(12)?),
+        let step = if pattern.contains("dd") {
+            DateStep::Days(number)
+        } else if pattern.contains("mm") {
+            DateStep::Months(number)
+        } else {
+            DateStep::Months(number.checked_mul(12)?)
         };
         self.date(pattern, &[DateStep::Days(-1), step])
     }

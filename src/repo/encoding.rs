@@ -6,6 +6,14 @@ use encoding_rs::Encoding;
 
 use crate::model::{Error, Place, SourceFile, Span};
 
+pub struct Decoded {
+    pub file: Arc<SourceFile>,
+    /// The encoding that the bytes had. A byte order mark wins over the one that was asked for.
+    pub encoding: &'static Encoding,
+    /// It points at the first bytes that do not fit that encoding.
+    pub error: Option<Error>,
+}
+
 /// Bytes that `decode` gives this text from. What the encoding cannot hold goes as UTF-8, marked by a BOM.
 pub fn encoded_as(text: &str, encoding: &'static Encoding) -> Vec<u8> {
     // GBK is decoded as GB18030, which has every character.
@@ -16,12 +24,7 @@ pub fn encoded_as(text: &str, encoding: &'static Encoding) -> Vec<u8> {
     }
 }
 
-/// The text, the encoding that it had (a BOM wins), and an error where the bytes do not fit that encoding.
-pub fn decode(
-    path: &str,
-    bytes: &[u8],
-    encoding: &'static Encoding,
-) -> (Arc<SourceFile>, &'static Encoding, Option<Error>) {
+pub fn decode(path: &str, bytes: &[u8], encoding: &'static Encoding) -> Decoded {
     let (text, actual, malformed) = encoding.decode(bytes);
     let mut file = SourceFile::new(path, text.into_owned());
     Arc::make_mut(&mut file).has_byte_order_mark = Encoding::for_bom(bytes).is_some();
@@ -31,5 +34,5 @@ pub fn decode(
             .help("save it as UTF-8; or, if all the scripts share one encoding, name it in sqldag.yml: `encoding: gbk`")
             .at(Place::new(&file, Span::new(at, at + 1)))
     });
-    (file, actual, error)
+    Decoded { file, encoding: actual, error }
 }

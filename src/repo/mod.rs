@@ -15,7 +15,7 @@ pub use disk::{
     Lock, STATE_FOLDER, append, files_in, is_generated, lock_folder, nearest_folder_with, read_if_present, remove_file,
     remove_leftovers, replace_cache_file, try_lock_folder, write_atomically, write_together,
 };
-pub use encoding::{decode, encoded_as};
+pub use encoding::{Decoded, decode, encoded_as};
 pub use git::Git;
 pub use ignored::is_ignored_folder;
 pub use paths::{is_foreign, slashed};

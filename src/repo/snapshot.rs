@@ -12,6 +12,7 @@ use rayon::prelude::*;
 use ring::digest;
 use walkdir::{DirEntry, WalkDir};
 
+use super::encoding::Decoded;
 use super::encoding::decode;
 use super::git::{Git, LFS_POINTER};
 use super::paths::{is_foreign, slashed};
@@ -216,7 +217,7 @@ impl Snapshot {
     }
 
     pub fn text(&self, path: &str, encoding: &'static Encoding) -> Result<Arc<SourceFile>> {
-        let (file, _, error) = decode(path, &self.bytes(path)?, encoding);
+        let Decoded { file, error, .. } = decode(path, &self.bytes(path)?, encoding);
         error.map_or(Ok(file), Err)
     }
 }

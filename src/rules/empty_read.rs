@@ -1,6 +1,7 @@
 use std::collections::BTreeSet;
 
 use super::Context;
+use crate::graph::MissedRead;
 use crate::graph::{Edge, Graph, Link, Miss, Reason};
 use crate::model::{Finding, Name, TableName, join, nearest};
 use crate::sql::ParseFindingKind;
@@ -10,8 +11,9 @@ const MAX_PARTITIONS_SHOWN: usize = 6;
 pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
     let graph = context.graph;
     let doubted = context.scripts.doubted_tables();
-    let misses = graph.misses.iter().filter(|(_, table, _, miss)| *miss == Miss::EveryWriter && !doubted(*table));
-    let filtered_out = misses.map(|&(node, table, span, _)| {
+    let misses =
+        graph.misses.iter().filter(|MissedRead { table, miss, .. }| *miss == Miss::EveryWriter && !doubted(*table));
+    let filtered_out = misses.map(|&MissedRead { reader: node, table, span, .. }| {
         let task = &graph.tasks[node];
         let written = written_constants(graph, table);
         let atoms = task

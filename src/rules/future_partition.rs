@@ -1,9 +1,10 @@
 use super::Context;
+use crate::graph::MissedRead;
 use crate::graph::{Edge, Miss};
 use crate::model::Finding;
 
 pub(super) fn check(&Context { graph, .. }: &Context<'_>) -> Vec<Finding> {
-    let finding = |&(task, table, span, _): &(usize, _, _, _)| {
+    let finding = |&MissedRead { reader: task, table, span, .. }: &MissedRead| {
         let help = match graph
             .source_node(table)
             .and_then(|node| Some(graph.source(node)?.settings().lag))
@@ -37,6 +38,6 @@ pub(super) fn check(&Context { graph, .. }: &Context<'_>) -> Vec<Finding> {
         };
         Some(Finding::new(task.place(link.span), message, help).task(task.id))
     };
-    let misses = graph.misses.iter().filter(|(.., miss)| *miss == Miss::Future);
+    let misses = graph.misses.iter().filter(|MissedRead { miss, .. }| *miss == Miss::Future);
     misses.map(finding).chain(graph.edges.iter().filter_map(stalls)).collect()
 }

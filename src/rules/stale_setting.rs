@@ -3,6 +3,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{Context, RULES};
 use crate::graph::Task;
 use crate::model::{Finding, HashSet, Severity, TaskId, nearest};
+use crate::settings::ListedEdge;
 use crate::settings::{List, Located, Patterns, Role};
 
 pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
@@ -191,7 +192,7 @@ fn is_ignored(context: &Context<'_>, task: &Task, item: &str) -> bool {
     let Context { graph, project, .. } = *context;
     let tables = project.table_patterns([item]);
     let is_listed = || {
-        project.edge_list.rows.iter().any(|(upstream, downstream, _)| {
+        project.edge_list.rows.iter().any(|ListedEdge { upstream, downstream, .. }| {
             *downstream == *task.spec.base && (upstream == item || tables.is_match(&project.table(upstream)))
         })
     };

@@ -175,12 +175,12 @@ fn is_to_be_run(statement: &Statement, text: &str) -> Result<bool, String> {
         let is_idle = WITHOUT_EFFECT.iter().any(|word| starts_with(&[word]))
             || ["database", "schema", "namespace"].iter().any(|kind| starts_with(&["create", kind]))
             || starts_with(&["set", "catalog"]);
-        return match () {
-            () if is_idle => Ok(false),
-            () if starts_with(&["drop", "temporary", "function"]) || starts_with(&["drop", "temporary", "macro"]) => {
-                Ok(true)
-            }
-            () => Err("a statement of this kind could reach outside the sandbox".to_owned()),
+        return if is_idle {
+            Ok(false)
+        } else if starts_with(&["drop", "temporary", "function"]) || starts_with(&["drop", "temporary", "macro"]) {
+            Ok(true)
+        } else {
+            Err("a statement of this kind could reach outside the sandbox".to_owned())
         };
     }
     let mut runs = false;

@@ -229,7 +229,7 @@ impl Night<'_> {
                 let tables = graph.task_node(&skipped.id).map(|other| graph.tasks[other].access.result_tables());
                 if let Some(tables) = tables.filter(|tables| !tables.is_empty()) {
                     result.notes.push(format!(
-                        "it rests on {version} version of {}, as {} was skipped",
+                        "it depends on {version} version of {}, as {} was skipped",
                         join(tables, ", "),
                         skipped.id
                     ));

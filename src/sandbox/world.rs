@@ -311,7 +311,7 @@ impl<'a> World<'a> {
 
     pub(super) fn view(&mut self, name: TableName) -> Option<View> {
         let Analysis { project, scripts, .. } = self.analysis;
-        if self.views.get(&name).is_none()
+        if !self.views.contains_key(&name)
             && let Some(query) = scripts.catalog.queries(name).last()
         {
             let definer = &scripts.all[query.script];

@@ -42,8 +42,13 @@ pub fn unit(reader: &mut Reader<'_>, settings: &TaskSettings, context: Context) 
         .collect();
     secret_locations.retain(|location| *location > 0);
     let masked = secret_locations.iter().copied().filter(|_| reader.run.is_some()).collect();
-    let mut assembler =
-        Assembler { reader, text: "\n".into(), segments: vec![(0, 0, None)], dates: Variables::new(), masked };
+    let mut assembler = Assembler {
+        reader,
+        text: "\n".into(),
+        segments: vec![Segment { at: 0, location: 0, length: None }],
+        dates: Variables::new(),
+        masked,
+    };
     let mut assembly = Assembly::default();
     let mut seen = HashSet::default();
     for call in calls {
@@ -98,7 +103,7 @@ pub fn unit(reader: &mut Reader<'_>, settings: &TaskSettings, context: Context) 
     mark_what_may_be_shown(reader, &text, &segments, secret_locations);
     assembly.dates = dates;
     assembly.is_declared = !settings.reads.is_empty() || !settings.writes.is_empty();
-    let origin = |(at, location, length): (usize, Location, Option<usize>)| Origin {
+    let origin = |Segment { at, location, length }: Segment| Origin {
         at,
         raw: reader.files.place(location, length),
         is_copy: length.is_some(),
@@ -146,7 +151,7 @@ fn mark_what_may_be_shown(
 ) {
     let secrets_in_sql = slots_in_sql(text).secrets(text);
     let mut handed_on = Vec::new();
-    for &(at, location, length) in segments {
+    for &Segment { at, location, length } in segments {
         let Some(length) = length else { continue };
         // Text that a tool has worked out may carry the location of something else.
         if reader.files.place(location, Some(length)).text() == &text[at..at + length] {
@@ -165,8 +170,15 @@ fn mark_what_may_be_shown(
     reader.files.mark(&handed_on, &secrets);
 }
 
-/// Where it starts in the SQL, where it was written, and how many bytes are a copy of that.
-type Segment = (usize, Location, Option<usize>);
+/// A run of the assembled SQL that was written in one place.
+#[derive(Clone, Copy)]
+struct Segment {
+    /// Where it starts in the SQL.
+    at: usize,
+    location: Location,
+    /// How many of its bytes are a copy of what stands at `location`. A computed value has none.
+    length: Option<usize>,
+}
 
 impl Assembler<'_, '_> {
     fn variables(&mut self, given: &[(String, Text)], values: &[Text]) -> Arc<Variables> {
@@ -195,7 +207,7 @@ impl Assembler<'_, '_> {
 
     /// A byte that stands for a place, for what has no SQL of its own.
     fn mark(&mut self, location: Location) -> Span {
-        self.segments.push((self.text.len(), location, None));
+        self.segments.push(Segment { at: self.text.len(), location, length: None });
         self.text.push('\n');
         Span::new(self.text.len() - 1, self.text.len())
     }
@@ -210,7 +222,7 @@ impl Assembler<'_, '_> {
         }
         for (part, Char { value, location }) in self.spelled(&sql.with_plain_line_ends()) {
             match self.segments.last_mut() {
-                Some((at, start, Some(length)))
+                Some(Segment { at, location: start, length: Some(length) })
                     if !is_hole(value)
                         && *start + *length as Location == location
                         && *at + *length == self.text.len() =>
@@ -218,12 +230,12 @@ impl Assembler<'_, '_> {
                     *length += part.len();
                 }
                 // What was written nowhere belongs to what stands before it.
-                Some((_, start, _)) if location == 0 && *start > 0 => {}
-                _ => self.segments.push((
-                    self.text.len(),
-                    if location == 0 { sql.location() } else { location },
-                    (!is_hole(value) && location > 0).then_some(part.len()),
-                )),
+                Some(Segment { location: start, .. }) if location == 0 && *start > 0 => {}
+                _ => self.segments.push(Segment {
+                    at: self.text.len(),
+                    location: if location == 0 { sql.location() } else { location },
+                    length: (!is_hole(value) && location > 0).then_some(part.len()),
+                }),
             }
             self.text += &part;
         }

@@ -41,6 +41,7 @@ use encoding_rs::{Encoding, UTF_8};
 use crate::model::{
     Client, Dialect, Error, Key, Name, Period, Place, Result, SourceFile, Span, TableName, Variables, key_of,
 };
+use crate::repo::Decoded;
 use crate::repo::decode;
 use crate::settings::{Launch, Project, Role, ScriptKeys, TaskEntry, TaskSpec};
 use crate::sql::{self, Context, Unit};
@@ -84,7 +85,7 @@ impl ScriptFile {
     }
 
     pub fn of(project: &Project, path: &str, bytes: &[u8]) -> Self {
-        let (file, actual, mut error) = decode(path, bytes, project.settings.encoding.0);
+        let Decoded { file, encoding: actual, mut error } = decode(path, bytes, project.settings.encoding.0);
         let is_plain = Encoding::for_bom(bytes).is_none() && (actual == UTF_8 || bytes.is_ascii());
         let form = match Form::of(path) {
             Some(Form::Sql | Form::Python) if starts_notebook(&file.text) => Form::Notebook,

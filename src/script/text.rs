@@ -252,10 +252,18 @@ impl Text {
         (0..self.len()).filter(|at| !ends_line(*at)).map(|at| self[at]).collect()
     }
 
-    pub fn trimmed(&self, start: bool, end: bool, is_cut: impl Fn(char) -> bool) -> Self {
-        let from = self.iter().take_while(|character| start && is_cut(character.value)).count();
-        let cut = self[from..].iter().rev().take_while(|character| end && is_cut(character.value)).count();
-        self[from..self.len() - cut].into()
+    pub fn trim_start(&self, is_cut: impl Fn(char) -> bool) -> Self {
+        let cut = self.iter().take_while(|character| is_cut(character.value)).count();
+        self[cut..].into()
+    }
+
+    pub fn trim_end(&self, is_cut: impl Fn(char) -> bool) -> Self {
+        let cut = self.iter().rev().take_while(|character| is_cut(character.value)).count();
+        self[..self.len() - cut].into()
+    }
+
+    pub fn trim(&self, is_cut: impl Fn(char) -> bool) -> Self {
+        self.trim_start(&is_cut).trim_end(&is_cut)
     }
 
     pub fn mapped(&self, change: impl Fn(char) -> char) -> Self {

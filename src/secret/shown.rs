@@ -22,6 +22,14 @@ static KEYS_AND_BRACES: LazyLock<Regex> = LazyLock::new(|| {
 /// How far before a piece of SQL a reference is looked for.
 const MAX_REFERENCE_BYTES: usize = 80;
 
+/// A run of bytes that get the same treatment, with its offset in the file and in the text that is shown.
+#[derive(Clone, Copy)]
+struct Segment {
+    in_file: usize,
+    in_text: usize,
+    treatment: Treatment,
+}
+
 #[derive(Clone, Copy, PartialEq)]
 enum Treatment {
     Keep,
@@ -32,8 +40,7 @@ enum Treatment {
 /// A file with `***` for each secret, and `…` for each segment of a line that is left out. Lines keep their numbers.
 pub struct Shown {
     pub text: String,
-    /// Each segment's start in the file and in `text`, and whether it is a copy.
-    segments: Vec<(usize, usize, Treatment)>,
+    segments: Vec<Segment>,
 }
 
 impl Shown {
@@ -74,7 +81,7 @@ impl Shown {
             let segments = treatments[start..start + content.len()].chunk_by(|a, b| a == b);
             for segment in segments {
                 let raw = &text[start..start + segment.len()];
-                shown.segments.push((start, shown.text.len(), segment[0]));
+                shown.segments.push(Segment { in_file: start, in_text: shown.text.len(), treatment: segment[0] });
                 match segment[0] {
                     Treatment::Keep => shown.text += raw,
                     Treatment::Mask => shown.text += MASK,
@@ -83,23 +90,23 @@ impl Shown {
                 start += segment.len();
             }
             if line.ends_with('\n') {
-                shown.segments.push((start, shown.text.len(), Treatment::Keep));
+                shown.segments.push(Segment { in_file: start, in_text: shown.text.len(), treatment: Treatment::Keep });
                 shown.text.push('\n');
                 start += 1;
             }
         }
-        shown.segments.push((start, shown.text.len(), Treatment::Keep));
+        shown.segments.push(Segment { in_file: start, in_text: shown.text.len(), treatment: Treatment::Keep });
         shown
     }
 
     /// Where a span of the file stands in `text`.
     pub fn moved(&self, span: Span) -> Span {
         let moved = |offset: usize, is_end: bool| {
-            let index = self.segments.partition_point(|segment| segment.0 <= offset) - 1;
+            let index = self.segments.partition_point(|segment| segment.in_file <= offset) - 1;
             match self.segments[index] {
-                (raw, shown, Treatment::Keep) => shown + offset - raw,
-                (raw, ..) if is_end && offset > raw => self.segments[index + 1].1,
-                (_, shown, _) => shown,
+                Segment { in_file: raw, in_text: shown, treatment: Treatment::Keep } => shown + offset - raw,
+                Segment { in_file: raw, .. } if is_end && offset > raw => self.segments[index + 1].in_text,
+                Segment { in_text: shown, .. } => shown,
             }
         };
         Span::new(moved(span.start as usize, false), moved(span.end as usize, true))

@@ -7,8 +7,14 @@ use crate::repo::table::Table;
 
 #[derive(Default)]
 pub struct EdgeList {
-    /// Either name is empty in a row that only declares a job.
-    pub rows: Vec<(String, String, Place)>,
+    pub rows: Vec<ListedEdge>,
+}
+
+/// One row of the list. Either name is empty in a row that only declares a job.
+pub struct ListedEdge {
+    pub upstream: String,
+    pub downstream: String,
+    pub place: Place,
 }
 
 impl EdgeList {
@@ -20,7 +26,11 @@ impl EdgeList {
         })?;
         let mut rows = Vec::new();
         table.for_each_row(|row| {
-            rows.push((row.cell(0).to_owned(), row.cell(1).to_owned(), row.place()));
+            rows.push(ListedEdge {
+                upstream: row.cell(0).to_owned(),
+                downstream: row.cell(1).to_owned(),
+                place: row.place(),
+            });
             Ok(())
         })?;
         Ok(Self { rows })

@@ -13,6 +13,7 @@ mod values;
 mod watch;
 pub mod yaml;
 
+pub use edge_list::ListedEdge;
 pub use engine::{Launch, filled, references_in, shell_word};
 pub use file::{Engine, SchemaChanges, Settings, TextEncoding, check_after_start};
 pub use import::{Import, RunState};

@@ -15,6 +15,7 @@ use crate::model::{
     Cadence, Calendar, ClockTime, DateMacros, Error, Grain, HashMap, Name, Namespace, Result, SourceFile, TableName,
     TaskId, Variable, Variables, built_in_variables,
 };
+use crate::repo::Decoded;
 use crate::repo::{Snapshot, decode, is_foreign, is_generated, nearest_folder_with};
 
 pub const SETTINGS_FILE: &str = "sqldag.yml";
@@ -412,7 +413,7 @@ fn edge_list(path: &Located<String>, snapshot: &Snapshot, settings: &Settings) -
         );
     }
     let bytes = snapshot.bytes(relative).map_err(|error| error.at(path.place.clone()))?;
-    let (file, _, error) = decode(path, &bytes, settings.encoding.0);
+    let Decoded { file, error, .. } = decode(path, &bytes, settings.encoding.0);
     EdgeList::read(&error.map_or(Ok(file), Err)?)
 }
 
@@ -425,8 +426,8 @@ fn settings_file(snapshot: &Snapshot) -> Result<Arc<SourceFile>> {
         return Ok(SourceFile::new(SETTINGS_FILE, String::new()));
     }
     match decode(SETTINGS_FILE, &snapshot.bytes(SETTINGS_FILE)?, UTF_8) {
-        (file, _, None) => Ok(file),
-        (file, _, Some(error)) => {
+        Decoded { file, error: None, .. } => Ok(file),
+        Decoded { file, error: Some(error), .. } => {
             let settings: Settings = yaml::parse(&file.text, &file, 0).map_err(|_| error)?;
             snapshot.text(SETTINGS_FILE, settings.encoding.0)
         }

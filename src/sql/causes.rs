@@ -12,18 +12,17 @@ pub fn explained(finding: ParseFinding, text: &str, statement: &RawStatement, bi
     let raw = &text[first.span.to(last.span).range()];
     let packed = raw.to_lowercase().replace(char::is_whitespace, "");
     let is_conflict = |line: &str| line.starts_with("<<<<<<< ") || line.starts_with(">>>>>>> ") || line == "=======";
-    let help = match () {
-        () if raw.lines().any(is_conflict) => "this is a merge conflict: keep one side, and remove the markers",
-        () if MYSQL.iter().any(|mark| packed.contains(mark)) => {
-            "this is MySQL, which the warehouse does not run: list the file under `exclude`"
-        }
-        () if statement.code(text).any(|code| bindings.has_unknown_hole(code)) => {
-            return ParseFinding::unknown_sql(
-                finding.span,
-                "part of this statement cannot be known before the script runs",
-            );
-        }
-        () => return finding,
+    let help = if raw.lines().any(is_conflict) {
+        "this is a merge conflict: keep one side, and remove the markers"
+    } else if MYSQL.iter().any(|mark| packed.contains(mark)) {
+        "this is MySQL, which the warehouse does not run: list the file under `exclude`"
+    } else if statement.code(text).any(|code| bindings.has_unknown_hole(code)) {
+        return ParseFinding::unknown_sql(
+            finding.span,
+            "part of this statement cannot be known before the script runs",
+        );
+    } else {
+        return finding;
     };
     ParseFinding { help: help.into(), ..finding }
 }

@@ -4,6 +4,7 @@
 use std::ops::Range;
 
 use super::client::Delivery;
+use super::misread::Hazard;
 use super::split::{self, Fragment, FragmentKind, RawStatement};
 use super::{Context, ParseFinding, ParseFindingKind, misread};
 use crate::model::{Client, Dialect, Span, Version};
@@ -130,7 +131,7 @@ fn explain(text: &str, statements: &[RawStatement], delivery: Delivery) -> Parse
     }
     let (span, effect, help) =
         match fragments().find_map(|fragment| Some((fragment, hazard(text, fragment, delivery)?))) {
-            Some((fragment, (mark, effect, help))) => {
+            Some((fragment, Hazard { mark, effect, help })) => {
                 let start = fragment.span.start as usize + text[fragment.span.range()].find(mark).unwrap_or(0);
                 (Span::new(start, start + mark.len()), effect, help)
             }
@@ -143,7 +144,7 @@ fn explain(text: &str, statements: &[RawStatement], delivery: Delivery) -> Parse
 }
 
 /// The text at fault, what the client would do, and the remedy. A safe copy would have fixed each of these.
-fn hazard(text: &str, fragment: &Fragment, delivery: Delivery) -> Option<(&'static str, &'static str, &'static str)> {
+fn hazard(text: &str, fragment: &Fragment, delivery: Delivery) -> Option<Hazard> {
     let raw = &text[fragment.span.range()];
     let client = delivery.client()?;
     let is_odd = |quote: &&str| raw.replace(&format!("\\{quote}"), "").matches(*quote).count() % 2 == 1;
@@ -151,38 +152,58 @@ fn hazard(text: &str, fragment: &Fragment, delivery: Delivery) -> Option<(&'stat
     let starts_line = text[..fragment.span.start as usize].ends_with('\n');
     let lose_place = "take this for an open quote, and so miss the `;` that ends the statement";
     match fragment.kind {
-        FragmentKind::LineComment if delivery == Delivery::Argument(Client::Beeline) => Some((
-            "--",
-            "drop all that follows this comment, up to Hive 2",
-            "take the comment out, or use `-f`; with Hive 3 or later, set `engine.version`",
-        )),
+        FragmentKind::LineComment if delivery == Delivery::Argument(Client::Beeline) => Some(Hazard {
+            mark: "--",
+            effect: "drop all that follows this comment, up to Hive 2",
+            help: "take the comment out, or use `-f`; with Hive 3 or later, set `engine.version`",
+        }),
         FragmentKind::LineComment if client == Client::SparkSql && raw.trim_end_matches('\n').ends_with('\\') => {
-            Some(("\\", "take the next line for part of this comment", "remove the backslash at its end"))
+            Some(Hazard {
+                mark: "\\",
+                effect: "take the next line for part of this comment",
+                help: "remove the backslash at its end",
+            })
         }
         FragmentKind::BlockComment if client == Client::SparkSql && fragment.span.end as usize == text.len() => {
-            Some(("*/", "drop the last statement, as the text ends in a comment", "put a `;` after the comment"))
+            Some(Hazard {
+                mark: "*/",
+                effect: "drop the last statement, as the text ends in a comment",
+                help: "put a `;` after the comment",
+            })
         }
         FragmentKind::LineComment if client != Client::Hive => None,
         FragmentKind::LineComment if starts_line && delivery != Delivery::Argument(client) => None,
         FragmentKind::LineComment | FragmentKind::BlockComment => {
             if raw.contains(';') && client != Client::SparkSql {
-                Some((";", "end the statement here, though this is a comment", "take the `;` out of the comment"))
+                Some(Hazard {
+                    mark: ";",
+                    effect: "end the statement here, though this is a comment",
+                    help: "take the `;` out of the comment",
+                })
             } else if let Some(quote) = odd_quote {
-                Some((quote, lose_place, "take the quote out of the comment"))
+                Some(Hazard { mark: quote, effect: lose_place, help: "take the quote out of the comment" })
             } else {
                 let has_dashes = fragment.kind == FragmentKind::BlockComment && raw.contains("--");
-                has_dashes.then_some(("--", "drop the rest of this line", "put the `*/` on a line of its own"))
+                has_dashes.then_some(Hazard {
+                    mark: "--",
+                    effect: "drop the rest of this line",
+                    help: "put the `*/` on a line of its own",
+                })
             }
         }
         FragmentKind::Text if let Some(quote) = odd_quote.filter(|_| client == Client::Hive) => {
-            Some((quote, lose_place, "put a backslash before this quote"))
+            Some(Hazard { mark: quote, effect: lose_place, help: "put a backslash before this quote" })
         }
-        FragmentKind::Text if raw.ends_with("\\'") || raw.ends_with("\\\"") => {
-            Some(("\\", "not see where this string ends", "write the backslash as `\\u005C`"))
-        }
-        FragmentKind::Text if raw.contains('\n') => {
-            Some(("\n", "change the lines of this string", "write it on one line, with `\\n` for each line break"))
-        }
+        FragmentKind::Text if raw.ends_with("\\'") || raw.ends_with("\\\"") => Some(Hazard {
+            mark: "\\",
+            effect: "not see where this string ends",
+            help: "write the backslash as `\\u005C`",
+        }),
+        FragmentKind::Text if raw.contains('\n') => Some(Hazard {
+            mark: "\n",
+            effect: "change the lines of this string",
+            help: "write it on one line, with `\\n` for each line break",
+        }),
         _ => None,
     }
 }

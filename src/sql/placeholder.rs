@@ -123,7 +123,7 @@ impl<'a> Placeholder<'a> {
             Form::Loose => false,
         };
         let kind = if is_certain { ParseFindingKind::UndefinedInString } else { ParseFindingKind::PossiblePlaceholder };
-        let (message, help) = self.describe(is_certain, is_defined(self.inside));
+        let (message, help) = if is_certain { self.describe(is_defined(self.inside)) } else { self.describe_doubt() };
         let is_wildcard = position == Position::Pattern && self.inside.is_empty();
         (is_certain || position != Position::Argument && !is_wildcard)
             .then(|| ParseFinding::new(kind, span, message, help))
@@ -131,18 +131,19 @@ impl<'a> Placeholder<'a> {
 
     /// In a table's name it hides which table is meant.
     pub fn finding_in_name(self, span: Span) -> ParseFinding {
-        let (message, help) = self.describe(true, false);
+        let (message, help) = self.describe(false);
         ParseFinding::new(ParseFindingKind::UndefinedInCode, span, message, help)
     }
 
-    fn describe(self, is_certain: bool, is_defined: bool) -> (String, String) {
+    fn describe_doubt(self) -> (String, String) {
+        let help =
+            "write a variable as `${name}`; if the text is meant, add `-- sqldag: {allow: [undefined-variable]}`";
+        (format!("`{}` looks like a placeholder, and the engine would leave it as text", self.whole), help.into())
+    }
+
+    fn describe(self, is_defined: bool) -> (String, String) {
         let Self { whole, inside, form } = self;
         match form {
-            _ if !is_certain => (
-                format!("`{whole}` looks like a placeholder, and the engine would leave it as text"),
-                "write a variable as `${name}`; if the text is meant, add `-- sqldag: {allow: [undefined-variable]}`"
-                    .into(),
-            ),
             Form::Jinja => (format!("`{whole}` is Jinja, and this script is not rendered"), JINJA_HELP.into()),
             Form::Shell => {
                 let define = if is_defined { "" } else { ", and give it a value under `vars` in sqldag.yml" };

@@ -16,6 +16,16 @@ const MAX_NESTING: usize = 40;
 /// Variables that double each other would otherwise fill the memory.
 const MAX_GROWTH_BYTES: usize = 32 << 20;
 
+/// A run of the expanded text that came from one place in the script.
+#[derive(Clone, Copy)]
+struct Segment {
+    /// Where it starts in the expanded text.
+    start: usize,
+    raw: Span,
+    /// It is what was written there, and not the value of a variable.
+    is_copy: bool,
+}
+
 pub fn is_marker(character: char) -> bool {
     character as u32 >= FIRST_MARKER
 }
@@ -24,17 +34,16 @@ pub fn is_marker(character: char) -> bool {
 #[derive(Default)]
 pub struct Expanded {
     pub text: String,
-    /// Where each segment of `text` starts, what was written for it, and whether it is a copy of that.
-    segments: Vec<(usize, Span, bool)>,
+    segments: Vec<Segment>,
 }
 
 impl Expanded {
     fn push(&mut self, text: &str, raw: Span, copied: bool) {
-        let continues_copy = |(from, span, was_copied): &(usize, Span, bool)| {
+        let continues_copy = |Segment { start: from, raw: span, is_copy: was_copied }: &Segment| {
             copied && *was_copied && span.start as usize + self.text.len() == raw.start as usize + from
         };
         if !text.is_empty() && !self.segments.last().is_some_and(continues_copy) {
-            self.segments.push((self.text.len(), raw, copied));
+            self.segments.push(Segment { start: self.text.len(), raw, is_copy: copied });
         }
         self.text.push_str(text);
     }
@@ -47,15 +56,15 @@ impl Expanded {
     /// As `raw_span`, for spans that come in order. `index` is that of the segment in which the last one ended.
     pub fn next_raw_span(&self, start: usize, end: usize, index: &mut usize) -> Span {
         let mut raw = |at: usize| {
-            while self.segments.get(*index + 1).is_some_and(|next| next.0 <= at) {
+            while self.segments.get(*index + 1).is_some_and(|next| next.start <= at) {
                 *index += 1;
             }
 
             match self.segments.get(*index) {
-                Some(&(from, span, true)) => {
+                Some(&Segment { start: from, raw: span, is_copy: true }) => {
                     Span::new(span.start as usize + at - from, span.start as usize + at - from + 1)
                 }
-                Some(&(_, span, false)) => span,
+                Some(&Segment { raw: span, is_copy: false, .. }) => span,
                 None => Span::default(),
             }
         };

@@ -24,6 +24,14 @@ const MIN_CORRELATION: f64 = 0.9;
 /// A job that a task waits for is among the last to end before it starts.
 const MAX_SUSPECTS: usize = 300;
 
+/// What the history shows against one setting of a task.
+struct Evidence {
+    /// The other task or source that it is about, if there is one.
+    other: Option<Node>,
+    text: String,
+    remedy: String,
+}
+
 /// For each run day, the jobs in the order of their ends.
 type Ends = HashMap<Date, Vec<(Instant, Node)>>;
 
@@ -37,7 +45,7 @@ pub struct Item {
     pub remedy: String,
 }
 
-type Check = fn(&Timing<'_>, Node, &Night) -> Option<(Option<Node>, String, String)>;
+type Check = fn(&Timing<'_>, Node, &Night) -> Option<Evidence>;
 
 const TASK_CHECKS: [(&str, Check); 6] = [
     ("needless-not-before", held_back),
@@ -62,7 +70,7 @@ pub fn audit(timing: &Timing<'_>, night: &Night) -> Vec<Item> {
     let of_node = |node: Node| {
         let checks: &[(&str, Check)] =
             if graph.source(node).is_some() { &[("often-late-source", often_late)] } else { &TASK_CHECKS };
-        let item = |kind, (other, evidence, remedy): (Option<Node>, String, String)| Item {
+        let item = |kind, Evidence { other, text: evidence, remedy }: Evidence| Item {
             kind,
             task: graph.name(node),
             other: other.map(|other| graph.name(other)),
@@ -87,7 +95,7 @@ fn last_nights<'a>(timing: &'a Timing<'_>, node: Node) -> Option<&'a [PastRun]> 
     (runs.len() >= needed).then(|| &runs[runs.len().saturating_sub(RECENT_NIGHTS)..])
 }
 
-fn held_back(timing: &Timing<'_>, task: Node, _: &Night) -> Option<(Option<Node>, String, String)> {
+fn held_back(timing: &Timing<'_>, task: Node, _: &Night) -> Option<Evidence> {
     let time = timing.graph.tasks[task].settings().not_before?;
     let runs = last_nights(timing, task)?;
     let idle = median(runs.iter().map(|run| timing.instant(run.day, time) - timing.inputs_ready(task, run)))
@@ -97,23 +105,27 @@ fn held_back(timing: &Timing<'_>, task: Node, _: &Night) -> Option<(Option<Node>
         Length(idle),
         count(runs.len(), "night")
     );
-    Some((
-        None,
-        evidence,
-        "remove `not_before`; if it stands in for a feed, declare that feed as a source with a sensor".into(),
-    ))
+    Some(Evidence {
+        other: None,
+        text: evidence,
+        remedy: "remove `not_before`; if it stands in for a feed, declare that feed as a source with a sensor".into(),
+    })
 }
 
-fn waits_for_slot(timing: &Timing<'_>, task: Node, night: &Night) -> Option<(Option<Node>, String, String)> {
+fn waits_for_slot(timing: &Timing<'_>, task: Node, night: &Night) -> Option<Evidence> {
     let runs = last_nights(timing, task).filter(|_| !night.arrives[task])?;
     let wait = median(runs.iter().filter_map(|run| Some(run.start - timing.could_start(task, run)?)))
         .filter(|wait| *wait >= NOTABLE)?;
     let evidence =
         format!("it starts {} after it could, at the median of {}", Length(wait), count(runs.len(), "night"));
-    Some((None, evidence, "give its pool or queue more slots, or a deadline so that it goes first".into()))
+    Some(Evidence {
+        other: None,
+        text: evidence,
+        remedy: "give its pool or queue more slots, or a deadline so that it goes first".into(),
+    })
 }
 
-fn starts_early(timing: &Timing<'_>, task: Node, night: &Night) -> Option<(Option<Node>, String, String)> {
+fn starts_early(timing: &Timing<'_>, task: Node, night: &Night) -> Option<Evidence> {
     let runs = timing.recent(task);
     let runs = &runs[runs.len().saturating_sub(RECENT_NIGHTS)..];
     let too_early = |input: Node| {
@@ -127,17 +139,17 @@ fn starts_early(timing: &Timing<'_>, task: Node, night: &Night) -> Option<(Optio
     let name = timing.graph.name(input);
     let evidence =
         format!("it started before {name} had finished on {nights} of {}, last on {last}", count(runs.len(), "night"));
-    Some((
-        Some(input),
-        evidence,
-        format!(
+    Some(Evidence {
+        other: Some(input),
+        text: evidence,
+        remedy: format!(
             "make the scheduler wait for {name}, and run those days again: `sqldag rerun {} --date {last}`",
             timing.graph.name(task)
         ),
-    ))
+    })
 }
 
-fn idle_dependency(timing: &Timing<'_>, task: Node, night: &Night) -> Option<(Option<Node>, String, String)> {
+fn idle_dependency(timing: &Timing<'_>, task: Node, night: &Night) -> Option<Evidence> {
     let gate = night.gate[task].filter(|gate| !timing.usual[*gate].guess)?;
     if !timing.graph.edge(gate, task)?.links.iter().all(|link| link.reason == Reason::DependsOn) {
         return None;
@@ -149,17 +161,16 @@ fn idle_dependency(timing: &Timing<'_>, task: Node, night: &Night) -> Option<(Op
         timing.graph.name(target),
         Length(gain)
     );
-    Some((Some(gate), evidence, format!("remove {name} from its `depends_on`, unless the order matters outside SQL")))
+    Some(Evidence {
+        other: Some(gate),
+        text: evidence,
+        remedy: format!("remove {name} from its `depends_on`, unless the order matters outside SQL"),
+    })
 }
 
 /// A job that the task secretly waits for ends before it starts, and the task's start moves with that end
 /// more closely than with its known inputs.
-fn follows_unlinked_job(
-    timing: &Timing<'_>,
-    task: Node,
-    night: &Night,
-    ends: &Ends,
-) -> Option<(Option<Node>, String, String)> {
+fn follows_unlinked_job(timing: &Timing<'_>, task: Node, night: &Night, ends: &Ends) -> Option<Evidence> {
     let runs =
         last_nights(timing, task).filter(|runs| runs.len() >= MIN_NIGHTS_TO_CORRELATE && !night.arrives[task])?;
     let waits: Vec<i64> =
@@ -194,16 +205,16 @@ fn follows_unlinked_job(
          {correlation:.2})",
         count(runs.len(), "night")
     );
-    Some((
-        Some(other),
-        evidence,
-        format!(
+    Some(Evidence {
+        other: Some(other),
+        text: evidence,
+        remedy: format!(
             "if it needs {name}, add that to its `depends_on`; if they only share a queue or a lock, separate them"
         ),
-    ))
+    })
 }
 
-fn keeps_growing(timing: &Timing<'_>, task: Node, _: &Night) -> Option<(Option<Node>, String, String)> {
+fn keeps_growing(timing: &Timing<'_>, task: Node, _: &Night) -> Option<Evidence> {
     let runs = Some(timing.recent(task)).filter(|runs| runs.len() >= 12)?;
     let quarters: Vec<i64> =
         runs.chunks(runs.len().div_ceil(4)).filter_map(|runs| median(runs.iter().map(|run| run.duration))).collect();
@@ -214,25 +225,36 @@ fn keeps_growing(timing: &Timing<'_>, task: Node, _: &Night) -> Option<(Option<N
         && last - first >= NOTABLE / 2;
     let evidence =
         format!("it has grown steadily from {} to {} over {}", Length(first), Length(last), count(runs.len(), "run"));
-    is_steady_rise
-        .then(|| (None, evidence, "look for a read with no partition filter, or a table that is never pruned".into()))
+    is_steady_rise.then(|| Evidence {
+        other: None,
+        text: evidence,
+        remedy: "look for a read with no partition filter, or a table that is never pruned".into(),
+    })
 }
 
-fn timeout_too_short(timing: &Timing<'_>, task: Node, _: &Night) -> Option<(Option<Node>, String, String)> {
+fn timeout_too_short(timing: &Timing<'_>, task: Node, _: &Night) -> Option<Evidence> {
     let usual = timing.usual[task];
     let timeout = timing.graph.tasks[task].settings().timeout?;
     if usual.timed_out > 1 {
         let evidence = format!("{} of its last attempts failed at its timeout of {timeout}", usual.timed_out);
-        return Some((None, evidence, format!("raise `timeout` to {} or more", Length(timeout.0 * 2))));
+        return Some(Evidence {
+            other: None,
+            text: evidence,
+            remedy: format!("raise `timeout` to {} or more", Length(timeout.0 * 2)),
+        });
     }
     if usual.guess || timeout.0 >= usual.duration {
         return None;
     }
     let evidence = format!("its timeout of {timeout} is below its usual {}", Length(usual.duration));
-    Some((None, evidence, format!("raise `timeout` to {} or more", Length(usual.duration * 2))))
+    Some(Evidence {
+        other: None,
+        text: evidence,
+        remedy: format!("raise `timeout` to {} or more", Length(usual.duration * 2)),
+    })
 }
 
-fn often_late(timing: &Timing<'_>, node: Node, _: &Night) -> Option<(Option<Node>, String, String)> {
+fn often_late(timing: &Timing<'_>, node: Node, _: &Night) -> Option<Evidence> {
     let source = timing.graph.source(node).filter(|source| !source.is_unreliable())?;
     let runs = Some(timing.recent(node)).filter(|runs| runs.len() >= MIN_NIGHTS)?;
     let promised = source.settings().ready_by;
@@ -244,5 +266,9 @@ fn often_late(timing: &Timing<'_>, node: Node, _: &Night) -> Option<(Option<Node
     let measure =
         promised.map_or("over an hour later than usual".into(), |time| format!("well after its `ready_by` of {time}"));
     let evidence = format!("it arrived {measure} on {late} of {}", count(runs.len(), "night"));
-    Some((None, evidence, "mark it `unreliable: true`, so that `check` shows the core tasks that it endangers".into()))
+    Some(Evidence {
+        other: None,
+        text: evidence,
+        remedy: "mark it `unreliable: true`, so that `check` shows the core tasks that it endangers".into(),
+    })
 }

@@ -18,11 +18,9 @@ pub fn restart_stalled(
     file: &StateFile,
 ) -> Result<()> {
     let Analysis { project, scripts, graph } = analysis;
-    let (Some(policy), day, now) =
-        (&project.settings.watch.reschedule, forecast.tonight.usual.day, forecast.tonight.now)
-    else {
-        return Ok(());
-    };
+    let Some(policy) = &project.settings.watch.reschedule else { return Ok(()) };
+    let day = forecast.tonight.usual.day;
+    let now = forecast.tonight.now;
     for stalled in forecast.stalled(policy.after.0, |script| scripts.all[script].error().is_none()) {
         let id = graph.name(stalled.task);
         let condition = if stalled.is_stuck { "stuck" } else { "failed" };

@@ -227,7 +227,7 @@ impl StoredFile {
         let mut file = SourceFile::new(&self.path, String::new());
         for encoding in [project.settings.encoding.0, UTF_8] {
             if key_of(&file.text) != self.text {
-                file = crate::repo::decode(&self.path, &project.snapshot.bytes(&self.path).ok()?, encoding).0;
+                file = crate::repo::decode(&self.path, &project.snapshot.bytes(&self.path).ok()?, encoding).file;
             }
         }
         let marked = Arc::make_mut(&mut file);

@@ -36,7 +36,7 @@ impl Stamps {
             None if project.is_script(path) => Stamp::Unknown,
             None => snapshot.fingerprint(path).map_or(Stamp::Unknown, Stamp::Content),
         };
-        let edge_list = project.edge_list.rows.first().map(|(_, _, place)| &place.file.text);
+        let edge_list = project.edge_list.rows.first().map(|row| &row.place.file.text);
         // An export of the metastore is judged by the commits since it was made.
         let has_export = !project.metastore_paths().is_empty();
         let commits = has_export.then(|| Git::around(&snapshot.root).ok().map(|git| git.tips()));

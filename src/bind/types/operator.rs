@@ -51,7 +51,11 @@ impl Binder<'_> {
                 };
                 Err(mismatch(span, format!("{}, which cannot be cast to {to}", self.described(first)), help))
             }
-            Operation::Case { has_operand, has_else } => self.case(operands, *has_operand, *has_else),
+            Operation::Case { has_operand, has_else } => {
+                let (subject, rest) = operands.split_at(usize::from(*has_operand));
+                let (branches, otherwise) = rest.split_at(rest.len() - usize::from(*has_else));
+                self.case(subject, branches, otherwise)
+            }
             Operation::Index => self.index(first, &rest[0]),
             Operation::Field(name) => self.field(first, &first.ty, *name, span),
             Operation::Interval(_) => Ok(Type::Interval),
@@ -134,9 +138,8 @@ impl Binder<'_> {
         Ok(Type::Boolean)
     }
 
-    fn case(&self, operands: &[Expr], has_operand: bool, has_else: bool) -> TypeResult {
-        let (subject, rest) = operands.split_at(usize::from(has_operand));
-        let (branches, otherwise) = rest.split_at(rest.len() - usize::from(has_else));
+    /// `branches` alternate between a WHEN and its THEN. The other two lists have at most one expression.
+    fn case(&self, subject: &[Expr], branches: &[Expr], otherwise: &[Expr]) -> TypeResult {
         for when in branches.iter().step_by(2) {
             subject
                 .first()

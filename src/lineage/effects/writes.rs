@@ -23,7 +23,8 @@ impl<'a> Follower<'a> {
             }
             Action::Load { target, overwrite } => {
                 self.access.loads_files = true;
-                self.store(target, *overwrite, vec![static_values(target)], true);
+                let kind = if *overwrite { WriteKind::Overwrite } else { WriteKind::Append };
+                self.store(target, kind, vec![static_values(target)], true);
                 &target.table
             }
             Action::Change(change) => {
@@ -63,7 +64,7 @@ impl<'a> Follower<'a> {
             }
             Action::Move { from, to, .. } => {
                 self.clear(from);
-                self.store(to, true, vec![static_values(to)], is_from_elsewhere(&to.table));
+                self.store(to, WriteKind::Overwrite, vec![static_values(to)], is_from_elsewhere(&to.table));
                 &to.table
             }
             Action::Drop(table) => return self.drop_table(table),
@@ -85,7 +86,8 @@ impl<'a> Follower<'a> {
         let before = self.table(&target.table).replaced;
         let rows = stored_values(self.bound, target, insert.rows.rel);
         let has_dynamic_values = rows.iter().any(|values| values.len() > static_values(target).len());
-        self.store(target, insert.overwrite, rows, fills);
+        let kind = if insert.overwrite { WriteKind::Overwrite } else { WriteKind::Append };
+        self.store(target, kind, rows, fills);
         if let Some(kind) = emptied_by(insert).filter(|_| has_dynamic_values) {
             self.write(&target.table, kind, static_values(target), columns(target), false);
         }
@@ -124,15 +126,14 @@ impl<'a> Follower<'a> {
                 .any(Term::follows_run_day)
     }
 
-    fn store(&mut self, target: &Target, overwrite: bool, rows: Vec<Values>, fills: bool) {
+    fn store(&mut self, target: &Target, kind: WriteKind, rows: Vec<Values>, fills: bool) {
         let is_partitioned =
             !target.partitions.is_empty() || target.storage.is_some_and(|storage| storage.has_hidden_partitions);
         let state = self.table(&target.table);
-        if overwrite {
+        if kind == WriteKind::Overwrite {
             state.cleared.insert(static_values(target));
             state.replaced = state.replaced.or((!is_partitioned).then_some(Replaced::Overwritten));
         }
-        let kind = if overwrite { WriteKind::Overwrite } else { WriteKind::Append };
         for values in rows {
             self.write(&target.table, kind, values, columns(target), fills);
         }

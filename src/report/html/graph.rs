@@ -43,8 +43,14 @@ pub struct Bundle {
     change: Option<Change>,
 }
 
-/// What the edges of a bundle have in common: whether they are of an earlier run, their days, tables and change.
-type Traits = (bool, Days, Vec<TableName>, Option<Change>);
+/// What edges must have in common to be drawn as one bundle.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Traits {
+    earlier: bool,
+    days: Days,
+    tables: Vec<TableName>,
+    change: Option<Change>,
+}
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -134,13 +140,14 @@ fn page_node(graph: &Graph, node: Node) -> PageNode<'_> {
 fn bundles<'a>(edges: impl Iterator<Item = (Node, Node, &'a Edge, Option<Change>)>) -> Vec<Bundle> {
     let mut inputs: BTreeMap<(Node, Traits), Vec<Node>> = BTreeMap::new();
     for (from, to, edge, change) in edges {
-        inputs.entry((to, (!edge.is_same_run(), edge.days(), edge.tables(), change))).or_default().push(from);
+        let traits = Traits { earlier: !edge.is_same_run(), days: edge.days(), tables: edge.tables(), change };
+        inputs.entry((to, traits)).or_default().push(from);
     }
     let mut readers: BTreeMap<(Vec<Node>, Traits), Vec<Node>> = BTreeMap::new();
     for ((to, traits), from) in inputs {
         readers.entry((from, traits)).or_default().push(to);
     }
-    let bundle = |((from, (earlier, days, tables, change)), to): ((_, Traits), _)| Bundle {
+    let bundle = |((from, Traits { earlier, days, tables, change }), to): ((_, Traits), _)| Bundle {
         from,
         to,
         earlier,

@@ -13,6 +13,14 @@ use crate::script::flow::{Ended, Flow, Going, Label, Path};
 use crate::script::fork::RuledOut;
 use crate::script::words::is_among;
 
+/// What a `try` or a `with` keeps from ending the program. `sys.exit` raises an exception that `except Exception` lets pass.
+#[derive(Clone, Copy, PartialEq)]
+enum Catches {
+    Nothing,
+    Errors,
+    ErrorsAndExits,
+}
+
 pub struct Handler {
     label: Label,
     /// It has an `except` that takes `sys.exit` too.
@@ -70,13 +78,10 @@ impl Interpreter<'_, '_> {
     }
 
     /// Runs `inside`, and gives its end and the path on which it has failed.
-    fn guarded(
-        &mut self,
-        takes_errors: bool,
-        takes_exits: bool,
-        inside: impl FnOnce(&mut Self) -> Going,
-    ) -> (Going, Option<Path<State>>) {
+    fn guarded(&mut self, catches: Catches, inside: impl FnOnce(&mut Self) -> Going) -> (Going, Option<Path<State>>) {
         let label = self.way_out();
+        let takes_errors = catches != Catches::Nothing;
+        let takes_exits = catches == Catches::ErrorsAndExits;
         self.handlers.push(Handler { label, takes_errors, takes_exits, last: None });
         let going = inside(self);
         self.handlers.pop();
@@ -113,7 +118,7 @@ impl Interpreter<'_, '_> {
         if !self.handlers.is_empty() {
             return self.finally(inside, last);
         }
-        self.guarded(false, false, |python| python.finally(inside, last)).0
+        self.guarded(Catches::Nothing, |python| python.finally(inside, last)).0
     }
 
     fn with_handlers(&mut self, node: &SyntaxNode) -> Going {
@@ -143,8 +148,8 @@ impl Interpreter<'_, '_> {
                 .iter()
                 .any(|clause| caught(clause).split(|it: char| !it.is_alphanumeric()).any(|name| names.contains(&name)))
         };
-        let (going, failed) =
-            self.guarded(true, takes(&["BaseException", "SystemExit"]), |python| python.part(node, "body"));
+        let catches = if takes(&["BaseException", "SystemExit"]) { Catches::ErrorsAndExits } else { Catches::Errors };
+        let (going, failed) = self.guarded(catches, |python| python.part(node, "body"));
         let going = going.and_then(|()| node.of_kind("else_clause").try_for_each(|clause| self.part(clause, "body")));
         let Some(failed) = failed else { return going };
         let mut ends = Vec::from_iter(going.is_ok().then(|| self.here()));
@@ -230,7 +235,7 @@ impl Interpreter<'_, '_> {
 
     /// A failure within it may be the end of it, and may be passed on.
     pub(super) fn swallowing(&mut self, inside: impl FnOnce(&mut Self) -> Going) -> Going {
-        let (going, failed) = self.guarded(true, false, inside);
+        let (going, failed) = self.guarded(Catches::Errors, inside);
         let mut ends = Vec::from_iter(going.is_ok().then(|| self.here()));
         if let Some(failed) = failed {
             self.resume(failed.clone());

@@ -143,10 +143,12 @@ impl Interpreter<'_, '_> {
         let path = resolved(folder, stem);
         let has_python =
             || self.reader.project.snapshot.paths_below(&path).take(200).any(|below| below.ends_with(".py"));
-        match () {
-            () if self.reader.files.has(&format!("{path}/__init__.py")) => Some(path),
-            () if self.reader.files.has(&format!("{path}.py")) => Some(format!("{path}.py")),
-            () => (takes_bare_folder && has_python()).then_some(path),
+        if self.reader.files.has(&format!("{path}/__init__.py")) {
+            Some(path)
+        } else if self.reader.files.has(&format!("{path}.py")) {
+            Some(format!("{path}.py"))
+        } else {
+            (takes_bare_folder && has_python()).then_some(path)
         }
     }
 

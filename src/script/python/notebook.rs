@@ -60,16 +60,13 @@ impl Interpreter<'_, '_> {
         for cell in lines.split(|line| line.after(&format!("{comment} COMMAND ---")).is_some()) {
             let magic =
                 |line: &Text| line.after(&format!("{comment} MAGIC ")).or(line.after(&format!("{comment} MAGIC")));
-            let unmarked = Text::joined(&cell.iter().filter_map(magic).collect::<Vec<_>>(), &[]).trimmed(
-                true,
-                false,
-                char::is_whitespace,
-            );
+            let unmarked =
+                Text::joined(&cell.iter().filter_map(magic).collect::<Vec<_>>(), &[]).trim_start(char::is_whitespace);
             match unmarked.after("%") {
                 Some(command) => {
                     let end =
                         command.iter().position(|character| character.value.is_whitespace()).unwrap_or(command.len());
-                    let body = Text::from(&command[end..]).trimmed(true, false, |character| character == ' ');
+                    let body = Text::from(&command[end..]).trim_start(|character| character == ' ');
                     self.cell(&Text::from(&command[..end]).to_string(), &body, command.location())?;
                 }
                 None => self.cell(usual, &Text::joined(cell, &[]), 0)?,

@@ -253,14 +253,16 @@ impl Interpreter<'_, '_> {
                 .iter()
                 .chain(&b)
                 .all(|item| item.is_one_item() && !item.may_be(&|case| matches!(case, Value::Object(_))));
-            return match () {
-                () if is_tuple != is_other_tuple => false.into(),
-                () if a.is_empty() || b.is_empty() => self.has_any(a.iter().chain(&b)).negated(),
-                () if !are_flat => Outcome::Unknown,
-                () => a
-                    .iter()
+            return if is_tuple != is_other_tuple {
+                false.into()
+            } else if a.is_empty() || b.is_empty() {
+                self.has_any(a.iter().chain(&b)).negated()
+            } else if !are_flat {
+                Outcome::Unknown
+            } else {
+                a.iter()
                     .zip(&b)
-                    .fold((a.len() == b.len()).into(), |all: Outcome, (a, b)| all.and(&self.are_equal(a, b))),
+                    .fold((a.len() == b.len()).into(), |all: Outcome, (a, b)| all.and(&self.are_equal(a, b)))
             };
         }
         let by_identity = |python: &mut Self, value: &Value| match python.kind_of(value) {

@@ -47,10 +47,12 @@ pub fn trust_in(path: &str) -> Trust {
     let package = package_of(path);
     let is_exception =
         ["Error", "Exception", "Warning", "Exit", "Interrupt", "Iteration"].iter().any(|end| package.ends_with(end));
-    match () {
-        () if is_among(package, ONLY_READ) || is_among(package, OWN_KINDS) || is_exception => Trust::OnlyReads,
-        () if is_among(package, TOUCH_NO_TABLE) => Trust::TouchesNoTable,
-        () => Trust::None,
+    if is_among(package, ONLY_READ) || is_among(package, OWN_KINDS) || is_exception {
+        Trust::OnlyReads
+    } else if is_among(package, TOUCH_NO_TABLE) {
+        Trust::TouchesNoTable
+    } else {
+        Trust::None
     }
 }
 

@@ -250,7 +250,7 @@ impl Shell<'_, '_> {
         }
         for mut sql in texts {
             if let Some(path) = sql.after("source ").filter(|path| path.words().len() == 1) {
-                sql = self.file(&path.trimmed(true, true, |it| " ;\n".contains(it))).unwrap_or(sql);
+                sql = self.file(&path.trim(|it| " ;\n".contains(it))).unwrap_or(sql);
             }
             for (name, value) in options(&words, client.variable).iter().filter_map(|word| word.split_at_first('=')) {
                 let quoted = Text::from("'").plus(&value).and("'");

@@ -147,7 +147,7 @@ impl Shell<'_, '_> {
     }
 
     fn substitution(&mut self, command: &Text) -> Text {
-        let path = command.trimmed(true, false, char::is_whitespace).after("<");
+        let path = command.trim_start(char::is_whitespace).after("<");
         let command = path.map_or(command.clone(), |path| Text::from("cat ").plus(&path));
         let errors = self.reader.gathered.errors.len();
         self.substitutions += 1;
@@ -164,11 +164,11 @@ impl Shell<'_, '_> {
             self.reader.unknown_call(command.location(), &command.to_string());
             return Text::unknown(command.location());
         }
-        let trimmed = output.trimmed(false, true, |character| character == '\n');
+        let trimmed = output.trim_end(|character| character == '\n');
         if trimmed.last().is_none_or(|last| self.reader.holes.choice(last.value).is_none()) {
             return trimmed;
         }
-        self.reader.holes.map(&trimmed, &mut |_, text| text.trimmed(false, true, |character| character == '\n'))
+        self.reader.holes.map(&trimmed, &mut |_, text| text.trim_end(|character| character == '\n'))
     }
 }
 

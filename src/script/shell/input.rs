@@ -93,7 +93,7 @@ impl Shell<'_, '_> {
     fn read_lines(&mut self, options: &Options<'_>, text: &Text, end: char) {
         let line = |line: &[Char]| {
             if options.given.contains_key(&'t') {
-                Field::plain(Text::from(line).trimmed(false, true, |character| character == end))
+                Field::plain(Text::from(line).trim_end(|character| character == end))
             } else {
                 Field::plain(line.into())
             }
@@ -124,7 +124,7 @@ impl Shell<'_, '_> {
             let value = match fields.get(index) {
                 // The last name takes all that is left.
                 Some(field) if index + 1 == options.names.len() && fields.len() > index + 1 => {
-                    Text::from(&line[field.start..]).trimmed(false, true, is_blank)
+                    Text::from(&line[field.start..]).trim_end(is_blank)
                 }
                 Some(field) => line[field.clone()].into(),
                 None => Text::default(),

@@ -105,8 +105,7 @@ impl Shell<'_, '_> {
             inside(shell)?;
             for (name, given) in given {
                 let last = shell.value_or_empty(name);
-                let is_named =
-                    |pair: &[Text]| pair[0].is("export") && pair[1].trimmed(false, true, |it| it == ';').is(name);
+                let is_named = |pair: &[Text]| pair[0].is("export") && pair[1].trim_end(|it| it == ';').is(name);
                 let is_local = |pair: &[Text]| pair[0].is("local") && pair[1].after(&format!("{name}=")).is_some();
                 let words = if is_own_function { shell.source.words() } else { Vec::new() };
                 let is_exported = words.windows(2).any(is_named);

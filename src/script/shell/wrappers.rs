@@ -204,7 +204,7 @@ impl Shell<'_, '_> {
                 }
                 return Ok(());
             };
-            let lines = input.lines().into_iter().map(|line| line.trimmed(true, false, char::is_whitespace));
+            let lines = input.lines().into_iter().map(|line| line.trim_start(char::is_whitespace));
             let items: Vec<Text> =
                 if mark.is_some() { lines.filter(|line| !line.is_empty()).collect() } else { input.words() };
             let items: Vec<Field> = items.into_iter().map(Field::plain).collect();

@@ -24,7 +24,7 @@ pub fn datax(reader: &mut Reader<'_>, job: &Text, values: &[Text]) {
         Err(error) => {
             let location = filled.lines().get(error.line().saturating_sub(1)).map_or(job.location(), Text::location);
             let message = format!("this DataX job is not JSON: {error}");
-            return reader.syntax_error(location, message, "mend it, or list the file under `exclude`");
+            return reader.syntax_error(location, message, "fix it, or list the file under `exclude`");
         }
     };
     let Some(content) = parsed["job"]["content"].as_array() else {
@@ -83,7 +83,7 @@ fn with_values(job: &Text, values: &[Text]) -> Text {
     let values: Vec<(Text, Text)> = values.iter().filter_map(|word| word.after("-D")?.split_at_first('=')).collect();
     job.with_matches_replaced(&job.to_string(), &VARIABLE, usize::MAX, |groups| {
         let value = values.iter().rfind(|(name, _)| Some(name) == groups[1].as_ref());
-        value.map(|(_, value)| value.trimmed(true, true, |character| character == '\'')).or(groups[0].clone())
+        value.map(|(_, value)| value.trim(|character| character == '\'')).or(groups[0].clone())
     })
     .unwrap_or_default()
 }

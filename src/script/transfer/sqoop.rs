@@ -75,7 +75,7 @@ fn with_options_files(reader: &mut Reader<'_>, words: &[Text], folder: &str, loc
             }
         };
         for line in text.replaced(&Text::from("\\\n"), &[]).lines() {
-            let line = line.trimmed(true, true, char::is_whitespace);
+            let line = line.trim(char::is_whitespace);
             match &line[..] {
                 [] => {}
                 [first, ..] if first.value == '#' => {}

@@ -75,7 +75,7 @@ pub fn steps(sql: &Text, product: Product) -> Vec<TransferStep> {
 
 /// psql's `\copy` is a COPY that ends with its line. Its other commands touch no table, but for `\i`.
 fn with_client_commands_as_sql(sql: &Text) -> Text {
-    let line = |line: &Text| match line.trimmed(true, false, char::is_whitespace).after("\\") {
+    let line = |line: &Text| match line.trim_start(char::is_whitespace).after("\\") {
         Some(command) if command.to_string().to_lowercase().starts_with(['c', 'i']) => command.and(";"),
         Some(_) => Text::default(),
         None => line.clone(),
@@ -192,7 +192,7 @@ impl Source<'_> {
     }
 
     fn unquoted(&self, span: Span) -> Text {
-        self.at(span).trimmed(true, true, |character| "`\"'[]".contains(character))
+        self.at(span).trim(|character| "`\"'[]".contains(character))
     }
 
     fn at(&self, span: Span) -> Text {
@@ -348,7 +348,7 @@ impl Visitor for Tables<'_> {
             }
             let mut paths = spans
                 .flat_map(|span| self.source.at(span).split_by(&Text::from("=\"")))
-                .map(|it| it.trimmed(true, true, |c| "'\" ".contains(c)));
+                .map(|it| it.trim(|c| "'\" ".contains(c)));
             match paths.find(|path| path.to_string().contains("://")).filter(|_| is_among(&function, FILE_FUNCTIONS)) {
                 Some(path) => self.reads.push(TransferStep::Folder(FolderRole::Read, path)),
                 None if is_among(&function, FILE_FUNCTIONS) || is_among(&function, REMOTE_FUNCTIONS) => {

@@ -135,18 +135,17 @@ impl Parser<'_, '_> {
 
     fn argument(&mut self) -> Parsed<Expr> {
         let first = self.peek();
-        let table = match () {
-            () if self.ahead(1).key == "=>" => {
-                self.at += 2;
-                let value = self.nested(Self::argument)?;
-                return Ok(self.applied(Operation::Named(first.name), [value], first.span));
-            }
-            () if first.key == "table" && self.ahead(1).is_name() => self.query()?,
-            () if self.sees("table (") && !self.query_in_parentheses(self.at + 1) => {
-                self.advance();
-                Rel::named(self.parenthesised(Self::table)?)
-            }
-            () => return self.expression(),
+        let table = if self.ahead(1).key == "=>" {
+            self.at += 2;
+            let value = self.nested(Self::argument)?;
+            return Ok(self.applied(Operation::Named(first.name), [value], first.span));
+        } else if first.key == "table" && self.ahead(1).is_name() {
+            self.query()?
+        } else if self.sees("table (") && !self.query_in_parentheses(self.at + 1) {
+            self.advance();
+            Rel::named(self.parenthesised(Self::table)?)
+        } else {
+            return self.expression();
         };
         let query = Expr { kind: ExprKind::Subquery(Box::new(table)), span: self.since(first.span) };
         Ok(self.applied(Operation::call("table"), [query], first.span))

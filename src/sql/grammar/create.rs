@@ -1,8 +1,16 @@
 //! CREATE, REPLACE and CACHE.
 
+use super::session::Routine;
 use super::{Dialect, Parsed, Parser};
 use crate::model::Name;
 use crate::sql::plan::{Action, ColumnDefinition, Create, CreateKind, Cte, Rel, Select, Statement, TableRef};
+
+/// The words between CREATE and TABLE.
+struct Modifiers {
+    replaces: bool,
+    temporary: bool,
+    external: bool,
+}
 
 impl Parser<'_, '_> {
     pub fn create(&mut self) -> Parsed<Vec<Action>> {
@@ -13,7 +21,7 @@ impl Parser<'_, '_> {
         let external = self.eat("external");
         self.eat_any(&["transactional", "managed"]);
         if self.eat("table") {
-            return Ok(vec![self.create_table(replaces, temporary, external)?]);
+            return Ok(vec![self.create_table(Modifiers { replaces, temporary, external })?]);
         }
         if self.eat_any(&["materialized view", "view"]) {
             if temporary {
@@ -30,16 +38,17 @@ impl Parser<'_, '_> {
         }
         if self.eat("macro") {
             self.only_in(Dialect::Hive, "CREATE MACRO", start);
-            return Ok(vec![self.function(true, true)?]);
+            return Ok(vec![self.function(Routine::Macro)?]);
         }
         if self.eat("function") {
-            return Ok(vec![self.function(false, temporary)?]);
+            return Ok(vec![self.function(if temporary { Routine::TemporaryFunction } else { Routine::Function })?]);
         }
         self.expect_any(&["table", "view", "database", "schema", "namespace", "function", "index", "role"])?;
         self.skip_rest().map(|()| Vec::new())
     }
 
-    fn create_table(&mut self, replaces: bool, temporary: bool, external: bool) -> Parsed<Action> {
+    fn create_table(&mut self, modifiers: Modifiers) -> Parsed<Action> {
+        let Modifiers { replaces, temporary, external } = modifiers;
         let if_not_exists = self.eat("if not exists");
         let mut table = Create { if_not_exists, replaces, external, ..Create::new(self.table()?, CreateKind::Table) };
         table.like = self.after("like", Self::table)?;

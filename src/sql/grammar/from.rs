@@ -76,11 +76,14 @@ impl Parser<'_, '_> {
                 Ok(joined(inputs))
             })?;
         }
-        let condition = match () {
-            () if natural => JoinCondition::Natural,
-            () if self.eat("on") => JoinCondition::On(self.expression()?),
-            () if self.eat("using") => JoinCondition::Using(self.parenthesised_list(Self::column_name)?),
-            () => JoinCondition::None,
+        let condition = if natural {
+            JoinCondition::Natural
+        } else if self.eat("on") {
+            JoinCondition::On(self.expression()?)
+        } else if self.eat("using") {
+            JoinCondition::Using(self.parenthesised_list(Self::column_name)?)
+        } else {
+            JoinCondition::None
         };
         Ok(Some(JoinInput { kind, rel, span, condition, lateral }))
     }

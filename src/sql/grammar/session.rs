@@ -6,6 +6,14 @@ use crate::sql::plan::{Action, Expr, Function, Item, Literal, OverwriteMode, Rel
 use crate::sql::split::Command;
 use crate::sql::token::TokenKind;
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Routine {
+    Function,
+    TemporaryFunction,
+    /// Hive's macros are always temporary.
+    Macro,
+}
+
 const LENIENT_SETTINGS: [&str; 6] = [
     "spark.sql.casesensitive",
     "spark.sql.legacy.allowhashonmaptype",
@@ -113,10 +121,11 @@ impl Parser<'_, '_> {
     }
 
     /// Reads on from `CREATE FUNCTION` or `CREATE MACRO`.
-    pub fn function(&mut self, is_macro: bool, temporary: bool) -> Parsed<Action> {
+    pub fn function(&mut self, routine: Routine) -> Parsed<Action> {
         self.eat("if not exists");
         let mut function = Function { name: self.table()?, parameters: Vec::new(), columns: Vec::new(), body: None };
-        function.name.temporary = temporary;
+        function.name.temporary = routine != Routine::Function;
+        let is_macro = routine == Routine::Macro;
         if !self.eat("( )") && self.key() == "(" {
             function.parameters = self.column_definitions()?;
         }

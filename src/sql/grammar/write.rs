@@ -165,10 +165,12 @@ impl Parser<'_, '_> {
         let mut clauses = Vec::new();
         while clauses.is_empty() || self.key() == "when" {
             self.expect("when")?;
-            let rows = match () {
-                () if self.sees("matched") => MatchedRows::Both,
-                () if self.sees("not matched by source") => MatchedRows::TargetOnly,
-                () => MatchedRows::SourceOnly,
+            let rows = if self.sees("matched") {
+                MatchedRows::Both
+            } else if self.sees("not matched by source") {
+                MatchedRows::TargetOnly
+            } else {
+                MatchedRows::SourceOnly
             };
             self.expect_any(&["matched", "not matched by source", "not matched by target", "not matched"])?;
             let condition = self.after("and", Self::expression)?;

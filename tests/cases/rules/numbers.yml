@@ -216,7 +216,7 @@ patterns_of_other_databases_and_several_mistakes:
     daily/r.sql: |
       INSERT OVERWRITE TABLE d.u SELECT date_format(a, '%Y-%m-%d'), date_format(a, 'HH24:mi'),
         from_unixtime(unix_timestamp(b, 'yyyymmdd'), 'yyyy-mm-dd hh:mm:ss') FROM s.x
-  expect: { says: { check: [spelt for MySQL, spelt for Oracle, "write `MM` for `mm`, `HH` for `hh`"] } }
+  expect: { says: { check: [spelled for MySQL, spelled for Oracle, "write `MM` for `mm`, `HH` for `hh`"] } }
 
 a_day_is_spelt_otherwise_than_a_dynamic_writer_does:
   files:

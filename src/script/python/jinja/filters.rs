@@ -64,17 +64,18 @@ pub const TABLE: &[Row] = &[
     ("filter.sort", "value~ reverse? case_sensitive? attribute?", |python, given| {
         let list = python.sequence(&given[0], given.location)?;
         let keys = attributes(python, &list.items, &given[3], given)?;
-        sorted(python, list, keys, given.flag(1)?, given.flag(2)?).map(|list| python.new_sequence(list, given.location))
+        sorted(python, list, keys, given.flag(1)?, if given.flag(2)? { Case::Minded } else { Case::Ignored })
+            .map(|list| python.new_sequence(list, given.location))
     }),
     ("filter.dictsort", "value~", |python, given| {
         let pairs = python.call_method(&given[0], "items", Arguments::of([], given.location))?;
         let list = python.sequence(&pairs, given.location)?;
         let keys = python.sequence(&given[0], given.location)?.items;
-        sorted(python, list, keys, false, false).map(|list| python.new_sequence(list, given.location))
+        sorted(python, list, keys, false, Case::Ignored).map(|list| python.new_sequence(list, given.location))
     }),
     ("filter.min filter.max", "value~", |python, given| {
         let list = python.sequence(&given[0], given.location)?;
-        let list = sorted(python, list.clone(), list.items, given.name() == "max", false)?;
+        let list = sorted(python, list.clone(), list.items, given.name() == "max", Case::Ignored)?;
         Ok(python.item_at(&list, &Value::Int(0)))
     }),
     ("filter.unique", "value~", |python, given| {
@@ -147,21 +148,28 @@ fn attributes(
     })?)
 }
 
+/// Jinja sorts texts without regard to their case, unless it is told otherwise.
+#[derive(Clone, Copy, PartialEq)]
+enum Case {
+    Minded,
+    Ignored,
+}
+
 /// Jinja sorts without regard to case, unless it is told to.
 fn sorted(
     python: &mut Interpreter<'_, '_>,
     list: List,
     mut keys: Vec<Value>,
     is_reversed: bool,
-    minds_case: bool,
+    case: Case,
 ) -> Answer<List> {
-    for key in keys.iter_mut().filter(|_| !minds_case) {
+    for key in keys.iter_mut().filter(|_| case == Case::Ignored) {
         if let Value::Text(text) = key {
             *text = text.mapped(|character| character.to_lowercase().next().unwrap_or(character));
         }
     }
     let is_exact = keys.len() == list.items.len() && list.items.iter().all(Value::is_one_item);
-    Ok(match is_exact.then(|| python.order_of(&keys, is_reversed, list.is_ordered)).flatten() {
+    Ok(match is_exact.then(|| python.order_of(&keys, is_reversed, &list)).flatten() {
         Some(order) => List { items: order.into_iter().map(|at| list.items[at].clone()).collect(), is_ordered: true },
         None => List { items: vec![Value::many(python.any_item(&list.items))], is_ordered: true },
     })

@@ -244,7 +244,7 @@ impl Interpreter<'_, '_> {
             self.mapped_items(key, &list.items, location)?
         };
         let is_exact = keys.len() == list.items.len() && list.items.iter().all(Value::is_one_item);
-        let order = is_exact.then(|| self.order_of(&keys, is_reversed, list.is_ordered)).flatten();
+        let order = is_exact.then(|| self.order_of(&keys, is_reversed, &list)).flatten();
         Ok(match order {
             Some(order) => {
                 List { items: order.into_iter().map(|at| list.items[at].clone()).collect(), is_ordered: true }
@@ -258,8 +258,9 @@ impl Interpreter<'_, '_> {
         &mut self,
         keys: &[Value],
         is_reversed: bool,
-        is_ordered: bool,
+        list: &List,
     ) -> Option<Vec<usize>> {
+        let is_ordered = list.is_ordered;
         let mut order: Vec<usize> = Vec::with_capacity(keys.len());
         for (index, key) in keys.iter().enumerate() {
             let mut low = 0;

@@ -73,7 +73,7 @@ fn load(python: &mut Interpreter<'_, '_>, given: &Given, parse: fn(&str) -> Opti
     let loaded = python.by_variant(&source, &mut |python, source| {
         let Value::Text(text) = source else { return Ok(Value::Unknown) };
         python.reader.budget.copy(text.len() * 10);
-        let text = text.trimmed(true, false, |character| character == BYTE_ORDER_MARK);
+        let text = text.trim_start(|character| character == BYTE_ORDER_MARK);
         let document = parse(&text.to_string()).filter(|_| !text.has_unknown());
         let mut source = Source { text: &text, at: 0, is_yaml: given.path.starts_with("yaml") };
         Ok(document.map_or(Value::Unknown, |document| source.value(python, &document, given)))

@@ -223,7 +223,7 @@ impl Interpreter<'_, '_> {
         let text =
             given.text(0).ok().filter(|text| !text.has_unknown() && !self.reader.budget.is_weary()).modelled()?;
         self.reader.budget.copy(text.len() * 100 + 20_000);
-        Code::of_text(&text.trimmed(true, false, |it| it == ' ').placed(given.location)).ok().modelled()
+        Code::of_text(&text.trim_start(|it| it == ' ').placed(given.location)).ok().modelled()
     }
 }
 

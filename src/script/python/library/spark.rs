@@ -266,7 +266,7 @@ impl Interpreter<'_, '_> {
         for url in self.reader.holes.each(&url) {
             let database = Database::of_url(&url);
             for table in self.reader.holes.each(&table) {
-                match table.trimmed(true, true, char::is_whitespace) {
+                match table.trim(char::is_whitespace) {
                     // The second of two words is an alias.
                     name if matches!(name.words().len(), 1 | 2) && !name.has('(') || name.is_empty() => database
                         .use_table(

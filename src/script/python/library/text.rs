@@ -90,7 +90,7 @@ fn stripped(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
     let is_cut = |character: char| cut.as_ref().map_or(character.is_whitespace(), |cut| cut.contains(character));
     let start = given.name() != "rstrip";
     let end = given.name() != "lstrip";
-    let stripped = text.trimmed(start, end, is_cut);
+    let stripped = text.trim_start(|it| start && is_cut(it)).trim_end(|it| end && is_cut(it));
     let ends = stripped.first().filter(|_| start).into_iter().chain(stripped.last().filter(|_| end));
     let stops_at_date =
         { ends }.any(|character| is_hole(character.value) && python.reader.holes.get(character.value).is_some());

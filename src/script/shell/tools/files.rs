@@ -67,8 +67,7 @@ pub fn copy(run: &mut Run<'_, '_, '_>) -> Option<Text> {
 }
 
 pub fn dos2unix(run: &mut Run<'_, '_, '_>) -> Option<Text> {
-    let plain =
-        |text: &Text| text.trimmed(true, false, |character| character == BYTE_ORDER_MARK).with_plain_line_ends();
+    let plain = |text: &Text| text.trim_start(|character| character == BYTE_ORDER_MARK).with_plain_line_ends();
     let files = run.operands_with("-q")?;
     for path in &files {
         if let Ok(text) = run.shell.file(path) {
@@ -95,7 +94,7 @@ pub fn real_path(run: &mut Run<'_, '_, '_>) -> Option<Text> {
 
 pub fn dirname(run: &mut Run<'_, '_, '_>) -> Option<Text> {
     let [path] = &run.operands_with("--")?[..] else { return None };
-    let path = path.trimmed(false, true, |character| character == '/');
+    let path = path.trim_end(|character| character == '/');
     let folder = match path.iter().rposition(|character| character.value == '/') {
         Some(at) if Text::from(&path[at..]).has_unknown() => return None,
         Some(0) => Text::from("/"),
@@ -108,7 +107,7 @@ pub fn dirname(run: &mut Run<'_, '_, '_>) -> Option<Text> {
 
 pub fn basename(run: &mut Run<'_, '_, '_>) -> Option<Text> {
     let operands = run.operands_with("--")?;
-    let name = operands.first()?.trimmed(false, true, |character| character == '/').split_by(&Text::from("/")).pop()?;
+    let name = operands.first()?.trim_end(|character| character == '/').split_by(&Text::from("/")).pop()?;
     let suffix = operands.get(1).cloned().unwrap_or_default();
     let has_suffix = run.shell.reader.holes.ends_with(&name, &suffix)? && name != suffix;
     Some(Text::from(&name[..name.len() - if has_suffix { suffix.len() } else { 0 }]).and("\n"))

@@ -123,7 +123,7 @@ fn edited(holes: &Holes, text: &Text, commands: &[Command], is_quiet: bool) -> O
     // An unknown value within SQL stays unknown. Lines can be counted or picked only if all are known.
     let only_substitutes =
         commands.iter().all(|it| matches!((&it.address, &it.action), (Address::All, Action::Substitute { .. })));
-    if !(only_substitutes || !text.has_unknown()) {
+    if !only_substitutes && text.has_unknown() {
         return None;
     }
     let lines = text.lines();
@@ -145,7 +145,7 @@ fn edited(holes: &Holes, text: &Text, commands: &[Command], is_quiet: bool) -> O
                     line = line.with_matches_replaced(&holes.for_regex(&line, regex)?, regex, *most, |groups| {
                         filled(replacement, groups)
                     })?;
-                    if !(!was_unknown || line.has_unknown()) {
+                    if was_unknown && !line.has_unknown() {
                         return None;
                     }
                 }
