@@ -43,7 +43,7 @@ struct ScheduleJson<'a> {
     /// Of the longest chain, where there is a history.
     seconds: Option<Lengths>,
     /// What is wrong with the schedule itself.
-    findings: Vec<String>,
+    faults: Vec<String>,
     /// What about it is in doubt, apart from its jobs.
     doubts: &'a [String],
 }
@@ -176,7 +176,7 @@ pub fn to_json<'a>(comparison: &'a Comparison<'_>, idle_scripts: &'a [&'a str], 
             needless: comparison.needless(index, &needs).iter().map(edge).collect(),
             depth: stages(comparison, index, &needs),
             seconds: seconds(comparison, index, &needs, history),
-            findings: schedule.findings.iter().map(ToString::to_string).collect(),
+            faults: schedule.findings.iter().map(ToString::to_string).collect(),
             doubts: &schedule.doubts,
         }
     };

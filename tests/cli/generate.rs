@@ -73,6 +73,6 @@ fn a_long_rerun_keeps_each_argument_short() {
     let plan = project.json("rerun s.feed --date 2026-03-02 --until 2026-03-02");
     for major in ["airflow2", "airflow3"] {
         let lines = crate::harness::items(&plan["commands"][major]).iter().map(crate::harness::text);
-        assert_eq!(lines.filter(|line| line.starts_with("clear_tasks ")).count(), 3);
+        assert_eq!(lines.filter(|line| line.contains("clear") && line.contains("daily")).count(), 3);
     }
 }
