@@ -187,7 +187,7 @@ def test_a_column_is_renamed_through_its_ddl_its_writer_and_its_readers(editor):
         ("a.sh", 'c=cents\nhive -e "INSERT INTO x.a SELECT max($c) FROM dwd.orders" > $c.log', "typed out"),
         ("a.py", "spark.sql('SELECT cents FROM dwd.orders').write.saveAsTable('x.a')", "this program"),
         ("a.py", "spark.table('x.s').write.saveAsTable('dwd.orders')", "DataFrame"),
-        ("a.py", "spark.table('dwd.orders').select('cents').write.saveAsTable('x.a')", "not certain"),
+        ("a.py", "spark.table('dwd.orders').select('cents').write.saveAsTable('x.a')", "this program"),
     ],
 )
 def test_a_rename_is_refused_where_a_use_is_uncertain(editor, path, text, reason):

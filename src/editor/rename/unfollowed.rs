@@ -38,11 +38,13 @@ impl Request {
         for action in bound.statements.iter().flatten() {
             let (rows, reason) = match action {
                 Action::Export(rows) => (rows, "this script exports the column"),
-                Action::Query { rows, .. } if is_python => (rows, "a query hands the column to this program"),
+                Action::Query { rows, .. } if is_python => {
+                    (rows, "this program gets the column in a DataFrame or a row")
+                }
                 _ => continue,
             };
             if rows.columns.iter().any(|(name, column)| *name == Some(self.old) && is_the_column(*column)) {
-                return refuse(whole_script, reason, "give the column an alias there first");
+                return refuse(whole_script, reason, "rename the column by hand");
             }
         }
         let is_stored_by_sql = references.stores.iter().any(|store| store.table == self.table);
