@@ -6,7 +6,7 @@ use crate::secret::masked_sql;
 use crate::settings::OnFailure;
 use crate::sql;
 
-/// The runtime's `Check`.
+/// Returns the Python call that makes the runtime's `Check` for this script.
 pub fn of(script: &Script, check: &Check) -> String {
     let mut statements = String::new();
     let mut tests = Vec::new();

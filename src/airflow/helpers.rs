@@ -16,7 +16,7 @@ pub fn for_earlier_runs(graph: &Graph, reader: Node) -> String {
     format!("{WAIT}earlier.{}", task_id(graph, reader))
 }
 
-/// For whole days of an hourly task.
+/// Returns the id of the sensor that waits for whole days of an hourly task.
 pub fn for_hours(graph: &Graph, runs: &Runs) -> String {
     let back = if runs.days == (0, 0) { String::new() } else { format!(".back_{}_{}", runs.days.0, runs.days.1) };
     format!("{WAIT}hours.{}{back}{}", task_id(graph, runs.writer), suffix("ahead", runs.ahead))
@@ -39,20 +39,21 @@ pub fn for_sources(graph: &Graph, waits: &Waits) -> Vec<String> {
     newest.chain(waits.earlier_deliveries.iter().map(|runs| for_earlier_deliveries(graph, runs))).collect()
 }
 
-/// With the minute of the day that it waits for.
+/// Returns the id of the sensor for a task's `not_before`, with the minute of the day that it waits for.
 pub fn for_clock(graph: &Graph, task: Node) -> Option<(String, i32)> {
     let minutes = graph.tasks[task].settings().not_before?.0;
     Some((format!("{WAIT}until.{:02}{:02}", minutes / 60, minutes % 60), minutes))
 }
 
-/// With the minute of the hour that it waits for.
+/// Returns the id of the sensor that holds back an hourly task with a `cron`, with the minute of the hour that it waits
+/// for.
 pub fn for_minute(Analysis { graph, project, .. }: &Analysis, task: Node) -> Option<(String, i32)> {
     let due = graph.due(task);
     let minute = i32::from(due.cron.filter(|_| due.is_hourly())?.minute);
     (minute > i32::from(project.calendar.minute)).then(|| (format!("{WAIT}minute.{minute:02}"), minute))
 }
 
-/// Those that wait for a task's data, and so have to look again when it is repeated.
+/// Returns the ids of the sensors that wait for a task's data. They have to look again when the task is repeated.
 pub fn before(graph: &Graph, task: Node) -> Vec<String> {
     let waits = Waits::of(graph, task);
     let in_core = waits.tasks.iter().filter(|other| graph.tasks[**other].in_core != graph.tasks[task].in_core);

@@ -1,4 +1,7 @@
-//! The generated Python: `runtime/`, which every DAG shares, and under it a table of the DAG's tasks.
+//! Generates the DAG files.
+//!
+//! Each file has two parts. The first is the Python in `runtime/`, which is the same in every DAG and interprets the
+//! run plan. The second is a table of that DAG's tasks, which `table` writes from the plan.
 
 mod check;
 pub mod helpers;
@@ -25,7 +28,7 @@ pub const RERUN_KEY: &str = "sqldag_rerun";
 pub const DAGS_FOLDER: &str = "dags";
 /// The ids of a DAG's sensors start with this, and those of its other tasks never do.
 const WAIT: &str = "wait.";
-/// Leaves room for a sensor's prefix within Airflow's 250 characters.
+/// An id is cut to this length, which leaves room for a sensor's prefix within Airflow's 250 characters.
 const MAX_ID_LENGTH: usize = 220;
 
 pub struct DagFile {
@@ -34,7 +37,7 @@ pub struct DagFile {
     pub tasks: usize,
 }
 
-/// A file for each DAG. `root` leads from their folder to the project's.
+/// Returns a file for each DAG. `root` is the path from their folder to the project's.
 pub fn generate(analysis: &Analysis, root: &str) -> Result<Vec<DagFile>> {
     let Analysis { project, graph, .. } = analysis;
     for task in &graph.tasks {
@@ -91,7 +94,7 @@ impl Dag {
         Self { grain: task.cadence.grain(), is_core: task.in_core }
     }
 
-    /// The hourly ones only where there is an hourly task.
+    /// Returns the project's DAGs. The hourly ones exist only if there is an hourly task.
     pub fn of_project(graph: &Graph) -> impl DoubleEndedIterator<Item = Self> {
         let has_hours = graph.tasks.iter().any(Task::runs_hourly);
         Self::ALL.into_iter().filter(move |dag| has_hours || dag.grain == Grain::Day)
@@ -119,8 +122,8 @@ pub fn valid_id(name: &str) -> String {
     if valid == name { valid } else { format!("{valid}-{:08x}", xxhash_rust::xxh3::xxh3_64(name.as_bytes()) as u32) }
 }
 
-/// Rust also counts vowel signs and the like, which Python does not. These scripts have none: Latin, Greek, Cyrillic,
-/// and those of China, Japan and Korea.
+/// Returns whether Python takes the character for part of a word. Rust also counts vowel signs and the like, so only
+/// alphabets without those are accepted: Latin, Greek, Cyrillic, and those of China, Japan and Korea.
 fn is_word_character(character: char) -> bool {
     character.is_alphanumeric()
         && matches!(character, ..'\u{300}' | '\u{370}'..'\u{530}' | '\u{3040}'..'\u{a000}' | '\u{ac00}'..'\u{d7a4}')

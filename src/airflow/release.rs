@@ -8,7 +8,8 @@ use crate::model::{Error, Result};
 use crate::repo::{Absent, Snapshot, is_generated, is_ignored_folder};
 use crate::settings::{BASELINE_FILE, Project, Role, SETTINGS_FILE};
 
-/// What sqldag reads, less the history; and the tracked files that a setting or a script names, each with its folder.
+/// Returns the files to release: all that sqldag reads but the history, and each tracked file that a setting or a
+/// script names, with its folder.
 pub fn inputs<'a>(analysis: &'a Analysis, tracked: &Snapshot) -> BTreeSet<&'a str> {
     let Analysis { project, scripts, .. } = analysis;
     let snapshot = &project.snapshot;
@@ -86,7 +87,7 @@ pub fn is_replaced(project: &Project, path: &str, content: &dyn Fn() -> Vec<u8>)
         || path.ends_with(".py") && is_generated(&content())
 }
 
-/// DAGs made from a work tree that lacks some of the project would drop live tasks.
+/// Refuses a work tree that lacks some of the project, since DAGs made from it would drop live tasks.
 pub fn require_whole(project: &Project, tracked: &Snapshot) -> Result<()> {
     let settings = &project.settings;
     let is_used = |path: &str| !matches!(project.role(path), Role::Excluded | Role::Unscheduled);

@@ -16,12 +16,12 @@ const STATE_IN_3: &str = concat!(
     r#"| grep -o '"state": *"[a-z]*"' || echo unknown; }; "#,
     r#"task_state() { api "$1/dagRuns/~/taskInstances" -G --data-urlencode "task_id=$3" "#,
     r#"--data-urlencode "logical_date_gte=$2" --data-urlencode "logical_date_lte=$2" | grep -o '"state": *"[a-z]*"'; }; "#,
-    // Without it Airflow runs the script as it was on that day. Airflow 3.0 has no such field, and refuses it.
+    // Without this field, Airflow runs the script as it was on that day. Airflow 3.0 has no such field, and refuses it.
     r#"case $(api ../version) in *'"3.0.'*) latest=;; *) latest='"run_on_latest_version":true,';; esac; "#,
     r#"clear_tasks() { printf '{%s%s}' "$latest" "$2" | api "$1/clearTaskInstances" -o /dev/null "#,
     r#"-H 'Content-Type: application/json' --data-binary @-; }"#,
 );
-/// Well within the 128 KB that Linux allows one argument.
+/// So many ids keep one argument well within the 128 KB that Linux allows.
 const IDS_IN_A_COMMAND: usize = 200;
 const FINISH: &str = concat!(
     r#"finish() { while :; do case $(state "$@") in *queued*|*running*) sleep 10;; *success*) break;; "#,
@@ -41,7 +41,7 @@ pub fn clear_commands(analysis: &Analysis, repeats: &[Repeat], major: u8) -> Vec
             commands.extend(ids.chunks(IDS_IN_A_COMMAND).map(|ids| clear_command(dag, &slot, ids, major)));
         }
         for (dag, ids) in &dags {
-            // Airflow clears a task that the run does not have without a word.
+            // Airflow reports no error when it is asked to clear a task that the run does not have.
             let first_task = ids.iter().find(|id| !id.starts_with(super::WAIT)).unwrap_or(&ids[0]);
             commands.push(format!("finish {dag} {slot} {first_task}"));
         }

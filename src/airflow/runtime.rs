@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::model::join;
 
-/// Each after those that it imports.
+/// The modules of the runtime, each after those that it imports.
 const MODULES: [&str; 17] = [
     include_str!("runtime/neutral/template.py"),
     include_str!("runtime/neutral/script.py"),
@@ -24,7 +24,7 @@ const MODULES: [&str; 17] = [
     include_str!("runtime/sensors.py"),
     include_str!("runtime/dag.py"),
 ];
-/// These stay where they stand, below the code that runs without them.
+/// These imports are not moved to the top of the file, so that the code above them can run without Airflow.
 const SLOW_IMPORTS: [&str; 2] = ["import airflow", "import pendulum"];
 
 pub fn joined() -> String {

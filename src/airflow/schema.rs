@@ -4,7 +4,7 @@ use super::python::{Call, list, text, texts};
 use crate::migrate::{Duty, TableDuty};
 use crate::model::key_of;
 
-/// The runtime's list of `Table` and `View`.
+/// Returns the Python list of the runtime's `Table` and `View` objects for one task.
 pub fn of(duty: &Duty) -> String {
     let views = duty.views.iter().map(|view| {
         let stamp = format!("{:016x}", key_of((&view.replace, &view.columns)) as u64);

@@ -57,7 +57,7 @@ pub fn of(analysis: &Analysis, dag: Dag, root: &str, secrets: &BTreeSet<String>,
     )
 }
 
-/// The runtime's `Cadence`.
+/// Returns the Python expression for the runtime's `Cadence`.
 fn cadence(due: Due<'_>) -> String {
     if due.cron.is_some() { format!("CRONS[{}]", cron_key(due)) } else { text(due.cadence.as_str()) }
 }
@@ -234,7 +234,8 @@ fn task(analysis @ Analysis { project, graph, scripts }: &Analysis, node: Node, 
         )
 }
 
-/// Where Python's codec of the same name would read other text, or keep the BOM.
+/// Returns Python's name for the encoding. For some encodings, the codec of the same name would read other text, or
+/// keep the BOM.
 fn python_codec(encoding: &'static Encoding) -> &'static str {
     match encoding.name() {
         "UTF-8" => "utf-8-sig",

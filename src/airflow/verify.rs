@@ -10,7 +10,7 @@ pub const PROGRAM: &str = include_str!("verify.py");
 
 #[derive(Serialize)]
 pub struct Expected {
-    /// Each with its DAG before it.
+    /// The id of each task's DAG, and the task's own id.
     tasks: Vec<(String, String)>,
     edges: Vec<(String, String)>,
 }
