@@ -44,12 +44,12 @@ index_type!(NamedId, named, Named);
 #[derive(Default)]
 pub struct Bound {
     pub statements: Vec<Vec<Action>>,
-    /// For each statement, as in the plan.
+    /// For each statement, the branch of the program in which it runs. The plan has the same numbers.
     pub branches: Vec<u32>,
     pub nodes: Vec<RelNode>,
     pub columns: Vec<Column>,
     pub named: Vec<Named>,
-    /// The columns that the script names. It fails without one, even where no result depends on it.
+    /// The columns that the script names. The script fails if one is missing, even if no result depends on it.
     pub mentions: Vec<ColumnId>,
     /// A program puts text into some statement that only its run can tell.
     pub has_unknown_code: bool,
@@ -83,19 +83,19 @@ pub struct Named {
     pub body: RelId,
     pub columns: Vec<ColumnId>,
     pub is_recursive: bool,
-    /// It stands in a permanent view or function that the script uses.
+    /// The query stands in a permanent view or function that the script uses.
     pub is_foreign: bool,
-    /// Nothing is to be reported about it: it is foreign, or is bound more than once.
+    /// Nothing is reported about this query, because it is another file's or is bound more than once.
     pub is_repeat: bool,
 }
 
 pub struct RelNode {
     pub rel: Rel,
-    /// Those in its expressions.
+    /// The subqueries in this relation's expressions.
     pub subqueries: Vec<RelId>,
-    /// The relations within it have the ids from its own up to this one.
+    /// The relations within this one have the ids from its own up to `end`.
     pub end: RelId,
-    /// As for `Named`.
+    /// Nothing is reported about this relation, because it is another file's or is bound more than once.
     pub is_repeat: bool,
 }
 
@@ -126,18 +126,18 @@ pub enum Rel {
 
 pub struct Scan {
     pub table: TableRef,
-    /// For a view, one for each of its definitions.
+    /// If the table is a view, this has one entry for each of its definitions.
     pub views: Vec<View>,
     /// The version to read, or a change feed's arguments.
     pub arguments: Vec<Expr>,
-    /// It yields the table's own rows, so that a filter on them picks partitions.
+    /// The scan gives the table's own rows, so a filter on them picks partitions.
     pub is_plain: bool,
 }
 
 #[derive(Clone, Copy)]
 pub struct View {
     pub body: RelId,
-    /// Its date variables are tonight's. A view keeps those of the day on which it was made.
+    /// The view's date variables are tonight's. A view keeps those of the day on which it was made.
     pub is_current: bool,
 }
 
@@ -146,9 +146,9 @@ pub struct JoinInput {
     pub rel: RelId,
     pub span: Span,
     pub condition: Option<Expr>,
-    /// No row before it finds more than one partner in it.
+    /// No row of the earlier inputs finds more than one partner in this input.
     pub is_unique: bool,
-    /// It may use the columns of the inputs before it.
+    /// This input may use the columns of the inputs before it.
     pub is_lateral: bool,
 }
 
@@ -158,7 +158,7 @@ pub struct Select {
     pub filter: Option<Expr>,
     pub group_by: Vec<Expr>,
     pub subtotals: bool,
-    /// HAVING and QUALIFY.
+    /// The conditions of HAVING and QUALIFY.
     pub having: Vec<Expr>,
     pub columns: Vec<ColumnId>,
     pub generators: Vec<Rc<Expr>>,
@@ -167,7 +167,7 @@ pub struct Select {
     pub limit: Vec<Expr>,
     /// For each window, the plain columns that it is partitioned by.
     pub window_keys: Vec<Vec<ColumnId>>,
-    /// Its result may depend on the order in which rows arrive, or on how often each does.
+    /// The result may depend on the order in which rows arrive, or on how often each does.
     pub sees_order: bool,
     pub counts_rows: bool,
 }
@@ -181,13 +181,14 @@ pub struct Branch {
 pub struct Column {
     pub definition: Definition,
     pub ty: Type,
-    /// It stands for any number of columns with unknown names.
+    /// The column stands for any number of columns with unknown names.
     pub is_open: bool,
 }
 
 #[derive(Clone)]
 pub enum Definition {
-    /// A table's column, or with no name, those that no schema lists. For a view, what each definition has behind it.
+    /// A column of a table. With no name, it stands for all the columns that no schema lists. For a view, `behind` has
+    /// the matching column of each definition.
     Stored {
         scan: RelId,
         name: Option<Name>,
@@ -197,11 +198,11 @@ pub enum Definition {
         rel: RelId,
         expr: Rc<Expr>,
     },
-    /// One cell for each row of VALUES.
+    /// A column of VALUES, with one cell for each row.
     Listed {
         cells: Rc<[Expr]>,
     },
-    /// With no `position` it may be any of the call's columns.
+    /// A column that a generator produces. With no `position`, it may be any of the call's columns.
     Generated {
         call: Rc<Expr>,
         position: Option<usize>,
@@ -215,18 +216,18 @@ pub enum Definition {
         cte: NamedId,
         position: usize,
     },
-    /// One for each branch of a set operation.
+    /// A column of a set operation, which takes one column from each branch.
     Merged {
         rel: RelId,
         branches: Vec<ColumnId>,
     },
-    /// It is NULL where this input of an outer join finds no partner.
+    /// A column from the optional side of an outer join. It is NULL where that input finds no partner.
     Optional {
         join: RelId,
         input: usize,
         of: ColumnId,
     },
-    /// Filled from `values`, in the rows that `picked_by` chooses.
+    /// A column of a PIVOT or an UNPIVOT. It is filled from `values`, in the rows that `picked_by` chooses.
     Pivoted {
         values: Vec<ColumnId>,
         picked_by: Vec<ColumnId>,
@@ -237,26 +238,26 @@ pub enum Definition {
         left: ColumnId,
         right: ColumnId,
     },
-    /// Exactly one of these exists, and no schema says which.
+    /// Exactly one of these columns exists, and no schema says which.
     OneOf(Vec<ColumnId>),
-    /// As `OneOf`, where the others belong to queries around the one that names it.
+    /// The name most likely means `column`, but it may mean one of `others`, which belong to the queries around.
     Likeliest {
         column: ColumnId,
         others: Rc<[ColumnId]>,
     },
-    /// An open column, less some names.
+    /// An open column, without the columns that have these names.
     Without {
         of: ColumnId,
         names: Rc<[Name]>,
     },
-    /// Most likely this column, or some of this open one, but no proof may depend on that.
+    /// The value is most likely this column, or a part of this open one, but no proof may depend on that.
     Presumed(ColumnId),
-    /// It may come from any of `values`, and may be affected by any of `conditions`.
+    /// The value may come from any of `values`, and may be affected by any of `conditions`.
     Guessed {
         values: Rc<[ColumnId]>,
         conditions: Rc<[ColumnId]>,
     },
-    /// From no table.
+    /// The value comes from no table.
     NoTable,
 }
 
@@ -272,14 +273,14 @@ pub enum ExprKind {
     Column(ColumnId),
     Literal(Literal),
     Apply(Operation, Box<[Expr]>),
-    /// The function, then the partition keys, then the sort keys.
+    /// A window function. The operands are the function, then the partition keys, then the sort keys.
     Over {
         operands: Box<[Expr]>,
         partition_keys: usize,
         frame: Option<Name>,
     },
     Lambda(Box<Expr>),
-    /// Of a lambda, by its place among those in sight.
+    /// A parameter of a lambda, by its position among the parameters in scope.
     Parameter(usize),
     Subquery {
         rel: RelId,
@@ -294,7 +295,7 @@ pub struct Rows {
 }
 
 pub enum Action {
-    /// With no `is_shown`, the rows are cached or put in a variable.
+    /// A query that stores nothing. Unless `is_shown` is set, its rows are cached or put in a variable.
     Query {
         rows: Rows,
         is_shown: bool,
@@ -315,7 +316,7 @@ pub enum Action {
     },
     Drop(TableRef),
     Clear(Target),
-    /// Where neither side names a partition, the table is renamed.
+    /// Rows move from one table to another. If neither side names a partition, the table is renamed.
     Move {
         from: Box<Target>,
         to: Target,
@@ -333,12 +334,12 @@ pub enum Action {
 /// A table that is acted on, with what is known of its partitions.
 pub struct Target {
     pub table: TableRef,
-    /// Those that the statement names, then the others of the DDL.
+    /// The partition columns that the statement names, followed by the others of the DDL.
     pub partitions: Vec<Partition>,
     pub has_partition_clause: bool,
-    /// `None` with no DDL.
+    /// How the table is stored, if it has DDL.
     pub storage: Option<Storage>,
-    /// Its declared columns, where those are certain.
+    /// The table's declared columns, where those are certain.
     pub columns: Option<Arc<Vec<(Name, Type)>>>,
 }
 
@@ -350,7 +351,7 @@ pub struct Partition {
 
 pub enum PartitionValue {
     Static(Comparison, Expr),
-    /// With the column of the query that certainly fills it, if that is known.
+    /// The query gives the value. This holds the column that certainly does so, if that is known.
     Dynamic(Option<ColumnId>),
 }
 
@@ -359,7 +360,7 @@ pub struct Insert {
     pub overwrite: bool,
     pub session_mode: Option<OverwriteMode>,
     pub rows: Rows,
-    /// As far as the table's columns are known, those of `rows` have the names of the columns that they fill.
+    /// The columns of `rows` have the names of the table's columns that they fill, as far as those are known.
     pub is_placed: bool,
     pub replaced: Option<Picked>,
 }
@@ -382,7 +383,8 @@ pub struct Change {
 }
 
 impl Bound {
-    /// The relations whose rows one is made of. Views and the subqueries in expressions are not among them.
+    /// Returns the relations that `rel` takes its rows from. Views and the subqueries in expressions are not among
+    /// them.
     pub fn inputs(&self, rel: RelId) -> Vec<RelId> {
         match &self[rel].rel {
             Rel::Use(named) => vec![self[*named].body],
@@ -396,7 +398,7 @@ impl Bound {
 }
 
 impl Action {
-    /// The table that it acts on.
+    /// Returns the table that the action changes or defines.
     pub fn target(&self) -> Option<&TableRef> {
         match self {
             Self::Query { .. } | Self::Export(_) => None,
@@ -426,7 +428,7 @@ impl Expr {
         }
     }
 
-    /// The name of the function that it calls.
+    /// Returns the name of the function, if the expression is a call.
     pub fn function(&self) -> Option<&'static str> {
         if let ExprKind::Apply(operation, _) = &self.kind { operation.function() } else { None }
     }

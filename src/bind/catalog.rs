@@ -33,13 +33,13 @@ pub struct Catalog {
 /// All that binding may learn of one name.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Entry {
-    /// `None` where definitions disagree, or an ALTER leaves the columns in doubt.
+    /// The columns are unknown if definitions disagree, or if an ALTER leaves them in doubt.
     pub schema: Option<Schema>,
-    /// Some statement has had its say on the columns, even if that left them unknown.
+    /// Some statement defines or alters the columns, even if that left them unknown.
     pub is_defined: bool,
-    /// `None` for a table with no CREATE TABLE in the project.
+    /// The partitions and the format are known only for a table with a CREATE TABLE in the project.
     pub layout: Option<Layout>,
-    /// For a view or a function.
+    /// The queries that define a view or a function.
     #[serde(skip)]
     pub queries: Vec<Query>,
     pub facts: TableFacts,
@@ -56,7 +56,7 @@ pub struct Query {
     pub statement: usize,
     pub fingerprint: u64,
     pub is_remade_daily: bool,
-    /// The index of its script among those that the catalog was made from.
+    /// The index of the query's script among those that the catalog was made from.
     pub script: usize,
 }
 
@@ -68,7 +68,8 @@ impl Hash for Query {
 }
 
 impl Catalog {
-    /// `at_export` gives the history as it was when the metastore was exported. It is asked for only if that matters.
+    /// Builds the catalog. `at_export` gives the history as it was when the metastore was exported, and is called only
+    /// if that matters.
     pub fn declared_in(
         scripts: &[Declarer<'_>],
         metastore: Metastore,
@@ -186,7 +187,7 @@ impl Catalog {
         }
     }
 
-    /// The table is as the export has it, once the `pending` alterations have been made.
+    /// Takes a table's columns from the export, and applies the `pending` alterations to them.
     fn take_export(&mut self, table: TableName, stored: &metastore::StoredTable, pending: &[Alteration]) {
         let entry = self.entries.entry(table).or_default();
         let declared = entry.schema.take();
@@ -276,7 +277,7 @@ impl Catalog {
         self.entries.get(&table)
     }
 
-    /// Returns whether another file than `path` has a say in a table's columns.
+    /// Returns whether a file other than `path` defines or alters the table's columns.
     pub fn is_defined_outside(&self, table: TableName, path: &str) -> bool {
         let created = self.history.definitions(table).iter().map(|definition| &definition.source);
         let altered = self.history.alterations(table).iter().map(|altered| &altered.source);
@@ -321,7 +322,7 @@ fn is_changed_by_a_task(table: TableName, history: &History) -> bool {
     history.is_remade_by_a_task(table) || by_tasks.any(|altered| reshapes(&altered.alteration))
 }
 
-/// Adds each column that the DDL has and the export lacks.
+/// Returns an alteration for each column that the DDL has and the export lacks.
 fn missing_columns(table: TableName, export: &Schema, history: &History) -> Vec<Alteration> {
     let Some(declared) = history.definitions(table).first().and_then(|it| history.table_of(it)) else {
         return Vec::new();

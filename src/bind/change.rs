@@ -1,4 +1,4 @@
-//! MERGE, UPDATE and DELETE.
+//! Binds MERGE, UPDATE and DELETE.
 
 use super::Binder;
 use super::bound::{Action, Change, ColumnId, Definition, Picked, Rel, RelId, Select};
@@ -159,7 +159,7 @@ impl<'a> Binder<'a> {
     }
 }
 
-/// The column of `column`, `alias.column` or `column.field`.
+/// Returns the column that an assignment sets. It may be written as `column`, `alias.column` or `column.field`.
 fn assigned_column(path: &plan::Expr, changed: &Relation) -> Option<ColumnName> {
     let plan::ExprKind::Column(words) = &path.kind else { return None };
     Some(ColumnName { name: words[changed.qualifier_length(words)], span: path.span })

@@ -1,4 +1,4 @@
-//! Making columns, and finding one by name or by position where a schema is unknown.
+//! Makes columns, and finds one by name or by position where a schema is unknown.
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -48,7 +48,7 @@ impl Binder<'_> {
         self.add_column(Definition::Guessed { values: values.into(), conditions: conditions.into() }, Type::Unknown)
     }
 
-    /// The one of several columns that turns out to exist.
+    /// Returns a column that stands for whichever of the candidates turns out to exist.
     pub(super) fn one_of(&mut self, candidates: Vec<ColumnId>) -> Option<ColumnId> {
         if candidates.len() < 2 {
             return candidates.first().copied();
@@ -127,7 +127,7 @@ impl Binder<'_> {
         (0..count).map(at).collect()
     }
 
-    /// The column that this one is a plain copy of.
+    /// Returns the column that `column` is a plain copy of.
     pub(super) fn origin(&self, mut column: ColumnId) -> ColumnId {
         while let Definition::Used { of, .. } | Definition::Optional { of, .. } | Definition::Key { left: of, .. } =
             self.bound[column].definition

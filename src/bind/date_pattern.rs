@@ -1,10 +1,10 @@
-//! Letters in a pattern of dates that mean something else than their neighbours show was meant.
+//! Finds letters in a date pattern that do not fit their neighbours, such as the minutes in `yyyy-mm-dd`.
 
 use super::bound::Expr;
 use super::{BindFinding, BindFindingKind, Binder};
 use crate::model::join;
 
-/// Their second argument is a pattern.
+/// The functions whose second argument is a date pattern.
 const FUNCTIONS: [&str; 7] = [
     "date_format",
     "from_unixtime",
@@ -55,7 +55,7 @@ fn mistakes(pattern: &str) -> Vec<Mistake> {
     found
 }
 
-/// A pattern in the letters of another database, which neither engine reads.
+/// Returns the name of the database whose letters the pattern uses, if neither of our engines reads those.
 fn foreign_spelling(pattern: &str) -> Option<&'static str> {
     if ["%Y", "%m", "%d", "%H"].iter().any(|field| pattern.contains(field)) {
         return Some("MySQL");

@@ -11,13 +11,13 @@ use crate::sql::type_in_sql;
 pub enum Difference<'a> {
     Dropped {
         column: &'a ColumnDefinition,
-        /// No column that stays comes after it.
+        /// No column that stays comes after the one that is removed.
         was_last: bool,
     },
     Renamed {
         old: &'a ColumnDefinition,
         new: &'a ColumnDefinition,
-        /// No ALTER says so, and only its place and its type suggest it.
+        /// No ALTER states the rename. Only the column's position and type suggest it.
         is_guess: bool,
     },
     Retyped {
@@ -25,22 +25,22 @@ pub enum Difference<'a> {
         new: &'a ColumnDefinition,
     },
     Moved(&'a ColumnDefinition, ColumnPosition),
-    /// With no position, it comes after all the columns that were there.
+    /// A new column. With no position, it comes after all the columns that were there.
     Added(&'a ColumnDefinition, Option<ColumnPosition>),
     ColumnComment(&'a ColumnDefinition),
     Nullability(&'a ColumnDefinition),
     TableComment,
     Repartitioned,
-    /// Its format, its folder or its buckets are others.
+    /// The table's format, folder or buckets have changed.
     StoredOtherwise,
 }
 
-/// What is known of the columns that have had other names.
+/// What is known about columns that have been renamed.
 #[derive(Clone, Default)]
 pub struct Renames {
     /// Each renamed column's later name, with the earlier one, in the order of the ALTERs.
     stated: Vec<(Name, Name)>,
-    /// The CREATE has been edited in place, which does not say whether it renames.
+    /// The CREATE TABLE has been edited in place, so a new name may or may not be a rename.
     pub may_be_unstated: bool,
 }
 
@@ -51,7 +51,7 @@ impl Renames {
         }
     }
 
-    /// Returns whether a column of that name is this one, by any number of renames.
+    /// Returns whether `column` was once called `earlier`, through any number of renames.
     fn was_called(&self, column: Name, earlier: Name) -> bool {
         let mut name = column;
         for (present, former) in self.stated.iter().rev() {
@@ -71,7 +71,8 @@ impl TableDefinition {
         self.columns.iter().chain(&self.partitions).any(|own| own.name == column)
     }
 
-    /// For a table that is made from a query. Returns `None` where the type of some column is not known.
+    /// Takes the columns from `schema`, for a table that is made from a query. Returns `None` if some column's type is
+    /// unknown.
     pub fn with_columns_of(&self, schema: &Schema) -> Option<Self> {
         let mut columns = Vec::new();
         for (name, ty) in schema.columns.iter() {
@@ -89,7 +90,7 @@ impl TableDefinition {
         table
     }
 
-    /// What an ALTER TABLE makes of it.
+    /// Applies an ALTER TABLE to the definition.
     pub fn alter(&mut self, alteration: &Alteration) -> Result<(), Unfit> {
         match alteration {
             Alteration::Comment(comment) => self.comment = Some(Arc::clone(comment)),
@@ -97,7 +98,7 @@ impl TableDefinition {
             Alteration::Repartition => {
                 self.storage.format = Format::Lakehouse;
                 self.storage.has_hidden_partitions = true;
-                // They stay columns of the table.
+                // The former partitions stay columns of the table.
                 for partition in std::mem::take(&mut self.partitions) {
                     _ = Alteration::Add(partition, None).apply(&mut self.columns);
                 }
@@ -132,7 +133,7 @@ impl TableDefinition {
         columns
     }
 
-    /// Each with its type, wherever the statement gives that.
+    /// Returns the partition columns, each with its type if the statement gives one.
     pub fn partition_columns(&self) -> Vec<&ColumnDefinition> {
         let listed = |name: Name| self.columns.iter().find(|column| column.name == name);
         self.partitions.iter().map(|partition| listed(partition.name).unwrap_or(partition)).collect()
@@ -143,7 +144,7 @@ impl TableDefinition {
     }
 }
 
-/// In an order in which they can be made one after another.
+/// Returns the differences in an order in which they can be made one after another.
 pub fn differences<'a>(old: &'a TableDefinition, new: &'a TableDefinition, renames: &Renames) -> Vec<Difference<'a>> {
     let before = old.alterable_columns();
     let after = new.alterable_columns();
@@ -208,7 +209,8 @@ fn origins(before: &[&ColumnDefinition], after: &[&ColumnDefinition], renames: &
     for (index, column) in after.iter().enumerate() {
         origins[index] = origins[index].or_else(|| unmatched.remove(&column.name));
     }
-    // Another name in the same place with the same type most likely renames, and nobody runs that statement unseen.
+    // Another name in the same position with the same type is most likely a rename. The guess is safe, since a rename
+    // is never run unseen.
     for (index, (old, new)) in before.iter().zip(after).enumerate() {
         if renames.may_be_unstated && origins[index].is_none() && has_same_type(old, new) {
             origins[index] = unmatched.remove(&old.name);
@@ -234,7 +236,7 @@ pub fn is_widening(from: &Type, to: &Type) -> bool {
 }
 
 impl Difference<'_> {
-    /// Returns `None` for one that is not about the columns.
+    /// Returns the alteration that makes this difference, or `None` if the difference is not about columns.
     pub fn alteration(&self) -> Option<Alteration> {
         let change = ColumnChange::default();
         Some(match *self {

@@ -96,7 +96,7 @@ impl<'a> Binder<'a> {
         }
     }
 
-    /// A `*` among them gives way to its columns.
+    /// Binds a call's operands. A `*` among them is replaced by its columns.
     fn operands(&mut self, function: Option<Name>, operands: &'a [plan::Expr], scope: &Scope<'_, 'a>) -> Vec<Expr> {
         let mut bound = Vec::with_capacity(operands.len());
         for operand in operands {

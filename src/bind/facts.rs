@@ -16,7 +16,8 @@ pub struct Facts {
     pub not_null: Vec<Name>,
 }
 
-/// Lints may depend on what is believed. A nightly check is left out only on what is proved.
+/// What is believed and what is proved of a table. A lint may depend on a belief, but a nightly check is left out only
+/// on a proof.
 #[derive(Clone, Debug, Default, PartialEq, Hash, Serialize, Deserialize)]
 pub struct TableFacts {
     pub believed: Facts,

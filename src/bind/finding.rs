@@ -11,11 +11,11 @@ pub struct BindFinding {
     pub message: String,
     pub help: String,
     pub labels: Vec<(Span, String)>,
-    /// The tables whose definitions it depends on, each with its place if the script itself defines it.
+    /// The tables whose definitions the finding depends on, each with its place if the script itself defines it.
     pub tables: Vec<(TableName, Option<Span>)>,
-    /// The table whose key it depends on.
+    /// The table whose key the finding depends on.
     pub keyed_table: Option<TableName>,
-    /// A setting of the cluster may make the engine accept it.
+    /// The finding a setting of the cluster may make the engine accept the statement.
     pub is_doubtful: bool,
 }
 

@@ -1,4 +1,4 @@
-//! Functions that yield rows, and VALUES.
+//! Binds VALUES, and the generators, which are functions that produce rows.
 
 use std::rc::Rc;
 

@@ -15,7 +15,7 @@ use crate::sql::plan::Operation;
 struct Groups<'b, 'a> {
     binder: &'b Binder<'a>,
     rel: RelId,
-    /// Those of the select list, whose columns come after the grouping.
+    /// The generators of the select list, whose columns come after the grouping.
     generators: &'b [Rc<Expr>],
     shapes: Shapes<'b, 'a>,
     keys: HashSet<u64>,
@@ -119,7 +119,7 @@ impl Binder<'_> {
         }
     }
 
-    /// The expression of an item of this SELECT.
+    /// Returns the expression that gives a column, if that is an item of this SELECT.
     pub(super) fn item_of(&self, column: ColumnId, select: RelId) -> Option<&Expr> {
         match &self.bound[column].definition {
             Definition::Computed { rel, expr } if *rel == select => Some(expr),
@@ -127,7 +127,8 @@ impl Binder<'_> {
         }
     }
 
-    /// With `None` for `kind`: a function that we do not know, and that may be an aggregate.
+    /// Returns whether the expression calls a function of that kind. With no kind, it looks for an unknown function,
+    /// which may be an aggregate.
     fn holds_aggregate(&self, expr: &Expr, kind: Option<FunctionKind>) -> bool {
         let holds = |operand: &Expr| self.holds_aggregate(operand, kind);
         match &expr.kind {
@@ -138,7 +139,8 @@ impl Binder<'_> {
         }
     }
 
-    /// As written, less any alias. One that a `*` stands for goes by its own name.
+    /// Returns the column's name for a message: as it is written, without any alias. A column of a `*` goes by its own
+    /// name.
     fn column_name(&self, column: ColumnId, span: Span, output: &Relation) -> String {
         let raw = self.raw(span).split_whitespace().next().unwrap_or_default();
         let by_star = output.columns().find(|field| field.column == column && raw.ends_with('*'));
@@ -193,7 +195,8 @@ impl Binder<'_> {
         groups.ungrouped
     }
 
-    /// All that these columns may stand for, and whether there is any choice. Returns `None` where that may be anything.
+    /// Returns all the columns that these may stand for, and whether there is any choice. Returns `None` if they may be
+    /// anything.
     fn candidates(&self, mut open: Vec<ColumnId>, rel: RelId) -> Option<(HashSet<ColumnId>, bool)> {
         let mut found = HashSet::default();
         let mut is_doubtful = false;

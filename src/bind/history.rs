@@ -22,7 +22,7 @@ pub struct History {
     definitions: HashMap<TableName, Vec<Definition>>,
     /// Every alteration of each table since it was last dropped.
     alterations: HashMap<TableName, Vec<Altered>>,
-    /// What some task drops or makes anew on each run. Nobody has to migrate those.
+    /// The tables that some task drops or creates again on each run. Nobody has to migrate those.
     remade_by_tasks: HashSet<TableName>,
 }
 
@@ -31,11 +31,11 @@ pub struct History {
 pub struct Definition {
     pub source: Source,
     pub shape: Shape,
-    /// Its columns are no longer those that the statement lists.
+    /// The columns are no longer those that the CREATE lists.
     pub is_altered: bool,
     renames: Renames,
     pub former_names: Vec<TableName>,
-    /// The ALTER that left its columns unknown.
+    /// The ALTER that left the columns unknown, if one did.
     pub doubt: Option<Doubt>,
 }
 
@@ -53,11 +53,11 @@ pub enum Shape {
 #[derive(Clone)]
 pub struct Source {
     pub unit: Arc<Unit>,
-    /// The index of its script among those that the history was made from.
+    /// The index of the statement's script among those that the history was made from.
     pub script: usize,
     pub statement: usize,
     pub fingerprint: u64,
-    /// Of the name of its table.
+    /// The span of the table's name in the statement.
     pub span: Span,
     pub role: Role,
 }
@@ -65,7 +65,7 @@ pub struct Source {
 #[derive(Clone)]
 pub struct Doubt {
     pub source: Source,
-    /// The column that it names and the table lacks, if that is the cause.
+    /// The column that the ALTER names and the table lacks, if that is the cause of the doubt.
     pub missing: Option<Name>,
 }
 
@@ -81,7 +81,7 @@ pub enum Rank {
     Version(Vec<u64>),
     /// Flyway runs `R__` files after all others.
     Repeatable,
-    /// It takes a migration back, so it is no part of the way forward.
+    /// The file takes a migration back, so it is no part of the way forward.
     Undo,
 }
 
@@ -210,7 +210,7 @@ impl History {
         definitions.extract_if(.., |definition| is_undone(&definition.source)).collect()
     }
 
-    /// Several where files with no order each create it.
+    /// Returns a table's definitions. There are several if files with no order each create it.
     pub fn definitions(&self, table: TableName) -> &[Definition] {
         self.definitions.get(&table).map_or(&[], Vec::as_slice)
     }

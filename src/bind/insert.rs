@@ -43,7 +43,7 @@ impl<'a> Binder<'a> {
         let listed = insert.columns.iter().chain(insert.partition.iter().map(|part| &part.column));
         self.list_columns(target.table.name, listed.copied(), false);
         self.list_stores(target.table.name, &relation);
-        // After a wrong count or order, the types are no news.
+        // After a wrong count or order of columns, mismatched types would only repeat that finding.
         if let Some(schema) =
             schema.as_ref().filter(|_| is_placed && is_counted && self.bound.findings.len() == known_findings)
         {
@@ -142,7 +142,7 @@ impl<'a> Binder<'a> {
         (query, is_placed && named == wanted)
     }
 
-    /// The column list names none twice, and the PARTITION clause names only partitions.
+    /// Checks that the column list names no column twice, and that the PARTITION clause names only partitions.
     fn check_clauses(&mut self, insert: &plan::Insert, target: &Target, schema: Option<&Schema>) {
         let table = target.table.name;
         let mut seen = HashSet::default();
@@ -197,7 +197,7 @@ impl<'a> Binder<'a> {
         }
     }
 
-    /// `schema` is given where it is what decides the order.
+    /// Checks the number and the order of the query's columns. `schema` is given if it is what decides the order.
     fn check_positions(&mut self, target: &Target, query: &Relation, wanted: &[Name], schema: Option<&Schema>) {
         let Some(width) = query.width() else { return };
         let table = target.table.name;

@@ -115,7 +115,7 @@ impl<'a> Binder<'a> {
         (!parts.is_empty()).then(|| self.apply(Operation::And, parts, span))
     }
 
-    /// Each key stands once, before all other columns.
+    /// Rearranges the fields so that each key of USING stands once, before all other columns.
     fn merge_keys(&mut self, fields: &mut Vec<Field>, keys: &[Key], kind: JoinKind) {
         let names: HashSet<Name> = keys.iter().map(|(name, ..)| *name).collect();
         if names.is_empty() {

@@ -93,7 +93,7 @@ impl<'a> Binder<'a> {
         self.one_of(candidates).map_or(Found::Nowhere, Found::Possibly)
     }
 
-    /// A column with any struct fields after it.
+    /// Binds a path, which is a column with any struct fields after it.
     pub(super) fn path(&mut self, path: &[Name], span: Span, scope: &Scope<'_, 'a>) -> Expr {
         let parameter = scope.parameters.iter().rposition(|(name, _)| *name == path[0]);
         let (root, length) = match parameter {
@@ -136,7 +136,7 @@ impl<'a> Binder<'a> {
         }
     }
 
-    /// The first `length` words name an input of the scope's own relation.
+    /// Finds a column whose first `length` words name an input of the scope's own relation.
     fn qualified_column(
         &mut self,
         path: &[Name],
@@ -150,7 +150,7 @@ impl<'a> Binder<'a> {
         let found = self.find(relation, qualifier, name);
         let as_struct = relation.called(&[], FieldName::Known(path[0])).next().map(|field| field.column);
         match (found, as_struct) {
-            // A column of an unknown schema, or else a field of the struct that has the table's name.
+            // The path is a column of an unknown schema, or else a field of the struct that has the table's name.
             (Found::Possibly(column), Some(of_struct)) => Some((self.guessed([column, of_struct], []), path.len())),
             (Found::Certainly(column) | Found::Possibly(column), _) => Some((column, length + 1)),
             (Found::Several(column), _) => {

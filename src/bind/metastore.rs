@@ -18,7 +18,7 @@ pub struct Metastore {
 }
 
 pub(super) struct StoredTable {
-    /// That of its first row.
+    /// The place of the table's first row in the export.
     pub place: Place,
     columns: Vec<StoredColumn>,
 }
@@ -56,7 +56,7 @@ impl Metastore {
         self.tables.get(&table).map(StoredTable::schema)
     }
 
-    /// As DDL would define the table, but for its format. Returns `None` where some type is not known.
+    /// Returns the table as DDL would define it, except for its format. Returns `None` if some type is unknown.
     pub fn definition(&self, table: TableName) -> Option<TableDefinition> {
         let stored = self.tables.get(&table)?;
         let partitions = stored.partitions().into_iter().map(|(name, ty)| ColumnDefinition::plain(name, ty)).collect();
@@ -154,7 +154,7 @@ impl StoredTable {
     }
 }
 
-/// In words; `None` where there is none.
+/// Describes how the DDL differs from the export, or returns `None` if it does not.
 pub(super) fn differences(ddl: &Schema, export: &Schema) -> Option<String> {
     let [declared, stored] =
         [ddl, export].map(|schema| schema.columns.iter().map(|(name, ty)| (*name, ty)).collect::<HashMap<_, _>>());

@@ -1,5 +1,14 @@
-//! A plan and the catalog to a bound plan, in which each name points at its table or column. Scopes, CTEs, views,
-//! stars, USING and lateral aliases are resolved here and nowhere else.
+//! Binds a plan: with the help of the catalog, it makes each name point at its table or column, and gives each
+//! expression a type. Scopes, CTEs, views, stars, USING and lateral aliases are resolved here and nowhere else.
+//!
+//! A name is looked up in a chain of **scopes**, from the inside out: a lambda's parameters, the inputs in FROM, the
+//! aliases of the select list, and then each query around. A table with no known schema has one **open** column, which
+//! stands for any name.
+//!
+//! Take `SELECT a FROM t WHERE EXISTS (SELECT 1 FROM u WHERE b = c)`, where `t` has the columns `a` and `c`. If `u` is
+//! known to have only `b`, then `c` is not in the inner scope, and is found in the outer one. If `u` has no schema, its
+//! open column may hold `c`, so both candidates are kept. Nothing is reported of a name unless every scope that could
+//! hold it is fully known.
 
 pub mod bound;
 mod catalog;
@@ -64,7 +73,7 @@ pub fn bind<'a>(plan: &'a Plan, unit: &'a Unit, catalog: Lookup<'a>) -> Bound {
     run(plan, unit, catalog, None).0
 }
 
-/// Also lists what each name refers to, which `check` has no use for.
+/// Binds a plan, and also lists what each name refers to. Only an editor needs that list.
 pub fn bind_with_references<'a>(plan: &'a Plan, unit: &'a Unit, catalog: Lookup<'a>) -> (Bound, References) {
     let (bound, references) = run(plan, unit, catalog, Some(References::default()));
     (bound, references.unwrap_or_default())
@@ -102,7 +111,7 @@ struct State<'a> {
     created: HashMap<TableName, Rc<Entry>>,
     /// The permanent views and functions that have been opened; `None` while one is being bound.
     opened: HashMap<TableName, Option<Rc<Vec<Relation>>>>,
-    /// How many of those are being bound.
+    /// How many permanent views and functions are being bound at this moment.
     open_definitions: usize,
     /// For each scan of a view, the columns behind it.
     view_columns: HashMap<RelId, ViewColumns>,
@@ -110,28 +119,28 @@ struct State<'a> {
     choices: HashMap<Vec<ColumnId>, ColumnId>,
     /// The SELECTs that depend on an outer row and may give several, where the engine refuses that of a value.
     unbounded_subqueries: HashSet<RelId>,
-    /// Those that have been reported.
+    /// The unknown functions that have been reported already.
     unknown_functions: HashSet<Name>,
     /// What the expressions of the relation being bound have been seen to hold.
     notes: Notes,
     /// The text being bound has been bound before, or is another file's, so nothing is reported about it.
     is_quiet: bool,
-    /// A statement so far has had unknown text in it. It may have had any columns, so no fault is certain from then on.
+    /// An earlier statement had unknown text in it. That may have added any columns, so no later finding is certain.
     has_met_unknown_code: bool,
     depth: usize,
     height: usize,
 }
 
-/// What a permanent view cannot see.
+/// The names that exist only in this session, and that a permanent view cannot see.
 #[derive(Default)]
 struct SessionNames<'a> {
-    /// Innermost last.
+    /// The CTEs in scope, with the innermost last.
     ctes: Vec<CteSlot<'a>>,
     views: HashMap<Name, TemporaryView<'a>>,
     /// How often a temporary view has been defined anew.
     redefinitions: usize,
     variables: HashMap<Name, ColumnId>,
-    /// Each with its body, if it is written in SQL.
+    /// The temporary functions, each with its body if it is written in SQL.
     functions: HashMap<Name, Option<Rc<NamedColumns>>>,
 }
 
@@ -141,7 +150,7 @@ struct Notes {
     window_keys: Vec<Vec<ColumnId>>,
     sees_order: bool,
     counts_rows: bool,
-    /// The columns that it may take from the queries around it.
+    /// The columns that the relation may take from the queries around it.
     outer_columns: HashSet<ColumnId>,
 }
 
@@ -198,12 +207,12 @@ impl Binder<'_> {
         fits
     }
 
-    /// The script's own text. Another file's has no place here, and nothing is reported about it.
+    /// Returns the script's text at a span. It is empty while another file's text is bound.
     fn raw(&self, span: Span) -> &str {
         self.unit.file.text.get(span.range()).unwrap_or_default()
     }
 
-    /// For a message: in backticks, on one line, and short.
+    /// Returns the text at a span for a message: in backticks, on one line, and short.
     fn quoted(&self, span: Span) -> String {
         let words = self.raw(span).split_whitespace().flat_map(|word| word.chars().chain([' ']));
         let mut text: Vec<char> = words.filter(|character| *character != '`').take(MAX_QUOTED + 2).collect();

@@ -16,21 +16,21 @@ pub struct Outline {
     pub parse_findings: Vec<ParseFinding>,
     /// The variables that the script takes from outside.
     pub variables: Vec<Name>,
-    /// Stays the same when only comments, layout or the case of words change.
+    /// A hash of the script that stays the same when only comments, layout or the case of words change.
     pub fingerprint: u64,
-    /// Every name in it that may be a table's.
+    /// Every name in the script that may be a table's.
     pub tables: Vec<TableName>,
-    /// The tables of which it may name a branch or metadata.
+    /// The tables that the script may name with a suffix, such as a lakehouse table's branch or its metadata.
     pub(super) suffixed: Vec<TableName>,
-    /// The tables that it leaves rows in, or if there are none, those that it registers.
+    /// The tables that the script leaves rows in. If there are none, the tables whose partitions it registers.
     pub outputs: Vec<TableName>,
     filled: Vec<TableName>,
     pub folders: Vec<FolderUse>,
     pub dropped_databases: Vec<DroppedDatabase>,
-    /// Where all that it does is to create empty tables: those that it drops first.
+    /// This is set if the script does nothing but create empty tables. It lists those that the script drops first.
     pub only_declares: Option<Vec<(TableName, Span)>>,
     pub(super) declarations: Vec<Declared>,
-    /// The tables and views that it drops, or makes anew.
+    /// The tables and views that the script drops or creates again.
     pub(super) remade: Vec<TableName>,
 }
 
@@ -38,7 +38,7 @@ pub struct Outline {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Declared {
     pub table: TableName,
-    /// Of the name.
+    /// The span of the name.
     pub span: Span,
     pub statement: usize,
     pub fingerprint: u64,
@@ -59,7 +59,7 @@ pub(super) enum Declaration {
     RenamedFrom(TableName),
     Drop,
     Insert {
-        /// It is a call that stores a DataFrame, and may create the table.
+        /// The statement is a call that stores a DataFrame, and may create the table.
         is_of_frame: bool,
     },
 }
@@ -67,7 +67,7 @@ pub(super) enum Declaration {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct TableDefinition {
     pub span: Span,
-    /// Spark's way to write it lists the partition columns here too.
+    /// With Spark's syntax, this list has the partition columns too.
     pub columns: Vec<ColumnDefinition>,
     pub partitions: Vec<ColumnDefinition>,
     pub comment: Option<Arc<str>>,
@@ -83,13 +83,14 @@ pub struct TableDefinition {
 pub struct RepeatedAlter {
     pub table: TableName,
     pub span: Span,
-    /// What it does to the column: `adds`, `renames` or `drops`.
+    /// What the ALTER does to the column: `adds`, `renames` or `drops`.
     pub verb: &'static str,
     pub column: Name,
 }
 
 impl TableDefinition {
-    /// The engines do not enforce a primary key, and most formats do not enforce NOT NULL.
+    /// Returns what the DDL declares of the rows. That proves nothing: the engines enforce no primary key, and most
+    /// formats no NOT NULL.
     pub fn facts(&self) -> TableFacts {
         let having =
             |test: fn(&ColumnDefinition) -> bool| self.columns.iter().filter(|it| test(it)).map(|it| it.name).collect();
@@ -182,7 +183,7 @@ impl Outline {
         self.parse_findings.iter().find(|finding| finding.kind.hides_tables())
     }
 
-    /// The tables whose rows it may add to or change.
+    /// Returns the tables whose rows the script may add to or change.
     pub fn filled_tables(&self) -> &[TableName] {
         &self.filled
     }
@@ -207,7 +208,7 @@ impl Outline {
         self.declarations.iter().filter(inserts).map(|declared| (declared.table, declared.span))
     }
 
-    /// Those that no condition guards.
+    /// Returns the ALTERs that would fail on a second night, unless a condition guards them.
     pub fn repeated_alters(&self) -> Vec<RepeatedAlter> {
         let mut found: Vec<RepeatedAlter> = Vec::new();
         for (index, declared) in self.declarations.iter().enumerate().filter(|(_, it)| it.is_certain) {

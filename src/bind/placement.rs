@@ -24,7 +24,7 @@ impl Clause {
         Self { name, aggregates: true, windows: false }
     }
 
-    /// One that looks at a single row.
+    /// Returns a clause that looks at one row at a time, and so allows neither aggregates nor windows.
     pub const fn of_rows(name: &'static str) -> Self {
         Self { name, aggregates: false, windows: false }
     }
@@ -65,7 +65,7 @@ impl Binder<'_> {
         }
     }
 
-    /// A condition on single rows, as in WHERE and ON.
+    /// Checks a condition on single rows, as in WHERE and ON.
     pub(super) fn check_filter(&mut self, condition: &Expr, clause: &'static str) {
         self.check_is_condition(condition, clause);
         self.check_keys(condition);

@@ -32,7 +32,7 @@ pub struct ColumnUse {
     pub path: Span,
     pub word: usize,
     pub column: ColumnId,
-    /// There are several where unknown schemas leave open whose column it is.
+    /// There are several namers if unknown schemas leave open whose column this is.
     pub namers: Vec<Namer>,
 }
 
@@ -56,9 +56,9 @@ pub struct SelectItem {
 pub struct Store {
     pub table: TableName,
     pub column: Name,
-    /// The select item that gives its value, which may be a `*`.
+    /// The select item that gives the column's value. It may be a `*`.
     pub item: Span,
-    /// Where the table's column has its name from the query: what gave it there.
+    /// What gave the column its name in the query, if the table's column takes that name.
     pub namer: Option<Namer>,
 }
 
@@ -116,7 +116,8 @@ impl<'a> Binder<'a> {
         }
     }
 
-    /// `stored` has the names of the table's columns. One that a list or a schema has given it has no namer left.
+    /// Lists the columns that a statement stores. `stored` has the table's names for them, and a name from a list or a
+    /// schema has no namer.
     pub(super) fn list_stores(&mut self, table: TableName, stored: &Relation) {
         let Some(references) = self.listing() else { return };
         for field in stored.columns() {

@@ -17,7 +17,7 @@ impl Binder<'_> {
         let settings = self.state.settings;
         let has_dynamic_partition = target.partitions.iter().any(|partition| is_dynamic(&partition.value));
         let mode = storage.overwrite_mode.or(settings.overwrite_mode);
-        // Where a setting of the cluster could make Spark take it, the fault is only likely.
+        // If a setting of the cluster could make Spark accept the statement, the finding is only likely.
         let is_certain = match storage.format {
             Format::Files if !has_dynamic_partition => true,
             Format::Files if mode != Some(OverwriteMode::Dynamic) => mode.is_some(),

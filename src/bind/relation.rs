@@ -28,15 +28,15 @@ struct Index {
 pub struct Field {
     pub name: FieldName,
     pub column: ColumnId,
-    /// The name of the input that it belongs to.
+    /// The name of the input that the field belongs to.
     pub qualifier: Option<Name>,
-    /// The table whose schema lists it, while it is still that table's plain column.
+    /// The table whose schema lists the field, for as long as it is that table's plain column.
     pub table: Option<TableName>,
     pub visible: Visible,
     pub placing: Placing,
-    /// The select item that gives it.
+    /// The select item that gives the field.
     pub item: Option<Span>,
-    /// The first column that its item names, if the item has an alias.
+    /// The first column that the field's select item names, if that item has an alias.
     pub made_from: Option<Name>,
     pub namer: Namer,
 }
@@ -55,7 +55,7 @@ pub enum Visible {
     Always,
     /// One side's copy of a USING column.
     WhenQualified,
-    /// Stands for the columns that a table may have besides those its writer names; no `*` yields it.
+    /// The field stands for the columns that a table may have besides those that its writer names. No `*` includes it.
     AsLastResort,
 }
 
@@ -64,7 +64,7 @@ pub enum Visible {
 pub enum Placing {
     Certain,
     Likely,
-    /// It comes from a function that we do not know, which may yield several columns.
+    /// The field comes from a function that we do not know, which may yield several columns.
     MayBeSeveral,
 }
 
@@ -121,7 +121,7 @@ impl Relation {
         &mut self.fields
     }
 
-    /// The fields that a `*` yields.
+    /// Returns the fields that a `*` stands for.
     pub fn columns(&self) -> impl DoubleEndedIterator<Item = &Field> + Clone {
         self.fields.iter().filter(|field| field.visible == Visible::Always)
     }
@@ -134,7 +134,7 @@ impl Relation {
         self.columns().any(Field::is_open)
     }
 
-    /// How many columns it certainly has.
+    /// Returns the number of columns, if that is certain.
     pub fn width(&self) -> Option<usize> {
         let is_exact = |field: &Field| !field.is_open() && field.placing != Placing::MayBeSeveral;
         self.fields.iter().all(is_exact).then(|| self.columns().count())

@@ -12,15 +12,15 @@ use crate::sql::plan::{Alteration, ColumnDefinition, Format};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Schema {
-    /// In the order that an INSERT fills them.
+    /// The columns, in the order in which an INSERT fills them.
     pub columns: Arc<Vec<(Name, Type)>>,
     /// The table has these columns and no others. If not, they may be only the names that its writer selects.
     pub certain: bool,
-    /// If not, the order depends on the table's format, which is unknown.
+    /// The order of the columns is certain. It is not where it depends on the table's format, and that is unknown.
     pub ordered: bool,
     /// Some column has a default, so an INSERT may give fewer.
     pub has_defaults: bool,
-    /// In the script that defines it.
+    /// Where the table's name stands in the script that defines it.
     pub span: Span,
 }
 

@@ -311,7 +311,7 @@ impl<'a> Binder<'a> {
         }
     }
 
-    /// The `*` of a pipe's step or of a sample, after which the inputs still go by their names.
+    /// Returns the fields for the `*` of a pipe's step or of a sample. After those, the inputs still go by their names.
     fn passed_on(&mut self, star: &'a Star, rel: RelId, scope: &Scope<'_, 'a>) -> Vec<Field> {
         let mut fields = scope.relation.fields().to_vec();
         self.leave_out(&mut fields, star, scope.relation);

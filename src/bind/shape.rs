@@ -27,7 +27,7 @@ pub struct Shapes<'b, 'a> {
     binder: &'b Binder<'a>,
     select: RelId,
     items: HashMap<ColumnId, Shape>,
-    /// By address, as each part of an expression is asked for in turn.
+    /// The shapes so far, by the expression's address, since each part of an expression is asked for in turn.
     known: HashMap<*const Expr, Shape>,
 }
 
@@ -47,7 +47,7 @@ impl<'b, 'a> Shapes<'b, 'a> {
         hash(self.shape(expr))
     }
 
-    /// For a chain of operators: its first operand, its first two, and so on.
+    /// Returns the hashes of a chain of operators: of its first operand, of its first two, and so on.
     pub fn prefixes(&mut self, expr: &Expr) -> Vec<u64> {
         self.chain(expr).into_iter().map(hash).collect()
     }

@@ -16,11 +16,11 @@ pub struct CteSlot<'a> {
 }
 
 enum CteState {
-    /// Hive lets a CTE use those after it.
+    /// The CTE has not been bound yet. Hive lets a CTE use those that come after it.
     Pending {
         clause_end: usize,
     },
-    /// With the columns of its first branch, once a recursive CTE has them.
+    /// The CTE is being bound. A recursive one has the columns of its first branch, once those are known.
     Binding(NamedId, Option<Vec<Field>>),
     Bound(Rc<NamedColumns>),
 }
@@ -34,7 +34,7 @@ pub struct NamedColumns {
 pub struct TemporaryView<'a> {
     definition: &'a Cte,
     columns: Rc<NamedColumns>,
-    /// `SessionNames::redefinitions` when it was bound; `None` for one that is not to be bound again.
+    /// The value of `SessionNames::redefinitions` when the view was bound, or `None` if it is never to be bound again.
     bound_at: Option<usize>,
 }
 
@@ -134,7 +134,7 @@ impl<'a> Binder<'a> {
         {
             return Some(old);
         }
-        // Within its own text, its name still means the old one.
+        // Within a view's own text, its name still means the old view.
         self.state.names.views.get_mut(&name)?.bound_at = None;
         self.bound.named[old.id.index()].is_repeat = true;
         let ctes = std::mem::take(&mut self.state.names.ctes);

@@ -10,7 +10,7 @@ use crate::model::{HashSet, Name, Span, TableName, join, nearest};
 const MAX_LISTED: usize = 12;
 
 impl Binder<'_> {
-    /// `fields` are all that the name could have meant.
+    /// Reports a name that is no column here. `fields` are all that it could have meant.
     pub(super) fn report_not_in_sight(&mut self, name: Name, span: Span, fields: &[Field], hint: Option<String>) {
         if self.state.is_quiet || self.state.settings.is_lenient && name.contains(['(', '|', '[']) {
             return;
@@ -116,7 +116,7 @@ impl Binder<'_> {
     }
 }
 
-/// For `x.id`, where `x` is neither an input nor a struct.
+/// Returns a hint for `x.id`, where `x` is neither an input nor a struct.
 pub fn hint_for_qualifier(path: &[Name], fields: &[Field]) -> Option<String> {
     let [raw, name, ..] = path else { return None };
     let owners = fields.iter().filter(|field| field.name == FieldName::Known(*name));

@@ -14,7 +14,7 @@ pub struct Function {
     pub kind: FunctionKind,
     pub since: Version,
     raw: Vec<(Version, &'static str)>,
-    /// Read on first use, as a run needs few of them.
+    /// The signatures are parsed on first use, since a run needs few of them.
     signatures: OnceLock<Vec<Signature>>,
 }
 

@@ -23,16 +23,16 @@ pub struct Signature {
 
 #[derive(Clone)]
 pub struct Parameter {
-    /// Any one of these.
+    /// The argument must be one of these.
     pub accepts: Vec<Accepts>,
     pub is_constant: bool,
 }
 
 #[derive(Clone)]
 pub enum Accepts {
-    /// With its name in a message.
+    /// The types that pass a test, with the words for them in a message.
     Types(fn(&Type) -> bool, &'static str),
-    /// A string too, in ANSI mode.
+    /// A BOOLEAN, and in ANSI mode a string too.
     Boolean,
     /// A constant string, and in ANSI mode any string.
     Digits,
@@ -56,7 +56,7 @@ pub enum Formula {
     /// A map or a struct, from arguments in pairs.
     Pairs,
     Fields,
-    /// What the second argument spells.
+    /// The type that the second argument spells out, as in `from_json`.
     Schema,
 }
 
@@ -184,7 +184,7 @@ fn number(argument: &Type, of_integer: Type, of_float: Type) -> Type {
     }
 }
 
-/// `f(a, g(b, c))` as `f`, with `a` and `g(b, c)`.
+/// Splits `f(a, g(b, c))` into `f`, and the arguments `a` and `g(b, c)`.
 fn head_and_arguments(text: &str) -> (&str, Vec<&str>) {
     let Some((head, rest)) = text.split_once('(') else { return (text, Vec::new()) };
     let mut depth = 0;

@@ -1,4 +1,4 @@
-//! Holds a call against the catalogue of functions.
+//! Checks a call against the catalogue of functions.
 
 use super::TypeResult;
 use super::coercion::Coercion;
@@ -9,7 +9,8 @@ use crate::model::{Name, Span, Type, count, join, nearest};
 use crate::sql::{self, plan::Operation};
 
 impl Binder<'_> {
-    /// `None` too for a name that the script or the settings give to a function of the user's.
+    /// Returns the built-in function of that name, unless the script or the settings give the name to a function of the
+    /// user's.
     pub(in crate::bind) fn built_in(&self, name: Name) -> Option<&'static Function> {
         let is_replaced = self.state.names.functions.contains_key(&name) || self.unit.context.functions.contains(&name);
         functions::catalogue(self.dialect).get(&name).filter(|_| !is_replaced)
@@ -29,7 +30,7 @@ impl Binder<'_> {
         self.report(BindFinding::new(BindFindingKind::UnknownFunction(name), span, message, help));
     }
 
-    /// What a lambda at this place is given, by the arguments before it.
+    /// Returns the types of the parameters of a lambda that follows these arguments.
     pub(in crate::bind) fn lambda_types(&self, name: Name, before: &[Expr]) -> Vec<Type> {
         let signature = self.built_in(name).map(|function| &function.signatures()[0]);
         match signature.and_then(|signature| Some((signature, &signature.parameter(before.len())?.accepts[..]))) {
@@ -133,7 +134,8 @@ impl Binder<'_> {
         }
     }
 
-    /// Returns whether it certainly differs from row to row. A session's variable and a function's parameter do not.
+    /// Returns whether the value certainly differs from row to row. A session's variable and a function's parameter do
+    /// not.
     fn varies(&self, value: &Expr) -> bool {
         let is_stored = |column: ColumnId| {
             matches!(

@@ -4,15 +4,15 @@ use crate::model::Type;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Coercion {
-    /// Between plain types nearly anything goes, and what comes of it differs by version.
+    /// Hive converts between nearly all plain types, and the result differs by version.
     Hive,
-    /// Spark 3's default.
+    /// These are the rules that Spark 3 has by default.
     Legacy,
-    /// The same, in the few places where nothing is turned into text.
+    /// These are Spark 3's rules in the few places where nothing is turned into text.
     LegacyWithoutText,
-    /// Spark 4's default.
+    /// These are the rules that Spark 4 has by default.
     Ansi,
-    /// No version is set, so whatever one of Spark's modes takes is taken.
+    /// No version is set, so a conversion is accepted if either of Spark's modes accepts it.
     Either,
 }
 

@@ -1,4 +1,5 @@
-//! The types of expressions, and the mismatches among them. Unknown spreads, and is never a fault.
+//! Works out the types of expressions, and reports mismatches. What is computed from an unknown type is unknown too,
+//! and is never reported.
 
 mod call;
 mod coercion;
@@ -14,7 +15,7 @@ use coercion::Coercion;
 /// A type that holds itself twice doubles at each step, so past this many parts it counts as unknown.
 const MAX_PARTS: usize = 10_000;
 
-/// What is wrong with an expression's operands.
+/// The type of an expression, or what is wrong with its operands.
 type TypeResult = Result<Type, Box<BindFinding>>;
 
 pub fn of_literal(literal: &Literal) -> Type {
@@ -39,13 +40,14 @@ impl Binder<'_> {
         if ty.is_complex() && !has_few_parts(&ty, &mut { MAX_PARTS }) { Type::Unknown } else { ty }
     }
 
-    /// For WHERE and its like.
+    /// Checks that the expression of WHERE, or of a clause like it, is a condition.
     pub(super) fn check_is_condition(&mut self, condition: &Expr, clause: &str) {
         let checked = self.condition(condition, clause, false);
         self.or_report(checked, std::slice::from_ref(condition));
     }
 
-    /// The type of a column that takes its values from several, as in UNION, which `makes_text` of them, or VALUES.
+    /// Returns the type of a column that takes its values from several expressions. `makes_text` allows a conversion to
+    /// text, as UNION does and VALUES does not.
     pub(super) fn merged_type(
         &mut self,
         known: &Type,
@@ -98,7 +100,7 @@ impl Binder<'_> {
         }
     }
 
-    /// As written, with its type: "`amount` is DOUBLE".
+    /// Describes an expression for a message, as in "`amount` is DOUBLE".
     fn described(&self, expr: &Expr) -> String {
         format!("{} is {}", self.quoted(expr.span), expr.ty)
     }

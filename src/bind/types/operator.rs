@@ -262,7 +262,7 @@ fn result(operator: Arithmetic, left: &Type, right: &Type, coercion: Coercion) -
     }
 }
 
-/// Where a date, a timestamp or an interval takes part.
+/// Returns the type of arithmetic in which a date, a timestamp or an interval takes part.
 fn of_time(operator: Arithmetic, left: &Type, right: &Type, coercion: Coercion) -> Option<Type> {
     use Arithmetic::{Add, Divide, IntegerDivide, Multiply, Subtract};
     let is_days = |ty: &Type| matches!(ty, Type::TinyInt | Type::SmallInt | Type::Int);
@@ -271,7 +271,7 @@ fn of_time(operator: Arithmetic, left: &Type, right: &Type, coercion: Coercion) 
         (Add | Subtract, Type::Date, days) | (Add, days, Type::Date) if is_days(days) => Type::Date,
         (Add | Subtract, Type::Timestamp, Type::Interval) | (Add, Type::Interval, Type::Timestamp) => Type::Timestamp,
         (Add | Subtract, Type::Interval, Type::Interval) => Type::Interval,
-        // It stays a date, unless the interval has hours.
+        // The result stays a date, unless the interval has hours.
         (Add | Subtract, Type::Date, Type::Interval) | (Add, Type::Interval, Type::Date) => Type::Unknown,
         (Subtract, from, to) if from.is_datetime() && to.is_datetime() => Type::Interval,
         (Add, Type::String(_), time) | (Add, time, Type::String(_))

@@ -7,7 +7,7 @@ use crate::model::{Dialect, Name, Span, TableName, Type, Version};
 use crate::sql::plan::{Comparison, Operation};
 
 impl Binder<'_> {
-    /// `value` goes into the column `name` of `table`.
+    /// Checks a value that goes into the column `name` of `table`.
     pub(in crate::bind) fn check_stored(
         &mut self,
         value: ColumnId,
@@ -110,7 +110,8 @@ impl Binder<'_> {
     }
 }
 
-/// Spark's `storeAssignmentPolicy=ANSI`, the default since 3.0.
+/// Returns whether an INSERT accepts the conversion under `storeAssignmentPolicy=ANSI`, which is the default since
+/// Spark 3.0.
 fn assigns(from: &Type, to: &Type) -> bool {
     match (from, to) {
         _ if from == to || from.fits_anywhere() || to.fits_anywhere() => true,
