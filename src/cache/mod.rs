@@ -1,7 +1,7 @@
-//! Results by a hash of all that they were made from, shared within a run and kept for the next.
+//! Keeps results under a hash of all that they were made from, within a run and for the next one.
 //!
-//! The cache can only save time. A file that is missing, damaged or from another build counts as empty, one that
-//! cannot be written is let go, and of two processes the last to finish wins.
+//! The cache can only save time. A file that is missing, damaged or from another build counts as empty. A failure to
+//! write is ignored, and of two processes the last to finish wins.
 
 use std::hash::Hash;
 use std::io::{self, Write};
@@ -36,9 +36,9 @@ pub struct Cache {
 #[derive(Default)]
 struct Stored {
     bytes: Vec<u8>,
-    /// Each with whether this run has used it.
+    /// Where each entry lies in the file, and whether this run has used it.
     entries: HashMap<Key, (Range<usize>, AtomicBool)>,
-    /// `None` for a file that is missing, or has a batch that cannot be read.
+    /// The number of batches, or `None` if the file is missing or has a batch that cannot be read.
     batches: Option<usize>,
     /// The length of the first batch, which is the file as it was last written whole.
     first_batch: usize,
@@ -72,17 +72,18 @@ impl Cache {
         postcard::from_bytes(&stored.bytes[range.clone()]).ok()
     }
 
-    /// Returns whether it may hold anything.
+    /// Returns whether the cache may hold anything.
     pub fn is_in_use(&self) -> bool {
         self.home.is_some()
     }
 
-    /// Returns whether what is put into it is kept.
+    /// Returns whether what is put into the cache is kept.
     pub fn is_kept(&self) -> bool {
         self.home.is_some() && !self.is_closed
     }
 
-    /// Saves it, and takes nothing more. A process that runs for days would otherwise grow with every edit.
+    /// Saves the cache, which then takes nothing more. A process that runs for days would otherwise grow with every
+    /// edit.
     pub fn close(&mut self) {
         if !self.is_closed {
             self.save();
@@ -99,7 +100,7 @@ impl Cache {
         }
     }
 
-    /// As `put`, for a key that is a hash of the value itself. An entry that is there already counts as used.
+    /// Stores a value whose key is a hash of the value itself. An entry that is there already only counts as used.
     pub fn put_if_missing(&self, key: Key, value: &impl Serialize) {
         if !self.is_kept() {
             return;
@@ -111,7 +112,8 @@ impl Cache {
         }
     }
 
-    /// Entries that this run did not use are kept, for another branch or command, until they outweigh the rest.
+    /// Writes the cache's file. Entries that this run did not use are kept for another branch or command, until they
+    /// outweigh the rest.
     pub fn save(&self) {
         let new = self.new.read().unwrap_or_else(PoisonError::into_inner);
         let new_bytes: usize = new.values().map(|bytes| bytes.len()).sum();
@@ -220,7 +222,7 @@ impl<T: Serialize> Lazy<T> {
         }
     }
 
-    /// Of a value that was packed: whether anything has looked at it since.
+    /// Returns whether anything has looked at the value since it was packed.
     pub fn is_unpacked(&self) -> bool {
         self.value.get().is_some()
     }
