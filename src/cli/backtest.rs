@@ -1,3 +1,5 @@
+//! `sqldag backtest` replays past nights, and scores the forecasts or the alerts that they would have had.
+
 use std::collections::BTreeSet;
 
 use clap::Args;
@@ -11,7 +13,7 @@ use crate::model::{ClockTime, Error, Result};
 use crate::report;
 use crate::report::alert_replay::AlertReplayJson;
 
-/// Minutes after the run's start.
+/// Forecasts are made so many minutes after the run's start, unless the user names other times.
 const DEFAULT_TIMES: [i32; 2] = [90, 180];
 
 /// Replay past nights, to see how good the forecast is on this history

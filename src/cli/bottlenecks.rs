@@ -1,3 +1,5 @@
+//! `sqldag bottlenecks` shows what makes a night long.
+
 use clap::Args;
 use jiff::civil::Date;
 

@@ -1,3 +1,5 @@
+//! `sqldag check` reports the findings of the work tree, of the index or of a change, and can fix or accept them.
+
 use std::path::Path;
 use std::sync::Arc;
 
@@ -68,7 +70,7 @@ impl Check {
         self.rules.is_empty() || self.rules.iter().any(|wanted| wanted == rule)
     }
 
-    /// Returns whether there was anything to fix.
+    /// Applies or shows the safe fixes, and returns whether there were any.
     fn fix(&self, session: &Session) -> Result<bool> {
         let analysis = session.work_tree()?;
         let fixes = rules::fix::fixes(
@@ -189,7 +191,7 @@ fn identities(checked: &Checked) -> Vec<Identity> {
     checked.findings.iter().map(Finding::identity).collect()
 }
 
-/// Takes out the warnings that HEAD has too, and gives their number.
+/// Takes out the warnings that HEAD has too, and returns their number.
 fn leave_out_committed_warnings(findings: &mut Vec<Finding>, staged: Snapshot, session: &Session) -> Result<usize> {
     let warnings: Vec<Finding> = findings.extract_if(.., |finding| finding.severity != Severity::Error).collect();
     if warnings.is_empty() {
@@ -197,7 +199,7 @@ fn leave_out_committed_warnings(findings: &mut Vec<Finding>, staged: Snapshot, s
     }
     let total = warnings.len();
     let (mut new, gone) = baseline::subtract(warnings, committed_findings(&staged, session)?);
-    // One that seems new may be an old one of a task that has been renamed, which only the graph can tell.
+    // A warning that seems new may be an old one of a task that has been renamed, which only the graph can tell.
     if !new.is_empty() && !gone.is_empty() {
         (new, _) = baseline::leave_out(new, gone, &session.analyse(staged)?.graph);
     }

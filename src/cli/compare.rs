@@ -1,3 +1,5 @@
+//! `sqldag compare` compares another scheduler's edges with those that the SQL calls for.
+
 use std::path::{Path, PathBuf};
 
 use clap::Args;
@@ -84,7 +86,7 @@ pub fn relative(file: &Path, root: &Path) -> Result<String> {
     file.strip_prefix(root).map(slashed).map_err(outside)
 }
 
-/// Those in these files and folders.
+/// Reads the schedules in these files and folders.
 pub fn schedules(project: &Project, files: &[PathBuf]) -> Result<Found> {
     let named: Vec<String> = files.iter().map(|file| relative(file, &project.snapshot.root)).collect::<Result<_>>()?;
     let names: HashSet<&str> = named.iter().map(String::as_str).collect();

@@ -1,3 +1,5 @@
+//! `sqldag deadlines` shows when each task is expected to end, and when it must start.
+
 use clap::{Args, ValueEnum};
 use jiff::civil::Date;
 

@@ -1,3 +1,5 @@
+//! `sqldag diff` shows what a change does, and posts that to a review or a chat.
+
 use clap::{Args, ValueEnum};
 
 use super::Outcome;
@@ -124,7 +126,7 @@ impl Diff {
         failure.map_or(Ok(Outcome::failed_if(findings::has_error(&diff.findings))), Err)
     }
 
-    /// Says what it did.
+    /// Posts the review to one service, and returns a line that says what was done.
     fn post(&self, service: Service, review: &Review<'_>, project: &str) -> Result<String> {
         let host = match service {
             Service::Gitlab => Host::Gitlab,

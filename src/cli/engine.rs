@@ -34,7 +34,7 @@ pub struct Client {
     output: Receiver<String>,
 }
 
-/// From now on, Ctrl-C and its like end the statement that is running, and leave time to clean up.
+/// From now on, Ctrl-C and similar signals end the statement that is running, and leave time to clean up.
 pub fn catch_interruptions() -> Result<()> {
     ctrlc::set_handler(|| IS_INTERRUPTED.store(true, Ordering::Relaxed))
         .map_err(|error| Error::cannot("catch signals", error))
@@ -106,7 +106,8 @@ impl Client {
         command.stdin(Stdio::piped()).stdout(writer.try_clone().map_err(cannot_start)?).stderr(writer);
         // Java reads its input in the encoding of the locale.
         command.env("LC_ALL", "C.UTF-8");
-        // In a group of its own, Ctrl-C does not reach it, and all that it has started can be stopped together.
+        // In a process group of its own, the client does not get Ctrl-C, and all that it has started can be stopped
+        // together.
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(&mut command, 0);
         let mut child = command.spawn().map_err(cannot_start)?;
@@ -161,7 +162,7 @@ impl Client {
         self.input.is_some()
     }
 
-    /// Waits until it has ended, so that it makes nothing after the clean-up.
+    /// Kills the client, and waits until it has ended, so that it creates nothing after the clean-up.
     fn kill(&mut self) {
         self.input = None;
         for signal in ["TERM", "KILL"] {

@@ -1,3 +1,5 @@
+//! `sqldag explain` prints the manual of one rule, or the list of all.
+
 use clap::{Args, ValueEnum};
 
 use super::Outcome;

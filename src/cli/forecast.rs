@@ -1,3 +1,5 @@
+//! `sqldag forecast` says how tonight is likely to end. `watch` shares its way of reading tonight's history.
+
 use std::path::Path;
 
 use clap::Args;
@@ -80,7 +82,7 @@ pub fn moment(raw: Option<&str>, calendar: &Calendar) -> Result<Instant> {
 /// The file in which `watch` keeps the runs that it has read from Airflow.
 pub struct Copy<'a> {
     pub path: &'a Path,
-    /// If not, it is only read.
+    /// The file is brought up to date. Otherwise it is only read.
     pub is_kept_up: bool,
 }
 

@@ -1,3 +1,5 @@
+//! `sqldag generate` checks the project, writes its DAG files, and prints its deadlines.
+
 use std::path::{Component, Path, PathBuf};
 
 use clap::Args;

@@ -1,3 +1,5 @@
+//! `sqldag graph` prints the tasks and edges, in one of several formats.
+
 use clap::{Args, ValueEnum};
 
 use super::Outcome;

@@ -1,3 +1,5 @@
+//! `sqldag history import` adds the runs of a file, or of Airflow, to the project's history.
+
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};

@@ -42,7 +42,7 @@ fn pull_request_number() -> Option<u64> {
 }
 
 impl Host {
-    /// The one whose job this is. Outside any job, none of its variables is set either.
+    /// Returns the host whose CI job this is. Outside any job, that is GitLab, and none of its variables is set.
     pub fn of_the_job() -> Self {
         if variable("GITHUB_REPOSITORY").is_some() { Self::Github } else { Self::Gitlab }
     }
@@ -143,7 +143,7 @@ impl Host {
     }
 }
 
-/// Does nothing outside a job of GitHub's.
+/// Adds Markdown to the summary of GitHub's job. Outside such a job it does nothing.
 pub fn add_to_job_summary(markdown: &str) -> Result<()> {
     let Some(path) = variable("GITHUB_STEP_SUMMARY") else { return Ok(()) };
     let add = || -> std::io::Result<()> {

@@ -1,3 +1,5 @@
+//! `sqldag impact` shows what depends on a task, a table or a column.
+
 use clap::Args;
 
 use super::session::Session;

@@ -1,3 +1,5 @@
+//! `sqldag init` writes a project's first settings, its CI jobs and its hook.
+
 use std::path::{Path, PathBuf};
 
 use clap::Args;
@@ -75,7 +77,7 @@ impl Init {
         Ok(Outcome::Fine)
     }
 
-    /// It also writes the scripts that stood inside a schedule.
+    /// Writes `sqldag.yml`, and the scripts that stood inside an imported schedule.
     fn write_settings(&self, session: &Session) -> Result<Proposed> {
         let is_zone = |name: &&String| jiff::tz::TimeZone::get(name).is_ok();
         if let Some(raw) = self.timezone.as_ref().filter(|name| !is_zone(name)) {

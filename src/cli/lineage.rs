@@ -1,3 +1,5 @@
+//! `sqldag lineage` shows the tables and columns that some files read and write.
+
 use std::path::{Path, PathBuf};
 
 use clap::Args;

@@ -1,3 +1,5 @@
+//! `sqldag lsp` connects the language server to standard input and output.
+
 use std::path::Path;
 
 use clap::Args;

@@ -1,3 +1,5 @@
+//! `sqldag migrate` prints the statements that take the base's tables to the work tree's.
+
 use clap::Args;
 
 use super::diff::analyse_base;

@@ -1,4 +1,7 @@
-//! One file a command. Commands wire the stages together, and alone see the environment and the clock.
+//! The command line, with one file for each command.
+//!
+//! A command parses its flags, wires the stages together, and prints the result. Only this module sees the environment
+//! and the clock, and hands them to the others as values.
 
 mod backtest;
 mod bottlenecks;

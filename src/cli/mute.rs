@@ -1,3 +1,5 @@
+//! `sqldag mute` silences one cause of alerts for a while.
+
 use std::path::PathBuf;
 
 use clap::Args;
@@ -54,7 +56,7 @@ impl Mute {
         Ok(Outcome::Fine)
     }
 
-    /// A time of day is the next one.
+    /// Returns when the mute ends. A time of day means the next such time.
     fn end(&self, calendar: &Calendar) -> Result<Instant> {
         let now = Timestamp::now();
         if let Ok(time) = self.until.parse::<ClockTime>() {

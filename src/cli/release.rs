@@ -1,3 +1,5 @@
+//! `sqldag release` commits the DAGs and their scripts to the branch that Airflow follows.
+
 use std::path::Path;
 use std::sync::Arc;
 
@@ -75,7 +77,7 @@ impl Release {
         Ok(Outcome::failed_if(failed))
     }
 
-    /// From the tables of the last release to those of this one.
+    /// Returns the migration from the tables of the last release to those of this one.
     fn migration(&self, git: &Arc<Git>, analysis: &Analysis, session: &Session) -> Result<Migration> {
         if !git.has_branch(&self.branch) {
             if analysis.scripts.all.iter().any(|script| script.role == Role::Schema) {

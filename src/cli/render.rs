@@ -1,3 +1,5 @@
+//! `sqldag render` prints the statements and the command line of one run of a task.
+
 use std::sync::Arc;
 
 use clap::Args;

@@ -1,3 +1,5 @@
+//! `sqldag report` writes the project as one HTML page.
+
 use std::path::PathBuf;
 
 use clap::Args;

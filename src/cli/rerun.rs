@@ -1,3 +1,5 @@
+//! `sqldag rerun` plans which runs must be repeated, and with `--execute` has Airflow repeat them.
+
 use std::sync::mpsc;
 use std::time::Duration;
 

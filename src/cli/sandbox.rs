@@ -28,7 +28,7 @@ struct Process {
 struct Journal {
     path: PathBuf,
     file: File,
-    /// That of the run's `Fence`.
+    /// The prefix of the tables that the run's `Fence` allows.
     prefix: String,
 }
 

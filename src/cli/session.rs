@@ -77,7 +77,7 @@ impl Session {
         Ok(Outcome::failed_if(!unreadable.is_empty()))
     }
 
-    /// As `answer`, for what needs an order among the tasks and their history.
+    /// Prints an answer that needs an order among the tasks, and their history.
     pub fn answer_with_timing(&self, answer: impl FnOnce(&Timing<'_>) -> Result<String>) -> Result<Outcome> {
         self.answer(|analysis| answer(&timing(analysis, &self.history(analysis)?)?))
     }
@@ -114,7 +114,7 @@ impl Session {
     }
 }
 
-/// Outside the project, so that no command leaves anything in it.
+/// Opens a project's cache. It lies outside the project, so that no command leaves anything there.
 pub fn cache_of(root: &Path) -> Option<Cache> {
     let users = variable("XDG_CACHE_HOME")
         .or(variable("LOCALAPPDATA"))
@@ -137,7 +137,7 @@ pub fn timing<'a>(analysis: &'a Analysis, history: &History) -> Result<Timing<'a
     Ok(timing)
 }
 
-/// A result. A reader that has gone away, as `head` does, is no error.
+/// Prints a result on standard output. A reader that has gone away, as `head` does, is no error.
 pub fn print(text: impl AsRef<str>) -> Result<()> {
     let mut stdout = std::io::stdout().lock();
     match stdout.write_all(text.as_ref().as_bytes()).and_then(|()| stdout.flush()) {
@@ -160,7 +160,8 @@ pub fn terminal(stream: &impl IsTerminal) -> Terminal {
     }
 }
 
-/// CI systems set a variable that does not apply to the empty string.
+/// Returns an environment variable, unless it is empty. CI systems set a variable that does not apply to the empty
+/// string.
 pub fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }
@@ -190,7 +191,7 @@ pub fn slack_bot(channel: Option<String>) -> Option<Slack> {
     Some(Slack::Bot { api, token: variable("SLACK_BOT_TOKEN")?, channel: channel? })
 }
 
-/// Shown on a terminal only, and gone once it is dropped.
+/// Returns a progress bar, which shows only on a terminal and is gone once it is dropped.
 pub fn progress(work: &str, steps: Option<usize>) -> ProgressBar {
     let template = format!("{work} {}", if steps.is_some() { "{bar:30} {pos}/{len}" } else { "{spinner} {elapsed}" });
     let style = ProgressStyle::with_template(&template).unwrap_or_else(|_| ProgressStyle::default_spinner());

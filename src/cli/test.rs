@@ -1,3 +1,5 @@
+//! `sqldag test` runs the unit tests on a local Spark.
+
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};

@@ -1,3 +1,5 @@
+//! `sqldag try` runs tasks in a sandbox, and shows which numbers a change moves.
+
 use clap::Args;
 
 use super::diff::analyse_base;

@@ -1,3 +1,5 @@
+//! `sqldag watch` scans the night again and again, and gives the scans their clock, their secrets and their history.
+
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -108,7 +110,7 @@ impl World for Process<'_> {
         print(if self.watch.format == Format::Json { json_line(message) + "\n" } else { message.whole() + "\n\n" })
     }
 
-    /// With no cache, which would only grow in a process that runs for weeks.
+    /// Reads the project without a cache, which would only grow in a process that runs for weeks.
     fn read_night(&self, now: Instant) -> Result<(Analysis, History, Option<Airflow>)> {
         let analysis = Analysis::of(Snapshot::work_tree(&self.session.root)?, &Cache::default())?;
         let airflow = self.watch.airflow.as_deref().map(connect).transpose()?;

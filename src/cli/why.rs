@@ -1,3 +1,5 @@
+//! `sqldag why` explains why one task waits for another, or why it does not.
+
 use clap::Args;
 
 use super::session::{Session, note};
