@@ -1,4 +1,4 @@
-//! A team's own Airflow DAGs as schedules. Every task is a job, sensors and empty ones too.
+//! Turns a team's own Airflow DAGs into schedules. Every task becomes a job, sensors and empty tasks too.
 
 use super::order::{Edges, Order};
 use super::{Firing, Job, Schedule, Scheduler, Work};
@@ -73,7 +73,7 @@ fn loose_edges(dag: &Dag) -> Edges {
     }
     let order = Order::of(dag.tasks.len(), &dag.edges);
     let branches: Vec<usize> = (0..dag.tasks.len()).filter(|at| dag.tasks[*at].is_branch).collect();
-    // Where the branches of a branch meet again, only one of them has run.
+    // Where the branches of a decision meet again, only one of them has run.
     let joins_branches = |task: usize| {
         branches.iter().any(|branch| order.before[task].iter().all(|it| it == branch || order.is_before(*branch, *it)))
     };

@@ -1,4 +1,4 @@
-//! A job's command line to the script that it runs.
+//! Finds the script that a job's command line runs.
 //!
 //! A line that only hands one of the project's scripts to its program becomes that script's task, with the program's
 //! options. Any other line is kept as it is, and is read as a shell script.
@@ -12,7 +12,7 @@ use crate::script::{Form, find_file, folder_of, resolved};
 use crate::secret::masked_words;
 use crate::settings::Project;
 
-/// The reader of shell knows what these do with a script that they are given.
+/// The shell interpreter knows what these programs do with a script that they are given.
 const FOLLOWED: &str = "beeline cat cp docker echo env exec hadoop hdfs hive impala-shell kubectl mv mysql nice nohup psql \
     rm spark-sql sqoop ssh su sudo time timeout";
 /// The options of `spark-submit` that take no value.
@@ -31,13 +31,13 @@ fn base_name(word: &str) -> &str {
 }
 
 impl Site<'_> {
-    /// The error is a whole reason.
+    /// Finds the project's file that a path names. The error is a whole sentence about why there is none.
     pub fn find(self, raw: &str) -> Result<String, String> {
         let raw = placeholder::shown(raw);
         find_file(self.project, &raw, self.folder).map_err(|why| format!("the script {raw} {why}"))
     }
 
-    /// For a text that a shell gets.
+    /// Returns the action for a text that a shell gets.
     pub fn shell(self, text: &str) -> Action {
         let mut lines = text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
         let only =
@@ -46,7 +46,7 @@ impl Site<'_> {
         words.and_then(|words| self.of_script(&words)).unwrap_or(Work::Embedded(Form::Shell, text.trim().into()).into())
     }
 
-    /// For a program that is started with no shell.
+    /// Returns the action for a program that is started without a shell.
     pub fn program(self, words: &[String]) -> Action {
         self.of_script(words).unwrap_or(Work::Embedded(Form::Shell, shell_line(words)).into())
     }
@@ -60,7 +60,8 @@ impl Site<'_> {
         {
             return None;
         }
-        // A team's runner that takes its SQL as `key=path` says more by that than its own code does.
+        // If a team's runner takes its SQL as `key=path`, that word says more about the job than the runner's own code
+        // does.
         let gives_sql = |word: &String| word.contains('=') && Form::of(word) == Some(Form::Sql);
         let started = self.of_program(words).filter(|_| !words.iter().any(gives_sql));
         started.or_else(|| self.of_launcher(words))
@@ -73,7 +74,7 @@ impl Site<'_> {
         Some(action).filter(|_| Form::of(&words[at + 1]).is_none_or(|form| form == Form::Sql))
     }
 
-    /// As in `python3 -u load.py 2026-03-01`, or a script that is started by itself.
+    /// Reads a line such as `python3 -u load.py 2026-03-01`, or one that starts a script directly.
     fn of_program(self, words: &[String]) -> Option<Action> {
         let name = base_name(&words[0]);
         let (form, at) = match name {
@@ -105,7 +106,8 @@ impl Site<'_> {
         })
     }
 
-    /// A launcher may take a script as `key=path`, or its folder as a word of its own. Each is taken to run.
+    /// Reads the line of a launcher, which may take a script as `key=path`, or its folder as a word of its own. Each
+    /// such script is taken to run.
     fn of_launcher(self, words: &[String]) -> Option<Action> {
         let mut scripts = Vec::new();
         let mut missing = None;
@@ -145,7 +147,7 @@ impl Site<'_> {
     }
 }
 
-/// Each script comes with its place among the words.
+/// Returns a shell script that runs these scripts in turn. Each comes with its position among the words.
 fn one_after_the_other(
     scripts: &[(usize, Form, String)],
     words: &[String],
@@ -167,7 +169,7 @@ fn one_after_the_other(
     join(scripts.iter().map(line), "\n")
 }
 
-/// The place of what `spark-submit` starts.
+/// Returns the position of the application that `spark-submit` starts.
 fn application_among(words: &[String]) -> Option<usize> {
     let mut at = 1;
     while words.get(at)?.starts_with('-') {
@@ -181,7 +183,8 @@ fn are_plain(words: &[String]) -> bool {
     !words.iter().any(|word| placeholder::has_any(word)) && masked_words(words, &[]) == words
 }
 
-/// Some SQL as a client runs it. `words` are the client and its options. Returns `None` where the settings cannot say the same.
+/// Returns the action in which a client runs some SQL. `words` are the client and its options. Returns `None` if the
+/// settings cannot say the same.
 pub fn with_client(client: Client, words: &[String], work: Work) -> Option<Action> {
     let mut kept = vec![words[0].clone()];
     let mut variables = BTreeMap::new();
@@ -206,7 +209,7 @@ pub fn with_client(client: Client, words: &[String], work: Work) -> Option<Actio
     Some(Action { program: Some(kept.remove(0)), options: kept, variables, ..work.into() })
 }
 
-/// SQL that stands in the schedule, as a client runs it.
+/// Returns the action in which a client runs SQL that stands in the schedule itself.
 pub fn embedded_sql(client: Client, words: &[String], sql: &str) -> Action {
     with_client(client, words, Work::Embedded(Form::Sql, sql.into())).unwrap_or_else(|| {
         Work::Embedded(Form::Shell, shell_line(&[words, &["-e".into(), sql.into()]].concat())).into()

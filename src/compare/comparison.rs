@@ -24,13 +24,13 @@ pub struct Comparison<'a> {
     pub schedules: Vec<Schedule>,
     pub scripts: &'a Scripts,
     pub graph: &'a Graph,
-    /// In the order of their readers.
+    /// The missing edges, in the order of their readers.
     pub gaps: Vec<Gap>,
     pub wrong_days: Vec<WrongDay>,
-    /// Of each schedule, by its own edges.
+    /// The order of each schedule's jobs, by its own edges.
     pub(super) orders: Vec<Order>,
     pub(super) waits: HashMap<JobId, Vec<Resolved>>,
-    /// Those that have a wait for something outside themselves.
+    /// The schedules that wait for something outside themselves.
     pub(super) waiting_schedules: BTreeSet<usize>,
     nodes: Vec<Vec<Option<Node>>>,
 }
@@ -57,7 +57,7 @@ impl JobGraph {
 }
 
 impl<'a> Comparison<'a> {
-    /// The DAGs among `scripts` join the `schedules`.
+    /// Compares the `schedules`, and those of the DAG files among `scripts`, with the graph.
     pub fn of(mut schedules: Vec<Schedule>, scripts: &'a Scripts, graph: &'a Graph, project: &Project) -> Result<Self> {
         schedules.extend(airflow::schedules(scripts));
         if schedules.is_empty() {
@@ -129,7 +129,7 @@ impl<'a> Comparison<'a> {
         self.node(id).map(|node| &self.graph.tasks[node])
     }
 
-    /// The id under which the project's own graph has it.
+    /// Returns the id that a task of a DAG file has in the project's own graph.
     pub fn task_of_dag(&self, id: JobId) -> Option<TaskId> {
         if let Work::OfDag(task) = self.job(id).action.work { Some(task) } else { None }
     }
@@ -152,12 +152,13 @@ impl<'a> Comparison<'a> {
         self.gaps_between(reader, (reader.0, reader.1 + 1))
     }
 
-    /// Those whose reader is in this schedule.
+    /// Returns the missing edges whose reader is in this schedule.
     pub fn gaps_into(&self, schedule: usize) -> &[Gap] {
         self.gaps_between((schedule, 0), (schedule + 1, 0))
     }
 
-    /// DAGs are meant to wait for each other by sensors. Other schedulers' flows are often left to the clock on purpose.
+    /// Returns whether a missing edge is an error. DAGs are meant to wait for each other by sensors, but other
+    /// schedulers' flows are often left to the clock on purpose.
     pub fn is_error(&self, gap: &Gap) -> bool {
         gap.writer.0 == gap.reader.0 || self.schedules[gap.reader.0].scheduler == Scheduler::Airflow
     }

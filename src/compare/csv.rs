@@ -11,7 +11,7 @@ use crate::repo::table::Table;
 use crate::script::folder_of;
 use crate::settings::Project;
 
-/// A job may have several rows, or several upstream jobs in one.
+/// Reads the schedule. A job may have several rows, or several upstream jobs in one.
 pub fn read(project: &Project, path: &str) -> Result<Option<Schedule>> {
     let file = project.snapshot.text(path, project.settings.encoding.0)?;
     let Some(table) = Table::find(&file, &[&["job"], &["command"], &["upstream"]]) else { return Ok(None) };

@@ -19,13 +19,14 @@ pub struct WrongDay {
 }
 
 impl WrongDay {
-    /// The job can start before what it reads is there. Otherwise it only waits for more than it needs.
+    /// Returns whether the job can start before what it reads is there. Otherwise it only waits for more than it needs.
     pub fn is_too_early(&self) -> bool {
         self.awaited_day < self.read_day
     }
 }
 
-/// Counted from the run day, with the place of that read. Returns `None` unless the days of all its reads are proved.
+/// Returns the newest day that a task reads of a table, counted from the run day, with the place of that read. Returns
+/// `None` unless the days of all its reads are proved.
 pub(super) fn newest_day_read(
     comparison: &Comparison<'_>,
     task: &Task,
@@ -58,7 +59,7 @@ pub fn check(comparison: &Comparison<'_>, project: &Project) -> Vec<WrongDay> {
                 let sensors =
                     waits.iter().filter(|resolved| resolved.tables.contains(&table)).map(|resolved| &resolved.wait);
                 let Some(sensor) = sensors.max_by_key(|wait| wait.day.unwrap_or(i32::MAX)) else { continue };
-                // What it writes itself is there when it reads it.
+                // What the job writes itself is there when it reads it.
                 if task.access.written_tables().contains(&table) {
                     continue;
                 }

@@ -19,7 +19,7 @@ pub struct Draft {
     /// A command line that does the whole job, with `{name}` for each variable.
     pub command: Option<String>,
     pub arguments: Vec<String>,
-    /// Those that differ from the built-in ones.
+    /// The variables that differ from the built-in ones.
     pub variables: Variables,
     /// The variables whose values the schedule does not tell.
     pub open: BTreeSet<Name>,
@@ -62,7 +62,7 @@ impl Draft {
         draft
     }
 
-    /// The SQL knows these by their names, so they keep them.
+    /// Adds the job's variables under their own names, since the SQL knows them by those.
     fn add_variables(&mut self, given: &BTreeMap<String, String>) {
         let built_in = built_in_variables(self.cadence);
         let mut mixed = Vec::new();
@@ -142,7 +142,8 @@ impl Draft {
         name
     }
 
-    /// The task whose tables are the job's. An open value is unknown there, unless the settings give one.
+    /// Makes the task whose tables are the job's. A variable that the schedule leaves open is unknown there, unless the
+    /// settings give it a value.
     pub(super) fn into_task(
         self,
         id: TaskId,

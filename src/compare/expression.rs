@@ -6,7 +6,7 @@ use super::placeholder;
 
 pub type Value = Option<String>;
 
-/// Of parentheses and operators within each other.
+/// How deep parentheses and operators may nest.
 const MAX_DEPTH: usize = 100;
 /// The binary operators, the weakest first.
 const LEVELS: [&[&str]; 6] = [
@@ -21,7 +21,7 @@ const LEVELS: [&[&str]; 6] = [
 pub trait Scope {
     fn variable(&self, name: &str) -> Value;
 
-    /// A method gets its receiver as its first argument.
+    /// Calls a function or a method. A method gets its receiver as its first argument.
     fn call(&self, name: &str, arguments: &[Value]) -> Value;
 }
 
@@ -76,7 +76,7 @@ fn applied(operator: &str, left: &Value, right: &Value) -> Value {
                 "-" => left.checked_sub(right),
                 "*" => left.checked_mul(right),
                 "%" | "mod" => left.checked_rem(right),
-                // The two languages differ on a division that leaves something over.
+                // The two languages differ on a division that leaves a remainder.
                 _ => left.checked_div(right).filter(|_| left % right == 0),
             };
             return result.map(|number| number.to_string());
@@ -184,7 +184,7 @@ impl<'a> Parser<'a> {
         })
     }
 
-    /// After its opening quote.
+    /// Reads the rest of a string, after its opening quote.
     fn string(&mut self, quote: &str) -> Option<String> {
         let mut text = String::new();
         let mut characters = self.rest.chars();
@@ -199,7 +199,7 @@ impl<'a> Parser<'a> {
         Some(text)
     }
 
-    /// After its opening parenthesis.
+    /// Reads the rest of a call, after its opening parenthesis.
     fn call(&mut self, name: &str, mut arguments: Vec<Value>) -> Option<Value> {
         let mut is_first = true;
         while !self.take(")") {

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub struct Fields {
     values: BTreeMap<String, String>,
-    /// Those of the job's own that are left. Those that it inherits may be meant for other jobs.
+    /// The job's own keys that nothing has looked at yet. Inherited keys are not listed, since they may be meant for
+    /// other jobs.
     unread: RefCell<BTreeSet<String>>,
 }
 
@@ -27,7 +28,7 @@ impl Fields {
         values.first().copied()
     }
 
-    /// Each key that starts so, without that start.
+    /// Returns each key that starts with the prefix, without that prefix, and its value.
     pub fn with_prefix(&self, prefix: &str) -> Vec<(&str, &str)> {
         let keys = self.values.range(prefix.to_owned()..).map(|(key, _)| key).take_while(|key| key.starts_with(prefix));
         keys.filter_map(|key| Some((&key[prefix.len()..], self.get(key)?))).collect()

@@ -9,21 +9,21 @@ use crate::settings::Project;
 
 #[derive(Clone, Default)]
 pub struct Firing {
-    /// `None` where its files do not say.
+    /// The cron expression, if the schedule's files give one.
     pub cron: Option<Arc<Cron>>,
-    /// The time zone that its files name.
+    /// The time zone that the schedule's files name.
     pub zone: Option<String>,
-    /// It never starts by itself.
+    /// The schedule never starts by itself.
     pub is_manual: bool,
     /// For a daily DAG of Airflow's: its logical date, in seconds from its run day's midnight.
     pub logical_date: Option<i64>,
     pub is_hourly_dag: bool,
-    /// The day after which it starts no more.
+    /// The day after which the schedule no longer starts.
     pub end: Option<Date>,
 }
 
 impl Firing {
-    /// From five fields. What no task can follow is noted in `undecided`.
+    /// Reads a cron expression of five fields. What no task can follow is noted in `undecided`.
     pub(super) fn of_cron(text: &str, undecided: &mut Vec<String>) -> Self {
         let cron = text.parse().ok().or_else(|| {
             let (_, hours_and_days) = text.trim().split_once(' ').unwrap_or_default();
@@ -50,7 +50,7 @@ impl Firing {
         Self::of_cron(&without_quartz_spellings(five), undecided)
     }
 
-    /// It says which DAG has the task. The cron says on which days the task is due.
+    /// Returns the cadence, which says which DAG has the task. The cron says on which days the task is due.
     pub fn cadence(&self) -> Cadence {
         if self.cron.as_ref().is_some_and(|cron| cron.hours.len() > 1) { Cadence::Hourly } else { Cadence::Daily }
     }
@@ -64,7 +64,7 @@ impl Firing {
     }
 }
 
-/// Of five fields.
+/// Rewrites five fields of Quartz's as those of a plain cron expression.
 pub(super) fn without_quartz_spellings(fields: &[&str]) -> String {
     let weekdays = regex_lite::Regex::new(r"([#/]?)(\d)").expect("it is constant");
     let one_less = |found: &regex_lite::Captures<'_>| match found[2].parse::<u8>() {

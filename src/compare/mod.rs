@@ -1,8 +1,8 @@
-//! Schedules that are kept by hand, held against what their jobs read and write.
+//! Compares schedules that are kept by hand with what their jobs read and write.
 //!
 //! Each scheduler's reader turns its files into a `Schedule`. Every field of a job is then part of its `Action`, or is
-//! known not to matter, or is noted as undecided. A `Draft` spells an action as one of our tasks. `compare` analyses that
-//! task and `init --from` writes it down, so the task that is checked is the one that runs.
+//! known not to matter, or is noted as undecided. A `Draft` spells an action as one of our tasks. `compare` analyses
+//! that task and `init --from` writes it down, so the task that is checked is the one that runs.
 
 mod airflow;
 mod azkaban;
@@ -42,24 +42,25 @@ pub use verdict::Gap;
 pub struct Schedule {
     /// A file, or a folder of `.job` files.
     pub path: String,
-    /// For a file that holds several.
+    /// The schedule's name, if its file holds several.
     pub name: Option<String>,
     pub scheduler: Scheduler,
     pub jobs: Vec<Job>,
-    /// Between jobs, seen through forks, joins and decisions.
+    /// The edges between jobs. Forks, joins and decisions have been taken out.
     pub edges: BTreeSet<(usize, usize)>,
-    /// Those of the edges that do not hold their second job back, as its trigger rule lets it start without the first.
+    /// The edges that do not hold their second job back, because its trigger rule lets it start without the first.
     loose_edges: BTreeSet<(usize, usize)>,
-    /// It may have more edges than were found.
+    /// The schedule may have more edges than were found.
     pub has_unknown_edges: bool,
     /// For each decision, the first jobs of each of its branches.
     decisions: Vec<Vec<Vec<usize>>>,
-    /// Only in a folder of Azkaban's jobs, where each last step ends a flow: those that each job leads to.
+    /// For each job, the flows that it leads to. Only a folder of Azkaban's jobs has these: there, each last step ends
+    /// a flow.
     flows: Vec<FixedBitSet>,
     pub firing: Firing,
-    /// What it says that no setting can.
+    /// What the schedule says, and no setting can express.
     pub undecided: Vec<String>,
-    /// Why it may have more jobs than were found.
+    /// Why the schedule may have more jobs than were found.
     pub doubts: Vec<String>,
     /// What is wrong with the schedule itself.
     pub findings: Vec<Error>,
@@ -80,15 +81,15 @@ pub enum Scheduler {
 pub struct Job {
     pub name: String,
     pub place: Place,
-    /// The file that declares it.
+    /// The file that declares the job.
     pub defined_in: String,
     /// Each pair of a schedule's key and a job's key by which another schedule's wait may name it.
     keys: Vec<(String, String)>,
     pub waits: Vec<Wait>,
     is_sensor: bool,
-    /// Another schedule waits for it, or it decides which jobs run, so it stands for all that comes before it.
+    /// Another schedule waits for the job, or it decides which jobs run. So it stands for all that comes before it.
     is_awaited: bool,
-    /// A later job is given what it returns.
+    /// A later job is given what this one returns.
     hands_on_result: bool,
     pub action: Action,
 }
@@ -97,44 +98,44 @@ pub struct Job {
 #[derive(Clone, Default)]
 pub struct Action {
     pub work: Work,
-    /// Those that its SQL gets.
+    /// The variables that the job's SQL gets.
     variables: BTreeMap<String, String>,
     environment: BTreeMap<String, String>,
-    /// The program that gets the script, and that one's options.
+    /// The program that gets the script, and that program's options.
     program: Option<String>,
     options: Vec<String>,
-    /// Its command line, where a launcher of the team's own starts the script.
+    /// The whole command line, if a launcher of the team's own starts the script.
     launcher: Option<String>,
-    /// The folder of the project in which it starts.
+    /// The folder of the project in which the job starts.
     folder: Option<String>,
     pub retries: Option<u32>,
     pub retry_delay: Option<Length>,
     pub timeout: Option<Length>,
-    /// How long it lets pass before it starts.
+    /// How long the job waits before it starts.
     pub delay: Option<Length>,
-    /// The export does not say which database its SQL starts in.
+    /// The export does not say which database the job's SQL starts in.
     pub hides_database: bool,
     pub undecided: Vec<String>,
 }
 
 #[derive(Clone, Default)]
 pub enum Work {
-    /// It only waits, or passes order on.
+    /// The job only waits, or passes order on.
     #[default]
     Nothing,
-    /// One of the project's, with its arguments.
+    /// The job runs one of the project's scripts, with these arguments.
     Script(String, Vec<String>),
-    /// A script that stands in the schedule itself. A command line is one of shell.
+    /// The job runs a script that stands in the schedule itself. A command line counts as a shell script.
     Embedded(Form, String),
     /// A script that touches the job's tables, and that could not run in its place.
     Sketch(Form, String),
     /// A task of a DAG file, by the id of its script.
     OfDag(TaskId),
-    /// Why it cannot be read.
+    /// The job cannot be read, for this reason.
     Unknown(String),
 }
 
-/// A schedule and a job of it.
+/// The index of a schedule, and that of a job in it.
 pub type JobId = (usize, usize);
 
 /// What some files hold. DAG files are programs, so their schedules come from compiling them.
@@ -185,7 +186,7 @@ fn no_schedule() -> Error {
     Error::new("these files hold no schedule with a job in it").help(help)
 }
 
-/// Those that the setting `compare` names.
+/// Reads the schedules that the setting `compare` names.
 pub fn read_settled(project: &Project) -> Result<Found> {
     let named = &project.settings.compare;
     let paths: Vec<&str> = project.snapshot.paths().filter(|path| named.is_match(path)).collect();

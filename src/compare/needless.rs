@@ -20,7 +20,8 @@ pub struct Needs {
 }
 
 impl Comparison<'_> {
-    /// Returns whether a job may take from those before it, and whether it may give to those after it, what no table shows.
+    /// Returns whether a job may take something that no table shows from the jobs before it, and whether it may give
+    /// such a thing to those after it.
     fn blindness(&self, id: JobId) -> (bool, bool) {
         let job = self.job(id);
         let is_gate = job.is_sensor || !job.waits.is_empty() || job.hands_on_result;
@@ -41,7 +42,7 @@ impl Comparison<'_> {
         let count = self.schedules[schedule].jobs.len();
         let (waits_blindly, feeds_blindly) = (0..count).map(|job| self.blindness((schedule, job))).unzip();
         let mut needs = Needs { pairs: Edges::new(), waits_blindly, feeds_blindly };
-        // By the bare name, since one job may name the database and another may be started in it.
+        // Tables are matched by their bare names, since one job may name the database and another may be started in it.
         let mut users: BTreeMap<&str, (BTreeSet<usize>, BTreeSet<usize>)> = BTreeMap::new();
         for (job, task) in (0..count).filter_map(|job| Some((job, self.task((schedule, job))?))) {
             let reads = task.access.reads.iter().map(|read| (read.table, false));
@@ -152,7 +153,7 @@ impl Comparison<'_> {
             if !needs.waits_blindly[job] {
                 continue;
             }
-            // It needs all before it, but for those that one of them is known to wait for.
+            // A blind job needs all the jobs before it, except those that one of them is known to wait for.
             let mut open = vec![job];
             let mut seen = BTreeSet::new();
             let mut covered = BTreeSet::new();

@@ -21,7 +21,8 @@ fn after(edges: &Edges, job: usize) -> impl Iterator<Item = usize> {
     edges.range((job, 0)..(job + 1, 0)).map(|(_, other)| *other)
 }
 
-/// Where a cycle lets no job go, the first that is left goes anyway. The first such job is given too.
+/// Sorts the jobs so that each comes after those that it waits for. If a cycle lets no job go, the first that is left
+/// goes anyway, and the first such job is returned too.
 fn sorted(count: usize, edges: &Edges) -> (Vec<usize>, Option<usize>) {
     let mut waits = vec![0usize; count];
     for (_, job) in edges {

@@ -9,30 +9,30 @@ use super::{Action, Firing, Job, Schedule, Scheduler};
 use crate::model::{Error, HashMap, HashSet, Place};
 use crate::script::Wait;
 
-/// Of flows within flows.
+/// How deep flows may embed each other.
 pub const MAX_NESTING: usize = 20;
-/// Of one schedule, with each embedded flow counted as often as it is embedded.
+/// The most steps of one schedule. An embedded flow counts as often as it is embedded.
 pub const MAX_STEPS: usize = 200_000;
 
 pub struct FlowStep {
     pub name: String,
-    /// What the other steps of its level call it.
+    /// The name by which the other steps of its level refer to this one.
     pub key: String,
-    /// The key of its workflow, where other schedules can wait for that.
+    /// The key of the step's workflow, if other schedules can wait for that.
     pub workflow: Option<String>,
     pub place: Place,
     pub kind: StepKind,
-    /// Keys of its own level.
+    /// The keys of the steps of the same level that this one waits for.
     pub after: Vec<String>,
 }
 
 pub enum StepKind {
     Job(Box<Action>),
-    /// It only passes order on.
+    /// The step only passes order on.
     Pass,
-    /// The steps that follow it wait for something outside the schedule.
+    /// The steps that follow this one wait for something outside the schedule.
     Waits(Vec<Wait>),
-    /// Only one of the steps that follow it runs.
+    /// Only one of the steps that follow this one runs.
     Decision,
     Flow(Vec<FlowStep>),
 }
@@ -102,7 +102,7 @@ impl Flat {
         (starts.collect(), ends.collect())
     }
 
-    /// Returns its first and its last point.
+    /// Adds one step, and returns its first and its last point.
     fn add_step(&mut self, name: String, place: &Place, keys: Vec<(String, String)>, kind: StepKind) -> (usize, usize) {
         let first = self.point();
         match kind {
@@ -216,7 +216,7 @@ impl Schedule {
         }
     }
 
-    /// Its first jobs get these waits.
+    /// Gives these waits to the schedule's first jobs.
     pub(super) fn start_after(&mut self, waits: &[Wait]) {
         let later: HashSet<usize> = self.edges.iter().map(|(_, job)| *job).collect();
         for (_, job) in self.jobs.iter_mut().enumerate().filter(|(at, _)| !later.contains(at)) {

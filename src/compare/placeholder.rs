@@ -7,13 +7,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::{DateName, DateVariable, Grain};
 
-/// Stands for the byte 0 of a placeholder's JSON.
+/// This character stands for the byte 0 of a placeholder's JSON.
 const FIRST_BYTE: u32 = 0xF_FE00;
 const END: char = '\u{FFF00}';
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Placeholder {
-    /// It is empty for a date that the schedule has given no name.
+    /// The name is empty for a date that the schedule has not named.
     pub name: String,
     pub value: Value,
 }
@@ -22,7 +22,7 @@ pub struct Placeholder {
 pub enum Value {
     Date(DateVariable),
     Text(String),
-    /// The schedule's files do not tell it.
+    /// The schedule's files do not give the value.
     Open,
 }
 
@@ -64,7 +64,7 @@ pub fn formatted(mut time: DateVariable, format: &str, minute: i32, grain: Grain
     date(time.with_format(&format))
 }
 
-/// `raw` is a name or an expression.
+/// Returns a placeholder with no known value. `raw` is its name, or an expression.
 pub fn open(raw: &str) -> String {
     let words = raw.split(|it: char| !it.is_ascii_alphanumeric() && it != '_').filter(|word| !word.is_empty());
     let name = crate::model::join(words.take(4), "_");
@@ -126,7 +126,7 @@ fn joined(first: &Placeholder, between: &str, second: &Placeholder) -> Option<Da
         .then(|| end.with_format(&format!("{}{between}{}", start.format, end.format)))
 }
 
-/// With each placeholder replaced by what `spell` makes of it.
+/// Returns the text with each placeholder replaced by what `spell` makes of it.
 pub fn replaced(text: &str, mut spell: impl FnMut(Placeholder) -> String) -> String {
     let spelled = |part: Part| match part {
         Part::Text(text) => text,
@@ -135,7 +135,7 @@ pub fn replaced(text: &str, mut spell: impl FnMut(Placeholder) -> String) -> Str
     parts(text).into_iter().map(spelled).collect()
 }
 
-/// With the values that are plain text filled in. What is left of the others is fit for a message.
+/// Returns the text for a message. Values that are plain text are filled in.
 pub fn shown(text: &str) -> String {
     replaced(text, |placeholder| match placeholder.value {
         Value::Text(text) => text,
@@ -144,7 +144,7 @@ pub fn shown(text: &str) -> String {
     })
 }
 
-/// Quoted so that a shell takes it for one word, once its placeholders are filled.
+/// Quotes a word so that a shell takes it for one, once its placeholders are filled.
 pub fn shell_word(word: &str) -> String {
     let sample = replaced(word, |placeholder| match placeholder.value {
         Value::Text(text) => text,

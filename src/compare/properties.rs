@@ -12,9 +12,9 @@ use crate::settings::Project;
 
 pub type Properties = BTreeMap<String, String>;
 
-/// Of names that name other names.
+/// How deep a property may refer to other properties before we call it a loop.
 pub const MAX_NESTING: usize = 20;
-/// Of the names that filling one text looks up.
+/// The most names that filling one text may look up.
 pub const MAX_LOOKUPS: usize = 10_000;
 
 /// The `.properties` files of a project, each of which holds for its folder and those below.
@@ -24,7 +24,7 @@ pub struct Shared<'a> {
     by_folder: RefCell<HashMap<String, Properties>>,
 }
 
-/// A comment in another encoding must not keep a schedule from being read.
+/// Reads a file whatever its bytes are, since a comment in another encoding must not keep a schedule from being read.
 pub fn file(project: &Project, path: &str) -> Result<Arc<SourceFile>> {
     Ok(crate::repo::decode(path, &project.snapshot.bytes(path)?, project.settings.encoding.0).file)
 }
@@ -54,7 +54,7 @@ impl<'a> Shared<'a> {
         Self { project, paths, by_folder: RefCell::default() }
     }
 
-    /// Those that hold in a folder. The nearest file wins.
+    /// Returns the properties that hold in a folder. The nearest file wins.
     pub fn in_folder(&self, folder: &str) -> Result<Properties> {
         if let Some(known) = self.by_folder.borrow().get(folder) {
             return Ok(known.clone());

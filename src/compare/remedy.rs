@@ -89,7 +89,7 @@ impl Comparison<'_> {
         format!("`ExternalTaskSensor(task_id={id:?}, external_dag_id={dag:?}, external_task_id={task:?}{run})`")
     }
 
-    /// Returns the fault and its remedy.
+    /// Returns what is wrong with the sensor's day, and the remedy.
     pub fn about_day(&self, wrong: &WrongDay) -> (String, String) {
         let read = day_in_words(wrong.read_day);
         let awaited = day_in_words(wrong.awaited_day);

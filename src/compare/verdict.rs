@@ -18,7 +18,7 @@ pub struct Gap {
     pub read: Place,
     /// The writer waits for the reader.
     pub is_reversed: bool,
-    /// No run holds both, so only the clock orders them.
+    /// No run holds both jobs, so only the clock orders them.
     pub is_across_flows: bool,
     /// The reader's filter takes in tonight's partition, and nothing that we cannot follow may wait for it.
     pub is_proved: bool,
@@ -26,7 +26,7 @@ pub struct Gap {
     pub stale_wait: Option<Place>,
 }
 
-/// In the order of their readers.
+/// Returns the missing edges, in the order of their readers.
 pub fn gaps(comparison: &Comparison<'_>, project: &Project) -> Vec<Gap> {
     let jobs: HashMap<usize, JobId> = comparison.job_ids().filter_map(|id| Some((comparison.node(id)?, id))).collect();
     let mut filled: HashSet<(usize, TableName)> = HashSet::default();
@@ -61,7 +61,7 @@ pub fn gaps(comparison: &Comparison<'_>, project: &Project) -> Vec<Gap> {
     gaps
 }
 
-/// Only rows that one job brings and the other takes count.
+/// Returns the links by which one job brings rows and the other takes them. No other link counts.
 fn rows_handed_on<'a>(comparison: &'a Comparison<'_>, edge: &'a Edge) -> impl Iterator<Item = &'a Link> {
     let writes = &comparison.graph.tasks[edge.from].access.writes;
     edge.links.iter().filter(move |link| {
@@ -71,7 +71,7 @@ fn rows_handed_on<'a>(comparison: &'a Comparison<'_>, edge: &'a Edge) -> impl It
     })
 }
 
-/// Of two jobs of one schedule.
+/// Returns whether two jobs of one schedule need no further edge.
 fn is_settled(comparison: &Comparison<'_>, writer: JobId, reader: JobId) -> bool {
     let order = &comparison.orders[reader.0];
     if order.is_before(writer.1, reader.1) || writer == reader {

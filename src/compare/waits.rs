@@ -16,14 +16,15 @@ use crate::sql::{Folder, FolderRole};
 pub struct Resolved {
     pub wait: Wait,
     pub tables: Vec<TableName>,
-    /// Those that it names, or that write its tables.
+    /// The jobs that the wait names, or that write its tables.
     pub jobs: Vec<JobId>,
-    /// The writers of its tables that it does not wait for, since it names a partition that is not, or not all, theirs.
+    /// The writers of the wait's tables that it does not wait for, since it names a partition that is not, or not all,
+    /// theirs.
     pub passed_over: Vec<JobId>,
 }
 
 impl Resolved {
-    /// It waits for an earlier run than tonight's.
+    /// Returns whether the wait is for an earlier run than tonight's.
     pub fn is_stale(&self) -> bool {
         self.wait.day.is_some_and(|day| day < -1)
     }
@@ -33,7 +34,7 @@ impl Resolved {
 #[derive(Default)]
 pub struct Upstream<'a> {
     pub jobs: HashSet<JobId>,
-    /// Those that any wait on the way names, for whichever day, each with those waits.
+    /// The tables that any wait on the way names, for whichever day, each with those waits.
     pub tables: HashMap<TableName, Vec<&'a Resolved>>,
     /// The waits of the job's own schedule that it comes after.
     pub waits: Vec<&'a Resolved>,

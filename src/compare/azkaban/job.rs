@@ -10,7 +10,7 @@ use crate::model::{Client, DateMacros, Length, join};
 use crate::script::{Form, resolved};
 use crate::settings::Project;
 
-/// These say whom Azkaban tells, or what the schedule's edges already say.
+/// These properties only say whom Azkaban notifies, or repeat what the schedule's edges say.
 const HARMLESS: &str = "dependencies description failure.emails notify.emails success.emails azk.hive.action \
     azkaban.should.proxy obtain.binary.token retries retry.backoff";
 /// The properties of a Spark job that are options of `spark-submit` of the same name.
@@ -25,7 +25,7 @@ pub fn of_condition(name: &str, condition: &str) -> Option<String> {
         .then(|| format!("{name} runs only if `{condition}` holds, and would now always run"))
 }
 
-/// What concerns the order and not the job itself is added to `undecided`.
+/// Reads one job. What concerns the order of jobs, and cannot be carried over, is added to `undecided`.
 pub fn read(
     name: &str,
     fields: &Fields,

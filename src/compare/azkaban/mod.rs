@@ -119,7 +119,8 @@ impl JobFolder<'_> {
         found
     }
 
-    /// `outer` are the properties of the jobs that embed these, and `within` the last jobs of those flows.
+    /// Returns the steps of some jobs. `outer` has the properties of the jobs that embed them, and `within` the last
+    /// jobs of those flows.
     fn steps(&mut self, members: BTreeSet<usize>, outer: &Properties, within: &[usize]) -> Result<Vec<FlowStep>> {
         let mut steps = Vec::new();
         for index in members {

@@ -26,16 +26,16 @@ pub struct Workflow {
 }
 
 pub struct Task {
-    /// Its code, or in version 1 its name.
+    /// The task's code, or in version 1 its name.
     pub key: String,
     pub place: Place,
     pub fields: Value,
-    /// The keys of those that it waits for.
+    /// The keys of the tasks that this one waits for.
     pub after: Vec<String>,
 }
 
 pub enum Timetable {
-    /// A reply of the API leaves it out.
+    /// A reply of the API does not hold the timetable.
     Unknown,
     None,
     Cron {
@@ -45,7 +45,7 @@ pub enum Timetable {
     },
 }
 
-/// The first of these keys that it has. JSON that is kept in a string is opened.
+/// Returns the value of the first of these keys that the object has. JSON that is kept in a string is parsed.
 pub fn get(object: &Value, keys: &[&str]) -> Value {
     match keys.iter().map(|key| &object[key]).find(|value| !value.is_null()) {
         Some(Value::String(text)) if text.starts_with(['{', '[']) => {
@@ -75,7 +75,7 @@ impl Task {
         get(&self.fields, &["params", "taskParams"])
     }
 
-    /// The code of the workflow that it embeds.
+    /// Returns the code of the workflow that this task embeds.
     pub fn embeds(&self) -> Option<String> {
         let keys = ["processDefinitionId", "processDefinitionCode", "workflowDefinitionCode"];
         self.kind().starts_with("SUB_").then(|| text(&self.parameters(), &keys))
@@ -110,7 +110,8 @@ pub fn read(project: &Project, path: &str) -> Result<Vec<Workflow>> {
     Ok(export.workflows)
 }
 
-/// Version 1 keeps its tasks in a string, where each quote has a backslash before it.
+/// Finds where each name first stands. Version 1 keeps its tasks in a string, where each quote has a backslash before
+/// it.
 fn names_in(text: &str) -> HashMap<String, Span> {
     let mut names = HashMap::default();
     for (at, _) in text.match_indices("\"name") {

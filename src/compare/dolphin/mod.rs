@@ -17,7 +17,7 @@ use crate::settings::Project;
 use export::{Task, Timetable, Workflow, get, list, text};
 use parameters::Parameters;
 
-/// A workflow in one file may embed one in another, so all are read together.
+/// Reads all the exports together, since a workflow in one file may embed one in another.
 pub fn read(project: &Project, paths: &[&str]) -> Result<Vec<Schedule>> {
     let mut workflows = Vec::new();
     for path in paths {
@@ -65,7 +65,8 @@ struct Walk<'a> {
 }
 
 impl Walk<'_> {
-    /// `within` are the workflows that embed each other, this one last. What they hand down beats its own parameters.
+    /// Returns the steps of the last workflow in `within`, which the others embed. The parameters that they hand down
+    /// win over its own.
     fn steps(&mut self, within: &[&Workflow], handed_down: &[Value]) -> Result<Vec<FlowStep>> {
         let workflow = within[within.len() - 1];
         let locals: Vec<Vec<Value>> =

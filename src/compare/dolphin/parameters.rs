@@ -15,7 +15,7 @@ use crate::secret::is_secret_name;
 
 static REFERENCE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\$\{([\w.-]+)\}|\$\[[^\]\n]*\]").expect("it is constant"));
-/// A SQL task's references take the quotes around them along.
+/// A reference in a SQL task includes the quotes around it.
 static IN_SQL: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"['"]\$\{([\w.-]+)\}['"]|\$\{([\w.-]+)\}|['"]*!\{([\w.-]+)\}['"]*|\$\[[^\]\n]*\]"#)
         .expect("it is constant")
@@ -24,7 +24,7 @@ static IN_SQL: LazyLock<Regex> = LazyLock::new(|| {
 const BARE_TYPES: [&str; 5] = ["INTEGER", "LONG", "FLOAT", "DOUBLE", "BOOLEAN"];
 
 pub struct Parameters<'a> {
-    /// The value and the type of each.
+    /// The value and the type of each parameter.
     declared: BTreeMap<String, (String, String)>,
     /// The names to which a task of the workflow gives a value as it runs.
     passed_on: &'a BTreeSet<String>,
@@ -33,7 +33,7 @@ pub struct Parameters<'a> {
 }
 
 impl<'a> Parameters<'a> {
-    /// The last of a name counts.
+    /// Takes the parameters in order. Of several with one name, the last counts.
     pub fn new<'v>(
         given: impl Iterator<Item = &'v Value>,
         passed_on: &'a BTreeSet<String>,
@@ -81,12 +81,12 @@ impl<'a> Parameters<'a> {
         REFERENCE.replace_all(raw, value).into_owned()
     }
 
-    /// As any task but a SQL task gets its text.
+    /// Fills the parameters into a text, as DolphinScheduler does for any task but a SQL task.
     pub fn filled(&self, raw: &str) -> String {
         self.filled_at(raw, 0)
     }
 
-    /// Those that a script names, as variables for it.
+    /// Returns the parameters that a script names, as variables for it.
     pub fn named_in(&self, script: &str) -> BTreeMap<String, String> {
         let names = REFERENCE.captures_iter(script).filter_map(|found| Some(found.get(1)?.as_str()));
         names

@@ -10,7 +10,8 @@ use crate::compare::{Action, Work, placeholder, properties};
 use crate::model::{Client, Length, join};
 use crate::script::Form;
 
-/// These name the task, say how the form shows it or its result, or only decide which task gets a free worker first.
+/// These fields name the task, say how the form shows it or its result, or only decide which task gets a free worker
+/// first.
 const HARMLESS: &str = "code id name version description desc projectCode projectName userId userName createTime \
     updateTime modifyBy operator operateTime taskPriority taskInstancePriority taskGroupPriority taskParamList taskParamMap \
     taskExecuteType taskType type taskParams params flag runFlag preTasks depList extras loc dependence conditionResult \

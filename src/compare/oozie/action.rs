@@ -15,7 +15,7 @@ use crate::compare::{Action, Work};
 use crate::model::{Client, Length, join};
 use crate::script::{Form, folder_of};
 
-/// These name the cluster, which a worker's own configuration does too, or concern only Oozie's launcher.
+/// These elements name the cluster, as a worker's own configuration does too, or concern only Oozie's launcher.
 const HARMLESS: [&str; 5] = ["job-tracker", "resource-manager", "name-node", "launcher", "capture-output"];
 
 /// The element that says what an action does, with a record of which of its children have been looked at.
@@ -150,7 +150,7 @@ fn hive(body: &Body<'_, '_>, files: &mut Vec<String>) -> Vec<String> {
     words
 }
 
-/// Oozie cuts `command` at each space, whatever quotes it has.
+/// Returns the words of a Sqoop action. Oozie cuts `command` at each space, whatever quotes it has.
 fn sqoop(body: &Body<'_, '_>) -> Vec<String> {
     let mut words = vec!["sqoop".to_owned()];
     words.extend(body.one("command").unwrap_or_default().split_whitespace().map(str::to_owned));

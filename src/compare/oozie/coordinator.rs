@@ -76,7 +76,7 @@ pub fn read(shared: &Shared<'_>, path: &str) -> Result<Option<Coordinator>> {
     Ok(workflow.map(|workflow| Coordinator { path: path.into(), workflow, properties, firing, waits, undecided }))
 }
 
-/// Such as `2026-03-01T03:00Z` or `2026-03-01T11:00+0800`.
+/// Reads a start such as `2026-03-01T03:00Z` or `2026-03-01T11:00+0800`.
 fn start_of(raw: &str) -> Option<Timestamp> {
     let in_utc = || DateTime::strptime("%Y-%m-%dT%H:%MZ", raw).ok()?.to_zoned_datetime(TimeZone::UTC).ok();
     in_utc().map(|time| time.timestamp()).or_else(|| Timestamp::strptime("%Y-%m-%dT%H:%M%z", raw).ok())
@@ -93,7 +93,7 @@ fn clock(cron: &Cron, start: &ZonedDateTime) -> Clock {
     Clock { hours: in_utc.div_euclid(60) as i16, minute: in_utc.rem_euclid(60), grain, start: start.timestamp() }
 }
 
-/// Five fields in the project's zone, to which `start` has been moved.
+/// Returns a cron expression for the frequency. Both it and `start` are in the project's zone.
 fn cron_of(frequency: &str, start: &ZonedDateTime) -> Option<String> {
     let words: Vec<&str> = frequency.split_whitespace().collect();
     let (count, unit): (i32, &str) = match words[..] {
@@ -129,7 +129,7 @@ fn cron_of(frequency: &str, start: &ZonedDateTime) -> Option<String> {
     })
 }
 
-/// A cron in UTC, for a zone that is `seconds` ahead. Returns `None` where its days would change too.
+/// Moves a cron expression from UTC to a zone that is `seconds` ahead. Returns `None` if its days would change too.
 fn in_zone(text: &str, seconds: i32) -> Option<String> {
     let Some(cron) = text.parse::<Cron>().ok().filter(|_| seconds != 0) else { return Some(text.into()) };
     let times: Vec<i32> =

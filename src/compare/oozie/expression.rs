@@ -17,7 +17,7 @@ const TIME_FORMAT: &str = "%Y-%m-%dT%H:%MZ";
 /// A coordinator's nominal time, which Oozie counts in UTC.
 #[derive(Clone, Copy)]
 pub struct Clock {
-    /// From the run day's midnight, or from the hour of an hourly run.
+    /// The hours since the run day's midnight, or since the hour of an hourly run.
     pub hours: i16,
     pub minute: i32,
     pub grain: Grain,
@@ -59,7 +59,7 @@ impl<'a> Values<'a> {
                     filled += &value.unwrap_or_else(|| otherwise(name));
                     rest = &after[1..];
                 }
-                // As in `${hiveconf:day}`, which is meant for Hive.
+                // A reference such as `${hiveconf:day}` is meant for Hive, and stays.
                 _ => filled += &format!("${{{raw}}}"),
             }
         }

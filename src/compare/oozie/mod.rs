@@ -103,7 +103,7 @@ fn only_reports<'a>(mut name: &'a str, nodes: &HashMap<&str, Node<'a, '_>>) -> b
 }
 
 impl Walk<'_> {
-    /// `within` are the workflows that embed each other, this one last.
+    /// Returns the steps of the last workflow in `within`, which the others embed.
     fn workflow(&mut self, given: &Properties, within: &[&str]) -> Result<Vec<FlowStep>> {
         let file = properties::file(self.project, within[within.len() - 1])?;
         let document = xml::parse(&file)?;

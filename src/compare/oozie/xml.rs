@@ -49,7 +49,7 @@ pub fn configuration(node: Node<'_, '_>, values: &Values<'_>) -> Properties {
     raw_properties(node).into_iter().map(|(name, value)| (name, values.filled(&value))).collect()
 }
 
-/// A path names an application's file, or its folder.
+/// Finds an application's file. A path may name that file, or its folder.
 pub fn application(project: &Project, path: &str, file: &str, folder: &str) -> Option<String> {
     let path = placeholder::shown(path);
     let path = if path.ends_with(".xml") { path } else { format!("{}/{file}", path.trim_end_matches('/')) };
