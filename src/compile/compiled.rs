@@ -39,7 +39,7 @@ pub(super) enum Purpose {
     Plain,
     /// The settings ask for checks, which a proof could spare.
     WithProofs,
-    /// It is bound only to see what it does by itself, before there is a catalog.
+    /// The unit is bound only to see what it does by itself, before there is a catalog.
     Alone,
 }
 

@@ -11,18 +11,18 @@ pub struct Concrete {
     pub unit: Unit,
     pub plan: Plan,
     pub bound: Bound,
-    /// As in `Bound::table_references`.
+    /// Each name in the text that stands for a table or a permanent view, in order.
     references: Vec<TableRef>,
 }
 
 impl Concrete {
-    /// A date variable that `context` has no text for stays in the SQL as `${name}`.
+    /// Fills in the variables. A date variable that `context` has no text for stays in the SQL as `${name}`.
     pub fn of(file: &SourceFile, context: &Context, catalog: &Catalog) -> Self {
         let statements = sql::render(&file.text, context).into_iter().map(|statement| format!("{statement}\n;\n"));
         Self::of_text(&file.path, join(statements, ""), context, catalog)
     }
 
-    /// For SQL whose variables have been filled in already.
+    /// Binds SQL whose variables have been filled in already.
     pub fn of_text(path: &str, text: String, context: &Context, catalog: &Catalog) -> Self {
         let unit = Unit::new(SourceFile::new(path, text), Context { assembly: None, ..context.clone() });
         let plan = unit.parse();

@@ -13,11 +13,11 @@ use crate::settings::{Project, Role};
 pub struct DagFile {
     pub path: String,
     pub dags: Vec<Dag>,
-    /// The id of the script for what the file does as it is loaded, if that is anything.
+    /// The id of the script for what the file does as it is loaded, if it does anything then.
     pub loading: Option<TaskId>,
 }
 
-/// Those that Airflow would look into, but for the ones that sqldag has written.
+/// Returns the files that Airflow would look into, except those that sqldag has written.
 pub fn possible_dag_files<'a>(project: &Project, paths: impl Iterator<Item = &'a str>) -> Vec<String> {
     let is_one = |path: &&str| {
         let has_the_words = |bytes: &[u8]| may_define_dags(&String::from_utf8_lossy(bytes));

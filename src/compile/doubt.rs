@@ -8,7 +8,7 @@ use crate::sql::{ParseFindingKind, words_of_statements};
 
 /// Why some of a script's tables may be unknown.
 pub struct Doubt {
-    /// One of a few, by which scripts are counted.
+    /// One of a few fixed reasons, by which the scripts are counted.
     pub reason: &'static str,
     pub detail: String,
 }
@@ -39,7 +39,7 @@ impl Script {
 }
 
 impl Scripts {
-    /// Returns whether such a script names the table outside its comments.
+    /// Returns a test of whether a script that cannot be read names a table outside its comments.
     pub fn doubted_tables(&self) -> impl Fn(TableName) -> bool + use<> {
         let words: HashSet<String> =
             self.broken().flat_map(|script| words_of_statements(script.text())).flatten().collect();
@@ -49,13 +49,13 @@ impl Scripts {
         named_by(words, targets.collect())
     }
 
-    /// Returns whether such a script has an ALTER statement that names the table.
+    /// Returns a test of whether a script that cannot be read has an ALTER statement that names a table.
     pub fn tables_that_may_be_altered(&self) -> impl Fn(TableName) -> bool + use<> {
         let mut words = HashSet::default();
         let mut targets = Vec::new();
         for script in self.broken() {
             for statement in words_of_statements(script.text()) {
-                // A `;` may be missing before it, so it need not be the first word.
+                // A `;` may be missing before ALTER, so it need not be the statement's first word.
                 words.extend(statement.into_iter().skip_while(|word| word != "alter"));
             }
             targets.extend(script.outline.altered_tables());

@@ -26,7 +26,8 @@ pub(super) fn metastore(project: &Project) -> Result<Metastore> {
     Ok(metastore)
 }
 
-/// Returns `None` where git cannot tell, or the export is newer than any commit. The export then stands as it is.
+/// Returns the history as it was when the export was made. Returns `None` if git cannot tell, or if the export is newer
+/// than any commit; the export then stands as it is.
 pub(super) fn history_at_export(project: &Project, today: &History, cache: &Cache) -> Option<History> {
     let git = Git::around(&project.snapshot.root).ok()?;
     let snapshot = &project.snapshot;

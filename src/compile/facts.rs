@@ -17,7 +17,7 @@ pub struct Inferred {
 pub struct Learner<'a> {
     project: &'a Project,
     writers_left: HashMap<TableName, usize>,
-    /// Those that something else than a script's SQL fills too.
+    /// The tables that something other than a script's SQL fills too.
     filled_unseen: HashSet<TableName>,
     pub inferred: HashMap<TableName, Inferred>,
 }

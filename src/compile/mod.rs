@@ -75,7 +75,7 @@ impl Scripts {
         Ok(scripts)
     }
 
-    /// `overrides` win over every task's variables.
+    /// Compiles the files at `paths`. `overrides` win over every task's variables.
     pub fn compile(
         project: &Project,
         paths: &[&str],
@@ -163,7 +163,7 @@ impl Scripts {
     }
 }
 
-/// The problems that binding found join those of the outline, and no message keeps a secret.
+/// Stores what binding gave. Its findings join those of the outline, with any secret masked.
 fn take_result(script: &mut Script, compiled: Arc<Compiled>) {
     if !script.outline.parse_findings.is_empty() || !compiled.parse_findings.is_empty() {
         let parse_findings = &mut Arc::make_mut(&mut script.outline).parse_findings;

@@ -19,7 +19,7 @@ pub struct Order {
 #[derive(Default)]
 struct Definers {
     create_it: bool,
-    /// In order.
+    /// The scripts, in order.
     scripts: Vec<usize>,
 }
 
@@ -111,7 +111,8 @@ impl Order {
 }
 
 impl Levels<'_> {
-    /// Within a cycle the first script met goes last; the others then see its table's schema as unknown.
+    /// Returns a script's level. Within a cycle, the first script that is met goes last, and the others see its table's
+    /// schema as unknown.
     fn script(&mut self, script: usize) -> usize {
         if let Some(level) = self.of_script[script] {
             return level;

@@ -24,9 +24,9 @@ pub(super) struct Outlined {
 pub(super) enum Progress {
     #[default]
     Nothing,
-    /// Its plan had to be made for its outline.
+    /// The script's plan had to be made for its outline.
     Parsed(Box<Plan>),
-    /// It comes from an earlier analysis, and has what binding gave then.
+    /// The script comes from an earlier analysis, and has what binding gave then.
     BoundBefore,
 }
 

@@ -24,7 +24,7 @@ const SAMPLE_DAY: Date = Date::constant(2026, 11, 24);
 /// Why a script is no task of its own.
 #[derive(Clone)]
 pub enum Part {
-    /// It has no work of its own, or another task does that work.
+    /// The script has no work of its own, or another task does that work.
     OfAnother,
     /// Only the user can say. `doubt` follows the id of the `user` in a sentence.
     Unclear { user: TaskId, doubt: &'static str },
@@ -85,7 +85,7 @@ struct Work {
 struct Effect {
     kind: EffectKind,
     place: Place,
-    /// It does not depend on a condition.
+    /// The effect does not depend on a condition.
     is_certain: bool,
 }
 
@@ -161,7 +161,8 @@ impl Judge<'_> {
         if is_all_done { Some(Part::OfAnother) } else { unclear }
     }
 
-    /// What its engines get in one run. Two scripts may reach the same statement with other values, and this shows it.
+    /// Returns the statements that the script's engines get in one run. Two scripts may reach the same statement with
+    /// other values, and this shows it.
     fn statements(&self, script: &Script, cadence: Cadence) -> BTreeSet<String> {
         let calendar = &self.project.calendar;
         let run = calendar.period_on(cadence.grain(), SAMPLE_DAY, 13);
@@ -172,7 +173,7 @@ impl Judge<'_> {
         sql::render(&unit.file.text, &context).into_iter().collect()
     }
 
-    /// No catalog exists yet, and none is needed to tell which statements write.
+    /// Returns what a script does. No catalog exists yet, and none is needed to tell which statements write.
     fn work(&self, unit: &Unit, side_effects: &SideEffects) -> Work {
         let Compiled { access, .. } = Compiled::cached(unit, None, &Catalog::default(), self.cache, Purpose::Alone);
         let assembly = unit.context.assembly.as_deref();

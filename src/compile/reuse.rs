@@ -9,7 +9,8 @@ use crate::model::{HashMap, HashSet};
 pub struct Unchanged<'a>(HashMap<&'a str, &'a [Script]>);
 
 impl<'a> Unchanged<'a> {
-    /// The settings must be those of the `earlier` analysis. `has_same_paths` says that no file has come or gone.
+    /// Picks the scripts that an edit has not touched. The settings must be those of the `earlier` analysis.
+    /// `has_same_paths` says that no file has come or gone.
     pub fn among(earlier: &'a Scripts, changed: &HashSet<&str>, has_same_paths: bool) -> Self {
         let is_unchanged = |script: &Script| {
             // A program finds its files by their names, and keeps no list of those that it failed to open.
@@ -17,7 +18,7 @@ impl<'a> Unchanged<'a> {
             let has_same_files = has_same_paths
                 && script.side_effects.notes.is_empty()
                 && script.side_effects.files.iter().all(|file| !changed.contains(file.path.as_str()));
-            // The other scripts had a say in its role or its problems.
+            // Other scripts have decided this one's role, or its findings.
             let depends_on_others = script.part.is_some() || !script.outline.parse_findings.is_empty();
             !changed.contains(script.path()) && (is_plain || has_same_files) && !depends_on_others
         };

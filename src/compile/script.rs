@@ -15,13 +15,13 @@ use crate::sql::{ParseFinding, ParseFindingKind, Unit};
 #[derive(Clone)]
 pub struct Script {
     pub source: Arc<ScriptFile>,
-    /// `Schema` for a file of plain CREATE TABLE statements, wherever it stands.
+    /// The role is `Schema` for a file of plain CREATE TABLE statements, wherever it stands.
     pub role: Role,
-    /// Its settings, which make it a task if its role is to be scheduled.
+    /// The script's settings, which make it a task if its role is to be scheduled.
     pub spec: TaskSpec,
     pub unit: Arc<Unit>,
     pub side_effects: Arc<SideEffects>,
-    /// Another script is made of it, and it is no task of its own.
+    /// This is set if the script is only a part of another, and no task of its own.
     pub part: Option<Part>,
     pub check: Option<Arc<Check>>,
     pub outline: Arc<Outline>,
@@ -29,7 +29,7 @@ pub struct Script {
 }
 
 impl Script {
-    /// The first problem that leaves its tables in doubt.
+    /// Returns the first finding that leaves the script's tables in doubt.
     pub fn error(&self) -> Option<&ParseFinding> {
         self.outline.error()
     }
@@ -39,7 +39,7 @@ impl Script {
         self.spec.settings.cadence.unwrap_or(by_place)
     }
 
-    /// Returns whether its SQL, its arguments or its environment depend on the run day.
+    /// Returns whether the script's SQL, arguments or environment depend on the run day.
     pub fn uses_date(&self) -> bool {
         let is_date = |name: &Name| matches!(self.spec.variables.get(name), Some(Variable::Date(_)));
         let settings = &self.spec.settings;
@@ -50,12 +50,13 @@ impl Script {
             || self.spec.variables.keys().any(|name| is_argument(name) && is_date(name))
     }
 
-    /// A problem in DDL that is never run costs only a schema. One in a view hides what its readers read.
+    /// Returns whether a finding hides no edge. One in DDL that is never run costs only a schema, but one in a view
+    /// hides what its readers read.
     pub fn is_harmless(&self, finding: &ParseFinding) -> bool {
         self.role == Role::Schema && (!finding.bears_on_view || finding.kind == ParseFindingKind::Misread)
     }
 
-    /// How it is started.
+    /// Returns how the script is started.
     pub fn launch(&self, project: &Project) -> Launch {
         let launch = project.launch(&self.spec.settings);
         let settings = &self.spec.settings;
@@ -100,27 +101,27 @@ impl Script {
         &self.source.file.path
     }
 
-    /// Returns whether it stands for a file as a whole. A generated check and one task of a DAG file do not.
+    /// Returns whether the script stands for a file as a whole. A generated check and one task of a DAG file do not.
     pub fn is_written_by_hand(&self) -> bool {
         self.part.is_none() && self.check.as_ref().is_none_or(|check| check.entry.is_none())
     }
 
-    /// Returns whether that file is its own, or one that it includes, imports or runs.
+    /// Returns whether that file is the script's own, or one that it includes, imports or runs.
     pub fn is_made_of(&self, path: &str) -> bool {
         self.path() == path || self.side_effects.files.iter().any(|file| file.path == path)
     }
 
-    /// Its file, marked with what may be shown of it.
+    /// Returns the script's file, marked with what may be shown of it.
     pub fn raw_file(&self) -> &SourceFile {
         self.side_effects.script.as_ref().unwrap_or(&self.source.file)
     }
 
-    /// Its SQL.
+    /// Returns the script's SQL.
     pub fn text(&self) -> &str {
         &self.unit.file.text
     }
 
-    /// The segments of its text between comments.
+    /// Returns the parts of the script's SQL between its comments.
     pub fn code(&self) -> impl Iterator<Item = &str> {
         let text = self.text();
         let mut from = 0;
@@ -128,7 +129,7 @@ impl Script {
         ends.map(move |comment| &text[std::mem::replace(&mut from, comment.end)..comment.start])
     }
 
-    /// With no span, the file as a whole.
+    /// Returns the place of a span. With no span, the place is the file as a whole.
     pub fn place(&self, span: impl Into<Option<Span>>) -> Place {
         let entry = self.check.as_ref().and_then(|check| check.entry.clone());
         entry.unwrap_or_else(|| Place::new(&self.unit.file, span.into().unwrap_or_default()))

@@ -4,7 +4,8 @@ use super::Script;
 use crate::secret::{is_secret_value, slots_in_command, slots_in_sql};
 use crate::settings::{Launch, TaskSpec};
 
-/// Those whose names say so, and those that flow into a slot of the task's command or of its script.
+/// Returns the variables whose names say that they are secrets, and those that flow into a slot for one in the task's
+/// command or script.
 pub fn secret_variables(spec: &TaskSpec, launch: &Launch, script: Option<&Script>) -> Vec<&'static str> {
     let command = launch.unfilled_line(&spec.settings);
     let mut in_slots = slots_in_command(&command).variables(&command);

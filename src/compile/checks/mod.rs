@@ -15,9 +15,9 @@ use tonight::Tonight;
 /// What makes a script a check.
 #[derive(Default)]
 pub struct Check {
-    /// For one that is written from the settings: the place of its entry.
+    /// The place of the entry, for a check that is written from the settings.
     pub entry: Option<Place>,
-    /// For such a one: what the rows of each of its queries are.
+    /// What the rows of each query mean, for a check that is written from the settings.
     pub meanings: Vec<String>,
     /// A partitioned table whose `not_empty` counts all its rows, since tonight's cannot be told.
     pub counts_all_days_of: Option<TableName>,
@@ -143,7 +143,7 @@ impl Scripts {
         task.cron = tonight.cron;
         task.owner = task.owner.take().or(tonight.owner);
         task.on_failure = task.on_failure.or(Some(settings.on_failure));
-        // These are meant for the team's own scripts, and reach a check only through a wide pattern.
+        // These settings are meant for the team's own scripts, and reach a check only through a wide pattern.
         task.command = None;
         task.run = None;
         let Outlined { mut script, progress } =

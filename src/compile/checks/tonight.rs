@@ -10,12 +10,12 @@ use crate::model::{Cadence, Cron, DateName, DateVariable, Name, TableName, Type,
 use crate::settings::{Project, Sensor, SourceSettings};
 
 pub struct Tonight {
-    /// A condition in SQL.
+    /// A condition in SQL that picks tonight's partitions.
     pub filter: Option<String>,
-    /// One for each partition that is written. None of them may be empty.
+    /// A condition for each partition that is written. None of these partitions may be empty.
     pub each_partition: Vec<String>,
     pub partitions: Vec<Name>,
-    /// Those of the writer, and the dates in the filter.
+    /// The writer's variables, and the dates in the filter.
     pub variables: Variables,
     pub cadence: Cadence,
     pub cron: Option<Arc<Cron>>,
@@ -26,7 +26,7 @@ pub struct Tonight {
 type Values = Vec<(Name, Term)>;
 
 impl Tonight {
-    /// `users` are the scripts that read or fill the table.
+    /// Works out tonight's partitions. `users` are the scripts that read or fill the table.
     pub fn of(table: TableName, users: &[&Script], catalog: &Catalog, project: &Project) -> Self {
         let writers: Vec<&Script> =
             users.iter().copied().filter(|it| it.access().results().any(|write| write.table == table)).collect();
@@ -162,7 +162,8 @@ fn compared_dates(table: TableName, readers: &[&Script]) -> Vec<(Name, Term)> {
     of_column.collect()
 }
 
-/// For a source with no DDL: those that its sensor names, or else the usual ones that its readers filter on.
+/// Returns the partition columns of a source with no DDL: those that its sensor names, or else the usual ones that its
+/// readers filter on.
 fn usual_partitions(table: TableName, readers: &[&Script], source: &SourceSettings) -> Vec<Name> {
     if let Some(Sensor::Partition { spec, .. }) = source.sensor.as_deref() {
         return spec
