@@ -13,13 +13,13 @@ pub struct ColumnChange {
     pub table: TableName,
     pub column: Name,
     pub kind: ColumnChangeKind,
-    /// Before and after, where they differ.
+    /// The type before and after, if they differ.
     pub types: Option<[Type; 2]>,
-    /// The tasks that use it, directly or through other tables.
+    /// The tasks that use the column, directly or through other tables.
     pub readers: Vec<Node>,
 }
 
-/// The gravest first.
+/// The kinds of change, with the gravest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum ColumnChangeKind {
     Dropped,

@@ -9,13 +9,13 @@ use crate::timing::{Night, Timing};
 
 pub struct MovedDeadline {
     pub task: Node,
-    /// The kind of day on which it moves most, and one such day.
+    /// The kind of day on which the finish moves most, and one such day.
     pub kind_of_day: &'static str,
     pub day: Date,
     pub deadline: Instant,
-    /// `None` for a task that had no deadline.
+    /// The deadline before the change, if the task had one.
     pub old_deadline: Option<Instant>,
-    /// `None` for a new task.
+    /// The expected finish before the change, unless the task is new.
     pub before: Option<Instant>,
     pub after: Instant,
     pub blame: Option<Blame>,
@@ -25,9 +25,9 @@ pub struct MovedDeadline {
 
 pub enum Blame {
     NowWaits(Node, Node),
-    /// These are nodes of the old graph.
+    /// An edge is gone. Its ends are nodes of the old graph.
     NoLongerWaits(Node, Node),
-    /// Its `not_before`, its `ready_by` or its cadence.
+    /// The node's `not_before`, `ready_by` or cadence has changed.
     Setting(Node),
 }
 
@@ -67,7 +67,7 @@ pub(super) fn moved(then: &Timing<'_>, now: &Timing<'_>, tasks: &TaskChanges) ->
 
 type Side<'a> = (&'a Timing<'a>, &'a Night, Node);
 
-/// The slower side's critical path holds something that the faster side lacks.
+/// Finds what on the slower side's critical path the faster side lacks.
 fn blame(old: Side<'_>, new: Side<'_>, tasks: &TaskChanges) -> Option<Blame> {
     let is_later = new.1.finish[new.2] > old.1.finish[old.2];
     let ((_, slow, target), (timing, fast, _), other) =

@@ -1,4 +1,7 @@
-//! Two analyses to their difference.
+//! Compares two analyses: of the base, and of the change.
+//!
+//! `tasks` first pairs the nodes of the two graphs, so that a renamed task is no new one. The other files each compare
+//! one thing along those pairs: columns, rows and deadlines.
 
 mod columns;
 mod deadlines;
@@ -20,7 +23,8 @@ pub use deadlines::{Blame, MovedDeadline};
 pub use rows::RowChange;
 pub use tasks::TaskChanges;
 
-/// Nodes and edges belong to the graph that has them: what is gone to `before`, all else to `after`.
+/// What a change does. A node or an edge that is gone belongs to the graph of `before`, and all others to that of
+/// `after`.
 pub struct Diff<'a> {
     pub before: &'a Graph,
     pub scripts_before: &'a Scripts,
@@ -37,7 +41,7 @@ pub struct Diff<'a> {
     pub tasks: TaskChanges,
     pub added_edges: Vec<&'a Edge>,
     pub removed_edges: Vec<&'a Edge>,
-    /// Before and after, where the kind, the days or the tables differ.
+    /// Each edge before and after, if its kind, its days or its tables differ.
     pub changed_edges: Vec<(&'a Edge, &'a Edge)>,
     /// The keys of the settings that differ, besides those of single tasks.
     pub settings: Vec<String>,
@@ -49,7 +53,7 @@ pub struct Diff<'a> {
     pub owners: BTreeSet<&'a str>,
 }
 
-/// Both sides are timed with one history.
+/// Compares two analyses. Both are timed with the same history.
 pub fn compare<'a>(before: &'a Analysis, after: &'a Analysis, mut history: History) -> Result<Diff<'a>> {
     let old = &before.graph;
     let new = &after.graph;
@@ -84,7 +88,7 @@ pub fn compare<'a>(before: &'a Analysis, after: &'a Analysis, mut history: Histo
     };
     let findings = findings?;
     let mut known = known.unwrap_or_default();
-    // A warning that has become an error is news.
+    // A warning that has become an error counts as new.
     let is_error = |finding: &&Finding| finding.severity == Severity::Error;
     let errors: HashSet<Identity> = findings.iter().filter(is_error).map(Finding::identity).collect();
     known.retain(|finding| is_error(&finding) || !errors.contains(&renamed(finding)));

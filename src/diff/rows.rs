@@ -1,4 +1,4 @@
-//! The tables whose rows a change makes others, why, and the tables below them.
+//! Finds the tables whose rows a change alters, says why, and lists the tables below them.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,7 +13,7 @@ const MAX_FOLLOWED: usize = 50;
 pub struct RowChange {
     pub table: TableName,
     pub reason: String,
-    /// The tables that are made of it, directly or through others. The final ones come first.
+    /// The tables that are made of this one, directly or through others. The final ones come first.
     pub readers: Vec<TableName>,
 }
 

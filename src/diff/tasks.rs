@@ -11,7 +11,7 @@ pub struct TaskChanges {
     pub added: Vec<Node>,
     pub removed: Vec<Node>,
     pub renamed: Vec<(Node, Node)>,
-    /// Each with what about it differs.
+    /// The tasks that differ, each with words for what about it does.
     pub changed: Vec<(Node, Vec<&'static str>)>,
     /// For each node before, its node after; and the other way round.
     pub successor: Vec<Option<Node>>,
@@ -77,7 +77,7 @@ fn differences((before, old): (&Analysis, &Task), (after, new): (&Analysis, &Tas
     let old_outline = outline(before, old);
     let new_outline = outline(after, new);
     let text = |task: &Task| task.file().map(|script| script.file.text.split_whitespace().collect::<String>());
-    // What cannot be read has no fingerprint to speak of.
+    // The fingerprint of a script that cannot be read means nothing.
     let is_broken = [old_outline, new_outline].iter().flatten().any(|outline| outline.error().is_some());
     let sql = old_outline.map(|outline| outline.fingerprint) != new_outline.map(|outline| outline.fingerprint)
         || is_broken && text(old) != text(new);
