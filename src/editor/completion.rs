@@ -12,7 +12,7 @@ use crate::model::{Name, Span, TableName, Type, Variable};
 use crate::script::Form;
 use crate::sql::name_in_sql;
 
-/// So deep, subqueries and CTEs are followed for their columns. It also ends a CTE that names itself.
+/// Subqueries and CTEs are followed this deep for their columns. The limit also ends a CTE that names itself.
 const MAX_DEPTH: usize = 20;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,7 +30,7 @@ pub struct Suggestion {
     pub name: String,
     /// A column's type and its comment, or the form of a date.
     pub detail: String,
-    /// The table or the table's column that it names, if it names one.
+    /// The table or the table's column that the suggestion names, if it names one.
     symbol: Option<Symbol>,
 }
 
@@ -45,7 +45,8 @@ impl Suggestion {
     }
 }
 
-/// Returns the best first, with the span of the text that any of them replaces. `text` may be newer than `analysis`.
+/// Returns the suggestions with the best first, and the span of the text that any of them replaces. `text` may be newer
+/// than `analysis`.
 pub fn complete(cursor: Cursor<'_>, text: &str, analysis: &Analysis) -> (Vec<Suggestion>, Span) {
     let before = &text[..cursor.offset];
     let word = before.trim_end_matches(is_word_part).len();
@@ -114,7 +115,7 @@ impl Completer<'_> {
         declared.chain(used).filter(|table| !table.is_outside_warehouse() && !table.contains(['/', '$']))
     }
 
-    /// After a database's name, its tables are given without it.
+    /// Suggests tables. After a database's name, its tables are given without that name.
     fn tables(&self, database: &str) -> Vec<Suggestion> {
         let prefix = if database.is_empty() { String::new() } else { format!("{database}.") };
         let names: BTreeSet<&str> =

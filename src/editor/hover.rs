@@ -17,7 +17,7 @@ use crate::timing::Timing;
 
 const MAX_LISTED: usize = 12;
 
-/// Also gives the place of the name that it is about.
+/// Returns the text to show, and the place of the name that it is about.
 pub fn hover(cursor: Cursor<'_>, analysis: &Analysis, cache: &Cache) -> Option<(String, Place)> {
     let (names, Occurrence { symbol, place, value, .. }) = Names::at(cursor, analysis)?;
     let paragraphs = match (symbol, value) {

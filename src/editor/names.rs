@@ -17,7 +17,7 @@ pub enum Usage {
     Definition,
     Write,
     Read,
-    /// It is a read of this or of another column, which unknown schemas leave open.
+    /// The name is a read of this or of another column, which unknown schemas leave open.
     PossibleRead,
 }
 
@@ -25,11 +25,11 @@ pub enum Usage {
 pub struct Occurrence {
     pub symbol: Symbol,
     pub usage: Usage,
-    /// Where it stands in the script's SQL.
+    /// Where the name stands in the script's SQL.
     pub span: Span,
-    /// Where it was typed.
+    /// Where the name was written.
     pub place: Place,
-    /// The value that it stands for, if it is a column of a query.
+    /// The value that the name stands for, if it is a column of a query.
     pub value: Option<ColumnId>,
 }
 

@@ -46,7 +46,7 @@ fn occurrences(cursor: Cursor<'_>, analysis: &Analysis) -> Option<(Symbol, Vec<O
     }
 }
 
-/// A place that several scripts or several turns of a loop share is given once.
+/// Returns the places in order. One that several scripts or several turns of a loop share is given once.
 fn places(occurrences: &[Occurrence], is_wanted: impl Fn(&Occurrence) -> bool) -> Vec<Place> {
     let mut places: Vec<Place> = occurrences.iter().filter(|it| is_wanted(it)).map(|it| it.place.clone()).collect();
     places.sort_by(|a, b| (a.path(), a.span).cmp(&(b.path(), b.span)));

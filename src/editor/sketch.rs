@@ -5,7 +5,7 @@
 
 use super::is_word_part;
 
-/// These end a FROM clause or a select list.
+/// These keywords end a FROM clause or a select list.
 const CLAUSES: [&str; 17] = [
     "from",
     "where",
@@ -25,7 +25,7 @@ const CLAUSES: [&str; 17] = [
     "insert",
     "when",
 ];
-/// These follow a table, and are no alias.
+/// These keywords may follow a table, and are no alias.
 const AFTER_TABLE: [&str; 15] = [
     "on",
     "using",
@@ -66,7 +66,7 @@ pub enum Token {
 /// A table, a CTE or a subquery in FROM.
 pub struct Input<'a> {
     pub source: Source<'a>,
-    /// Its alias, or else the last part of its name.
+    /// The input's alias, or else the last part of its name.
     pub qualifier: &'a str,
 }
 
@@ -149,7 +149,8 @@ fn skipped_length(rest: &str, is_program: bool) -> usize {
     }
 }
 
-/// A name may have dots, backticks, a `*` after a dot, and variables such as `${db}` or `{{ db }}`.
+/// Returns the length of the name at the start. A name may have dots, backticks, a `*` after a dot, and variables such
+/// as `${db}` or `{{ db }}`.
 fn name_length(rest: &str) -> usize {
     let mut braces = 0;
     for (at, character) in rest.char_indices() {

@@ -76,7 +76,7 @@ pub fn rename(cursor: Cursor<'_>, raw: &str, analysis: &Analysis, cache: &Cache)
 }
 
 impl Request {
-    /// The project must be what gives the column its name.
+    /// Refuses a column that does not get its name from this project.
     fn require_ours(&self, new: Name, Analysis { scripts, graph, .. }: &Analysis) -> Result<()> {
         let Self { table, old, .. } = *self;
         let catalog = &scripts.catalog;
@@ -109,7 +109,7 @@ impl Request {
         Ok(())
     }
 
-    /// Each task that touches the table must do so in SQL that has been read.
+    /// Refuses unless each task that touches the table does so in SQL that has been read.
     fn require_all_users_known(&self, Analysis { scripts, graph, .. }: &Analysis) -> Result<()> {
         let table = self.table;
         for script in scripts.all.iter().filter(|script| script.role != Role::Unscheduled) {
@@ -220,7 +220,7 @@ impl Request {
         Ok(edits)
     }
 
-    /// In a shell, backticks would run a command.
+    /// Returns the new name as it must be written there. In a shell script, backticks would run a command.
     fn spelling_in(&self, place: &Place) -> Result<String> {
         if self.new.starts_with('`') && Form::of(place.path()) == Some(Form::Shell) {
             let error = Error::new(format!("{} needs backticks, which a shell would run", self.new));
@@ -277,7 +277,8 @@ fn is_a_variable_s_value(occurrence: &Occurrence, script: &Script) -> bool {
     !follows_its_neighbour && !precedes_its_neighbour
 }
 
-/// The binder numbers values in the order in which it meets them, and names have no say in that.
+/// Returns the value that each name in the script stands for. The binder numbers values in the order in which it meets
+/// them, so a rename leaves the numbers alone.
 fn values_named(script: &Script, analysis: &Analysis) -> Vec<usize> {
     Names::of(script, analysis).references.columns.iter().map(|used| used.column.index()).collect()
 }
