@@ -9,13 +9,13 @@ use super::{Blend, Forecast, NightState, Past};
 use crate::history::History;
 use crate::timing::Timing;
 
-/// What is learnt from past nights is fitted once a night, for this long after its start.
+/// The model is fitted once a night, as of this long after the night's start.
 const FITTED_AT_SECONDS: i64 = 2 * 3600;
 
 pub struct ReplayedNight {
     pub day: Date,
     pub messages: usize,
-    /// 0 on a night when every deadline held.
+    /// The number of causes behind missed deadlines. It is 0 on a night when every deadline held.
     pub true_causes: usize,
     /// For each missed deadline, how many seconds before it the first warning came; 0 with none.
     pub warnings: Vec<i64>,

@@ -1,4 +1,5 @@
-//! When to speak. A cause gets a warning, a second message if a deadline is then missed, and a last one when it is over.
+//! Decides when to send an alert. A cause gets a warning, a second message if a deadline is then missed, and a last one
+//! when it is over.
 
 use std::collections::BTreeMap;
 
@@ -18,14 +19,14 @@ pub enum Level {
     AtRisk,
     NotStarted,
     Missed,
-    /// It has finished, and that has been told.
+    /// The task has finished, and the channel has been told.
     Closed,
 }
 
 /// What one channel last heard of one deadline.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct LastAlert {
-    /// `None` for a night that is slow as a whole.
+    /// The cause's name, or `None` for a night that is slow as a whole.
     cause: Option<String>,
     level: Level,
 }
@@ -38,9 +39,9 @@ struct Incident {
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct SentAlerts {
-    /// By task id.
+    /// The last alert about each deadline, by task id.
     deadlines: BTreeMap<String, LastAlert>,
-    /// By cause, which is empty for the night as a whole.
+    /// The incidents by their cause, which is empty for the night as a whole.
     incidents: BTreeMap<String, Incident>,
 }
 
@@ -57,9 +58,9 @@ impl SentAlerts {
 pub struct DeadlineStatus<'a> {
     pub outlook: &'a Outlook,
     pub level: Option<Level>,
-    /// A task on the way to it that should have started by now, and its latest start.
+    /// A task on the way to the deadline that should have started by now, and its latest start.
     pub overdue: Option<(Node, Instant)>,
-    /// A task on the way to it that has failed, and that will not be tried again by itself.
+    /// A task on the way to the deadline that has failed, and that will not be tried again by itself.
     pub stopped_by: Option<Node>,
     delayed_by: Option<Node>,
 }
@@ -144,7 +145,7 @@ impl Forecast<'_> {
         self.outlooks.iter().filter(is_watched).map(status).collect()
     }
 
-    /// What a channel that cares about `statuses` has yet to hear. It is then counted as heard.
+    /// Returns the alerts that a channel which cares about `statuses` has not had yet, and notes them in `sent`.
     pub fn alerts<'a>(
         &self,
         statuses: impl Iterator<Item = &'a DeadlineStatus<'a>>,
@@ -153,7 +154,7 @@ impl Forecast<'_> {
         let graph = self.timing.graph;
         let has_ended = |status: &DeadlineStatus<'_>| self.tonight.progress[status.outlook.task].end().is_some();
         let by_cause = self.by_cause(statuses, sent);
-        // Half the threshold, so that a chance that hovers around it does not flap.
+        // A deadline is safe again only below half the threshold, so that a chance that hovers around it does not flap.
         let is_safe = |status: &DeadlineStatus<'_>| {
             has_ended(status)
                 || status.level.is_none()
@@ -197,7 +198,7 @@ impl Forecast<'_> {
         alerts
     }
 
-    /// A deadline stays with the cause that was told, unless a failure stops it.
+    /// Groups the deadlines by cause. One stays with the cause that the channel was told, unless a failure stops it.
     fn by_cause<'a>(
         &self,
         statuses: impl Iterator<Item = &'a DeadlineStatus<'a>>,

@@ -12,7 +12,7 @@ use crate::model::ClockTime;
 use crate::timing::Timing;
 use crate::timing::statistics::median;
 
-/// A forecast made later than this before the line warns nobody in time.
+/// A forecast that is made less than this before a task counts as late warns nobody in time.
 const MIN_LEAD_SECONDS: i64 = 1800;
 const ALARM: f64 = 0.5;
 const CALIBRATION_BINS: usize = 5;
@@ -39,13 +39,13 @@ pub struct Case {
 
 pub struct Scores {
     pub accuracy: f64,
-    /// `None` with no alarm, and `recall` with nothing late.
+    /// The precision is `None` if there was no alarm, and the recall if nothing was late.
     pub precision: Option<f64>,
     pub recall: Option<f64>,
     pub f1: f64,
     pub brier: f64,
     pub brier_range: [f64; 2],
-    /// The median, over the late runs that got an alarm, from the first one to the line.
+    /// The median time from the first alarm until the task counted as late, over the late runs that got an alarm.
     pub warning_seconds: Option<i64>,
     pub calibration: Vec<Bin>,
 }

@@ -80,12 +80,12 @@ impl Blend {
         let judged: Vec<(f64, f64)> = trial.par_iter().map(judge).collect();
         let (toward, deviation) = mean_and_deviation(judged.iter().map(|night| night.0)).unwrap_or_default();
         let apart = judged.iter().map(|night| night.1).sum::<f64>() / held_back as f64;
-        // Less one standard error, so that luck on a few nights earns nothing.
+        // One standard error is taken off, so that luck on a few nights earns no weight.
         let weight = (toward - deviation / (held_back as f64).sqrt()) / (apart + f64::EPSILON);
         Self { learned: Some((spreading, network)), weight: weight.clamp(0.0, MAX_WEIGHT) }
     }
 
-    /// For each task whose outcome is open, where there was enough to learn from.
+    /// Returns the network's chance for each task whose outcome is open, if there was enough to learn from.
     pub fn network_chances(
         &self,
         past: &Past<'_>,

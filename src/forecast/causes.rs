@@ -12,11 +12,12 @@ const MAX_CAUSES: usize = 3;
 /// Why a task is late.
 #[derive(Clone)]
 pub enum Cause {
-    /// Where the delay arises, the largest part first. None, where there is no delay to speak of.
+    /// The nodes at which the delay arises, with the largest part first. The list is empty if there is hardly any
+    /// delay.
     Nodes(Vec<Node>),
-    /// Nothing stands out from a slow night. It holds the node that adds most, if any does.
+    /// The whole night is slow, and nothing stands out. This holds the node that adds most, if any does.
     Pace(Option<Node>),
-    /// It would be late on a usual night too.
+    /// The task would be late on a usual night too.
     Deadline,
 }
 
@@ -31,7 +32,7 @@ pub struct Delays {
     gates: Vec<Option<Node>>,
     /// For each node, how much later than usual it ends.
     totals: Vec<i64>,
-    /// The nodes of its chain that add most to that, each with what it adds beyond tonight's pace.
+    /// For each node, those of its chain that add most to its delay, each with what it adds beyond tonight's pace.
     culprits: Vec<Vec<(i64, Node)>>,
 }
 
@@ -65,7 +66,7 @@ impl Delays {
         delays
     }
 
-    /// A node stands out with a quarter of the delay.
+    /// Returns why a task is late. A node counts as a cause if it adds a quarter of the delay.
     pub fn cause(&self, task: Node, is_at_risk: bool, threshold: Instant) -> Cause {
         let total = self.totals[task];
         let stands_out =

@@ -24,12 +24,12 @@ pub struct Hindsight {
     pub is_newest: bool,
 }
 
-/// Of a task with a deadline.
+/// How a task with a deadline turned out.
 pub struct Outcome {
     pub task: Node,
-    /// `None` if it never ended.
+    /// When the task ended, if it ever did.
     pub end: Option<Instant>,
-    /// `None` if the deadline was met.
+    /// Why the deadline was missed, if it was.
     pub miss: Option<Cause>,
 }
 
@@ -92,7 +92,7 @@ impl Hindsight {
             .collect()
     }
 
-    /// A night that is slow as a whole counts as one.
+    /// Returns the number of causes behind the missed deadlines. A night that is slow as a whole counts as one.
     pub fn true_causes(&self) -> usize {
         self.outcomes
             .iter()

@@ -18,14 +18,14 @@ const MIN_DELAY_SECONDS: f32 = 600.0;
 const MIN_RUNS: usize = 7;
 /// So many nights of its own make a source's record count as much as that of all sources.
 const OWN_NIGHTS: f32 = 15.0;
-/// They are in the pool too, so that it is never empty.
+/// These delays are in the pool too, so that it is never empty.
 const DEFAULT_DELAYS: [f32; 3] = [1800.0, 3600.0, 7200.0];
 /// Each delay in the pool stands for these multiples of itself, in logarithms, which fills the gaps between them.
 const SMOOTHING: [f32; 5] = [-0.36, -0.15, 0.0, 0.15, 0.36];
 
 #[derive(Default)]
 pub struct LateSources {
-    /// For each node. It is `None` for one that has inputs.
+    /// An entry for each node, which is `None` for one that has inputs.
     sources: Vec<Option<Source>>,
     /// The logarithms of the delays, less each source's `scale`, in order.
     pool: Vec<f32>,
@@ -34,7 +34,7 @@ pub struct LateSources {
 struct Source {
     usual_seconds: f32,
     late_chance: f32,
-    /// The logarithm of how much longer its delays are than the pool's.
+    /// The logarithm of how much longer this source's delays are than the pool's.
     scale: f32,
 }
 

@@ -1,8 +1,13 @@
-//! Each task's chance of being late tonight.
+//! Forecasts each task's chance of being late tonight.
 //!
-//! `past` gathers what earlier nights say, and `model` fits run times and waits to them. `state` is tonight as it stands.
-//! `simulation` plays the rest of the night from the two, and `blend` lets a small `network` correct the chances that it
-//! gives. `causes` traces each delay to where it arises, and `alerts` decides what is worth a message.
+//! `past` gathers what earlier nights say, and `model` fits run times and waits to them. `state` is tonight as it
+//! stands. `simulation` plays the rest of the night from the two, and `blend` lets a small `network` correct the
+//! chances that it gives. `causes` traces each delay to where it arises, and `alerts` decides what is worth a message.
+//!
+//! Say that a report is due at 06:00, takes about an hour, and waits for a feed that has not come by 04:30. Each of
+//! 1,000 draws picks an arrival for the feed from the past delays that were at least this long, and then a wait and a
+//! run time for the report. If 700 draws end after 06:00, the simulation's chance is 70%. If the network says 50%, and
+//! has earned a weight of 0.2, the forecast is 66%.
 
 pub mod alert_replay;
 pub mod alerts;
@@ -43,9 +48,9 @@ const ENOUGH_NIGHTS: usize = 14;
 pub struct Forecast<'a> {
     pub timing: &'a Timing<'a>,
     pub tonight: NightState,
-    /// For each task that is due.
+    /// An outlook for each task that is due.
     pub outlooks: Vec<Outlook>,
-    /// How many past nights it depends on.
+    /// How many past nights the forecast is made from.
     pub nights: usize,
     /// How long tonight's runs take against the usual, as a factor.
     pub pace: f64,
@@ -60,13 +65,14 @@ pub struct Outlook {
     /// The deadline, or else the benchmark time and the grace after it.
     pub late_after: Instant,
     pub expected: Instant,
-    /// The 10th and 90th percentiles of its finish.
+    /// The 10th and 90th percentiles of the task's finish.
     pub range: [Instant; 2],
     pub chances: Chances,
     pub cause: Cause,
-    /// The task that has failed for good or is paused, on the way to it. The times then assume that someone sees to it.
+    /// The task on the way to this one that has failed for good or is paused. The times then assume that someone
+    /// repairs it.
     pub stopped_by: Option<Node>,
-    /// The draws in which it is late.
+    /// The draws in which the task is late.
     late_draws: FixedBitSet,
 }
 
@@ -80,7 +86,7 @@ pub struct Chances {
 }
 
 impl<'a> Forecast<'a> {
-    /// `history` and `timing` must hold nothing from after `now`.
+    /// Makes the forecast. `history` and `timing` must hold nothing from after `now`.
     pub fn new(timing: &'a Timing<'a>, history: &History, day: Date, now: Instant) -> Self {
         let past = Past::before(day, timing, history);
         let tonight = NightState::at(timing, history, day, now);

@@ -9,7 +9,7 @@ use crate::graph::Node;
 use crate::timing::{PastRun, Timing};
 
 pub struct Model {
-    /// For a node that merely arrives, its time counts from the night's start.
+    /// The run times. For a node that merely arrives, such as a source, the time counts from the night's start.
     pub runs: Times,
     pub waits: Times,
     /// For each task, the chance that an attempt fails before the one that succeeds.

@@ -14,7 +14,7 @@ use crate::timing::{PastRun, Timing};
 
 const MAX_NIGHTS: usize = 180;
 const BENCHMARK_DAYS: i32 = 60;
-/// Airflow's own `retry_delay`.
+/// This is the default of Airflow's `retry_delay`.
 const DEFAULT_RETRY_SECONDS: i64 = 300;
 /// How long a person may take to fix a task, where the history has no such case.
 const DEFAULT_REPAIR_SECONDS: [i64; 4] = [1800, 3600, 7200, 14_400];
@@ -24,9 +24,9 @@ pub struct Past<'a> {
     pub nights: Vec<Date>,
     pub model: Model,
     pub slots: Vec<Slots>,
-    /// For each node, seconds after the run's start.
+    /// For each node, the latest finish that is still usual, in seconds after the run's start.
     benchmarks: Vec<Option<i64>>,
-    /// From a failure to the next attempt: by itself, and once its retries were used up.
+    /// The past times from a failure to the next attempt: first those of retries, then those of repairs by hand.
     gaps: [Vec<i64>; 2],
 }
 
@@ -97,7 +97,7 @@ impl<'a> Past<'a> {
         (0..timing.graph.node_count()).map(threshold).collect()
     }
 
-    /// Sources first, then each task after its inputs.
+    /// Returns the sources, and then each task after its inputs.
     pub fn order(&self) -> impl Iterator<Item = Node> {
         let graph = self.timing.graph;
         (graph.tasks.len()..graph.node_count()).chain(graph.order.iter().copied())

@@ -6,11 +6,11 @@ use crate::model::TableName;
 
 pub struct Stalled {
     pub task: Node,
-    /// Running, and not failed.
+    /// The task is still running. Otherwise it has failed.
     pub is_stuck: bool,
-    /// Why it must be left to a person.
+    /// Why the task must be left to a person.
     pub danger: Option<Danger>,
-    /// The tasks below it that have not started, which its failure has marked as failed too.
+    /// The tasks below this one that have not started, and that its failure has marked as failed too.
     pub held_up: Vec<Node>,
 }
 

@@ -20,7 +20,7 @@ pub fn shrunk(estimates: &[Estimate]) -> Vec<f32> {
     estimates.iter().map(shrink).map(|value| if value.is_finite() { value } else { 0.0 }).collect()
 }
 
-/// It passes over NaN, which stands for a night with no run, and is 0 where nothing is left.
+/// Returns the mean, or 0 if there is no value. NaN stands for a night with no run, and is passed over.
 pub fn mean(values: impl Iterator<Item = f32>) -> f32 {
     let mut sum = 0.0;
     let mut count = 0.0;
@@ -36,7 +36,7 @@ pub fn deviation(values: impl Iterator<Item = f32> + Clone) -> f32 {
     mean(values.map(|value| (value - centre).powi(2))).sqrt()
 }
 
-/// It passes over NaN, and is NaN where nothing is left.
+/// Returns the median of the values that are not NaN, or NaN if there is none.
 pub fn middle(values: impl Iterator<Item = f32>) -> f32 {
     let mut values: Vec<f32> = values.filter(|value| !value.is_nan()).collect();
     if values.is_empty() {

@@ -25,7 +25,7 @@ struct Simulation<'a> {
     past: &'a Past<'a>,
     model: &'a Model,
     tonight: &'a NightState,
-    /// One for each draw.
+    /// What each draw assumes about the night's load.
     of_runs: Vec<Scenario>,
     of_waits: Vec<Scenario>,
     /// For each limit and each draw, when each slot is free.
@@ -76,7 +76,8 @@ fn signs_of_waits(past: &Past<'_>, tonight: &NightState) -> Vec<Sign> {
     (0..past.timing.graph.tasks.len()).filter(|task| !tonight.usual.arrives[*task]).filter_map(sign).collect()
 }
 
-/// Slots go to the tasks that have them already, and then in the order in which the others are likely to be ready.
+/// Returns the nodes in the order in which they get slots: first the tasks that have one already, then the others as
+/// they are likely to be ready.
 fn order_of_starts(past: &Past<'_>, tonight: &NightState) -> Vec<Node> {
     let mut order: Vec<Node> = past.order().collect();
     if past.slots.is_empty() {
@@ -101,7 +102,7 @@ impl Draws {
         draws.iter().filter(|finish| **finish > threshold).count() as f64 / draws.len() as f64
     }
 
-    /// The draws in which it ends after that.
+    /// Returns the draws in which the node ends after the threshold.
     pub fn late(&self, node: Node, threshold: Instant, count: usize) -> FixedBitSet {
         let draws = self.finishes[node].iter().cycle().take(count);
         let threshold = (threshold - self.origin) as f32 + 0.5;
@@ -150,7 +151,7 @@ impl Simulation<'_> {
         for start in &mut starts {
             *start += match self.random.choice(&gaps) {
                 Some(gap) => *gap as f32,
-                // Past every gap on record, it may well stand as long again.
+                // A task that has stood for longer than any on record may well stand as long again.
                 None => stood as f32 / self.random.f32().max(0.05),
             };
         }

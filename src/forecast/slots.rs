@@ -13,7 +13,7 @@ const QUEUED_SECONDS: i64 = 120;
 
 pub struct Slots {
     pub count: usize,
-    /// In order.
+    /// The tasks that share the slots, in order.
     pub tasks: Vec<Node>,
 }
 
@@ -39,7 +39,8 @@ pub fn of(timing: &Timing<'_>, nights: &[Date]) -> Vec<Slots> {
     set.chain(shown).filter(|slots| (1..slots.tasks.len()).contains(&slots.count)).collect()
 }
 
-/// The most that ever ran at once, if on one night in three a queued task started only as the last of those.
+/// Returns the limit that the history shows: the most tasks that ever ran at once, if on one night in three a task had
+/// to queue at that number.
 fn shown_limit(timing: &Timing<'_>, tasks: &[Node], nights: &[Date]) -> Option<usize> {
     let peaks = |night: &Date| {
         let mut events = Vec::new();

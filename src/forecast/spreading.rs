@@ -6,7 +6,7 @@ use crate::graph::Node;
 use crate::history::Instant;
 use crate::timing::Timing;
 
-/// So that a task with no slack does not make every second look large.
+/// The slack counts as at least this, so that a task with none does not make every second look large.
 const MIN_SLACK_SECONDS: i64 = 600;
 
 pub struct Spreading {
@@ -15,7 +15,7 @@ pub struct Spreading {
 }
 
 impl Spreading {
-    /// Each night tells for every node whether it was late, where that is known.
+    /// Learns from past nights. Each tells for every node whether it was late, where that is known.
     pub fn learn(timing: &Timing<'_>, nights: &[&[Option<bool>]]) -> Self {
         let rates = |task: Node| {
             let rate = |counts: &dyn Fn(&[Option<bool>]) -> bool, prior: f32| {
@@ -30,7 +30,8 @@ impl Spreading {
         Self { rates: (0..timing.graph.tasks.len()).map(rates).collect() }
     }
 
-    /// An input that has not ended counts as late where the forward pass says so.
+    /// Returns the network's inputs for a task. An input task that has not ended counts as late if the forward pass
+    /// says so.
     pub fn features(
         &self,
         timing: &Timing<'_>,

@@ -24,14 +24,15 @@ pub struct NightState {
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Hold {
-    /// A run of an earlier day, which it waits for, stands failed.
+    /// A run of an earlier day, which the task waits for, stands failed.
     FailedRun(Node, Date),
     Paused,
-    /// The scheduler has given it up, as something before it failed. It holds the task's own helper, if that did.
+    /// The scheduler has given the task up, since something before it failed. This holds the task's own helper, if that
+    /// is what failed.
     Stranded(Option<Name>),
 }
 
-/// `first` is the start of the first attempt.
+/// How far a node has got tonight. `first` is the start of its first attempt.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Progress {
     NotDue,
@@ -50,7 +51,7 @@ pub enum Progress {
         start: Instant,
         end: Instant,
     },
-    /// The history does not record it, and nothing shows that it holds anything up.
+    /// The history has no row for the node, and nothing shows that it holds anything up.
     Assumed {
         end: Instant,
     },
@@ -73,7 +74,7 @@ impl Progress {
         }
     }
 
-    /// As `of`, for the usual case. It spares the search for the day's attempts.
+    /// Does what `of` does for a day with one successful attempt, without searching for the day's attempts.
     fn of_one_success(&PastRun { start, end, .. }: &PastRun, now: Instant) -> Self {
         if end <= now {
             Self::Done { first: start, start, end }

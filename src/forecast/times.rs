@@ -28,7 +28,7 @@ const MAX_SIGNS: usize = 1000;
 const MAX_POOL: usize = 50_000;
 /// A draw takes its past night from so many on either side of its load.
 const NIGHTS_ALIKE: usize = 8;
-/// The chance that a residual comes from that night.
+/// The chance that a residual comes from the draw's own past night.
 const SAME_NIGHT_CHANCE: f32 = 0.5;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -40,9 +40,9 @@ pub enum TimeKind {
 pub struct Times {
     kind: TimeKind,
     weekdays: Vec<usize>,
-    /// For each node.
+    /// A series for each node.
     series: Vec<Series>,
-    /// For each night.
+    /// The load of each night.
     loads: Vec<f32>,
     /// The residuals of all nodes, each in its own deviations, in order.
     noise: Vec<f32>,
@@ -51,7 +51,7 @@ pub struct Times {
 
 #[derive(Default)]
 struct Series {
-    /// For each night, NaN where it has none. Once the fit is done, these are the residuals.
+    /// The node's value on each night, or NaN if it did not run. Once the fit is done, these are the residuals.
     values: Vec<f32>,
     level: f32,
     slope: f32,
@@ -65,7 +65,7 @@ struct Series {
 pub struct Sign {
     pub node: Node,
     pub seconds: i64,
-    /// If not, it is still going on, and will be longer.
+    /// The run or the wait has ended. Otherwise it is still going on, and will be longer.
     pub is_over: bool,
 }
 
@@ -82,7 +82,7 @@ pub fn weekday(day: Date) -> usize {
 }
 
 impl TimeKind {
-    /// It is added before the logarithm is taken, so that no time counts as infinitely short.
+    /// Returns the seconds that are added before the logarithm is taken, so that no time counts as infinitely short.
     fn offset(self) -> f32 {
         if self == Self::Runs { 10.0 } else { 60.0 }
     }
@@ -153,7 +153,8 @@ impl Series {
 }
 
 impl Times {
-    /// `seconds` has each node's time on each night, or NaN. A source is a node that waits for no other.
+    /// Fits the model. `seconds` has each node's time on each night, or NaN. A source is a node that waits for no
+    /// other.
     pub fn fit(
         kind: TimeKind,
         mut seconds: Vec<Vec<f32>>,
@@ -262,8 +263,8 @@ impl Times {
         }
     }
 
-    /// One for each draw, from the lightest load to the heaviest. A load is the likelier, the more past nights had about
-    /// that load, and the better it explains tonight's signs.
+    /// Returns a scenario for each draw, from the lightest load to the heaviest. A load is likely if many past nights
+    /// had about that load, and if it explains tonight's signs well.
     pub fn scenarios(&self, mut signs: Vec<Sign>, today: usize, count: usize, random: &mut Rng) -> Vec<Scenario> {
         let past = self.loads_on(today);
         if past.is_empty() {
@@ -301,7 +302,8 @@ impl Times {
         (0..count).map(scenario).collect()
     }
 
-    /// Seconds for each scenario, of at least what has been `spent`. `usual` stands in for a node with no history.
+    /// Draws a time for each scenario, of at least the seconds that have been `spent`. `usual` stands in for a node
+    /// with no history.
     pub fn draw(
         &self,
         node: Node,
@@ -323,7 +325,7 @@ impl Times {
             let expected = series.expected(today, scenario.load);
             let floor = if spent > 0.0 { self.kind.logarithm(spent) - expected - 1e-4 } else { f32::MIN };
             let pools = Pools::above(floor, series, &self.noise);
-            // The next run outlasts all that have been seen now and then. For a source, that is a late night.
+            // Now and then a run outlasts all that have been seen. For a source, that is a late night.
             let beyond = match &lateness {
                 Some(lateness) => lateness.weight,
                 None if spent > 0.0 => 0.1 / (series.sorted.len() + 1) as f32,
@@ -336,7 +338,7 @@ impl Times {
                     times.push(lateness.draw(random).max(spent));
                     continue;
                 }
-                // The further past its record it is, the less its usual spread says of what is left.
+                // The further a run is past its record, the less its usual spread says about the time that is left.
                 _ if pick >= pools.weight() => {
                     let overrun = floor - series.sorted[series.sorted.len() - 1];
                     floor.max(0.0) + series.deviation.max(0.5 * overrun) * exponential(random)
