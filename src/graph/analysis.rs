@@ -31,7 +31,7 @@ impl Analysis {
         Ok(Self { project, scripts, graph })
     }
 
-    /// A mistyped folder must never pass as a project with nothing wrong.
+    /// Refuses a project with no task, since a mistyped folder must never pass as a project with nothing wrong.
     pub fn with_tasks(&self) -> Result<&Self> {
         if !self.graph.tasks.is_empty() {
             return Ok(self);

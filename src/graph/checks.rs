@@ -3,7 +3,7 @@
 use super::{Edge, EdgeKind, Graph, Link, Node, Reason};
 use crate::model::{Days, HashMap, TableName};
 
-/// Whoever waits for a table's writer also waits for each check that takes that writer's rows of tonight.
+/// Makes whoever waits for a table's writer also wait for each check of that writer's rows of tonight.
 pub(super) fn link_readers(graph: &mut Graph) {
     let mut checks: HashMap<(Node, TableName), Vec<Node>> = HashMap::default();
     for edge in graph.edges.iter().filter(|edge| graph.tasks[edge.to].check.is_some()) {
@@ -52,7 +52,8 @@ pub(super) fn link_readers(graph: &mut Graph) {
     graph.edges.sort_by_key(|edge| (edge.to, edge.from));
 }
 
-/// A core table is checked in an emergency too, even if no core task reads it.
+/// Adds the checks of core tables to the core set. Such a table is checked in an emergency too, even if no core task
+/// reads it.
 pub(super) fn add_to_core(graph: &mut Graph) {
     let is_core = |node: Node| match graph.tasks.get(node) {
         Some(task) => task.in_core,

@@ -12,14 +12,14 @@ use crate::settings::Role;
 /// The tasks, and the files of DDL with their views.
 pub(super) struct Index {
     users: Vec<User>,
-    /// For each table's stem, those that draw on it.
+    /// For each table's stem, the scripts that use a table with that stem.
     by_stem: HashMap<&'static str, Vec<usize>>,
 }
 
 struct User {
     task: Option<Node>,
     script: usize,
-    /// Made once a change reaches the script, as that unpacks its cached lineage.
+    /// This is made only once a change reaches the script, since it unpacks the cached lineage.
     uses: OnceLock<Uses>,
 }
 
@@ -28,7 +28,7 @@ type Flows = Vec<(Origin, Sink)>;
 
 #[derive(Default)]
 struct Uses {
-    /// By a table's stem and one of its columns; with none, by the table as a whole.
+    /// The flows by a table's stem and one of its columns. With no column, they are those of the table as a whole.
     of_tables: HashMap<&'static str, HashMap<Option<Name>, Flows>>,
     of_shared: HashMap<u32, Vec<Sink>>,
     mentions: HashSet<Origin>,

@@ -11,7 +11,7 @@ pub struct Pair<'a> {
     pub read: &'a Read,
     pub writer: &'a Task,
     pub write: &'a Write,
-    /// The runs of the writer that the read takes in; `None` for none.
+    /// The runs of the writer that the read takes in, if it takes in any.
     pub days: Option<Days>,
     pub is_ignored: bool,
     pub wants_previous: bool,
@@ -49,7 +49,7 @@ pub fn decide(pair: &Pair<'_>) -> Decision {
     TABLE.iter().find(|(holds, _)| holds(pair)).map_or(Decision::SameRun(Reason::NoProof), |(_, decision)| *decision)
 }
 
-/// The rows of the table that apply to a source.
+/// Decides about a read of a source, by those rows of the table that apply to one.
 pub fn decide_for_source(days: Days, wants_previous: bool) -> Decision {
     if days.is_past() {
         Decision::EarlierRun(Reason::EarlierPartitions)

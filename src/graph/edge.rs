@@ -21,9 +21,9 @@ pub struct Link {
     pub via: Option<TableName>,
     pub days: Days,
     pub reason: Reason,
-    /// The read or the write in the script of the task that `reason` is about; `None` where a setting made the link.
+    /// The read or the write in the script of the task that `reason` is about. A link that a setting made has none.
     pub span: Option<Span>,
-    /// It comes from maintenance, and gives way where the task at its end must run first anyway.
+    /// The link gives way if the task at its end must run first anyway. Links from maintenance are like that.
     pub is_soft: bool,
 }
 
@@ -83,25 +83,25 @@ pub enum Reason {
     OwnTable,
     /// An hourly task reads a daily table, and no filter names a day.
     LatestComplete,
-    /// Both amend one table, and `depends_on` puts the reader first.
+    /// Both tasks amend one table, and `depends_on` puts the reader first.
     OrderedBefore,
     ReadsPrevious,
-    /// The other half of `reads_previous`: the writer waits for the reader.
+    /// The writer waits for the reader, which is the other half of `reads_previous`.
     WaitsForReader,
     RemovesRows,
     RegistersRows,
     /// The task that fills a table waits for the one that empties it.
     ClearedFirst,
-    /// A link of maintenance that has given way.
+    /// A link from maintenance has given way, since the reader must run first.
     MaintenanceComesLater,
-    /// It imports a table of another database, to which the other task exports what it makes of that.
+    /// This task imports a table of another database, and the other task exports to it what it makes of that import.
     ExportComesLater,
-    /// It reads `lake.db.t` and the other task writes `db.t`, or the other way round.
+    /// This task reads `lake.db.t` and the other task writes `db.t`, or the other way round.
     MayBeSameTable,
     /// The other task checks a table that this one reads.
     Checked,
     DependsOn,
-    /// An index into the edge list's rows.
+    /// The edge list has the edge, in the row with this index.
     Listed(usize),
 }
 

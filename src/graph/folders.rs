@@ -19,7 +19,7 @@ fn certain_start(folder: &Folder) -> &[String] {
 }
 
 impl<'a> FolderIndex<'a, TableName> {
-    /// Where each table keeps its files.
+    /// Indexes the folders in which tables keep their files.
     pub fn of_locations(scripts: &'a Scripts) -> Self {
         let in_use = scripts.all.iter().filter(|script| script.role != Role::Unscheduled);
         Self::of(in_use.flat_map(|script| &script.outline.folders).filter_map(|used| {
@@ -37,7 +37,7 @@ impl<'a, T: Copy> FolderIndex<'a, T> {
         index
     }
 
-    /// Those above the folder, and those within it.
+    /// Returns the entries above the folder, and those within it.
     pub fn meeting(&self, folder: &Folder) -> impl Iterator<Item = (&'a Folder, T)> {
         let start = certain_start(folder);
         let above = (0..start.len()).filter_map(move |length| self.0.get(&start[..length]));
@@ -93,7 +93,8 @@ pub(super) fn link(tasks: &mut [Task], scripts: &Scripts) {
     }
 }
 
-/// Hive keeps `sales.orders` in `sales.db/orders`. With `by_bare_name`, a folder that is called like a table is its.
+/// Returns the tables that a folder holds by Hive's layout, which keeps `sales.orders` in `sales.db/orders`. With
+/// `by_bare_name`, a folder that is named like a table counts too.
 fn by_layout(folder: &Folder, written: &HashMap<&str, Vec<TableName>>, by_bare_name: bool) -> Vec<TableName> {
     let in_database = folder
         .0

@@ -26,9 +26,9 @@ pub struct MissedRead {
 /// Why a read finds no writer's rows.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Miss {
-    /// It takes only days that later runs write.
+    /// The read takes only days that later runs write.
     Future,
-    /// Its filter rules out every task that fills the table.
+    /// The read's filter rules out every task that fills the table.
     EveryWriter,
 }
 
@@ -51,7 +51,7 @@ struct Linker<'a> {
     declared: HashMap<TableName, Option<SourceSettings>>,
     links: Vec<(Ends, Link)>,
     misses: Vec<MissedRead>,
-    /// Kept only when asked for, since a table with many writers and readers has as many as their product.
+    /// The dropped edges are kept only on request, since their number is that of a table's writers times its readers.
     drops: Option<Drops>,
 }
 
@@ -71,7 +71,7 @@ pub(super) fn connect(graph: &mut Graph, project: &Project, catalog: &Catalog) {
         }
         (linker.links, linker.misses)
     };
-    // Few shares, since each may have to work out the same dates again.
+    // The tasks are split into few shares, since each share may have to work out the same dates again.
     let share = graph.tasks.len().div_ceil(8 * rayon::current_num_threads()).max(100);
     let (links, misses): (Vec<_>, Vec<_>) =
         Vec::from_iter(0..graph.tasks.len()).par_chunks(share).map(link_share).unzip();
@@ -150,7 +150,7 @@ impl Graph {
     }
 }
 
-/// For each task, those that its `depends_on` names.
+/// Returns for each task those that its `depends_on` names.
 fn depends_on(graph: &Graph, project: &Project) -> Vec<Vec<Node>> {
     let named = |(node, task): (Node, &Task)| {
         // A glob may take in the task itself; only naming it outright is a loop.
@@ -166,8 +166,8 @@ fn depends_on(graph: &Graph, project: &Project) -> Vec<Vec<Node>> {
     graph.tasks.iter().enumerate().map(named).collect()
 }
 
-/// Repeats come close together, from the several writes of one script. Dropping them as they are found bounds the
-/// memory, and doing so again within each edge catches those that other edges kept apart.
+/// Adds an item unless it repeats a recent one. Repeats come close together, from the several writes of one script, and
+/// dropping them at once bounds the memory. Each edge drops the others later.
 fn push_new<T: PartialEq>(known: &mut Vec<T>, item: T) {
     if !known.iter().rev().take(8).any(|other| *other == item) {
         known.push(item);
@@ -199,12 +199,12 @@ impl Link {
         Self { table, via: None, days, reason, span: None, is_soft: false }
     }
 
-    /// For an hourly reader, where no proof has counted hours.
+    /// Turns the link's days into hours, for an hourly reader whose read no proof has counted in hours.
     fn into_hour(self, writer: Cadence) -> Self {
         let Days { nearest, farthest, hours: None, .. } = self.days else { return self };
         let (days, reason) = match farthest {
             _ if writer.is_hourly() => (Days { farthest, hours: Some((nearest, farthest)), ..Days::ANY }, self.reason),
-            // The night's run that takes in this hour is still to come, so it waits for the one before.
+            // The nightly run that takes in this hour is still to come, so the reader waits for the one before.
             Some(_) => (Days { nearest: 1, farthest: Some(1), hours: Some((1, Some(24))), ..Days::ANY }, self.reason),
             None => (Days { nearest: 1, farthest, hours: Some((1, None)), ..Days::ANY }, Reason::LatestComplete),
         };
@@ -471,9 +471,9 @@ impl<'a> Linker<'a> {
     }
 }
 
-/// Between tasks of one kind, a read with no proof waits for the writer's newest run, which is safe. Between hours and
-/// nights it is not: an hour would wait for no night, and a night for no hour after midnight. So there, the `likely`
-/// reach adds its waits to the proved one.
+/// Adds the waits of the `likely` reach to the proved one, between hourly and nightly tasks. Between tasks of one
+/// grain, a read with no proof waits for the writer's newest run, which is safe. Across grains it is not: an hour would
+/// wait for no night, and a night for no hour after midnight.
 fn with_likely_waits(proved: Reach, reader: Cadence, writer: Cadence, likely: impl FnOnce() -> Reach) -> Reach {
     let Reach::Days(days) = proved else { return proved };
     if reader.grain() == writer.grain() || reader.is_hourly() && days != Days::ANY {
@@ -482,7 +482,7 @@ fn with_likely_waits(proved: Reach, reader: Cadence, writer: Cadence, likely: im
     let Reach::Days(likely) = likely() else { return proved };
     match likely.hours {
         None => Reach::Days(Days { ahead: days.ahead.max(likely.ahead), ..days }),
-        // It names only the day that is still under way, for which no hour can wait.
+        // The read names only the day that is still under way, for which no hour can wait.
         Some((0, Some(0))) => proved,
         Some((nearest, _)) => {
             Reach::Days(Days { farthest: None, hours: Some((nearest, None)), newest_is_doubtful: true, ..likely })

@@ -1,4 +1,8 @@
-//! Tasks, sources, the edges between them, and the core set.
+//! Builds the graph: the tasks, the sources, the edges between them, and the core set.
+//!
+//! `tasks` gathers the nodes. `linking` pairs each read with each write of its table, and `decision` says whether that
+//! pair is an edge, and of which kind. `settle` weakens the edges that must not make a cycle, and `order` sorts the
+//! tasks. The other files answer questions about the finished graph.
 
 mod analysis;
 mod checks;
@@ -39,7 +43,7 @@ pub use rerun::{Extent, Repeat, Rerun, Staging};
 pub type Node = usize;
 
 pub struct Graph {
-    /// In the order of their ids.
+    /// The tasks, in the order of their ids.
     pub tasks: Vec<Task>,
     pub sources: Vec<Source>,
     pub edges: Vec<Edge>,
@@ -56,7 +60,7 @@ pub struct Graph {
     names: HashMap<String, Vec<Node>>,
     incoming: Vec<Vec<usize>>,
     outgoing: Vec<Vec<usize>>,
-    /// Built when first needed.
+    /// The index of who uses which columns is built when it is first needed.
     users: OnceLock<column_flow::Index>,
 }
 
@@ -65,14 +69,15 @@ pub struct Task {
     pub spec: TaskSpec,
     /// An index into `Scripts::all`, and that script's file.
     pub script: Option<(usize, Arc<ScriptFile>)>,
-    /// Its script as a whole, its key in the settings, or the first row of the edge list that names it.
+    /// Where the task is defined: by its script as a whole, by its key in the settings, or by the first row of the edge
+    /// list that names it.
     pub defined_at: Place,
-    /// The text that the spans of its reads and writes point into.
+    /// The text that the spans of the task's reads and writes point into.
     sql: Option<Arc<SourceFile>>,
     pub cadence: Cadence,
     /// The script's reads and writes, and those that the settings add.
     pub access: Arc<Access>,
-    /// What its script does depends on the run day.
+    /// What the task's script does depends on the run day.
     pub uses_date: bool,
     pub check: Option<Arc<Check>>,
     pub in_core: bool,
@@ -81,7 +86,7 @@ pub struct Task {
 
 pub struct Source {
     pub table: TableName,
-    /// `None` where no entry of `sources` matches.
+    /// The source's settings, if an entry of `sources` matches it.
     pub declared: Option<SourceSettings>,
 }
 
@@ -98,17 +103,18 @@ impl Task {
         self.settings().core
     }
 
-    /// It stands in one of the team's own Airflow DAGs, which sqldag checks and does not write.
+    /// Returns whether the task stands in one of the team's own Airflow DAGs, which sqldag checks and does not write.
     pub fn is_foreign(&self) -> bool {
         self.file().is_some_and(|script| script.is_dag_file)
     }
 
-    /// Only the edge list defines it: it is another scheduler's job.
+    /// Returns whether only the edge list defines the task, which makes it another scheduler's job.
     pub fn is_only_listed(&self) -> bool {
         self.script.is_none() && self.defined_at.path() != SETTINGS_FILE
     }
 
-    /// It is hourly and ours. Of another scheduler's hourly job only the end of its day is known.
+    /// Returns whether the task is hourly and ours. Of another scheduler's hourly job, only the end of its day is
+    /// known.
     pub fn runs_hourly(&self) -> bool {
         self.cadence.is_hourly() && (self.script.is_some() || self.settings().command.is_some())
     }
@@ -121,12 +127,12 @@ impl Task {
         self.file().filter(|_| !self.is_table_check()).map(|script| script.file.path.as_str())
     }
 
-    /// It is a check whose script is written from the settings, and so stands in no file.
+    /// Returns whether the task is a check whose script is written from the settings, and so stands in no file.
     pub fn is_table_check(&self) -> bool {
         self.check.as_ref().is_some_and(|check| check.entry.is_some())
     }
 
-    /// A span of the task's script; with no span or no script, where the task is defined.
+    /// Returns the place of a span of the task's script. With no span or no script, it is where the task is defined.
     pub fn place(&self, span: impl Into<Option<Span>>) -> Place {
         self.sql.as_ref().zip(span.into()).map_or_else(|| self.defined_at.clone(), |(sql, span)| Place::new(sql, span))
     }
@@ -215,7 +221,7 @@ impl Graph {
         self.names.get(id)?.iter().copied().find(|task| *self.tasks[*task].id == *id)
     }
 
-    /// By the exact name that `name` gives.
+    /// Finds a node by the exact name that `name` gives.
     pub fn node(&self, name: &str) -> Option<Node> {
         self.task_node(name).or_else(|| self.source_node(TableName::new(name)))
     }
@@ -267,7 +273,7 @@ impl Graph {
         }
     }
 
-    /// Breadth first from `starts`, over the edges that `follow` accepts.
+    /// Searches breadth first from `starts`, over the edges that `follow` accepts.
     pub fn search(
         &self,
         starts: impl IntoIterator<Item = Node>,
@@ -297,7 +303,7 @@ pub enum Direction {
 
 pub struct Search {
     came_from: HashMap<Node, Node>,
-    /// Nearest first.
+    /// The nodes that were reached, with the nearest first.
     pub found: Vec<Node>,
 }
 

@@ -27,7 +27,7 @@ pub enum Need {
 /// A task that mixes the source's columns with some that the core task uses.
 pub struct Split {
     pub task: Node,
-    /// Each of its tables with the columns that the source feeds. Empty where the source feeds none.
+    /// Each of the task's tables, with the columns that the source feeds. The list is empty if the source feeds none.
     pub tables: Vec<(TableName, Vec<Name>)>,
 }
 
@@ -58,7 +58,7 @@ struct Walk<'a> {
 }
 
 impl Graph {
-    /// `exposed` is the search from the source down over same-run edges.
+    /// Works out whether a task needs a source. `exposed` is the search from the source down over same-run edges.
     pub fn need(&self, task: Node, source: Node, exposed: &Search, scripts: &Scripts) -> Need {
         let new_walk = || Walk {
             graph: self,

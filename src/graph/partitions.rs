@@ -83,7 +83,8 @@ impl Tables {
         writers
     }
 
-    /// From the DDL, else from the writers' statements, else from a sensor, else by the names that `read` filters on.
+    /// Returns a table's partition columns. They come from the DDL, or else from the writers' statements, a sensor, or
+    /// the names that `read` filters on.
     pub fn partition_columns(
         &self,
         read: &Read,

@@ -11,7 +11,7 @@ use crate::model::{Calendar, DateName, HashMap, Name, Period, TableName, add_day
 use crate::settings::Project;
 
 pub struct Rerun {
-    /// By period, and within one in the order of the graph.
+    /// The runs to repeat, by period, and within one period in the order of the graph.
     pub repeats: Vec<Repeat>,
     /// Tasks that would count rows twice, with the table.
     pub unsafe_tasks: Vec<(Node, TableName)>,
@@ -22,7 +22,7 @@ pub struct Extent<'a> {
     /// The last run day that has run.
     pub latest: Date,
     pub last_hour: Period,
-    /// If not, what was made from the changed runs stays as it is.
+    /// What was made from the changed runs is repeated too.
     pub follows_readers: bool,
     pub is_core_only: bool,
     /// The tasks whose undated tables hold an earlier day just now.
@@ -33,7 +33,7 @@ pub struct Extent<'a> {
 pub struct Repeat {
     pub period: Period,
     pub task: Node,
-    /// It runs only to leave an undated table holding the latest day.
+    /// The task runs only to leave an undated table holding the latest day.
     pub restores_latest: bool,
 }
 
@@ -45,7 +45,8 @@ fn is_dated(write: &Write) -> bool {
 }
 
 impl Analysis {
-    /// It is 1 unless the project gives `ds` another meaning.
+    /// Returns how many days a task's run day lies after its data day. That is 1, unless the project gives `ds` another
+    /// meaning.
     pub fn days_from_data_to_run(&self, node: Node, data_day: Date) -> i32 {
         let digits = |text: String| -> String { text.chars().filter(char::is_ascii_digit).collect() };
         let has_it = |days: &i32| {
@@ -63,7 +64,7 @@ pub struct Staging<'a> {
 }
 
 impl<'a> Staging<'a> {
-    /// A table that is made from a staging table holds one day too, though its writer names no day.
+    /// Finds the staging tables. A table that is made from one holds one day too, though its writer names no day.
     pub fn of(graph: &'a Graph) -> Self {
         let mut staging = Self { graph, fills_one: vec![false; graph.tasks.len()] };
         for &node in &graph.order {
@@ -89,7 +90,7 @@ impl<'a> Staging<'a> {
 }
 
 impl super::Task {
-    /// Each run replaces the rows that the run before it left in the table.
+    /// Returns whether each run replaces the rows that the run before it left in the table.
     fn replaces(&self, table: TableName) -> bool {
         let writes = || self.access.writes.iter().filter(|write| write.table == table);
         let stores = || writes().filter(|write| !write.is_maintenance());
@@ -100,17 +101,18 @@ impl super::Task {
         is_emptied || stores().any(overwrites) && !stores().any(is_dated)
     }
 
-    /// Some table of its own is left with the rows of whichever run came last.
+    /// Returns whether some table of the task's is left with the rows of whichever run came last.
     pub fn holds_one_run(&self) -> bool {
         self.access.writes.iter().any(|write| self.replaces(write.table))
     }
 
-    /// What a command or an export does with its rows is not known, so its days must not overlap.
+    /// Returns whether the task is a command or an export. What those do with their rows is unknown, so their days must
+    /// not overlap.
     pub fn has_unknown_effects(&self) -> bool {
         self.script.is_none() || self.access.exports
     }
 
-    /// Each run adds a day's rows to those of the runs before it, so one that has failed leaves a gap.
+    /// Returns whether each run adds a day's rows to those of the runs before it, so that a failed one leaves a gap.
     pub fn accumulates(&self, table: TableName) -> bool {
         let mut stores = self.access.writes.iter().filter(|write| write.table == table && !write.is_maintenance());
         !self.replaces(table) && stores.any(|write| is_dated(write) || write.is_unguarded_append())
@@ -149,7 +151,7 @@ impl Graph {
         }
     }
 
-    /// `changed` are the runs whose data has changed.
+    /// Plans a rerun. `changed` are the runs whose data has changed.
     pub fn rerun(&self, changed: Vec<(Period, Node)>, extent: &Extent<'_>, calendar: &Calendar) -> Rerun {
         let Extent { latest, last_hour, .. } = *extent;
         let has_run = |period: &Period| if period.is_hour() { *period <= last_hour } else { period.run_day <= latest };

@@ -13,7 +13,7 @@ impl Graph {
             .unwrap_or_else(|| self.tables.makers(project.table(name), &self.tasks))
     }
 
-    /// As `tasks_named`, and a glob matches ids and paths.
+    /// Returns the tasks that a name stands for, or whose ids or paths a glob matches.
     pub fn tasks_matching(&self, pattern: &str, project: &Project) -> Vec<Node> {
         let named = self.tasks_named(pattern, project);
         if !named.is_empty() || !Patterns::is_glob(pattern) {

@@ -60,7 +60,8 @@ pub(super) fn waits<'a>(tasks: usize, edges: impl Iterator<Item = &'a Edge>) -> 
     waits
 }
 
-/// A script that empties a partition and then fills it gives one reason to wait, not two.
+/// Drops the links that another covers. A script that empties a partition and then fills it gives one reason to wait,
+/// and not two.
 fn drop_needless_links(edge: &mut Edge) {
     let firm: Vec<Link> = edge.links.iter().filter(|link| !link.is_soft).cloned().collect();
     let is_covered = |link: &Link| {

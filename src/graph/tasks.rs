@@ -11,9 +11,9 @@ use crate::settings::ListedEdge;
 use crate::settings::{Patterns, Project, Role, ScriptKeys, TaskSpec};
 
 pub(super) struct Collected {
-    /// In the order of their ids.
+    /// The tasks, in the order of their ids.
     pub tasks: Vec<Task>,
-    /// Those whose id is taken.
+    /// The tasks whose id another has taken.
     pub duplicates: Vec<Task>,
     pub names: HashMap<String, Vec<Node>>,
 }
@@ -147,7 +147,8 @@ fn job(spec: TaskSpec, cadence: Cadence, defined_at: Place) -> Task {
     }
 }
 
-/// An hour has no time of day, and a day no length to be done in.
+/// Refuses times that do not fit the cadence. An hourly task has no time of day, and a daily one has no length for a
+/// deadline.
 fn check_times(task: &Task) -> Result<()> {
     let settings = task.settings();
     let id = task.id;

@@ -35,7 +35,8 @@ pub(super) fn link(tasks: &mut [Task], scripts: &Scripts) {
     }
 }
 
-/// Of two tables with the same bare name. A job does not always tell which database it connects to.
+/// Returns whether two tables with the same bare name may be one. A job does not always tell which database it connects
+/// to.
 fn may_be_one(first: TableName, second: TableName) -> bool {
     let lacks_database = |table: TableName| table.database() == Some("jdbc");
     first == second || lacks_database(first) || lacks_database(second)
