@@ -10,7 +10,7 @@ use crate::model::{Error, HashMap, Name, Result, add_days};
 use crate::repo::{decode, read_if_present, slashed, write_atomically};
 use crate::settings::{Import, Project};
 
-/// The forecast looks no farther back.
+/// The copy keeps so many days, since the forecast looks no farther back.
 const DAYS_KEPT: i32 = 180;
 
 #[derive(Clone, Default)]
@@ -22,7 +22,7 @@ pub struct Live {
     pub stranded: HashMap<(Name, Date), Option<Name>>,
 }
 
-/// `None` before the first copy has been written.
+/// Reads the copy, or returns `None` if none has been written yet.
 pub fn read_copy(path: &Path, project: &Project) -> Result<Option<Vec<Run>>> {
     let failed = |error| Error::cannot(format!("read {}", path.display()), error);
     let Some(bytes) = read_if_present(path).map_err(failed)? else { return Ok(None) };

@@ -1,4 +1,8 @@
-//! Past runs: reading them, and merging new ones in.
+//! The history of past runs.
+//!
+//! `read` turns the rows of a file into runs, whichever scheduler wrote them, and `store` merges new runs into the
+//! project's files. A `History` holds all the runs by their task's name, and knows nothing of the graph until `renames`
+//! moves some of them to a task's new id.
 
 mod live;
 mod packed;
@@ -31,7 +35,7 @@ pub struct Run {
     pub task: Name,
     pub end: Option<Instant>,
     pub state: State,
-    /// In which an hourly run was scheduled, where the row says so.
+    /// The hour in which an hourly run was scheduled, if the row says so.
     pub hour: Option<i8>,
 }
 
@@ -39,14 +43,14 @@ pub use crate::settings::RunState as State;
 
 #[derive(Default)]
 pub struct History {
-    /// In order of run day and start, with no attempt twice.
+    /// Each task's runs, in order of run day and start, with no attempt twice.
     pub runs: HashMap<Name, Vec<Run>>,
-    /// `None` unless Airflow has just been asked.
+    /// What Airflow has said of tonight, if it has just been asked.
     pub live: Option<Live>,
 }
 
 impl History {
-    /// Of a task that is not wanted, it keeps only the last attempt.
+    /// Loads the project's history. Of a task that is not wanted, only the last attempt is kept.
     pub fn load(project: &Project, cache: &Cache, is_wanted: impl Fn(&str) -> bool + Sync) -> Result<Self> {
         let paths: Vec<&str> = project.snapshot.paths().filter(|path| project.is_history(path)).collect();
         let fingerprint = |path: &&str| {

@@ -8,7 +8,8 @@ use serde_bytes::ByteBuf;
 use super::{History, Run, State};
 use crate::model::Name;
 
-/// Year, month and day; the start, from the one before; the length; whether it succeeded; and the hour.
+/// A run as its year, month and day, its start counted from the one before, its length, whether it succeeded, and its
+/// hour.
 type PackedRun = (i16, i8, i8, i64, Option<i64>, bool, Option<i8>);
 
 /// For each task, its last run alone and all its runs.

@@ -49,7 +49,7 @@ pub struct Reader<'a> {
     order: Arc<DayOrder<'a>>,
     /// The last date cell with its meaning, since the rows of one day mostly follow each other.
     last_date: Option<(String, RunDay)>,
-    /// Runs after it are refused. A stored history is read without it, and so alike on any day.
+    /// Runs after this moment are refused. A stored history is read without it, so that it reads the same on any day.
     pub now: Option<Instant>,
     /// How many rows were no attempt, such as skipped tasks, by their state as written.
     pub skipped: BTreeMap<String, usize>,
@@ -94,7 +94,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// JSON objects, one after another or in an array; or else CSV.
+    /// Reads an export: JSON objects, one after another or in an array, or else CSV.
     pub fn read_export(&mut self, mut take: impl FnMut(Run)) -> Result<()> {
         let text = self.file.text.trim_start();
         let is_json = text.strip_prefix('[').unwrap_or(text).trim_start().starts_with(['{', ']']);
@@ -236,7 +236,7 @@ impl<'a> Reader<'a> {
         Ok(Some(Run { day, start, task: Name::from(renamed.as_deref().unwrap_or(task)), end, state, hour }))
     }
 
-    /// A row with no date belongs to the run day on which it started.
+    /// Returns a row's run day. A row with no date belongs to the run day on which it started.
     fn run_day(&mut self, cell: &str, start: Instant) -> Result<RunDay> {
         if let Some((_, known)) = self.last_date.as_ref().filter(|(text, _)| text == cell) {
             return Ok(*known);

@@ -10,7 +10,7 @@ impl History {
     pub fn following_renames(mut self, Analysis { project, graph, .. }: &Analysis) -> Self {
         let is_unknown = |name: &&Name| graph.node(name).is_none() && graph.tasks_named(name, project).is_empty();
         let mut unknown: Vec<Name> = self.runs.keys().filter(is_unknown).copied().collect();
-        // The latest name first, so that each earlier one ends before the runs that the task has by then.
+        // The latest name comes first, so that each earlier one ends before the runs that the task has by then.
         unknown.sort_by_key(|name| (std::cmp::Reverse(self.runs[name].last().map(|run| run.day)), *name));
         let mut heirs: HashMap<&str, Vec<Node>> = HashMap::default();
         for (node, task) in graph.tasks.iter().enumerate().filter(|_| !unknown.is_empty()) {

@@ -46,7 +46,7 @@ pub fn merge_into(target: &str, runs: Vec<Run>, project: &Project) -> Result<Mer
     let _lock = lock_folder(&project.snapshot.root.join(STATE_FOLDER))?;
     let attempt = |run: &Run| (run.task, run.day, run.start);
     let imported: HashSet<Run> = History::of(runs).runs.into_values().flatten().collect();
-    // A row that was stored before the project had hourly tasks has none.
+    // A row that was stored before the project had hourly tasks has no hour.
     let without_hour = |run: Run| Run { hour: None, ..run };
     let stated: HashSet<Run> = imported.iter().copied().map(without_hour).collect();
     let others = project.snapshot.paths().filter(|path| project.is_history(path) && *path != target);
@@ -75,7 +75,7 @@ pub fn merge_into(target: &str, runs: Vec<Run>, project: &Project) -> Result<Mer
             if let Some(better) =
                 new.get_mut(&attempt(&run)).filter(|_| !stated.contains(&without_hour(run))).and_then(Vec::pop)
             {
-                // A run that has only ended since is news, and no correction.
+                // A run that has only ended since counts as added, and not as corrected.
                 *(if run.end.is_none() { &mut merged.added } else { &mut merged.corrected }) += 1;
                 let [_, _, end, state, _] = cells(&better, &project.calendar);
                 text += &old[done..row.place().span.start as usize];
@@ -111,7 +111,7 @@ fn timestamp(instant: Instant) -> Timestamp {
     Timestamp::from_second(instant).unwrap_or(Timestamp::MAX)
 }
 
-/// In the order of `Reader::read_csv`.
+/// Returns a run's cells, in the order of `Reader::read_csv`.
 pub(super) fn cells(run: &Run, calendar: &Calendar) -> [String; 5] {
     let time = |instant| calendar.rfc3339(timestamp(instant));
     [
@@ -146,7 +146,7 @@ impl Stored {
         })
     }
 
-    /// What its own encoding cannot hold or write goes out as UTF-8, marked by a BOM.
+    /// Encodes the text as the file was. What its encoding cannot hold is written as UTF-8, marked by a BOM.
     fn encode(&self, text: &str) -> Vec<u8> {
         let text = if self.has_crlf { text.replace('\n', "\r\n") } else { text.to_owned() };
         match self.encoding.encode(&text) {

@@ -135,7 +135,7 @@ fn is_epoch(text: &str) -> bool {
     matches!(whole.len(), 10 | 13 | 16) && whole.bytes().all(|byte| byte.is_ascii_digit()) && !whole.starts_with("20")
 }
 
-/// Without the words that add nothing, and with those for the halves of a day in English.
+/// Returns the text without the words that add nothing, and with those for the halves of a day in English.
 fn plain(text: &str) -> String {
     static NOISE: LazyLock<Regex> = LazyLock::new(|| {
         let weekday = r"\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\b|(?:星期|周)[一二三四五六日天]";
