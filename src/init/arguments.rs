@@ -8,7 +8,8 @@ use regex_lite::Regex;
 use super::variables::is_data_hour;
 use crate::model::DateName;
 
-/// As in `day=$1`, `day="${1:-x}"` and `day = str(sys.argv[1])`.
+/// This matches an argument that is taken by its position, as in `day=$1`, `day="${1:-x}"` and `day =
+/// str(sys.argv[1])`.
 static BY_PLACE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(\w+)(?:=["']?\$\{?| *= *(?:\w+\()?(?:sys\.)?argv\[)([1-9])"#).expect("it is constant")
 });
@@ -20,7 +21,7 @@ static DECLARED: LazyLock<Regex> = LazyLock::new(|| {
 #[derive(Default)]
 pub struct Guess {
     pub words: Vec<String>,
-    /// The variables among them that need a value.
+    /// The variables among the arguments that need a value.
     pub open: Vec<String>,
     pub needs_hour: bool,
 }
@@ -49,7 +50,8 @@ impl Guess {
     }
 }
 
-/// `tried` is what found the most tables. It stands for each argument that the program gives no name.
+/// Guesses a program's arguments. `tried` is the list that found the most tables, and stands in for each argument that
+/// the program does not name.
 pub fn guess(text: &str, tried: &[&str]) -> Guess {
     let mut guess = Guess::default();
     for found in DECLARED.captures_iter(text) {

@@ -15,7 +15,7 @@ use crate::settings::Project;
 
 /// Schedulers demand an end, so people give one far away to mean none.
 const YEARS_FOR_EVER: i16 = 2;
-/// Of the jobs that one line names.
+/// One line names at most so many jobs.
 const MAX_NAMED: usize = 3;
 
 #[derive(Default)]
@@ -28,15 +28,15 @@ pub struct Carried {
     /// The text of `tasks`.
     pub tasks: String,
     pub start: Option<ClockTime>,
-    /// At which the hourly runs start.
+    /// The minute at which the hourly runs start.
     pub minute: Option<i8>,
-    /// That of the client that most jobs give their SQL to.
+    /// The dialect of the client that most jobs give their SQL to.
     pub dialect: Option<Dialect>,
     /// Scripts that stood in the schedule itself.
     pub files: BTreeMap<String, String>,
     /// The variables whose values the schedules leave open, and which must not be guessed.
     pub open: BTreeSet<Name>,
-    /// Each stops `generate` until the user has removed it.
+    /// What the user must decide. Each line stops `generate` until the user has removed it.
     pub undecided: Vec<String>,
     /// What the user should know, and need not decide.
     pub remarks: Vec<String>,
@@ -73,7 +73,8 @@ fn title(schedule: &Schedule) -> &str {
     schedule.name.as_deref().filter(|name| !name.is_empty()).unwrap_or(&schedule.path)
 }
 
-/// A team's own DAGs are left where they are. `today` tells which schedules have ended.
+/// Carries the schedules' jobs over as tasks. A team's own DAGs are left where they are. `today` tells which schedules
+/// have ended.
 pub fn carry(comparison: &Comparison<'_>, project: &Project, today: Date) -> Carried {
     let carried = Carried { summary: crate::report::compare::understood(comparison), ..Carried::default() };
     let mut carrier = Carrier { comparison, project, carried, undecided: Lines::default() };
@@ -104,7 +105,7 @@ pub fn carry(comparison: &Comparison<'_>, project: &Project, today: Date) -> Car
 }
 
 impl Carried {
-    /// Makes the project's own of what most tasks have in common, and takes it out of their entries.
+    /// Moves what most tasks have in common out of their entries, and into the project's own settings.
     fn settle_what_is_shared(&mut self, entries: &mut [Entry]) {
         let crons = |grain: Grain| {
             let drafts = entries.iter().map(|entry| &entry.draft).filter(move |draft| draft.cadence.grain() == grain);
@@ -136,7 +137,7 @@ impl Carried {
 }
 
 impl Carrier<'_> {
-    /// Those whose jobs become tasks.
+    /// Returns the schedules whose jobs become tasks.
     fn live_schedules(&mut self, today: Date) -> BTreeSet<usize> {
         let all = self
             .comparison
@@ -272,7 +273,7 @@ impl Carrier<'_> {
         entry
     }
 
-    /// Returns its path.
+    /// Gives a file to a script that stood in the schedule, and returns its path.
     fn write_script(&mut self, id: JobId, form: Form, text: String) -> String {
         let job = self.comparison.job(id);
         let schedule = &self.comparison.schedules[id.0];
@@ -297,7 +298,7 @@ impl Carrier<'_> {
         path
     }
 
-    /// Returns whether there were any.
+    /// Takes the secrets out of a draft, and returns whether there were any.
     fn leave_out_secrets(&self, draft: &mut Draft, script: Option<&Script>) -> bool {
         let before = (draft.variables.len(), draft.environment.len());
         let known = script.map_or(&[][..], |script| &script.side_effects.secrets);

@@ -16,10 +16,10 @@ pub struct Entry {
     pub jobs: Vec<JobId>,
     pub script: Option<String>,
     pub draft: Draft,
-    /// Where its script's place would give it another.
+    /// The cadence, if the script's folder would give the task another.
     pub cadence: Option<Cadence>,
     pub not_before: Option<ClockTime>,
-    /// For a command, which has no script that would tell them.
+    /// The tables that a command reads. It has no script that would tell them.
     pub reads: BTreeSet<TableName>,
     pub writes: BTreeSet<TableName>,
     retries: Option<u32>,

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::compile::Script;
 use crate::script::{Form, folder_of};
 
-/// Only other databases, or the tools that dump them, write these. They are in lower case and have no spaces.
+/// Only other databases, or the tools that dump them, write these marks. They are in lower case and have no spaces.
 const FOREIGN_MARKS: [&str; 27] = [
     "do$$",
     "postgresqldatabasedump",
@@ -38,7 +38,7 @@ const FOREIGN_MARKS: [&str; 27] = [
 const OUR_MARKS: [&str; 7] =
     ["insertoverwrite", "storedas", "partitionedby", "rowformat", "sethive.", "setspark.", "lateralview"];
 
-/// The paths of those among `scripts`.
+/// Returns the paths of the scripts that are meant for another database.
 pub fn files(scripts: &[Script]) -> BTreeSet<&str> {
     // For each folder, the files that show another database's marks, and those that show no marks at all.
     let mut folders: BTreeMap<&str, (Vec<&str>, Vec<&Script>, bool)> = BTreeMap::new();

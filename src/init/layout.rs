@@ -10,17 +10,17 @@ pub enum Purpose {
     Hourly,
     Schema,
     OneOff,
-    /// It stores nothing.
+    /// The script stores nothing.
     Query,
-    /// The schedule does not run it.
+    /// The schedule does not run the script.
     Idle,
-    /// Only other scripts run it.
+    /// Only other scripts run this one.
     Part,
-    /// No table was found in it, and part of it could not be read.
+    /// No table was found in the script, and part of it could not be read.
     Unread,
-    /// Its SQL is for another database.
+    /// The script's SQL is for another database.
     Foreign,
-    /// It is a DAG file of Airflow's.
+    /// The script is a DAG file of Airflow's.
     Dag,
 }
 
@@ -129,7 +129,8 @@ fn has_word(name: &str, words: &[&str]) -> bool {
     })
 }
 
-/// A hint, since `migration` or `fix` may as well be what a nightly report is about.
+/// Returns whether the name suggests a script that is run once. That is only a hint, since a nightly report may well be
+/// about a `migration` or a `fix`.
 pub fn has_one_off_name(path: &str) -> bool {
     has_word(path.rsplit('/').next().unwrap_or(path), ONE_OFFS)
 }

@@ -1,4 +1,8 @@
-//! Settings that fit a repository's scripts, and what a person must still decide.
+//! Proposes settings that fit a repository's scripts, and lists what a person must still decide.
+//!
+//! The scripts are analysed with bare settings first. From that, `purposes` decides what each file is for, `variables`
+//! guesses the missing values, and `sources` lists the outside tables. With `--from`, `carry` takes the tasks from the
+//! old schedule instead.
 
 mod arguments;
 mod carry;
@@ -156,7 +160,7 @@ impl Plan {
         plan
     }
 
-    /// `with_all` has each program started with `all` before its date.
+    /// Plans from the scripts alone. In `with_all`, each program was started with `all` before its date.
     fn of_scripts(first_look: &Analysis, with_all: &Analysis) -> Self {
         let mut plan = Self { purposes: purposes::of(first_look), ..Self::default() };
         let others = purposes::of(with_all);
@@ -268,7 +272,8 @@ fn section(head: &str, lines: &str) -> String {
     if lines.is_empty() { String::new() } else { format!("{head}{lines}") }
 }
 
-/// By which engine refuses less, and then by the engines that programs call and the signs in the SQL.
+/// Picks the dialect: the one whose engine refuses less, or else the one that the programs' calls and the signs in the
+/// SQL suggest.
 fn likelier<'a>(as_hive: &'a Analysis, as_spark: &'a Analysis) -> &'a Analysis {
     let foreign = foreign::files(&as_hive.scripts.all);
     let findings = |analysis: &Analysis| {

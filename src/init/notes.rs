@@ -12,7 +12,7 @@ use crate::settings::Role;
 
 const MAX_NAMED: usize = 5;
 
-/// Of the files that the settings make tasks of. A DAG file is read if all its tasks are.
+/// Says how many of the files that the settings make tasks of were read. A DAG file counts if all its tasks do.
 pub(super) fn understood(analysis: &Analysis) -> String {
     let mut files: BTreeMap<&str, Option<Doubt>> = BTreeMap::new();
     for script in analysis.scripts.all.iter().filter(|script| matches!(script.role, Role::Scheduled(_))) {

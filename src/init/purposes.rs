@@ -17,7 +17,7 @@ fn uses_date(script: &Script) -> bool {
         || undefined(script).any(|name| DateName::of(name).is_some())
 }
 
-/// Files that are part of another script have none.
+/// Returns each script's purpose. A file that is part of another script has none.
 pub fn of(Analysis { scripts, graph, .. }: &Analysis) -> BTreeMap<String, Purpose> {
     let own = || scripts.all.iter().filter(|script| script.part.is_none());
     let of_programs: BTreeSet<TableName> = own()

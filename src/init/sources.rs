@@ -34,7 +34,8 @@ pub fn default_database(Analysis { graph, .. }: &Analysis) -> Option<&'static st
     votes.into_iter().find(|(_, count)| count * 2 > all).map(|(database, _)| database)
 }
 
-/// The same name in another database is a near miss unless its writer reads it, as when a table is copied.
+/// Returns the written table that a source is most likely a typo of. The same name in another database counts, unless
+/// its writer reads the source, as when a table is copied.
 fn near_miss(graph: &Graph, source: TableName, written: &[TableName]) -> Option<&'static str> {
     let node = graph.source_node(source)?;
     let others = || {
@@ -50,7 +51,8 @@ fn near_miss(graph: &Graph, source: TableName, written: &[TableName]) -> Option<
         .or_else(|| nearest(&source, others().filter(is_close).map(|table| table.as_str())))
 }
 
-/// A database that no task fills is one glob. In any other each source is named, so that a typo of the pen shows.
+/// Returns the text of `sources`, and the near misses. A database that no task fills gets one glob. In any other, each
+/// source is named, so that a later typo shows.
 pub fn propose(Analysis { graph, .. }: &Analysis) -> (String, Vec<String>) {
     let written: Vec<TableName> = graph.tables.written().filter(|table| graph.source_node(*table).is_none()).collect();
     let filled: BTreeSet<_> = written.iter().map(|table| table.database()).chain([Some("default")]).collect();

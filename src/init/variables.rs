@@ -19,7 +19,7 @@ pub fn undefined(script: &Script) -> impl Iterator<Item = &str> {
     })
 }
 
-/// `start_hour` is a bound, and no hour of a run.
+/// Returns whether the name means the hour of a run's data. `start_hour` is a bound, and does not.
 pub fn is_data_hour(name: &str) -> bool {
     DateName::is_hour(name)
         && name.rsplit_once('_').is_none_or(|(prefix, _)| DateName::is_data_day(&format!("{prefix}_date")))
@@ -37,7 +37,7 @@ fn example<'a>(script: &'a Script, name: &str) -> Option<&'a str> {
         .find(|value| !value.is_empty() && !value.contains(['$', '`']))
 }
 
-/// Its value, and why.
+/// Returns a value for the variable, and the reason for it.
 fn guess(name: &str, users: &[&Script]) -> Option<(String, &'static str)> {
     let of_data = |format: &str| format!("{{ days: -1, format: \"{format}\" }}");
     let has_beside = |wanted: DateName| {
@@ -59,7 +59,7 @@ fn guess(name: &str, users: &[&Script]) -> Option<(String, &'static str)> {
         .find(|(known, _)| shape.as_deref() == Some(known) && example.is_some_and(|value| value.starts_with("20")));
     let is_padded = example.is_none_or(|value| value.len() > 1);
     Some(match DateName::of(name) {
-        // In some scripts it is a part of a date, and in others a whole one.
+        // In some scripts such a name is a part of a date, and in others a whole one.
         Some(DateName::Day)
             if !has_beside(DateName::Month)
                 && users
