@@ -18,7 +18,7 @@ pub struct Access {
     pub exports: bool,
     pub loads_files: bool,
     pub shows_rows: bool,
-    /// It alters, compacts or otherwise acts on a table that outlasts it.
+    /// The script alters, compacts or otherwise acts on a table that outlasts it.
     pub leaves_a_mark: bool,
 }
 
@@ -35,7 +35,7 @@ pub struct Read {
     pub table: TableName,
     /// For a dated name: the name with `#` for each digit of the date.
     pub shape: Option<Name>,
-    /// `None` for one that the settings declare.
+    /// Where the script names the table. A read that the settings declare has no span.
     pub span: Option<Span>,
     pub statement: usize,
     pub filter: Filter,
@@ -56,9 +56,9 @@ pub enum Replaced {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Purpose {
     Query,
-    /// It is the target of a MERGE or the like, or is being moved.
+    /// The table is the target of a MERGE or the like, or is being moved.
     Change,
-    /// It is repaired, compacted or analysed.
+    /// The table is repaired, compacted or analysed.
     Maintenance,
 }
 
@@ -73,7 +73,7 @@ pub struct Write {
     pub values: Vec<(Name, Term)>,
     /// Every partition column that the statement or the table's DDL names.
     pub partitioned_by: Vec<Name>,
-    /// It brings rows from elsewhere, as opposed to registering or cleaning the table's own.
+    /// The write brings rows from elsewhere, as opposed to registering or cleaning the table's own.
     pub fills: bool,
     /// Earlier in the script, rows of the table were deleted or replaced.
     pub after_clearing: bool,
@@ -83,12 +83,12 @@ pub struct Write {
 pub enum WriteKind {
     Append,
     Overwrite,
-    /// MERGE or UPDATE, or a snapshot that is published.
+    /// The write is a MERGE or an UPDATE, or publishes a snapshot.
     Amend,
-    /// A DELETE of some rows, which cleans up after those who fill the table.
+    /// The write is a DELETE of some rows, which cleans up after those who fill the table.
     Delete,
     View,
-    /// MSCK, or ADD PARTITION in the table's own folder.
+    /// The write is an MSCK, or an ADD PARTITION in the table's own folder.
     Register,
     /// A partition is given a folder, which no MSCK would find.
     Locate,
@@ -96,9 +96,9 @@ pub enum WriteKind {
     Drop,
     /// The partitions with these values are emptied; with no partition at all, the table is.
     Clear,
-    /// So are all those of earlier days.
+    /// The partitions with these values are emptied, and so are those of all earlier days.
     Prune,
-    /// They are emptied if the cluster overwrites in static mode, as Spark does by default.
+    /// The partitions are emptied if the cluster overwrites in static mode, as Spark does by default.
     MayClear,
 }
 
@@ -139,17 +139,17 @@ impl Write {
         }
     }
 
-    /// It brings no rows: it removes some, or makes known those that are there.
+    /// Returns whether the write brings no rows: it removes some, or registers those that are there.
     pub fn is_maintenance(&self) -> bool {
         self.kind.removes() || matches!(self.kind, WriteKind::Register | WriteKind::Locate) && !self.fills
     }
 
-    /// An INSERT INTO that nothing before it makes room for.
+    /// Returns whether this is an INSERT INTO that no earlier statement makes room for.
     pub fn is_unguarded_append(&self) -> bool {
         self.kind == WriteKind::Append && !self.after_clearing
     }
 
-    /// It leaves the table with no rows at all.
+    /// Returns whether the write leaves the table with no rows at all.
     pub fn empties_table(&self) -> bool {
         self.kind == WriteKind::Drop
             || self.kind == WriteKind::Clear && self.values.is_empty() && self.partitioned_by.is_empty()
@@ -170,12 +170,13 @@ impl Access {
         self.scratch.iter().any(|(scratch, _)| *scratch == table)
     }
 
-    /// Every table whose rows it changes, if only by removing some.
+    /// Returns every table whose rows the script changes, if only by removing some.
     pub fn written_tables(&self) -> BTreeSet<TableName> {
         self.writes.iter().map(|write| write.table).collect()
     }
 
-    /// The writes that are its results: those that are no maintenance or, if there are none, those that register rows.
+    /// Returns the writes that are the script's results: all but maintenance or, if that leaves none, those that
+    /// register rows.
     pub fn results(&self) -> impl Iterator<Item = &Write> + Clone {
         let only_maintenance = self.writes.iter().all(Write::is_maintenance);
         self.writes.iter().filter(move |write| !write.is_maintenance() || only_maintenance && !write.kind.removes())

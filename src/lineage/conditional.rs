@@ -1,4 +1,4 @@
-//! `if` and CASE, which a business day that ends after midnight is often written with.
+//! Proofs through `if` and CASE. A business day that ends after midnight is often written with those.
 
 use std::borrow::Cow;
 use std::cmp::Ordering;
@@ -16,7 +16,7 @@ use crate::sql::plan::{Comparison, Operation};
 const MAX_BRANCHES: usize = 8;
 
 pub struct Branch<'a> {
-    /// `None` for the ELSE.
+    /// The ELSE has no condition.
     pub condition: Option<Cow<'a, Expr>>,
     pub result: &'a Expr,
 }
@@ -45,7 +45,7 @@ impl Expr {
 }
 
 impl Expr {
-    /// Its conditionals that depend on a column, the outermost first.
+    /// Returns the conditionals within the expression that depend on a column, with the outermost first.
     pub(super) fn conditionals_on_columns(&self) -> Vec<&Self> {
         let ExprKind::Apply(_, operands) = &self.kind else { return Vec::new() };
         let is_one = self.branches().is_some() && self.any(&|part| part.as_column().is_some());
@@ -67,7 +67,7 @@ impl Expr {
 }
 
 impl Term<BoundColumn> {
-    /// As `if(condition, result, condition, result, …, otherwise)`.
+    /// Returns the term `if(condition, result, condition, result, …, otherwise)`.
     pub(super) fn of_branches(branches: &[Branch<'_>]) -> Option<Self> {
         let mut arguments = Vec::new();
         for branch in branches {
@@ -133,7 +133,8 @@ fn holds(condition: &Term, run: DateTime) -> Option<bool> {
     }
 }
 
-/// Texts of different lengths have one order as texts and another as numbers or dates, so they have none here.
+/// Compares two values. Texts of different lengths have one order as texts and another as numbers or dates, so they
+/// have none here.
 fn order(left: &Value, right: &Value) -> Option<Ordering> {
     if matches!(left, Value::Integer(_)) || matches!(right, Value::Integer(_)) {
         return Some(left.integer()?.cmp(&right.integer()?));

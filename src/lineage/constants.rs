@@ -54,7 +54,7 @@ pub fn provably_fails(value: &Term, comparison: Comparison, bound: &Term, is_dat
     }
 }
 
-/// What a cast to BOOLEAN makes of it.
+/// Returns what a cast to BOOLEAN makes of the text.
 fn truth(text: &str) -> Option<bool> {
     match text.trim().to_lowercase().as_str() {
         "true" | "t" | "yes" | "y" => Some(true),
@@ -63,12 +63,12 @@ fn truth(text: &str) -> Option<bool> {
     }
 }
 
-/// An empty value goes to the default partition.
+/// Returns whether the value is empty, which sends a row to the default partition.
 fn is_blank(text: &str) -> bool {
     ["", "null", "__hive_default_partition__"].iter().any(|blank| text.trim().eq_ignore_ascii_case(blank))
 }
 
-/// The engines also take `2024-3-1` for a date.
+/// Returns whether the text may be a date. The engines also take `2024-3-1` for one.
 fn is_loose_date(text: &str) -> bool {
     let starts_with_digits = |text: &str, least: usize| text.bytes().take_while(u8::is_ascii_digit).count() >= least;
     text.trim()

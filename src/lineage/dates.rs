@@ -308,7 +308,7 @@ impl Value {
         self.timestamp().map(|time| time.date())
     }
 
-    /// `20260301` is no date to the engines: without a pattern they make it NULL.
+    /// Returns the value as a time. `20260301` is none to the engines: without a pattern, they make it NULL.
     fn timestamp(&self) -> Option<DateTime> {
         match self {
             Self::Date(day) => Some((*day).into()),

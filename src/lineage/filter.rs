@@ -9,7 +9,7 @@ use crate::bind::bound::{Expr, ExprKind};
 use crate::model::{Name, Span};
 use crate::sql::plan::{Comparison, Literal, Operation};
 
-/// In one comparison. Each multiplies the alternatives of its filter.
+/// One comparison may hold so many conditionals. Each multiplies the alternatives of its filter.
 const MAX_CONDITIONALS: usize = 3;
 /// Conditions pile up along a chain of CTEs; beyond this many, the rest are let go.
 const MAX_CONJUNCTS: usize = 64;
@@ -26,7 +26,7 @@ pub enum Filter<C = StoredColumn> {
     Hint(Box<Filter<C>>),
 }
 
-/// `subject` has columns and `bound` has none.
+/// One comparison. Its `subject` has columns, and its `bound` has none.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Atom<C = StoredColumn> {
     pub subject: Term<C>,

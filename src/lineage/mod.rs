@@ -1,5 +1,8 @@
-//! Folds over a bound plan: the tables and partitions that a script reads and writes, where each stored column comes
-//! from, and the fingerprints that `diff` compares. Also the proofs that two sets of partitions cannot meet.
+//! Works out what a bound plan means for other scripts.
+//!
+//! Each part is a fold over the plan. `effects` finds the tables and partitions that a script reads and writes,
+//! `columns` where each stored column comes from, and `keys` what is true of the stored rows. `reach` then proves which
+//! runs of a writer a read takes in, which is what edges are decided by.
 
 mod access;
 pub mod columns;

@@ -1,5 +1,13 @@
-//! Proves which of a writer's runs a read can touch, by working out both sides for every run of a calendar
-//! that holds each combination of month end, leap year and (where it matters) weekday.
+//! Proves which of a writer's runs a read can touch.
+//!
+//! The writer's partition and the reader's filter are both functions of the run day. There is no algebra for such
+//! functions here. Both sides are simply worked out for every run of a calendar that holds each combination of month
+//! end, leap year and, where it matters, weekday. What holds in all of those runs is proved.
+//!
+//! Say that the writer fills `dt = '${ds}'`, and the reader asks for `dt BETWEEN trunc('${ds}', 'MM') AND '${ds}'`.
+//! When the reader's data day is 1 March, it takes only what the writer's same run has written. On 31 March it takes
+//! that, and the 30 runs before. No run takes more or later ones, so the read reaches from 0 to 30 days back, and needs
+//! tonight's run. If a part of the filter cannot be worked out, it is taken to let everything through.
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -13,7 +21,7 @@ use super::{Filter, StoredColumn, Term};
 use crate::model::{Cadence, Calendar, DateName, Days, Due, HashMap, Key, Name, key_of};
 use crate::sql::plan::Comparison;
 
-/// In days. The reader's runs start sixteen years in, so that it can look that far back.
+/// The reader's runs start so many days into the calendar, which is sixteen years, so that it can look that far back.
 const FIRST_RUN: usize = 16 * 365 + 4;
 const LEAP_CYCLE: usize = 4 * 365 + 1;
 const WEEKDAY_CYCLE: usize = 7 * LEAP_CYCLE;
@@ -29,7 +37,7 @@ const MAX_ALTERNATIVES: usize = 1000;
 pub enum Reach {
     /// The writer's static partition misses the filter.
     Nothing,
-    /// On every run day, only partitions that later runs write.
+    /// On every run day, the read takes only partitions that later runs write.
     Future,
     Days(Days),
 }
@@ -58,7 +66,7 @@ impl Proofs {
     }
 }
 
-/// Serves one thread.
+/// Makes proofs for one thread, and shares their results with the others.
 pub struct Prover<'a> {
     calendar: &'a Calendar,
     shared: &'a Proofs,
@@ -128,7 +136,7 @@ impl<'a> Prover<'a> {
                 found.take_while(|write| *write < writes.count).find(|write| is_due(&writer_runs, *write))
             };
             let Some((first, last)) = end(0, true).zip(end(writes.count - 1, false)) else { continue };
-            // What starts in the first quarter of the past has no bound to speak of.
+            // A read that starts in the first quarter of the past is taken to have no earliest day.
             let is_bounded = writes.run_day(first) > FIRST_RUN - past * 3 / 4;
             // An hour that names nights both past and to come takes those that have started.
             let mut last = last;

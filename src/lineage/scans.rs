@@ -19,7 +19,7 @@ pub struct Found<'a> {
     pub span: Span,
     pub via: Option<TableName>,
     pub is_view: bool,
-    /// Its rows can end up in the result; if not, it only filters or looks up.
+    /// The table's rows can end up in the result. Otherwise it only filters, or is looked up.
     pub gives_rows: bool,
 }
 

@@ -18,24 +18,24 @@ const FIRST_DAY: Date = Date::constant(2004, 1, 1);
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Runs {
     first_day: usize,
-    /// In hours.
+    /// The hours from one run to the next.
     step: usize,
     pub count: usize,
 }
 
 impl Runs {
-    /// `days` count from the start of the calendar.
+    /// Returns the runs on some days, which count from the start of the calendar.
     pub fn on(days: Range<usize>, grain: Grain) -> Self {
         let step = grain.hours();
         Self { first_day: days.start, step, count: days.len() * 24 / step }
     }
 
-    /// Since the start of the calendar.
+    /// Returns the hours from the start of the calendar to a run.
     pub fn hour(self, run: usize) -> usize {
         self.first_day * 24 + run * self.step
     }
 
-    /// An hourly run belongs to the next midnight's run day.
+    /// Returns a run's run day. An hourly run belongs to that of the next midnight.
     pub fn run_day(self, run: usize) -> usize {
         self.hour(run).div_ceil(24)
     }
@@ -47,7 +47,7 @@ impl Runs {
 
 /// A term's value in each run, as the number that its digits spell.
 pub struct Series {
-    /// The text with `9` for each digit; `None` for numbers whose width varies.
+    /// The text of the values, with `9` for each digit. Numbers whose width varies have no shape.
     shape: Option<String>,
     is_integer: bool,
     keys: Vec<i64>,
@@ -124,7 +124,7 @@ impl Test {
         let numeric = written.is_numeric() && bounds.is_numeric();
         let equals: fn(i64) -> (i64, i64) = match (written.shape.as_deref(), bounds.shape.as_deref()) {
             (Some(left), Some(right)) if left == right => |key| (key, key),
-            // As text a day comes before its own midnight; as a date it equals it. Allow both.
+            // As text, a day comes before its own midnight, and as a date it equals it. Both are allowed for.
             (Some(DATE_SHAPE), Some(TIMESTAMP_SHAPE)) if comparison != Comparison::NotEqual => {
                 comparison = if comparison == Comparison::Less { Comparison::LessOrEqual } else { comparison };
                 |key| (key / TIME, key / TIME)
@@ -175,12 +175,13 @@ impl Test {
 pub enum Matches {
     All(Vec<Matches>),
     Either(Vec<Matches>),
-    /// Sorted ranges.
+    /// The runs lie in these ranges, which are sorted.
     Within(Rc<[Range<usize>]>),
 }
 
 impl Matches {
-    /// The nearest of them at or after `from`, or with `forward` false, at or before it.
+    /// Returns the nearest run of the set at or after `from`. Unless `forward` is set, it looks at or before `from`
+    /// instead.
     pub fn seek(&self, from: usize, forward: bool) -> Option<usize> {
         match self {
             Self::Within(ranges) if forward => {

@@ -7,10 +7,11 @@ use crate::bind::bound::{ColumnId, Expr, ExprKind};
 use crate::model::{DateVariable, Name, Type};
 use crate::sql::plan::{Arithmetic, Literal, Operation, TextPart};
 
-/// Substitution through CTEs can double a term at each step.
+/// A term may have so many nodes, since substitution through CTEs can double it at each step.
 const MAX_NODES: usize = 200;
 
-/// On its way down to a table, a term is over the columns of a bound plan. There it is over that table's.
+/// An expression that a proof can work out. On its way down to a table, it is over the columns of a bound plan. At the
+/// table, it is over that table's.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Term<C = StoredColumn> {
     Column(C),
@@ -25,14 +26,15 @@ pub enum Term<C = StoredColumn> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct StoredColumn {
     pub name: Name,
-    /// If not, the name is this table's only if the table has such a column, which no schema says.
+    /// The name is certainly this table's. Otherwise it is so only if the table has such a column, which no schema
+    /// says.
     pub certain: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct BoundColumn {
     pub id: ColumnId,
-    /// As for `StoredColumn`.
+    /// The name certainly means this column, and not one of another table with an unknown schema.
     pub certain: bool,
 }
 
@@ -168,7 +170,7 @@ impl Term {
         dates::evaluate(self, jiff::civil::DateTime::ZERO).and_then(|value| value.text())
     }
 
-    /// How it is spelled in a run whose day, month and hour each have one digit, and whether it is a number.
+    /// Returns the term's text in a run whose day, month and hour each have one digit, and whether it is a number.
     pub fn sample(&self) -> Option<(String, bool)> {
         let value = dates::evaluate(self, jiff::civil::date(2001, 3, 5).at(5, 0, 0, 0))?;
         Some((value.text()?, matches!(value, dates::Value::Integer(_))))

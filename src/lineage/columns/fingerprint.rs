@@ -13,9 +13,9 @@ pub struct Fingerprints<'a> {
     bound: &'a Bound,
     columns: Vec<Option<u64>>,
     rels: HashMap<RelId, u64>,
-    /// For an input that a join has had before, how often.
+    /// For an input of a join, how often the join has had the same input before.
     repeats: HashMap<RelId, usize>,
-    /// Of the columns that the script has stored so far, which its later statements may read back.
+    /// The fingerprints of the columns that the script has stored so far. Its later statements may read them back.
     stored: HashMap<(TableName, Name), u64>,
 }
 
@@ -120,7 +120,7 @@ impl<'a> Fingerprints<'a> {
         fingerprint
     }
 
-    /// In whatever order they stand.
+    /// Returns a fingerprint of several columns that does not depend on their order.
     fn any_of(&mut self, columns: &[ColumnId]) -> u64 {
         let mut all: Vec<u64> = columns.iter().map(|column| self.column(*column)).collect();
         all.sort_unstable();

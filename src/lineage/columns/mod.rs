@@ -21,7 +21,7 @@ pub struct Columns {
     pub outputs: Vec<Output>,
     /// What decides a relation's rows is kept here once, not once for each of its columns.
     pub shared: Vec<Sources>,
-    /// The columns that the script names. It fails without one, even where no result depends on it.
+    /// The columns that the script names. The script fails if one is missing, even if no result depends on it.
     pub mentions: Sources,
 }
 
@@ -41,10 +41,11 @@ pub struct Output {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct OutputColumn {
     pub name: Name,
-    /// That of the value, which the table may convert.
+    /// The type of the value, which the table may convert.
     pub ty: Type,
     pub sources: Sources,
-    /// Changes with the expressions that give its value, and not with their layout or the names on the way.
+    /// A hash that changes with the expressions that give the value, and not with their layout or the aliases on the
+    /// way.
     pub fingerprint: u64,
 }
 
@@ -55,7 +56,7 @@ pub struct IdleJoin {
     pub tables: Vec<TableName>,
 }
 
-/// Returns whether it stands for a select item with no name, which the table may call anything.
+/// Returns whether the name stands for a select item with no name, which the table may call anything.
 pub fn is_anonymous(column: Name) -> bool {
     column.strip_prefix("_c").is_some_and(|number| number.parse::<usize>().is_ok())
 }
@@ -66,7 +67,8 @@ impl Columns {
         self.expand_new(sources, weakest, &mut HashSet::default()).into()
     }
 
-    /// As `expand`, less the shared sets that are in `opened` already. A source may be listed several times.
+    /// Does what `expand` does, but skips the shared sets that are in `opened` already. A source may be listed several
+    /// times.
     pub fn expand_new<'a>(
         &self,
         sources: impl IntoIterator<Item = &'a Source>,

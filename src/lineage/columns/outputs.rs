@@ -14,14 +14,14 @@ pub(super) struct Tracer<'a> {
     pub values: Vec<Option<Sources>>,
     pub parts: HashMap<(ColumnId, Vec<Accessor>), Sources>,
     pub rows: Vec<Option<Rows>>,
-    /// By the join, and the input's number in it.
+    /// The outer joins, by their relation and the number of the optional input.
     pub outer_joins: HashMap<(RelId, usize), OuterJoin>,
     /// What has been stored in each temporary table, and whether that has been looked at.
     pub temporary: HashMap<TableName, (Vec<Output>, bool)>,
     /// What affects a result without being among its sources: the order of its rows, or how often each is counted.
     pub also_used: Vec<Sources>,
     fingerprints: Fingerprints<'a>,
-    /// Those yet to be traced, last first.
+    /// The named columns that are yet to be traced, with the last first.
     mentions: Vec<ColumnId>,
     mentioned: HashSet<Source>,
 }
@@ -106,7 +106,7 @@ impl Tracer<'_> {
         self.store(Some(&change.target.table), output);
     }
 
-    /// `common` goes to every column.
+    /// Traces the columns of one output. Each of them also gets the sources in `common`.
     fn output(&mut self, columns: &[(Option<Name>, ColumnId)], common: &Sources) -> Output {
         self.trace_mentions(columns.iter().map(|(_, column)| *column).max().unwrap_or(ColumnId::at(0)));
         let mut output = Output::default();
@@ -147,7 +147,7 @@ impl Tracer<'_> {
         };
         let (outputs, was_seen) = self.temporary.entry(table.name).or_default();
         outputs.push(output);
-        // A view over it may have been traced already.
+        // A view over the table may have been traced already.
         if std::mem::take(was_seen) {
             self.values.fill(None);
             self.rows.fill(None);

@@ -9,11 +9,12 @@ use crate::sql::plan::{JoinKind, SetOperator};
 #[derive(Clone, Default)]
 pub struct Rows {
     pub deciders: Sources,
-    /// What they were sorted by. It matters only once a limit or a function such as `collect_list` sees it.
+    /// What the rows were sorted by. That matters only once a limit, or a function such as `collect_list`, sees their
+    /// order.
     pub order: Sources,
 }
 
-/// Each of its sets is a single shared one.
+/// The optional side of an outer join. Each of its sets of sources is a single shared one.
 #[derive(Clone)]
 pub struct OuterJoin {
     pub span: Span,
@@ -28,7 +29,7 @@ impl Tracer<'_> {
         if let Some(known) = &self.rows[rel.index()] {
             return known.clone();
         }
-        // Until it is known, a recursive CTE adds nothing to itself.
+        // A recursive CTE adds nothing to its own rows, so this stands in until they are known.
         self.rows[rel.index()] = Some(Rows::default());
         let bound = self.bound;
         let deciding = |deciders: Sources| Rows { deciders, order: Sources::default() };

@@ -28,7 +28,8 @@ impl Origin {
         }
     }
 
-    /// A cheap total order. Names compare as text, so they are left to the places that print them.
+    /// Returns a key for a cheap total order. Names compare as text, so sorting by them is left to the places that
+    /// print them.
     #[inline]
     fn key(self) -> (usize, usize, usize) {
         let address = |text: &str| text.as_ptr() as usize;
@@ -45,9 +46,10 @@ impl Origin {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Use {
     Value,
-    /// It filters, joins or groups.
+    /// The source filters, joins or groups.
     Condition,
-    /// It is on the optional side of an outer join, so it can only repeat rows, and only if the key is not unique.
+    /// The source is on the optional side of an outer join, so it can only repeat rows, and only if the key is not
+    /// unique.
     Repeats,
 }
 
@@ -55,7 +57,7 @@ pub enum Use {
 pub struct Source {
     pub origin: Origin,
     pub usage: Use,
-    /// If not, it is one of several candidates that a schema would decide between.
+    /// The source certainly counts. Otherwise it is one of several candidates that a schema would decide between.
     pub certain: bool,
 }
 

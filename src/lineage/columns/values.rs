@@ -11,18 +11,18 @@ const MAX_UNSHARED: usize = 24;
 /// A part that lies deeper within a value is traced as the whole value.
 const MAX_STEPS: usize = 6;
 
-/// From a value to one of its parts.
+/// One step from a value to one of its parts.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Accessor {
     Field(Name),
     FieldAt(usize),
-    /// Of an array, or a value of a map.
+    /// An element of an array, or a value of a map.
     Element,
     Key,
 }
 
 impl Tracer<'_> {
-    /// A reference to the set, which is used as `usage` or more weakly.
+    /// Stores a set once, and returns a reference to it that is used as `usage` or more weakly.
     pub(super) fn share(&mut self, sources: Sources, usage: Use) -> Sources {
         self.result.shared.push(sources);
         Sources::of(Origin::Shared(self.result.shared.len() as u32 - 1), usage)

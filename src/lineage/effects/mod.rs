@@ -32,14 +32,14 @@ struct TableState {
     replaced: Option<Replaced>,
     was_dropped: bool,
     created: Option<Span>,
-    /// The script created it and has since removed it.
+    /// The script created the table, and has since removed it.
     is_gone: bool,
     is_external: bool,
     first_filled: Option<usize>,
     /// The known values of each set of rows that has been deleted or replaced.
     cleared: HashSet<Values>,
     origins: Option<Origins>,
-    /// Those of the first and the last statement that acted on it.
+    /// The branches of the first and of the last statement that acted on the table.
     branches: Option<(u32, u32)>,
 }
 
@@ -96,7 +96,7 @@ impl<'a> Follower<'a> {
         state
     }
 
-    /// What a branch of a condition did may not have happened, so nothing after it may count on that.
+    /// Forgets what a branch of a condition has done. It may not have happened, so nothing after it may count on that.
     fn leave_branch(&mut self, branch: u32) {
         for state in self
             .tables
@@ -186,7 +186,8 @@ impl<'a> Follower<'a> {
         // The files of an external table outlast it.
         access.exports |=
             tables.values().any(|state| state.is_gone && state.is_external && state.first_filled.is_some());
-        // One that is made only IF NOT EXISTS, and read before the script has filled it, may hold another script's rows.
+        // A table that is made only IF NOT EXISTS, and is read before the script has filled it, may hold another
+        // script's rows.
         let holds_only_ours = |read: &Read, state: &TableState| {
             read.replaced != Replaced::No || state.first_filled.is_some_and(|filled| filled < read.statement)
         };

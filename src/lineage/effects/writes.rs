@@ -100,7 +100,7 @@ impl<'a> Follower<'a> {
         }
     }
 
-    /// It rewrites one partition from that partition's own rows.
+    /// Returns whether the INSERT rewrites one partition from that partition's own rows.
     fn cleans_in_place(&self, insert: &Insert) -> bool {
         let table = insert.target.table.name;
         let reads = self.access.reads.iter().rev().take_while(|read| read.statement == self.statement);
@@ -115,7 +115,8 @@ impl<'a> Follower<'a> {
             })
     }
 
-    /// With no DDL, such a query may fill one dynamic partition, and leave the others.
+    /// Returns whether the query's last column looks like a day. With no DDL, it may fill one dynamic partition and
+    /// leave the others.
     fn ends_in_a_day(&self, rows: &Rows) -> bool {
         let Some((name, column)) = rows.columns.last() else { return false };
         name.is_some_and(|name| DateName::of(&name) == Some(DateName::Partition))
@@ -252,7 +253,7 @@ pub(super) fn columns(target: &Target) -> Vec<Name> {
     target.partitions.iter().map(|partition| partition.column).collect()
 }
 
-/// `TRUE`, or `1 = 1`.
+/// Returns whether the condition is `TRUE`, or something like `1 = 1`.
 fn is_plainly_true(condition: &Expr) -> bool {
     match (&condition.kind, condition.operands()) {
         (ExprKind::Apply(Operation::Compare(Comparison::Equal), _), [left, right]) => {

@@ -30,7 +30,7 @@ impl<'a> Attributes<'a> {
         Self { bound, known, of_column: vec![None; bound.columns.len()], count: 0 }
     }
 
-    /// One that is like no other.
+    /// Returns an attribute that is like no other.
     pub fn fresh(&mut self) -> Attribute {
         self.count += 1;
         Attribute(self.count)
@@ -74,7 +74,7 @@ impl<'a> Attributes<'a> {
         attribute
     }
 
-    /// For a message: the name of the first stored column that it is made of.
+    /// Returns a name for a message: that of the first stored column which this one is made of.
     pub fn name(&self, column: ColumnId) -> Name {
         if let Definition::Stored { name: Some(name), .. } = self.bound[column].definition {
             return name;

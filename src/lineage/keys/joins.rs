@@ -10,7 +10,7 @@ use crate::sql::plan::JoinKind;
 /// One side of a join.
 pub struct Side {
     pub rows: Knowledge,
-    /// Its relations are those from the first id up to the second.
+    /// The ids of the side's relations.
     pub rels: std::ops::Range<RelId>,
     /// The attributes that the condition equates with the other side's columns.
     pub joined: Vec<Attribute>,
@@ -38,7 +38,7 @@ impl Side {
 }
 
 impl<'a> Fold<'a> {
-    /// `filter` is the WHERE that follows, which is all the condition that `FROM a, b` has.
+    /// Folds a join. `filter` is the WHERE that follows, which is the only condition that `FROM a, b` has.
     pub(super) fn join(&mut self, rel: RelId, inputs: &'a [JoinInput], filter: Option<&Expr>) -> Knowledge {
         self.check_subqueries(rel, inputs.iter().filter_map(|input| input.condition.as_ref()));
         let mut rows = self.knowledge(inputs[0].rel);

@@ -5,7 +5,7 @@ use super::repeats::Repeat;
 use crate::lineage::Term;
 use crate::model::{HashSet, Name, Span, TableName};
 
-/// These bound what a long chain of joins or CTEs carries along.
+/// These limits bound what a long chain of joins or CTEs carries along.
 const MAX_KEYS: usize = 4;
 const MAX_REPEATS: usize = 8;
 const MAX_LINKS: usize = 128;
@@ -14,9 +14,9 @@ const MAX_NOT_NULL: usize = 1024;
 #[derive(Clone, Default)]
 pub struct Knowledge {
     pub keys: Vec<Key>,
-    /// Each has the same value in every row.
+    /// The attributes that have the same value in every row.
     pub constants: Vec<Attribute>,
-    /// The values of some of those.
+    /// The values of those constants whose value is known.
     pub values: Vec<(Attribute, Term)>,
     /// Two rows that agree on the first of a pair agree on the second.
     pub links: Vec<(Attribute, Attribute)>,
@@ -34,9 +34,10 @@ pub struct Key {
 #[derive(Clone, Copy, PartialEq)]
 pub enum KeyOrigin {
     Table(TableName),
-    /// With words for it, and its place.
+    /// A clause makes the key. This holds words for it, and its place.
     Clause(&'static str, Option<Span>),
-    /// No fan-out is blamed on it. It joins a key of each side of a join, or a filter has picked among its days.
+    /// The key combines a key of each side of a join, or a filter has picked among its days. No fan-out is blamed on
+    /// it.
     Derived,
 }
 
@@ -109,7 +110,7 @@ impl Knowledge {
         }
     }
 
-    /// With only the newest of what has piled up, which is about the columns that are still in sight.
+    /// Keeps only the newest of what has piled up, which is about the columns that are still in scope.
     pub fn trimmed(mut self) -> Self {
         self.constants.drain(..self.constants.len().saturating_sub(MAX_LINKS));
         self.values.drain(..self.values.len().saturating_sub(MAX_LINKS));

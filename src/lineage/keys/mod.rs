@@ -39,14 +39,14 @@ pub struct Stored {
     pub partitions: Vec<Name>,
     /// The dynamic partitions that a filter holds to one value in every write.
     pub pinned: Vec<(Name, Term)>,
-    /// Of its last write.
+    /// The span of the script's last write of the table.
     pub span: Span,
 }
 
 /// Which of a table's facts a pass relies on.
 #[derive(Clone, Copy, PartialEq)]
 enum Standard {
-    /// Also what is only declared, and what only an odd conversion of types could undo.
+    /// The pass also relies on what is only declared, and on what only an odd conversion of types could undo.
     Belief,
     Proof,
 }
@@ -58,7 +58,7 @@ struct Fold<'a> {
     dialect: Dialect,
     standard: Standard,
     attributes: Attributes<'a>,
-    /// Of the bodies of CTEs and views, which may be used many times.
+    /// What is known of the bodies of CTEs and views, which may be used many times.
     shared: HashMap<RelId, Rc<Knowledge>>,
     /// The columns of each set operation.
     merged: HashMap<RelId, Vec<ColumnId>>,
@@ -67,7 +67,7 @@ struct Fold<'a> {
     findings: Vec<BindFinding>,
 }
 
-/// Proofs cost a second pass, so they are made only on request.
+/// Infers what a script's writes leave true. Proofs cost a second pass, so they are made only on request.
 pub fn infer<'a>(
     bound: &'a Bound,
     access: &'a Access,
@@ -88,7 +88,8 @@ pub fn infer<'a>(
     (stored, findings)
 }
 
-/// As in `TableFacts::proved_within`. A column whose value is not known gets a hash that no read has.
+/// Returns the partition columns that pick tonight's rows, each with a hash of its value. A column whose value is
+/// unknown gets a hash that no read has.
 fn tonights_partition(stored: &Stored, access: &Access) -> Vec<(Name, crate::model::Key)> {
     let mut within = Vec::new();
     for write in access.writes.iter().filter(|write| write.table == stored.table && write.fills) {

@@ -11,7 +11,7 @@ use crate::model::{DateName, HashMap, Span, Type};
 use crate::sql::plan::{Arithmetic, Comparison, JoinKind, Literal, Operation, Quantifier};
 
 const NEVER_NULL: [&str; 7] = ["collect_list", "collect_set", "count", "count_if", "dense_rank", "rank", "row_number"];
-/// These are NULL if and only if an argument is.
+/// These functions give NULL if and only if an argument is NULL.
 const AS_THEIR_ARGUMENTS: [&str; 12] =
     ["abs", "concat", "length", "lower", "ltrim", "md5", "replace", "rtrim", "substr", "substring", "trim", "upper"];
 
@@ -159,7 +159,8 @@ impl Fold<'_> {
         }
     }
 
-    /// Nobody expects a NULL in such a column, and a warning about one would only be noise.
+    /// Returns whether the column is a key or a partition. Nobody expects a NULL there, and a warning about one would
+    /// only be noise.
     fn is_key_or_partition(&self, column: ColumnId) -> bool {
         let Definition::Stored { scan, name: Some(name), .. } = self.bound[column].definition else { return false };
         let Rel::Scan(scan) = &self.bound[scan].rel else { return false };
@@ -227,8 +228,8 @@ impl Fold<'_> {
         }
     }
 
-    /// Such a condition is about pairs, and so is meant to drop the rows that have no partner. That does not hold of one
-    /// that only picks the same day on both sides.
+    /// Returns whether the condition is about pairs of rows, and so is meant to drop those that have no partner. One
+    /// that only picks the same day on both sides is not.
     fn compares_the_sides(&self, inputs: &[JoinInput], condition: &Expr) -> bool {
         let columns = columns_in(condition);
         let is_partition =

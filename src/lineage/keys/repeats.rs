@@ -1,8 +1,8 @@
-//! Joins on part of a key, which repeat the rows of their other side.
+//! Finds joins on part of a key, which repeat the rows of their other side.
 //!
-//! Such a join is often meant, so it is only noted. The note travels up with the rows, and is dropped as soon as anything
-//! shows that the author knows: a filter or a group on the rest of the key, or a deduplication. It becomes a fault where
-//! the repeated rows are summed, counted, or stored under a declared key.
+//! Such a join is often meant, so it is only noted. The note travels up with the rows, and is dropped as soon as
+//! anything shows that the author knows: a filter or a group on the rest of the key, or a deduplication. It becomes a
+//! finding where the repeated rows are summed, counted, or stored under a declared key.
 
 use std::ops::Range;
 
@@ -17,7 +17,7 @@ use crate::sql::plan::{Comparison, Operation};
 
 /// A longer key mostly lists columns that are only carried along, as in `GROUP BY id, name, phone, address`.
 const MAX_MISSING: usize = 2;
-/// A column whose name ends so describes a thing, and does not tell things apart.
+/// A column whose name ends in one of these describes a thing, and does not tell things apart.
 const LABELS: [&str; 6] = ["name", "nm", "title", "desc", "description", "label"];
 
 #[derive(Clone)]
@@ -168,7 +168,7 @@ impl Fold<'_> {
                     ExprKind::Over { operands, .. } => {
                         open.extend(operands[0].operands().iter().map(|it| (it, groups)));
                     }
-                    // Its filter may pick one of the repeated rows.
+                    // The aggregate's filter may pick one of the repeated rows.
                     ExprKind::Apply(Operation::Filtered, operands)
                         if self.draws_on(operands[1..].iter().flat_map(columns_in).collect(), &repeat.many) => {}
                     ExprKind::Apply(Operation::Call { name, is_distinct: false }, _)
@@ -206,7 +206,7 @@ impl Fold<'_> {
         adds_an_amount || repeat.multiplies_earlier_rows()
     }
 
-    /// `key` holds the columns that fill the key which is declared for a table.
+    /// Checks that repeated rows do not reach a table's declared key. `key` holds the columns that fill it.
     pub(super) fn check_declared_key(&mut self, rows: &Knowledge, key: &[ColumnId], table: Span, names: &[Name]) {
         for repeat in &rows.repeats {
             if !self.draws_on(key.to_vec(), &repeat.many) {

@@ -9,7 +9,7 @@ use crate::lineage::Term;
 use crate::model::{Name, Span, Type};
 use crate::sql::plan::{Comparison, Literal, Operation};
 
-/// These give another value in each row, whatever their arguments.
+/// These functions give another value in each row, whatever their arguments.
 const VOLATILE: [&str; 9] = [
     "input_file_name",
     "monotonically_increasing_id",
@@ -149,7 +149,7 @@ impl<'a> Fold<'a> {
         function_kind(self.dialect, function)
     }
 
-    /// Returns whether it calls an aggregate that is no window function.
+    /// Returns whether the expression calls an aggregate that is no window function.
     fn aggregates(&self, expr: &Expr) -> bool {
         match &expr.kind {
             ExprKind::Over { operands, .. } => operands[0].operands().iter().any(|operand| {
@@ -161,7 +161,7 @@ impl<'a> Fold<'a> {
         }
     }
 
-    /// Returns whether its value depends on nothing but the columns in it.
+    /// Returns whether the expression's value depends on nothing but the columns in it.
     pub(super) fn is_steady(&self, expr: &Expr) -> bool {
         !expr.any(&|part| match (&part.kind, part.function()) {
             (ExprKind::Over { .. }, _) => true,
@@ -207,7 +207,7 @@ impl<'a> Fold<'a> {
         exact.filter_map(|(side, other)| Some((self.plain_column(side)?, other))).collect()
     }
 
-    /// Takes in that every row has passed a condition.
+    /// Adds to `rows` what follows from every row having passed a condition.
     pub(super) fn filter(&mut self, rows: &mut Knowledge, condition: &Expr) {
         self.forget_repeats_that_are_filtered(rows, condition);
         for column in nulls::rejected(condition) {

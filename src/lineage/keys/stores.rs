@@ -12,7 +12,7 @@ use crate::sql::plan::{CreateKind, Format, TableRef};
 /// A table that the script has acted on so far.
 #[derive(Default)]
 pub struct Written {
-    /// `None` as long as it has stored no rows there.
+    /// This is `None` for as long as the script has stored no rows in the table.
     pub stored: Option<Stored>,
     /// The table holds no rows but those that the script has stored.
     is_whole: bool,
@@ -36,7 +36,7 @@ impl Fold<'_> {
         Some((facts, stored.span))
     }
 
-    /// `is_certain` says that the statement runs on every path through the script.
+    /// Folds one action. `is_certain` says that its statement runs on every path through the script.
     pub(super) fn act(&mut self, action: &Action, is_certain: bool) {
         match action {
             Action::Query { rows, .. } | Action::Export(rows) => _ = self.knowledge(rows.rel),
@@ -66,7 +66,8 @@ impl Fold<'_> {
                 self.forget(&target.table);
             }
             Action::Restore(table) => self.forget(table),
-            // A column that is added is NULL in the old rows, and no fact is about such a column of theirs.
+            // None of these undoes a fact. A column that is added is NULL in the old rows, but no fact is about a new
+            // column.
             Action::Clear(_) | Action::Drop(_) | Action::Maintain(_) | Action::Alter(_) => {}
         }
     }
