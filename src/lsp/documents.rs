@@ -21,7 +21,7 @@ pub struct Document {
     uri: String,
     pub version: Option<i64>,
     pub text: Arc<str>,
-    /// It has been changed since it was opened or saved.
+    /// The document has been changed since it was opened or saved.
     is_edited: bool,
 }
 

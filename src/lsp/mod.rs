@@ -49,7 +49,8 @@ struct Server<'a> {
     published: Published,
 }
 
-/// `folder` is where to look for a project if the editor names no folder. `open_cache` gives a project's cache.
+/// Serves an editor until it ends. `folder` is where to look for a project if the editor names no folder, and
+/// `open_cache` gives a project's cache.
 pub fn serve(connection: &Connection, folder: &Path, open_cache: &(dyn Fn(&Path) -> Cache + Sync)) -> Result<End> {
     let lost = |error| Error::cannot("talk to the editor", error);
     let (id, parameters) = connection.initialize_start().map_err(lost)?;
@@ -63,7 +64,7 @@ pub fn serve(connection: &Connection, folder: &Path, open_cache: &(dyn Fn(&Path)
 
     let pool = |threads| rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).num_threads(threads).build();
     let no_threads = |error| Error::cannot("start threads", error);
-    // Each has its own pool, so that a keystroke never queues behind the analysis of a whole project.
+    // Each thread has its own pool, so that a keystroke never queues behind the analysis of a whole project.
     let quick = pool(1).map_err(no_threads)?;
     let whole = pool(0).map_err(no_threads)?;
     let (jobs, queued_jobs) = unbounded();
@@ -98,7 +99,7 @@ pub fn serve(connection: &Connection, folder: &Path, open_cache: &(dyn Fn(&Path)
 }
 
 impl Server<'_> {
-    /// An editor that has gone away is noticed when its next message is read.
+    /// Sends messages to the editor. If it has gone away, that is noticed when its next message is read.
     fn send(&self, messages: impl IntoIterator<Item = impl Into<Message>>) {
         for message in messages {
             _ = self.connection.sender.send(message.into());

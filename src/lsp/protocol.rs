@@ -60,7 +60,7 @@ pub fn range(place: &Place) -> Value {
     json!({ "start": position(&place.file, place.span.start), "end": position(&place.file, place.span.end) })
 }
 
-/// A position past the end of its line, or of the text, stands for that end.
+/// Returns the byte offset of a position. One past the end of its line, or of the text, stands for that end.
 pub fn offset(file: &SourceFile, position: &Value) -> usize {
     let number = |name: &str| position[name].as_u64().unwrap_or(0).min(u64::from(u32::MAX)) as usize;
     let line = file.line_span(number("line") + 1).range();

@@ -27,10 +27,10 @@ pub const METHODS: [&str; 8] = [
     "textDocument/references",
     "textDocument/rename",
 ];
-/// The editor asks again as more is typed.
+/// A reply holds at most so many suggestions. The editor asks again as more is typed.
 const MAX_SUGGESTIONS: usize = 1000;
 
-/// A fault of ours must cost one answer, and not the whole server.
+/// Runs `work`, and catches a panic. A bug of ours must cost one answer, and not the whole server.
 pub fn unless_it_panics<T>(work: impl FnOnce() -> T) -> Option<T> {
     catch_unwind(AssertUnwindSafe(work)).ok()
 }

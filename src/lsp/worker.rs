@@ -33,7 +33,7 @@ pub struct Report {
     pub documents: Documents,
     pub files: BTreeSet<PathBuf>,
     pub findings: Vec<Finding>,
-    /// `None` while the project cannot be read. The findings then say why.
+    /// There is no analysis while the project cannot be read. The findings then say why.
     pub analysis: Option<Arc<Analysis>>,
     pub took: Duration,
 }
@@ -75,7 +75,7 @@ impl<'a> Worker<'a> {
         }
     }
 
-    /// Ends once no more jobs can come.
+    /// Does the jobs as they come, until no more can come.
     pub fn run(mut self, jobs: &Receiver<Job>) {
         self.refresh();
         loop {
@@ -163,7 +163,7 @@ impl Watched {
         Self { workspace: Workspace::default(), cache, outcome, took: Duration::ZERO }
     }
 
-    /// Returns whether the outcome may be another.
+    /// Analyses the project again, and returns whether the outcome may have changed.
     fn refresh(&mut self, root: &Path, documents: &Documents) -> bool {
         let start = Instant::now();
         let earlier = self.outcome.as_ref().ok();
@@ -194,7 +194,7 @@ fn snapshot(root: &Path, documents: &Documents) -> Result<Snapshot> {
     Ok(documents.overlay(snapshot, root, |path| (path != SETTINGS_FILE).then(|| project.encoding_of(path))))
 }
 
-/// An error with no place of its own is shown on the settings.
+/// Turns an error into a finding. One with no place of its own is shown on the settings.
 fn as_finding(error: &Error) -> Finding {
     let place = error.place.clone().unwrap_or_else(|| Place::whole(&SourceFile::new(SETTINGS_FILE, String::new())));
     let finding = Finding::new(place, &error.message, error.help.clone().unwrap_or_default());
