@@ -1,3 +1,5 @@
+//! The `sqldag` program. All its work is done in the library.
+
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
