@@ -19,7 +19,7 @@ pub type Duties = HashMap<Node, Duty>;
 #[derive(Default)]
 pub struct Duty {
     pub tables: Vec<TableDuty>,
-    /// Each after those that it reads.
+    /// The views, each after those that it reads.
     pub views: Vec<ViewDuty>,
 }
 
@@ -27,7 +27,7 @@ pub struct TableDuty {
     pub name: TableName,
     pub create: String,
     pub describe: String,
-    /// In the order in which the scripts were checked.
+    /// The columns, in the order for which the scripts were checked.
     pub columns: Vec<ColumnDuty>,
     /// The statement that adds a column, in two halves between which the column goes.
     pub add: [String; 2],
@@ -35,9 +35,9 @@ pub struct TableDuty {
 
 pub struct ColumnDuty {
     pub name: Name,
-    /// In lower case and without blanks, as DESCRIBE spells it.
+    /// The type as DESCRIBE spells it: in lower case, and without blanks.
     pub ty: String,
-    /// What goes into the statement that adds it. `None` where no ALTER can.
+    /// The text that goes into the statement which adds the column, if an ALTER can add it.
     pub definition: Option<String>,
     /// The statement that widens a narrower column to it, where the engine has one.
     pub widen: Option<String>,
@@ -47,11 +47,11 @@ pub struct ColumnDuty {
 pub struct ViewDuty {
     pub name: TableName,
     pub replace: String,
-    /// A view has to be made again when these change, even if its text does not.
+    /// The columns of the view. It has to be made again when they change, even if its text does not.
     pub columns: String,
 }
 
-/// A statement goes into a DAG only if it needs no value and holds no secret.
+/// Returns whether a statement may go into a DAG, which it may only if it needs no value and holds no secret.
 fn can_be_stored(sql: &str) -> bool {
     !sql.contains("${") && masked_sql(sql, str::to_owned) == sql
 }
@@ -190,7 +190,8 @@ impl Planner<'_> {
         }
     }
 
-    /// A reader that has changed may need the new table. It gets it only if one of the `keepers` has run before it.
+    /// Returns whether each changed reader of the table runs after one of its `keepers`. Only then does it get the new
+    /// table.
     fn readers_wait_for(&self, table: TableName, keepers: &[Node], changed: &HashSet<TableName>) -> bool {
         let graph = &self.after.graph;
         let old = &self.before.graph;

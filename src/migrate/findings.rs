@@ -1,4 +1,4 @@
-//! DDL from which no plan can be made. What was as bad in the base is no news, and stops nothing.
+//! Finds DDL from which no plan can be made. What was as bad in the base is not reported, and stops nothing.
 
 use super::{Planner, is_lasting};
 use crate::bind::{BindFinding, BindFindingKind, Definition};
@@ -7,7 +7,7 @@ use crate::model::{Finding, HashSet, Name, Place, Severity, TableName};
 use crate::settings::Role;
 use crate::sql::{ParseFinding, words_of_statements};
 
-/// What stays the same about a problem while lines move.
+/// Returns what stays the same about a finding while lines move.
 fn identity<'a>(script: &'a Script, finding: &'a ParseFinding) -> (&'a str, String) {
     let place = script.place(finding.span);
     (&finding.message, place.file.text[place.file.line_span(place.line()).range()].trim().to_owned())

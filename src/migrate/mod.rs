@@ -28,7 +28,7 @@ use spelling::Statements;
 
 #[derive(Default)]
 pub struct Migration {
-    /// In the order in which they have to run.
+    /// The steps, in the order in which they have to run.
     pub steps: Vec<MigrationStep>,
     /// The changes that no ALTER can make rightly.
     pub hazards: Vec<Hazard>,
@@ -39,23 +39,23 @@ pub struct Migration {
 
 pub struct MigrationStep {
     pub table: TableName,
-    /// With its secrets masked.
+    /// The statement, with its secrets masked.
     pub sql: String,
-    /// It neither loses nor moves data.
+    /// The step neither loses nor moves data.
     pub is_safe: bool,
     pub runner: Runner,
-    /// What its reader has to know, such as why a table is rebuilt.
+    /// What the user has to know about the step, such as why a table is rebuilt.
     pub remarks: Vec<String>,
 }
 
 /// Who runs a step.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Runner {
-    /// The new scripts fail or go wrong until somebody has.
+    /// The user must run the step first, since the new scripts fail or go wrong without it.
     UserBeforeRelease,
-    /// No script depends on it.
+    /// The user may run the step later, since no script depends on it.
     UserAtAnyTime,
-    /// With `schema_changes: apply`.
+    /// A task runs the step, as it does with `schema_changes: apply`.
     Task,
 }
 
@@ -120,7 +120,8 @@ impl Migration {
         self.steps.iter().filter(|step| step.runner == Runner::UserBeforeRelease)
     }
 
-    /// Stands for just those steps, so that a word given for one release cannot let another's pass.
+    /// Returns a code that stands for just the awaited steps, so that confirming one release cannot let another's steps
+    /// pass.
     pub fn confirmation(&self) -> Option<String> {
         let statements: Vec<&str> = self.awaited().map(|step| step.sql.as_str()).collect();
         (!statements.is_empty()).then(|| format!("{:08x}", key_of(statements) as u32))
@@ -174,7 +175,7 @@ impl<'a> Planner<'a> {
             || catalog.history.definitions(table).iter().any(|it| it.source.role != Role::Schema)
     }
 
-    /// Only what no script names any more is dropped. A table whose DDL has merely been deleted stays.
+    /// Drops what no script names any more. A table whose DDL has merely been deleted stays.
     fn plan_drops(&mut self) {
         let old = &self.before.scripts.catalog.history;
         let new = &self.after.scripts.catalog.history;
@@ -204,7 +205,7 @@ impl<'a> Planner<'a> {
         }
     }
 
-    /// A database that the base never names may not exist.
+    /// Creates each database that the base never names, since it may not exist.
     fn add_databases(&mut self) {
         let scripts = &self.before.scripts;
         let named = scripts.all.iter().flat_map(|script| &script.outline.tables).copied();

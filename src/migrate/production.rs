@@ -7,13 +7,13 @@ use crate::model::TableName;
 
 #[derive(Clone)]
 pub(super) enum Stored {
-    /// As far as the base's DDL and the export tell.
+    /// There is no such table, as far as the base's DDL and the export tell.
     Absent,
     View,
     /// A table whose columns are not known.
     Unlisted,
     Listed(TableDefinition),
-    /// It has been made just as the work tree defines it.
+    /// The table has been made just as the work tree defines it.
     Finished,
 }
 
@@ -22,7 +22,7 @@ impl Stored {
         !matches!(self, Self::Absent)
     }
 
-    /// For a table that a statement shows to be there.
+    /// Returns what is stored, given that a statement shows the table to be there.
     pub fn or_unlisted(self) -> Self {
         if matches!(self, Self::Absent | Self::Finished) { Self::Unlisted } else { self }
     }

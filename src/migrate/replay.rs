@@ -19,11 +19,12 @@ use crate::sql::plan::{Action, Alteration, Create, CreateKind, Statement};
 
 /// A statement of the DDL that the base does not have.
 pub(super) struct NewStatement {
-    /// The index of its script.
+    /// The index of the statement's script.
     script: usize,
     concrete: Rc<Concrete>,
     index: usize,
-    /// Any other file of DDL declares what is to be, and may hold sample rows. So only some of its ALTERs count.
+    /// The statement stands in a migration. Any other file of DDL declares what is to be, and may hold sample rows, so
+    /// only some of its ALTERs count.
     is_in_migration: bool,
 }
 
@@ -203,7 +204,7 @@ impl Planner<'_> {
             return self.pass_on(table, new);
         }
         match self.stored(table) {
-            // Its CREATE has been planned with this alteration in it.
+            // The table's CREATE has been planned with this alteration in it.
             Stored::Finished => {}
             Stored::Listed(_) | Stored::Absent if has_definition && !new.is_in_migration => {}
             Stored::Absent if has_definition => {}

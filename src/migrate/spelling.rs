@@ -19,7 +19,7 @@ pub struct Statements<'a> {
 /// A CREATE that can be run again and again.
 pub struct Creation {
     pub sql: String,
-    /// The other tables and views that it names.
+    /// The other tables and views that the statement names.
     pub uses: Vec<TableName>,
     pub is_materialized: bool,
 }
@@ -54,7 +54,8 @@ impl<'a> Statements<'a> {
         Some(script.text(create.properties_span?).to_owned())
     }
 
-    /// The project's own statement where it has one, since that may name a folder.
+    /// Returns a statement that creates a database. The project's own is taken if it has one, since that may name a
+    /// folder.
     pub fn create_database(&self, database: &str) -> String {
         let name = join(database.split('.').map(name_in_sql), ".");
         for script in self.scripts.all.iter().filter(|script| script.role == Role::Schema) {
@@ -123,7 +124,7 @@ fn find_create(script: &Concrete, table: TableName, index: usize) -> Option<(&St
     })
 }
 
-/// It leaves out NOT NULL, which the rows that are there could not meet.
+/// Spells a column for an ALTER. NOT NULL is left out, since the rows that are there could not meet it.
 pub fn column(column: &ColumnDefinition) -> String {
     let mut sql = format!("{} {}", name_in_sql(&column.name), column.type_spelling);
     if let Some(default) = &column.options.default {
@@ -154,7 +155,7 @@ impl Alter<'_> {
         self.table.storage.format == Format::Lakehouse
     }
 
-    /// Hive's ADD COLUMNS takes no position.
+    /// Returns whether a column can be added before others. Hive's ADD COLUMNS takes no position.
     pub fn can_insert_between(&self) -> bool {
         self.is_lakehouse() && self.dialect == Dialect::Spark
     }

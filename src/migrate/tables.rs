@@ -13,14 +13,14 @@ use crate::sql::{name_in_sql, table_in_sql, text_in_sql};
 /// How one difference is made.
 #[derive(PartialEq)]
 pub(super) enum Way {
-    /// With the column as the statement lists it. Several go into one statement.
+    /// The column is added at the end, with this definition. Several such columns go into one statement.
     Append(String),
     Safe(String),
-    /// It loses data, or breaks the readers of the old name.
+    /// The statement loses data, or breaks the readers of the old name.
     Unsafe(String),
-    /// No script depends on it.
+    /// No script depends on the statement.
     Cosmetic(String),
-    /// The engine does not act on it.
+    /// The engine does not act on the difference.
     Nothing,
     /// The table has to be made anew, though the old scripts would go on working.
     Rebuild,
@@ -41,7 +41,7 @@ impl Alter<'_> {
         self.dialect == Dialect::Hive || self.is_lakehouse() && self.table.storage.provider != Provider::Delta
     }
 
-    /// `difference` is one of `all`.
+    /// Returns how to make one `difference` among `all` of a table's.
     pub(super) fn way(&self, difference: &Difference<'_>, all: &[Difference<'_>], old: &TableDefinition) -> Way {
         let name = self.name;
         let provider = self.table.storage.provider;
@@ -229,7 +229,7 @@ impl Planner<'_> {
         !self.stored(table).exists() && (self.production.contains_key(&table) || !self.comes_by_itself(table))
     }
 
-    /// It leaves views and copies for later, since they need what they name.
+    /// Plans a new table. Views and copies are left for later, since they need what they name.
     fn create(&mut self, table: TableName, definition: &Definition) {
         if matches!(&definition.shape, Shape::Table(listed) if !listed.has_query)
             && self.is_missing(table)
@@ -325,7 +325,7 @@ impl Planner<'_> {
         }
     }
 
-    /// Returns whether the export of the metastore shows that production is so already.
+    /// Returns whether the export of the metastore shows that production has this difference already.
     pub(super) fn is_in_export(&self, name: TableName, table: &TableDefinition, difference: &Difference<'_>) -> bool {
         let Some(export) = self.after.scripts.catalog.metastore.schema(name) else { return false };
         let has = |column: &ColumnDefinition| {

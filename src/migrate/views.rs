@@ -10,7 +10,7 @@ use crate::model::{HashSet, TableName};
 use crate::settings::Role;
 use crate::sql::table_in_sql;
 
-/// Returns whether it is a view that no task brings up to date by running its own statement.
+/// Returns whether the definitions are of a view that no task brings up to date by running its own statement.
 pub(super) fn is_kept_view(definitions: &[Definition]) -> bool {
     definitions.iter().all(|definition| match definition.shape {
         Shape::Query { if_not_exists } => if_not_exists || definition.source.role == Role::Schema,
