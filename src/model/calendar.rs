@@ -53,7 +53,7 @@ pub struct Calendar {
     pub start: ClockTime,
     pub weekday: Weekday,
     pub day_of_month: i8,
-    /// Of each hour, at which the hourly runs start.
+    /// The minute of each hour at which the hourly runs start.
     pub minute: i8,
 }
 
@@ -64,7 +64,7 @@ impl Default for Calendar {
 }
 
 impl Calendar {
-    /// For an hourly task, `day` is that of the wall clock.
+    /// Returns whether a task is due on a day. For an hourly task, `day` is that of the wall clock.
     pub fn is_due(&self, due: Due<'_>, day: Date) -> bool {
         match due.cadence {
             _ if let Some(cron) = due.cron => cron.has_day(day),
@@ -74,13 +74,13 @@ impl Calendar {
         }
     }
 
-    /// Returns whether it runs in the run of its DAG that is scheduled on this day, or in this hour.
+    /// Returns whether a task is due in the run of its DAG that is scheduled on this day, or in this hour.
     pub fn is_due_at(&self, due: Due<'_>, time: DateTime) -> bool {
         let has_hour = !due.is_hourly() || due.cron.is_none_or(|cron| cron.hours.contains(&time.hour()));
         has_hour && self.is_due(due, time.date())
     }
 
-    /// Returns whether any of its runs belongs to a run day.
+    /// Returns whether any of a task's runs belongs to a run day.
     pub fn has_run_on(&self, due: Due<'_>, run_day: Date) -> bool {
         !due.skips_days() || !self.periods(due, run_day).is_empty()
     }
@@ -90,7 +90,7 @@ impl Calendar {
         super::cron::every_kind_of_day().any(|day| self.is_due(first, day) && self.is_due(second, day))
     }
 
-    /// The first run day on or after `day` to which one of its runs belongs.
+    /// Returns the first run day on or after `day` to which one of a task's runs belongs.
     pub fn next_due(&self, due: Due<'_>, day: Date) -> Date {
         day.series(1.day()).find(|day| self.has_run_on(due, *day)).unwrap_or(day)
     }
@@ -158,12 +158,12 @@ impl Display for ClockTime {
     }
 }
 
-/// A length of time in seconds, typed as `90s`, `45m` or `1h 30m`.
+/// A length of time in seconds, written as `90s`, `45m` or `1h 30m`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Length(pub i64);
 
 impl Length {
-    /// From one instant to another, such that it agrees with their clock times, which drop the seconds.
+    /// Returns the length from one instant to another. It agrees with their clock times, which drop the seconds.
     pub fn between(from: i64, to: i64) -> Self {
         let minutes = to.div_euclid(60) - from.div_euclid(60);
         Self(if minutes == 0 { to - from } else { minutes * 60 })

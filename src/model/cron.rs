@@ -9,7 +9,8 @@ use jiff::civil::Date;
 
 use super::{Cadence, ClockTime, Name};
 
-/// By the last three fields. Working them out takes long, and thousands of tasks share a few.
+/// The days of each expression, by its last three fields. Working them out takes long, and thousands of tasks share a
+/// few.
 static DAYS: Mutex<BTreeMap<String, [[u32; 7]; 13]>> = Mutex::new(BTreeMap::new());
 
 /// The hours and days of a five-field expression, worked out once, so that the DAGs need no parser of their own.
@@ -26,7 +27,7 @@ pub struct Cron {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Due<'a> {
     pub cadence: Cadence,
-    /// It takes the place of the cadence's own days.
+    /// A cron expression takes the place of the cadence's own days.
     pub cron: Option<&'a Cron>,
 }
 
@@ -82,7 +83,7 @@ impl Cron {
         self.days.as_flattened().iter().map(|days| days.count_ones()).sum::<u32>() == 7 * (365 + 29)
     }
 
-    /// The first of a day.
+    /// Returns the first time of a day at which the expression fires.
     pub fn time(&self) -> ClockTime {
         ClockTime(i32::from(self.hours[0]) * 60 + i32::from(self.minute))
     }
@@ -103,17 +104,17 @@ impl Due<'_> {
         self.cron.map_or(self.cadence > Cadence::Daily, |cron| !cron.has_every_day())
     }
 
-    /// Returns whether some runs of its DAG skip it.
+    /// Returns whether some runs of the task's DAG skip it.
     pub fn skips_runs(self) -> bool {
         self.skips_days() || self.is_hourly() && self.cron.is_some_and(|cron| cron.hours.len() < 24)
     }
 
-    /// What tells it from another.
+    /// Returns a value that is equal for two tasks if they are due alike.
     pub fn key(self) -> (Cadence, Option<Name>) {
         (self.cadence, self.cron.map(|cron| cron.text))
     }
 
-    /// As the settings have it.
+    /// Returns the cadence or the cron expression, as the settings have it.
     pub fn as_str(self) -> &'static str {
         self.cron.map_or(self.cadence.as_str(), |cron| cron.text.as_str())
     }

@@ -9,7 +9,7 @@ use super::{ClockTime, DateStep, DateVariable};
 pub struct DateMacros(pub ClockTime);
 
 impl DateMacros {
-    /// Those that are known, in a script. `$[0]` is a JSON path, and `${yyyymmdd}` a variable like any other.
+    /// Finds the known macros in a script. `$[0]` is a JSON path, and `${yyyymmdd}` a variable like any other.
     pub fn all_in(self, text: &str) -> Vec<(Range<usize>, DateVariable)> {
         let at = |(start, _): (usize, &str)| {
             let rest = &text[start..];
@@ -20,7 +20,7 @@ impl DateMacros {
         text.match_indices('$').filter_map(at).collect()
     }
 
-    /// A text that is one macro and nothing else.
+    /// Reads a text that is one macro and nothing else.
     pub fn read(self, text: &str) -> Option<DateVariable> {
         match text {
             "${system.biz.date}" | "$bizdate" => self.date("yyyyMMdd", &[DateStep::Days(-1)]),
@@ -160,7 +160,7 @@ fn seconds_of_days(offsets: &str) -> Option<i64> {
     Some(seconds)
 }
 
-/// `-7*2` or `-1/24`.
+/// Returns the seconds of one offset in days, such as `-7*2` or `-1/24`.
 fn seconds_of_offset(offset: &str) -> Option<i64> {
     let mut seconds = 86_400i64;
     let mut divides = false;

@@ -17,16 +17,16 @@ pub enum DateName {
 const DAY_WORDS: &[&str] = &["dt", "ds", "pt", "date", "day", "yesterday", "today", "yyyymmdd", "ymd", "dd"];
 const TIME_WORDS: &[&str] =
     &["year", "quarter", "month", "mon", "week", "time", "timestamp", "ts", "interval", "yyyy", "yyyymm", "ym"];
-/// Words that are often joined to those with no `_`, as in `bizdate`.
+/// These words are often joined to a date's word with no `_`, as in `bizdate`.
 const PREFIXES: &[&str] = &[
     "v", "p", "do", "biz", "etl", "stat", "data", "tx", "log", "event", "run", "load", "part", "report", "create",
     "order", "start", "end", "last", "cur", "date",
 ];
-/// Those that name the day whose data a run handles.
+/// These prefixes name the day whose data a run handles.
 const DATA_DAY_PREFIXES: &[&str] = &["", "do", "biz", "etl", "stat", "data", "tx"];
 
 impl DateName {
-    /// Goes by whole words, so `dept` and `candidate` are no dates.
+    /// Tells what a name means. It goes by whole words, so `dept` and `candidate` are no dates.
     pub fn of(name: &str) -> Option<Self> {
         let name = name.to_ascii_lowercase();
         let is_among = |word: &str, known: &[&str]| {
@@ -46,14 +46,15 @@ impl DateName {
         }
     }
 
-    /// Stricter than `of`, for where a wrong guess would hide a warning: `date_type` and `is_last_day` hold no date.
+    /// Returns whether the name is a date's beyond doubt. This is stricter than `of`, for where a wrong guess would
+    /// hide a warning: `date_type` and `is_last_day` hold no date.
     pub fn is_plainly_a_date(name: &str) -> bool {
         let mut words = name.rsplit('_').skip_while(|word| matches!(*word, "id" | "key" | "str" | "no"));
         let is_flag = name.starts_with("is_") || name.starts_with("has_");
         !is_flag && words.next().is_some_and(|last| Self::of(last).is_some())
     }
 
-    /// Returns whether it names the hour of a day.
+    /// Returns whether the name is that of the hour of a day.
     pub fn is_hour(name: &str) -> bool {
         matches!(name.rsplit('_').next(), Some("hr" | "hour" | "hh" | "h"))
     }

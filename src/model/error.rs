@@ -20,7 +20,7 @@ impl Error {
         Self { message: message.into(), help: None, place: None, is_refusal: false }
     }
 
-    /// `cannot <action>: <cause>`.
+    /// Makes the error `cannot <action>: <cause>`.
     pub fn cannot(action: impl Display, cause: impl Display) -> Self {
         Self::new(format!("cannot {action}: {cause}"))
     }

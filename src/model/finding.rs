@@ -51,9 +51,9 @@ pub struct Finding {
     pub task: Option<TaskId>,
     pub chain: Vec<String>,
     pub verdict: Option<Verdict>,
-    /// What it is about, where the message also holds figures that drift.
+    /// What the finding is about, if its message also holds figures that drift.
     pub subject: Option<String>,
-    /// It may be wrong, so it stays a warning whatever the rule's severity.
+    /// The finding may be wrong, so it stays a warning whatever the rule's severity.
     pub is_doubtful: bool,
 }
 

@@ -1,4 +1,7 @@
-//! The words that every stage shares.
+//! The types that every stage shares: names, SQL types, calendars, variables, places in files, findings and errors.
+//!
+//! Nothing here knows of any stage. Names are interned, so they are cheap to copy and compare. A date variable stays a
+//! function of the run day, so that no result depends on today's date.
 
 mod calendar;
 mod cron;

@@ -188,18 +188,18 @@ interned!(
 );
 
 impl TableName {
-    /// From a name that is whole already. `Namespace` completes those that users type.
+    /// Takes a name that is whole already. `Namespace` completes those that users write.
     pub fn new(name: &str) -> Self {
         let is_lower = name.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase());
         Self(if is_lower { Name::from(name) } else { Name::from(&name.to_lowercase()) })
     }
 
-    /// Up to its first date variable, after which two scripts may spell one table differently.
+    /// Returns the name up to its first date variable, after which two scripts may spell one table differently.
     pub fn stem(self) -> &'static str {
         self.as_str().split("${").next().unwrap_or_default()
     }
 
-    /// Returns whether it is a table of another database, such as MySQL.
+    /// Returns whether the table is in another database, such as MySQL.
     pub fn is_outside_warehouse(self) -> bool {
         self.as_str().starts_with("jdbc.")
     }
@@ -237,7 +237,7 @@ pub fn join<T: Display>(items: impl IntoIterator<Item = T>, separator: &str) -> 
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
 }
 
-/// `1 task`, `2 tasks`.
+/// Spells a number with its noun, as in `1 task` and `2 tasks`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

@@ -5,9 +5,9 @@ use super::{Name, TableName};
 /// The catalog and the database that a short name belongs to.
 #[derive(Clone, Copy, Debug, Default, Hash)]
 pub struct Namespace {
-    /// Its tables go by two parts. `None` outside a project, where names stay as written.
+    /// The catalog whose tables go by two parts. There is none outside a project, where names stay as written.
     default_catalog: Option<Name>,
-    /// `None` while the default one is current.
+    /// The current catalog, unless that is the default one.
     catalog: Option<Name>,
     database: Option<Name>,
 }
@@ -43,7 +43,7 @@ impl Namespace {
         self.database = self.default_catalog.map(|_| Name::from("default"));
     }
 
-    /// As `USE` does, with `database` or `catalog.database`.
+    /// Changes the database as `USE` does, to `database` or `catalog.database`.
     pub fn enter_database(&mut self, raw: &str) {
         let (catalog, database) = raw.split_once('.').map_or((None, raw), |(catalog, rest)| (Some(catalog), rest));
         if let Some(catalog) = catalog {
@@ -52,7 +52,7 @@ impl Namespace {
         self.database = Some(Name::from(database));
     }
 
-    /// The same, as seen from the catalog and the database of `table`.
+    /// Returns the namespace in which the catalog and the database of `table` are current.
     pub fn beside(mut self, table: TableName) -> Self {
         self.catalog = None;
         self.database = None;

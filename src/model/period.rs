@@ -10,7 +10,8 @@ use super::{Calendar, ClockTime, Due, Grain, add_days};
 
 const HOUR: SignedDuration = SignedDuration::from_hours(1);
 
-/// In the order of their runs' turns: the hours of a run day come before the daily run that takes them in.
+/// The day or the hour of one run. Periods sort in the order of their turns: the hours of a run day come before the
+/// daily run that takes them in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Period {
     pub run_day: Date,
@@ -93,7 +94,7 @@ impl Calendar {
         }
     }
 
-    /// The hourly run in which it is next due, going by `step` hours from `period`, which counts too.
+    /// Returns the nearest hourly run in which a task is due, going by `step` hours from `period`, which counts too.
     pub fn due_hour_from(&self, due: Due<'_>, mut period: Period, step: i64) -> Period {
         while !self.is_due_in(due, period) && self.hours_later(period, step) != period {
             period = self.hours_later(period, step);
@@ -101,7 +102,7 @@ impl Calendar {
         period
     }
 
-    /// When its run is scheduled, which is its logical date in Airflow.
+    /// Returns when the period's run is scheduled, which is its logical date in Airflow.
     pub fn slot(&self, period: Period) -> Timestamp {
         if let Part::Hour(slot) = period.part { slot } else { self.start_of(period.run_day) }
     }
@@ -110,7 +111,7 @@ impl Calendar {
         self.zone.to_datetime(self.slot(period))
     }
 
-    /// As `--date` takes it.
+    /// Spells the period as `--date` takes it.
     pub fn label(&self, period: Period) -> String {
         match period.part {
             Part::Day => period.run_day.to_string(),
@@ -144,12 +145,12 @@ pub struct Days {
     pub hours: Option<Hours>,
     /// For a nightly reader of an hourly table: how many hours of the run day itself it reads.
     pub ahead: u32,
-    /// For an hourly reader of a nightly table: it may not mean the run that starts in its own hour. It waits for that
-    /// run only where this makes no cycle.
+    /// An hourly reader of a nightly table may not mean the run that starts in its own hour. It then waits for that run
+    /// only if this makes no cycle.
     pub newest_is_doubtful: bool,
 }
 
-/// Nearest and farthest. A daily run counts from its run day's midnight.
+/// The nearest and the farthest hour back. A daily run counts from its run day's midnight.
 pub type Hours = (u32, Option<u32>);
 
 fn hull(a: Hours, b: Hours) -> Hours {
@@ -160,12 +161,12 @@ impl Days {
     pub const TONIGHT: Self = Self { farthest: Some(0), ..Self::ANY };
     pub const ANY: Self = Self { nearest: 0, farthest: None, hours: None, ahead: 0, newest_is_doubtful: false };
 
-    /// In the reader's own periods.
+    /// Returns the range in the reader's own periods.
     pub fn periods(self) -> Hours {
         self.hours.unwrap_or((self.nearest, self.farthest))
     }
 
-    /// It leaves out the reader's own run.
+    /// Returns whether the range leaves out the reader's own run.
     pub fn is_past(self) -> bool {
         self.periods().0 > 0
     }

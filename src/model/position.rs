@@ -31,20 +31,20 @@ impl Span {
 /// A decoded file whose lines end in `\n`.
 #[derive(Clone, Debug, Default)]
 pub struct SourceFile {
-    /// Relative to the project, with `/`.
+    /// The path, relative to the project and with `/`.
     pub path: String,
     pub text: String,
     /// Where a line break was stored with a carriage return before it, which a shell would take for text.
     pub carriage_returns: Vec<u32>,
-    /// It was stored with a byte order mark, which shells and engines take for text too.
+    /// The file was stored with a byte order mark, which shells and engines take for text too.
     pub has_byte_order_mark: bool,
-    /// It is SQL from start to end, and so may be shown. Of any other file only `handed_on` may.
+    /// The file is SQL from start to end, and so may be shown. Of any other file, only `handed_on` may.
     pub is_sql: bool,
     /// The parts of a program that reach an engine as SQL.
     pub handed_on: Vec<Span>,
     /// The values that were found to be secrets as a script was followed.
     pub secrets: Vec<Span>,
-    /// The secrets that its text alone gives away. They are worked out once, when it is first shown.
+    /// The secrets that the text alone gives away. They are worked out once, when the file is first shown.
     pub secrets_in_slots: OnceLock<Vec<Range<usize>>>,
     line_starts: OnceLock<Vec<usize>>,
     /// For SQL that was put together from other files: where each segment was written. The first is the script itself.
@@ -119,7 +119,7 @@ impl Place {
         Self { file: Arc::clone(file), span }
     }
 
-    /// Stands for the file as a whole.
+    /// Returns the place that stands for a file as a whole.
     pub fn whole(file: &Arc<SourceFile>) -> Self {
         Self::new(file, Span::default())
     }

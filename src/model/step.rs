@@ -11,9 +11,9 @@ use super::add_days;
 pub enum DateStep {
     Hours(i16),
     Days(i16),
-    /// A day that the month lacks becomes its last.
+    /// Adds months. A day that the month lacks becomes its last.
     Months(i16),
-    /// As GNU `date` counts them: a month before 31 March is 3 March.
+    /// Adds months as GNU `date` does, so that a month before 31 March is 3 March.
     MonthsRunningOver(i16),
     StartOfDay,
     StartOfWeek,
@@ -22,7 +22,7 @@ pub enum DateStep {
 }
 
 impl DateStep {
-    /// Returns `None` unless they make whole hours.
+    /// Returns the step of so many seconds, if they make whole hours.
     pub fn of_seconds(seconds: i64) -> Option<Self> {
         match (seconds % 86_400, seconds % 3600) {
             (0, _) => i16::try_from(seconds / 86_400).ok().map(Self::Days),
@@ -65,7 +65,7 @@ impl DateStep {
     }
 }
 
-/// As the DAGs read it.
+/// A step is spelled as the DAGs read it.
 impl Display for DateStep {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

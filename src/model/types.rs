@@ -9,10 +9,10 @@ use super::{Name, join};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Type {
-    /// Nothing follows from it, neither a proof nor a finding.
+    /// Nothing follows from an unknown type, neither a proof nor a finding.
     #[default]
     Unknown,
-    /// That of a bare NULL.
+    /// The type of a bare NULL.
     Null,
     Boolean,
     TinyInt,
@@ -21,9 +21,9 @@ pub enum Type {
     BigInt,
     Float,
     Double,
-    /// With its precision and scale, where they are known.
+    /// A decimal, with its precision and scale if they are known.
     Decimal(Option<(u8, u8)>),
-    /// With the length of a CHAR or VARCHAR.
+    /// A text, with its length if it is a CHAR or a VARCHAR.
     String(Option<u32>),
     Binary,
     Date,
@@ -61,12 +61,12 @@ impl Type {
         matches!(self, Self::Array(_) | Self::Map(_) | Self::Struct(_))
     }
 
-    /// Returns whether it fits wherever a value may stand.
+    /// Returns whether the type fits wherever a value may stand.
     pub fn fits_anywhere(&self) -> bool {
         matches!(self, Self::Unknown | Self::Null)
     }
 
-    /// The types directly within it.
+    /// Returns the types directly within this one.
     pub fn parts(&self) -> Vec<&Self> {
         match self {
             Self::Array(element) => vec![element],
@@ -76,7 +76,7 @@ impl Type {
         }
     }
 
-    /// Maps can be neither compared nor sorted.
+    /// Returns whether there is a map in the type. Maps can be neither compared nor sorted.
     pub fn holds_a_map(&self) -> bool {
         matches!(self, Self::Map(_)) || self.parts().into_iter().any(Self::holds_a_map)
     }

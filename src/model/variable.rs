@@ -56,7 +56,7 @@ impl Variable {
         if let Self::Text(text) = self { Some(text) } else { None }
     }
 
-    /// Its value in one run.
+    /// Returns the variable's value in one run.
     pub fn on(&self, period: Period, calendar: &Calendar) -> Self {
         if let Self::Date(date) = self {
             Self::Text(date.format_at(calendar.wall_clock(period, date.hours)))
@@ -100,10 +100,10 @@ impl Default for DateVariable {
 }
 
 impl DateVariable {
-    /// The directives that give fixed-width digits, alike in Rust and in Python.
+    /// These directives give fixed-width digits, alike in Rust and in Python.
     pub const DIRECTIVES: &str = "YymdHMSjGVuF";
 
-    /// These give no leading zero.
+    /// These directives give no leading zero.
     pub const UNPADDED: [&str; 3] = ["-m", "-d", "-H"];
 
     pub fn new(days: i16, format: &str) -> Self {
@@ -122,7 +122,7 @@ impl DateVariable {
         Self { hours, ..Self::new(0, format) }
     }
 
-    /// On a clock that never changes. `run` is a run day's midnight, or an hourly run's hour.
+    /// Returns the date's text on a clock that never changes. `run` is a run day's midnight, or an hourly run's hour.
     pub fn render(&self, run: DateTime) -> String {
         self.format_at(run.saturating_add(SignedDuration::from_hours(self.hours.into())))
     }
@@ -131,7 +131,7 @@ impl DateVariable {
         self.moved(time).strftime(self.format.as_str()).to_string()
     }
 
-    /// From a time to which the hours have been added.
+    /// Applies the steps to a time to which the hours have been added already.
     pub fn moved(&self, time: DateTime) -> DateTime {
         self.steps().skip(1).fold(time, |time, step| step.apply(time))
     }
@@ -145,7 +145,7 @@ impl DateVariable {
         first.into_iter().flatten().chain(self.then.as_str().split_whitespace().filter_map(DateStep::named))
     }
 
-    /// One step further, in the plainest spelling, so that equal dates are mostly equal values.
+    /// Returns the date one step further, in its plainest form, so that equal dates are mostly equal values.
     pub fn then(mut self, step: DateStep) -> Self {
         let is_open = self.then.is_empty() && self.start_of.is_none();
         match step {
