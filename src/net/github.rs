@@ -18,7 +18,7 @@ pub struct PullRequest {
 }
 
 impl PullRequest {
-    /// `repository` is `owner/name`.
+    /// Makes a client for one pull request. `repository` is `owner/name`.
     pub fn new(api: &str, graphql: Option<String>, repository: &str, number: u64, token: &str) -> Self {
         let api = api.trim_end_matches('/').to_owned();
         Self {
@@ -30,7 +30,8 @@ impl PullRequest {
         }
     }
 
-    /// The token of a workflow or an app may not ask the REST API who it is. Only GraphQL tells an app's name.
+    /// Returns the login of the token's user. A workflow or an app may not ask the REST API for that, and only GraphQL
+    /// tells an app's name.
     fn login(&self, candidates: &[&Value]) -> Result<String> {
         let reply = self.client.attempt("GET", &format!("{}/user", self.api), None)?;
         if reply.status != 403 {

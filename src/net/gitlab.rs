@@ -13,7 +13,8 @@ pub struct MergeRequest {
 }
 
 impl MergeRequest {
-    /// `authorities` is the PEM file that the runner trusts the server by, if it has one.
+    /// Makes a client for one merge request. `authorities` is the PEM file that the runner trusts the server by, if it
+    /// has one.
     pub fn new(api: &str, project: &str, number: &str, token: &str, authorities: &[u8]) -> Self {
         let api = api.trim_end_matches('/').to_owned();
         Self {
@@ -23,7 +24,7 @@ impl MergeRequest {
         }
     }
 
-    /// A proxy or a login page may answer with HTTP 200 too.
+    /// Sends a request, and requires an answer of GitLab's own. A proxy or a login page may answer with HTTP 200 too.
     fn ask(&self, method: &str, url: &str, body: Option<&Value>) -> Result<Value> {
         let reply = self.client.send(method, url, body)?;
         let answer = reply.json();

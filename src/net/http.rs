@@ -21,7 +21,7 @@ pub struct Client {
     service: &'static str,
     agent: Agent,
     authorization: Option<(&'static str, String)>,
-    /// Blanked out of whatever the service says, in case it echoes them.
+    /// These are blanked out of whatever the service says, in case it echoes them.
     secrets: Vec<String>,
 }
 
@@ -69,8 +69,8 @@ impl Client {
         Self { authorization: Some((header, value)), ..self }
     }
 
-    /// Any status is a reply. A body that is a string goes as a form. A request is repeated only where that cannot post
-    /// something twice.
+    /// Sends a request, and returns the reply whatever its status. A body that is a string goes as a form. The request
+    /// is repeated only where that cannot post something twice.
     pub fn attempt(&self, method: &str, url: &str, body: Option<&Value>) -> Result<Reply> {
         let (kind, text) = match body {
             Some(Value::String(form)) => ("application/x-www-form-urlencoded", form.clone()),
@@ -114,7 +114,7 @@ impl Client {
         }
     }
 
-    /// Fails on any status but success.
+    /// Sends a request, and fails on any status but success.
     pub fn send(&self, method: &str, url: &str, body: Option<&Value>) -> Result<Reply> {
         self.accepted(self.attempt(method, url, body)?)
     }
@@ -158,7 +158,7 @@ impl Client {
     }
 }
 
-/// As curl chooses one. ureq would send http through `HTTPS_PROXY`, and knows no networks in `NO_PROXY`.
+/// Chooses a proxy as curl does. ureq would send http through `HTTPS_PROXY`, and knows no networks in `NO_PROXY`.
 fn proxy_for(address: &Uri) -> Option<Proxy> {
     let found = Matcher::from_env().intercept(address)?;
     let basic = found.basic_auth().and_then(|header| header.to_str().ok()?.strip_prefix("Basic "));
@@ -171,7 +171,7 @@ fn proxy_for(address: &Uri) -> Option<Proxy> {
     }
 }
 
-/// For a part of a URL.
+/// Encodes a text as one part of a URL.
 pub fn encoded(text: &str) -> String {
     percent_encoding::utf8_percent_encode(text, percent_encoding::NON_ALPHANUMERIC)
         .to_string()

@@ -46,7 +46,7 @@ pub enum Part {
 
 /// What one job has to say.
 pub struct Contribution<'a> {
-    /// It tells apart the comments of several projects in one repository.
+    /// The project's name, which tells apart the comments of several projects in one repository.
     pub project: &'a str,
     /// The commit that the job runs on.
     pub commit: &'a str,

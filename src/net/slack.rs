@@ -11,7 +11,7 @@ pub enum Slack {
 }
 
 impl Slack {
-    /// Text in which nothing is markup.
+    /// Posts a text in which nothing is markup.
     pub fn post_text(&self, text: &str) -> Result<()> {
         #[derive(Serialize)]
         struct Plain<'a> {

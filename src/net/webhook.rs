@@ -21,7 +21,7 @@ pub struct Webhook {
 }
 
 impl Webhook {
-    /// A signature holds the time of sending, `now`.
+    /// Posts a message. A bot's signature holds the time of sending, which is `now`.
     pub fn send(&self, message: &Message, now: jiff::Timestamp) -> Result<()> {
         let mut url = self.url.clone();
         let text = message.whole();
@@ -112,7 +112,7 @@ fn filled(template: &Value, facts: &[(&str, String)]) -> Value {
     }
 }
 
-/// In one pass, so that a `{text}` in a task's name stays as it is.
+/// Fills the placeholders in one pass, so that a `{text}` in a task's name stays as it is.
 fn filled_text(template: &str, facts: &[(&str, String)]) -> String {
     let mut text = String::new();
     for part in template.split_inclusive('}') {

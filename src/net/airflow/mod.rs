@@ -117,7 +117,7 @@ impl Airflow {
         Ok(items)
     }
 
-    /// The address of its web pages, without any login.
+    /// Returns the address of Airflow's web pages, without any login.
     pub fn address(&self) -> String {
         let url = self.api.rsplit_once("/api/").map_or(self.api.as_str(), |(url, _)| url);
         url.split_once("://")

@@ -16,7 +16,7 @@ const MAX_OFFSET_SECONDS: i64 = 59;
 #[derive(Clone)]
 pub struct DagRun {
     pub id: String,
-    /// The seconds by which its date lies after the period's. They are 0 for the period's own run.
+    /// The seconds by which the run's date lies after the period's. They are 0 for the period's own run.
     pub offset: i64,
     pub is_over: bool,
 }
@@ -31,9 +31,9 @@ pub struct Instance {
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum InstanceState {
-    /// It waits for its inputs.
+    /// The task waits for its inputs.
     Waiting,
-    /// It waits for a slot.
+    /// The task waits for a slot.
     Queued,
     Running,
     Success,
