@@ -11,17 +11,17 @@ use crate::model::{HashMap, Period};
 /// The tasks that one task's runs come after.
 #[derive(Default)]
 struct Before {
-    /// It reads what they write in the same period.
+    /// The task reads what these write in the same period.
     same_period: Vec<Node>,
-    /// It may read what they write in any earlier period.
+    /// The task may read what these write in any earlier period.
     earlier_inputs: Vec<Node>,
-    /// Their earlier periods must be over, since it would replace what they use.
+    /// The earlier periods of these tasks must be over, since the task would replace what they use.
     earlier_turns: Vec<Node>,
 }
 
 pub struct RepeatOrder {
     before: HashMap<Node, Before>,
-    /// For each task of the rerun.
+    /// The periods in which each task is repeated.
     periods: HashMap<Node, BTreeSet<Period>>,
 }
 
@@ -80,7 +80,7 @@ impl RepeatOrder {
         inputs
     }
 
-    /// The runs that must be over before it starts, however they end.
+    /// Returns the runs that must be over before this one starts, however they end.
     pub fn turns(&self, task: Node, period: Period) -> Vec<(Period, Node)> {
         self.earlier(&self.before[&task].earlier_turns, period)
     }

@@ -3,9 +3,9 @@
 use crate::graph::{Graph, Node, Staging};
 
 pub struct Turns {
-    /// The writers of the staging tables that it reads or fills. None of them may have run for a later period.
+    /// The writers of the staging tables that the task reads or fills. None of them may have run for a later period.
     pub staged_by: Vec<Node>,
-    /// The tasks whose previous run must have ended before it starts.
+    /// The tasks whose previous run must have ended before this one starts.
     pub after_previous: Vec<Node>,
 }
 

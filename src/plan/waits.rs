@@ -5,13 +5,13 @@ use crate::model::{Cadence, Days};
 
 #[derive(Default)]
 pub struct Waits {
-    /// The tasks that come before it in the same run.
+    /// The tasks that come before this one in the same run.
     pub tasks: Vec<Node>,
-    /// The newest delivery that it reads of each source.
+    /// The newest delivery that the task reads of each source.
     pub sources: Vec<Delivery>,
-    /// The deliveries before that, where it reads several.
+    /// The deliveries before the newest, if the task reads several.
     pub earlier_deliveries: Vec<Runs>,
-    /// Runs that it looks up with a sensor of its own.
+    /// The runs that the task looks up with a sensor of its own.
     pub earlier: Vec<Runs>,
     /// Whole days of an hourly task, whose sensor all their readers share.
     pub hours: Vec<Runs>,
@@ -20,7 +20,7 @@ pub struct Waits {
 /// What a source must have delivered.
 pub struct Delivery {
     pub source: Node,
-    /// How many of its periods back.
+    /// How many of the source's periods back the delivery lies.
     pub back: u32,
     /// The hours of the run day that are read besides.
     pub ahead: u32,
@@ -80,7 +80,7 @@ impl Waits {
         let reader = graph.cadence(edge.to);
         let runs = Runs::of(edge, days, writer);
         if !reader.is_hourly() && edge.from != edge.to && reads_all_days(graph, edge) {
-            // It starts behind the nearest day, and is empty for as long as the reader succeeds each night.
+            // This range starts behind the nearest day, and is empty for as long as the reader succeeds each night.
             let days = (runs.days.0 + 1, runs.days.0);
             self.earlier.push(Runs { days, ahead: 0, reads_all: true, ..runs });
         }
@@ -111,7 +111,8 @@ fn reads_all_days(graph: &Graph, edge: &Edge) -> bool {
 }
 
 impl Runs {
-    /// Of a read with no earliest run, this is the newest run. That must not hide the bound of another read.
+    /// Returns the runs that a read waits for. A read with no earliest run gives only its newest one, so that it does
+    /// not hide the bound of another read.
     fn of(edge: &Edge, days: Days, writer: Cadence) -> Self {
         let bounded = edge.links.iter().map(|link| link.days).filter(|days| days.farthest.is_some()).reduce(Days::hull);
         let mut farthest = bounded.and_then(|days| days.farthest).unwrap_or(0).max(days.nearest);
@@ -130,7 +131,7 @@ impl Runs {
     }
 }
 
-/// The `ready_by` of an earlier day has always passed.
+/// Returns whether there is anything to wait for. The `ready_by` of an earlier day has always passed.
 pub fn is_awaited(source: &Source, is_today: bool) -> bool {
     source
         .declared
