@@ -10,7 +10,7 @@ pub struct Decoded {
     pub file: Arc<SourceFile>,
     /// The encoding that the bytes had. A byte order mark wins over the one that was asked for.
     pub encoding: &'static Encoding,
-    /// It points at the first bytes that do not fit that encoding.
+    /// An error at the first bytes that do not fit that encoding.
     pub error: Option<Error>,
 }
 

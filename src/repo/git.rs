@@ -1,4 +1,4 @@
-//! Snapshots from the git index and from commits.
+//! Reads a repository's objects, its index and its branches. It uses libgit2, and starts `git` for what that cannot do.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -21,9 +21,9 @@ pub struct Git {
     pub top: PathBuf,
     /// The project's folder below `top`, with a `/` after it unless it is empty.
     pub prefix: String,
-    /// The repository's own, usually `.git`.
+    /// The repository's own folder, which is usually `.git`.
     pub(super) folder: PathBuf,
-    /// libgit2 serves one thread a handle.
+    /// The handles that no thread is using. One of libgit2's serves only one thread at a time.
     idle: Mutex<Vec<Repository>>,
     /// The first object that could not be read.
     failure: OnceLock<Error>,
@@ -41,7 +41,7 @@ pub(super) fn failed(action: &str) -> impl Fn(git2::Error) -> Error {
 }
 
 impl Git {
-    /// As git does, it heeds `GIT_DIR`, `GIT_WORK_TREE` and `GIT_CONFIG_GLOBAL`.
+    /// Opens the repository around a folder. As git does, it heeds `GIT_DIR`, `GIT_WORK_TREE` and `GIT_CONFIG_GLOBAL`.
     pub fn around(root: &Path) -> Result<Arc<Self>> {
         let named = |variable: &str| Some(PathBuf::from(std::env::var_os(variable).filter(|value| !value.is_empty())?));
         let start = named("GIT_DIR");
@@ -72,7 +72,7 @@ impl Git {
         result
     }
 
-    /// For what libgit2 cannot do.
+    /// Runs `git` and returns its output, for what libgit2 cannot do.
     pub(super) fn run(&self, arguments: &[&str]) -> Option<Vec<u8>> {
         let mut git = Command::new("git");
         git.arg("--git-dir").arg(&self.folder).args(arguments).env("GIT_TERMINAL_PROMPT", "0");
@@ -82,7 +82,7 @@ impl Git {
         git.output().ok().filter(|output| output.status.success()).map(|output| output.stdout)
     }
 
-    /// In a partial clone, git fetches what is missing.
+    /// Returns a file's content. In a partial clone, git fetches what is missing.
     pub(super) fn blob(&self, id: Oid, path: &str) -> Result<Vec<u8>> {
         let stored = self.with(|repository| Ok(repository.odb()?.read(id)?.data().to_vec()));
         stored.or_else(|error| {
@@ -120,7 +120,7 @@ impl Git {
         })
     }
 
-    /// `fields` say where each line has its mode and its object.
+    /// Runs a command of git's that lists entries. `fields` say where each line has its mode and its object.
     fn list(&self, arguments: &[&str], fields: [usize; 2]) -> Option<Vec<Entry>> {
         let entry = |line: &str| {
             let (facts, path) = line.split_once('\t')?;
@@ -201,6 +201,6 @@ pub(super) struct Entry {
     pub path: String,
     pub mode: u32,
     pub id: Oid,
-    /// A sparse checkout leaves it out of the work tree.
+    /// A sparse checkout leaves the entry out of the work tree.
     pub is_sparse: bool,
 }

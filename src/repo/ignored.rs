@@ -15,7 +15,7 @@ struct Rules {
 }
 
 impl Rules {
-    /// `None` outside a git repository.
+    /// Returns the rules of the repository that a folder is in, if it is in one.
     fn of_repository_around(root: &Path) -> Option<Self> {
         Self::below(root.ancestors().find(|folder| folder.join(".git").exists())?)
     }

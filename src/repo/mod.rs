@@ -1,4 +1,7 @@
-//! A user's files, from the work tree or from git, and writing files and releases.
+//! Reads a user's files, and writes files and releases.
+//!
+//! The other stages see a project only as a `Snapshot`: a list of paths whose bytes are read on demand. It may come
+//! from the work tree, from git's index or from a commit, so `check`, the hook and `diff` all share one analysis.
 
 mod disk;
 mod encoding;

@@ -12,7 +12,7 @@ use crate::model::{Error, Result};
 pub const RELEASE_BRANCH: &str = "deployed";
 
 pub struct ReleasedFile {
-    /// Relative to the project.
+    /// The path, relative to the project.
     pub path: String,
     pub content: Vec<u8>,
     pub executable: bool,
@@ -115,7 +115,7 @@ impl Git {
         self.with(commit).map_err(failed("commit the release"))
     }
 
-    /// As `git add` would, so that the line ends of a checkout do not reach the release.
+    /// Stores a file as `git add` would, so that the line ends of a checkout do not reach the release.
     fn store(&self, repository: &Repository, file: &ReleasedFile) -> Result<Oid, git2::Error> {
         if !file.content.contains(&b'\r') {
             return repository.blob(&file.content);

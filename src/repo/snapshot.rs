@@ -22,9 +22,9 @@ use crate::model::{Error, Key, Result, SourceFile, key_of};
 pub struct Snapshot {
     pub root: PathBuf,
     pub(super) files: BTreeMap<String, Content>,
-    /// The commit that it was read from. The work tree and the index have none, and follow HEAD.
+    /// The commit that the snapshot was read from. The work tree and the index have none, and follow HEAD.
     pub(super) commit: Option<git2::Oid>,
-    /// Of a snapshot from git.
+    /// What git has and the work tree lacks. Only a snapshot from git knows that.
     pub absent: Vec<Absent>,
     /// The files on the disk that git ignores. They are not among `files`, unless they have been admitted.
     pub ignored: BTreeSet<String>,
@@ -66,7 +66,7 @@ impl Snapshot {
         self.files.extend(wanted.map(|path| (path.clone(), Content::OnDisk)));
     }
 
-    /// Returns the symbolic links that it has followed.
+    /// Adds the files below `start`, and returns the symbolic links that it has followed.
     pub(super) fn add_from_disk(&mut self, start: &Path) -> Result<Vec<PathBuf>> {
         let wanted = |entry: &DirEntry| {
             let is_environment = || entry.file_type().is_dir() && entry.path().join("pyvenv.cfg").exists();
@@ -104,12 +104,12 @@ impl Snapshot {
         self
     }
 
-    /// Relative to the root, with `/`, in order.
+    /// Returns the paths in order. They are relative to the root, and have `/`.
     pub fn paths(&self) -> impl Iterator<Item = &str> {
         self.files.keys().map(String::as_str)
     }
 
-    /// As seen from that folder.
+    /// Returns the paths below a folder, relative to that folder.
     pub fn paths_below(&self, folder: &str) -> impl Iterator<Item = &str> {
         let start = if folder.is_empty() { String::new() } else { format!("{folder}/") };
         self.files.range(start.clone()..).map_while(move |(path, _)| path.strip_prefix(&start))
@@ -155,7 +155,7 @@ impl Snapshot {
         }
     }
 
-    /// Changes with the file's content, without holding it all at once.
+    /// Returns a hash of the file's content, without holding all of it at once.
     pub fn fingerprint(&self, path: &str) -> Result<Key> {
         let hash = || {
             let mut hasher = xxhash_rust::xxh3::Xxh3Default::new();

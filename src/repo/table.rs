@@ -24,9 +24,9 @@ pub struct Table<'a> {
 pub struct Row<'a> {
     pub table: &'a Table<'a>,
     record: &'a StringRecord,
-    /// Blank lines before it count as its own.
+    /// The byte at which the row starts. Blank lines before it count as its own.
     start: usize,
-    /// The byte after its line break.
+    /// The byte after the row's line break.
     pub end: usize,
 }
 
@@ -42,7 +42,7 @@ impl<'a> Table<'a> {
         )
     }
 
-    /// Returns the next index of `Row::cell` to a column, and says whether the file has it.
+    /// Gives the next index of `Row::cell` to a column, and returns whether the file has that column.
     pub fn add_column(&mut self, names: &[&str]) -> bool {
         let column = names.iter().find_map(|name| self.header.iter().position(|title| plain(title) == plain(name)));
         self.columns.push(column);
@@ -66,7 +66,7 @@ impl<'a> Table<'a> {
         let cell = |column: usize| {
             let given =
                 self.columns.iter().zip(cells).find(|(own, _)| **own == Some(column)).and_then(|(_, cell)| *cell);
-            // A spreadsheet would take it for a formula.
+            // A spreadsheet would take such a cell for a formula.
             let guarded = |text: &str| if text.starts_with(FORMULA) { format!("'{text}") } else { text.to_owned() };
             given.map(guarded).or_else(|| Some(base?.record.get(column)?.to_owned())).unwrap_or_default()
         };
@@ -126,7 +126,7 @@ impl<'a> Table<'a> {
 }
 
 impl Row<'_> {
-    /// With the quotes that it holds.
+    /// Returns a cell with the quotes that it holds.
     pub fn whole_cell(&self, wanted: usize) -> &str {
         self.table.columns[wanted].and_then(|column| self.record.get(column)).unwrap_or_default().trim()
     }

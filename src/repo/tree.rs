@@ -142,7 +142,7 @@ impl Tree {
 }
 
 impl Git {
-    /// One that the work tree no longer has may still be kept within the repository.
+    /// Opens a submodule. One that the work tree no longer has may still be kept within the repository.
     fn submodule(&self, path: &str) -> Option<Arc<Self>> {
         let top = self.top.join(path);
         let kept = || Repository::open_bare(self.folder.join("modules").join(path)).ok().filter(|_| !top.exists());
