@@ -10,10 +10,10 @@ use crate::timing::statistics::median;
 
 #[derive(Serialize, JsonSchema)]
 pub struct AlertReplayJson {
-    /// Those on which every deadline held, and how many of them had no message.
+    /// The nights on which every deadline held. The next field says how many of them had no message.
     good_nights: usize,
     quiet_good_nights: usize,
-    /// On the other nights. A night that is slow as a whole has one cause.
+    /// The messages for each cause, on the other nights. A night that is slow as a whole has one cause.
     messages_per_cause: Option<f64>,
     /// The median, over the nights with a missed deadline, of the longest warning that one of those got.
     first_warning_minutes: Option<i64>,

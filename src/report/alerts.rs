@@ -16,7 +16,7 @@ use jiff::civil::Date;
 pub struct Message {
     pub subject: String,
     pub text: String,
-    /// It is the same for all messages about one trouble, from the first to the one that resolves it.
+    /// The key is the same for all messages about one cause, from the first to the one that resolves it.
     #[serde(default)]
     pub key: String,
     #[serde(default)]
@@ -79,7 +79,7 @@ pub fn heading(project: &Project, day: Date) -> String {
     format!("{}, run of {day}: ", project.settings.name)
 }
 
-/// The DAGs give their own alerts about a task the same key.
+/// Returns the key of the alerts about one cause. The DAGs give their own alerts about a task the same key.
 pub fn key_of_cause(project: &Project, day: Date, cause: &str) -> String {
     format!("{}/{day}/{cause}", project.settings.name)
 }

@@ -14,7 +14,7 @@ use crate::script::task_id;
 use crate::secret::Shown;
 use crate::timing::statistics::median;
 
-/// Of each list that is no fault.
+/// A list that holds no errors is cut after so many lines.
 const MAX_LISTED: usize = 10;
 
 #[derive(Serialize, JsonSchema)]
@@ -24,39 +24,39 @@ pub struct CompareJson<'a> {
     across: Vec<GapJson<'a>>,
     /// Sensors that wait for another day than the job after them reads.
     wrong_days: Vec<WrongDayJson<'a>>,
-    /// Those beside the jobs' scripts that no job runs.
+    /// The scripts that lie beside those of the jobs, and that no job runs.
     idle_scripts: &'a [&'a str],
 }
 
 #[derive(Serialize, JsonSchema)]
 struct ScheduleJson<'a> {
     path: &'a str,
-    /// Where a file holds several.
+    /// The schedule's name, if its file holds several.
     name: Option<&'a str>,
     jobs: Vec<JobJson<'a>>,
-    /// Those that are kept by hand.
+    /// The edges that are kept by hand.
     edges: Vec<EdgeJson<'a>>,
     missing: Vec<GapJson<'a>>,
     reversed: Vec<GapJson<'a>>,
     needless: Vec<EdgeJson<'a>>,
     depth: Lengths,
-    /// Of the longest chain, where there is a history.
+    /// The seconds that the longest chain takes, if there is a history.
     seconds: Option<Lengths>,
     /// What is wrong with the schedule itself.
     faults: Vec<String>,
-    /// What about it is in doubt, apart from its jobs.
+    /// What is in doubt about the schedule, apart from its jobs.
     doubts: &'a [String],
 }
 
 #[derive(Serialize, JsonSchema)]
 struct JobJson<'a> {
     name: &'a str,
-    /// The file that declares it.
+    /// The file that declares the job.
     defined_in: &'a str,
     script: Option<&'a str>,
     reads: Vec<&'static str>,
     writes: Vec<&'static str>,
-    /// Why some of its tables may be unknown.
+    /// Why some of the job's tables may be unknown.
     error: Option<String>,
 }
 
@@ -71,7 +71,7 @@ struct GapJson<'a> {
     from: &'a str,
     to: &'a str,
     tables: Vec<&'static str>,
-    /// The two are in different flows, so only the clock orders them.
+    /// The two jobs are in different flows, so only the clock orders them.
     other_flow: bool,
     help: String,
 }
@@ -195,7 +195,7 @@ pub fn to_json<'a>(comparison: &'a Comparison<'_>, idle_scripts: &'a [&'a str], 
     }
 }
 
-/// Sensors, and tasks that touch no table for certain, are not counted.
+/// Says how many jobs were read. Sensors, and tasks that certainly touch no table, are not counted.
 pub fn understood(comparison: &Comparison<'_>) -> String {
     let jobs: Vec<JobId> = comparison.job_ids().filter(|id| does_work(comparison, *id)).collect();
     let doubts: Vec<Doubt> = jobs.iter().filter_map(|id| comparison.doubt(*id)).collect();
@@ -207,7 +207,7 @@ pub fn understood(comparison: &Comparison<'_>) -> String {
 struct Section {
     title: &'static str,
     lines: Vec<String>,
-    /// The others are listed only up to a limit.
+    /// A section of errors is listed in full, and any other only up to a limit.
     is_error: bool,
 }
 
@@ -249,7 +249,7 @@ fn sections(comparison: &Comparison<'_>, needs: &[Needs], idle_scripts: &[&str])
         section("Needless edges: no table calls for them", needless, false),
         section("Scripts that no job runs", idle_scripts.iter().map(ToString::to_string).collect(), false),
     ];
-    // Only DAG files have these, so they are named only where there are any.
+    // Only DAG files have these sections, so they are named only if there are any.
     let of_dags = [
         section("Missing sensors: a job does not wait for the DAG that writes its input", gaps(&lacks_a_sensor), true),
         section(

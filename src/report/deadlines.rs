@@ -23,7 +23,7 @@ pub struct Deadlines<'a> {
 pub struct DeadlinesJson {
     date: String,
     tasks: Vec<TaskTimesJson>,
-    /// For each task with a deadline.
+    /// The critical path of each task with a deadline.
     #[serde(serialize_with = "super::as_map")]
     #[schemars(with = "BTreeMap<String, Vec<String>>")]
     critical_paths: Vec<(&'static str, Vec<String>)>,
@@ -51,7 +51,7 @@ struct TaskTimesJson {
 }
 
 impl<'a> Deadlines<'a> {
-    /// With `only`, just that target and what leads to it.
+    /// Prepares the table. With `only`, it has just those targets and what leads to them.
     pub fn new(timing: &'a Timing<'a>, night: Night, only: Option<Vec<(Node, Instant)>>) -> Self {
         let shows_all = only.is_none();
         let mut targets = only.unwrap_or_else(|| timing.deadlines(&night));

@@ -30,7 +30,7 @@ pub struct Review<'a> {
     pub diff: &'a Diff<'a>,
     pub calendar: &'a Calendar,
     pub title: String,
-    /// Each with its label.
+    /// The links, each with its label.
     pub links: Vec<(&'static str, String)>,
 }
 

@@ -20,16 +20,16 @@ pub struct DiffJson<'a> {
     /// The tasks that enter and leave the core set.
     core: CoreChangesJson,
     deadlines: Vec<MovedDeadlineJson>,
-    /// Those that are new.
+    /// The findings that are new.
     findings: Vec<FindingJson<'a>>,
     columns: Vec<ColumnChangeJson>,
     /// The tables whose rows change.
     rows: Vec<RowChangeJson<'a>>,
     /// What `migrate` prints.
     migration: Vec<StepJson<'a>>,
-    /// Of the longest chain of tasks.
+    /// The length of the longest chain of tasks.
     depth: DepthJson,
-    /// The top-level keys that changed.
+    /// The top-level keys of the settings that changed.
     settings: &'a [String],
     owners: &'a BTreeSet<&'a str>,
 }
@@ -97,7 +97,7 @@ struct ColumnChangeJson {
 struct RowChangeJson<'a> {
     table: &'a str,
     reason: &'a str,
-    /// The tables below it.
+    /// The tables that are made from this one.
     readers: Vec<&'a str>,
 }
 

@@ -38,7 +38,7 @@ pub fn by_rule(findings: &[Finding]) -> String {
     })
 }
 
-/// As `diff -U0` would show it.
+/// Shows a fix as `diff -U0` would.
 pub fn fix(fix: &crate::rules::fix::Fix) -> String {
     let path = &fix.file.path;
     let [old, new] = [fix.file.text.clone(), fix.text()]
@@ -48,7 +48,7 @@ pub fn fix(fix: &crate::rules::fix::Fix) -> String {
     format!("--- a/{path}\n+++ b/{path}\n{hunks}")
 }
 
-/// `1 error, 2 warnings`.
+/// Counts the findings, as in `1 error, 2 warnings`.
 pub fn tally(findings: &[Finding]) -> String {
     let errors = findings.iter().filter(|finding| finding.severity == Severity::Error).count();
     format!("{}, {}", count(errors, "error"), count(findings.len() - errors, "warning"))
@@ -117,7 +117,8 @@ pub fn to_json<'a>(findings: &'a [Finding]) -> Vec<FindingJson<'a>> {
     findings.iter().map(one).collect()
 }
 
-/// Stable while lines move, and different for each of several findings that are otherwise alike.
+/// Gives each finding a fingerprint. It stays the same while lines move, and differs among findings that are otherwise
+/// alike.
 pub(super) fn fingerprints(findings: &[Finding]) -> impl Iterator<Item = (String, &Finding)> {
     let mut seen: HashMap<_, usize> = HashMap::default();
     findings.iter().map(move |finding| {
@@ -149,7 +150,7 @@ struct CodeQualityLines {
     begin: usize,
 }
 
-/// `prefix` leads from the top of the repository to the project.
+/// Returns GitLab's Code Quality report. `prefix` leads from the top of the repository to the project.
 pub fn code_quality(findings: &[Finding], prefix: &str) -> Vec<CodeQualityItem> {
     let item = |(fingerprint, finding): (String, &Finding)| CodeQualityItem {
         description: format!("{}. Help: {}", finding.message, finding.help),
@@ -164,7 +165,8 @@ pub fn code_quality(findings: &[Finding], prefix: &str) -> Vec<CodeQualityItem> 
     fingerprints(findings).map(item).collect()
 }
 
-/// An error is a failed case and a warning a skipped one. A last case passes, so that a clean run is not an empty one.
+/// Returns a JUnit report, in which an error is a failed case and a warning a skipped one. A last case passes, so that
+/// a clean run is not an empty one.
 pub fn junit(findings: &[Finding], prefix: &str) -> String {
     let case = |(fingerprint, finding): (String, &Finding)| {
         let kind = if finding.severity == Severity::Error { "failure" } else { "skipped" };

@@ -27,10 +27,10 @@ pub struct ForecastJson {
     now: String,
     date: String,
     tasks: Vec<OutlookJson>,
-    /// How many earlier nights it depends on.
+    /// How many earlier nights the forecast is made from.
     nights: usize,
     thin_history: bool,
-    /// Tonight's times against the usual ones.
+    /// How long tonight's runs take against the usual, as a factor.
     pace: f64,
     network_weight: f64,
     /// Of the draws, those from the pooled model, which is all of them.
@@ -51,7 +51,7 @@ struct OutlookJson {
     /// The task that someone must repair or unpause first. The times and the chance assume that they do so soon.
     #[serde(skip_serializing_if = "Option::is_none")]
     blocked_by: Option<&'static str>,
-    /// It finishes between these four times in five.
+    /// The task finishes between these times on four nights in five.
     range: [String; 2],
     late_after: String,
 }
@@ -125,7 +125,7 @@ fn blockages(forecast: &Forecast<'_>) -> Vec<String> {
     blocked.into_iter().map(sentence).collect()
 }
 
-/// As it is shown to people.
+/// Returns a task's state in the words that people are shown.
 pub fn state_of(outlook: &Outlook, forecast: &Forecast<'_>) -> &'static str {
     match forecast.tonight.progress[outlook.task] {
         Progress::Waiting if outlook.stopped_by.is_some() => "blocked",
@@ -213,7 +213,7 @@ pub struct BacktestJson {
     forecasts: usize,
     late: usize,
     methods: Vec<MethodJson>,
-    /// Only with `--cases`.
+    /// Each single forecast, if `--cases` is given.
     #[serde(skip_serializing_if = "Option::is_none")]
     cases: Option<Vec<CaseJson>>,
 }
@@ -238,7 +238,7 @@ struct BinJson {
     forecasts: usize,
     mean_p_late: f64,
     share_late: f64,
-    /// Nine times in ten, with nights drawn afresh.
+    /// The share lies in this range nine times in ten, when the nights are drawn afresh.
     share_late_range: [f64; 2],
 }
 

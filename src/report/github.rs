@@ -72,7 +72,8 @@ pub fn summary(findings: &[Finding], prefix: &str) -> String {
     text
 }
 
-/// The findings must be in order, so that errors are the last to be left out of a file that would be too large.
+/// Returns the findings as SARIF. They must be in order, so that errors are the last to be left out of a file that
+/// would be too large.
 pub fn sarif(findings: &[Finding], prefix: &str) -> Value {
     let location = |place: &Place| {
         let uri = utf8_percent_encode(&format!("{prefix}{}", place.path()), ESCAPED_IN_PATHS).to_string();

@@ -9,7 +9,7 @@ use crate::model::{Cadence, Hours, TableName};
 
 pub struct Selection<'a> {
     pub graph: &'a Graph,
-    /// For each node.
+    /// Whether each node is selected.
     pub selected: Vec<bool>,
 }
 
@@ -29,7 +29,7 @@ struct TaskJson<'a> {
     path: Option<&'a str>,
     cadence: Cadence,
     core: bool,
-    /// The length of the longest chain of tasks that ends with it.
+    /// The length of the longest chain of tasks that ends with this one.
     depth: usize,
     reads: Vec<&'static str>,
     writes: Vec<&'static str>,
@@ -101,7 +101,7 @@ impl<'a> Selection<'a> {
         self.graph.edges.iter().filter(|edge| self.selected[edge.from] && self.selected[edge.to])
     }
 
-    /// `dropped` are those into the selected tasks, from wherever they come.
+    /// Returns the selection as JSON. `dropped` are the dropped edges into the selected tasks, from wherever they come.
     pub fn to_json(&self, dropped: &[Dropped]) -> GraphJson<'a> {
         let graph = self.graph;
         let task = |task: &'a Task| TaskJson {
@@ -165,7 +165,7 @@ impl<'a> Selection<'a> {
     }
 }
 
-/// A source is a cylinder, and a core task has double sides.
+/// Spells a node for Mermaid. A source is a cylinder, and a core task has double sides.
 pub(super) fn mermaid_node(graph: &Graph, node: Node, id: &str, label: &str) -> String {
     let (open, close) =
         graph.tasks.get(node).map_or(("[(", ")]"), |task| if task.in_core { ("[[", "]]") } else { ("[", "]") });

@@ -13,10 +13,10 @@ use crate::timing::{Timing, timestamp};
 #[derive(Serialize, JsonSchema)]
 pub struct PunctualityJson {
     id: &'static str,
-    /// Both count from the scheduled time.
+    /// The deadline and the usual finish both count from the scheduled time.
     deadline_s: i64,
     usual_finish_s: Option<i64>,
-    /// Over the last three months.
+    /// How many hours were on time, over the last three months.
     on_time: usize,
     runs: usize,
 }
@@ -24,7 +24,7 @@ pub struct PunctualityJson {
 #[derive(Serialize, JsonSchema)]
 pub struct HourJson {
     id: &'static str,
-    /// The day and the hour of its schedule.
+    /// The day and the hour for which the run is scheduled.
     date: String,
     state: &'static str,
     deadline: String,

@@ -71,7 +71,7 @@ pub struct ImpactJson<'a> {
 #[derive(Serialize, JsonSchema)]
 struct AffectedJson<'a> {
     id: &'static str,
-    /// The affected task that first leads to it.
+    /// The affected task that first leads to this one.
     through: Option<&'static str>,
     core: bool,
     owner: Option<&'a str>,

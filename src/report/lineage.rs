@@ -30,7 +30,7 @@ pub struct ScriptLineage<'a> {
     columns: Columns,
     /// Why the script could not be read in full.
     error: Option<ErrorJson<'a>>,
-    /// Those among `columns` that are only candidates.
+    /// The entries of `columns` that are only candidates.
     uncertain: Columns,
     /// For each table, the columns that decide its rows; for a column, those that decide whether it finds a value.
     conditions: Columns,
@@ -68,12 +68,13 @@ struct OutputJson {
     columns: Vec<&'static str>,
     /// For each column, the type of the value that the statement gives it; `?` where that is unknown.
     types: Vec<String>,
-    /// If not, a `*` over an unknown schema adds more columns.
+    /// The list has all the columns. If it does not, a `*` over an unknown schema adds more.
     complete: bool,
 }
 
 impl<'a> ScriptLineage<'a> {
-    /// Only JSON has each column's own conditions, of which a wide table may have its width squared.
+    /// Gathers a script's lineage. Only JSON gets each column's own conditions, since a wide table may have its width
+    /// squared of those.
     pub fn of(path: &'a str, script: &'a Script, scripts: &Scripts, is_for_json: bool) -> Self {
         let (mut reads, mut writes) = listed_tables(&scripts.bound(script));
         if script.source.form.is_program() {

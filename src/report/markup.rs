@@ -27,7 +27,7 @@ pub fn slack(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }
 
-/// Slack cannot escape a backtick.
+/// Returns a code span for Slack. A backtick is replaced, since Slack cannot escape one.
 pub fn slack_code(text: &str) -> String {
     format!("`{}`", slack(&on_one_line(text)).replace('`', "'"))
 }
@@ -48,12 +48,12 @@ pub fn dot(text: &str) -> String {
     format!("\"{}\"", on_one_line(text).replace('\\', "\\\\").replace('"', "\\\""))
 }
 
-/// A spreadsheet would run a cell that starts like a formula.
+/// Guards a cell that starts like a formula, which a spreadsheet would run.
 pub fn csv_cell(text: &str) -> String {
     if text.starts_with(['=', '+', '-', '@']) { format!("'{text}") } else { text.to_owned() }
 }
 
-/// At most `bytes` long, and cut at the end of a line where there is one.
+/// Cuts a text to at most `bytes`, at the end of a line if there is one.
 pub fn shortened(text: &str, bytes: usize) -> String {
     if text.len() <= bytes {
         return text.to_owned();

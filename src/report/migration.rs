@@ -7,7 +7,7 @@ use crate::migrate::{Migration, MigrationStep, Runner};
 
 #[derive(Serialize, JsonSchema)]
 pub struct MigrationJson<'a> {
-    /// In the order in which they have to run.
+    /// The steps, in the order in which they have to run.
     pub steps: Vec<StepJson<'a>>,
 }
 
@@ -15,11 +15,11 @@ pub struct MigrationJson<'a> {
 pub struct StepJson<'a> {
     table: &'a str,
     sql: &'a str,
-    /// It neither loses nor moves data.
+    /// The step neither loses nor moves data.
     safe: bool,
-    /// The new scripts depend on it.
+    /// The new scripts depend on the step.
     needed: bool,
-    /// A task will run it, as `schema_changes` is `apply`.
+    /// A task will run the step, since `schema_changes` is `apply`.
     by_task: bool,
 }
 

@@ -1,4 +1,8 @@
-//! Results as text for people, and in the formats of other tools.
+//! Turns results into text for people, and into the formats of other tools.
+//!
+//! There is a file for each command's answer. Each JSON output is a named type here, from which `schema` makes the
+//! reference, so a field's comment is also its documentation. Users' text goes through `markup` before it is put into
+//! any format.
 
 pub mod alert_replay;
 pub mod alerts;

@@ -121,7 +121,7 @@ fn shown_sql(script: &crate::compile::Script) -> String {
     Shown::of(&[script.raw_file()], &[]).text
 }
 
-/// `namespace` is that of the tables, such as `hive://metastore:9083`.
+/// Returns the event of one task. `namespace` is that of the tables, such as `hive://metastore:9083`.
 pub fn event<'a>(analysis: &'a Analysis, node: Node, namespace: &'a str, time: &'a str) -> Event<'a> {
     let task = &analysis.graph.tasks[node];
     let dataset = |table: TableName, lineage: Option<ColumnLineage<'a>>| {
@@ -191,7 +191,7 @@ fn outputs_for<'a>(
     outputs.filter(move |(_, output)| output.table == Some(table))
 }
 
-/// Goes on past views and the task's scratch tables, which no event has as an output.
+/// Follows sources past views and the task's scratch tables, which no event has as an output.
 fn stored_sources(Analysis { scripts, .. }: &Analysis, task: &Task, sources: &[Source]) -> BTreeSet<Source> {
     let mut open = sources.to_vec();
     let mut seen = BTreeSet::new();

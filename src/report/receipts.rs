@@ -17,7 +17,7 @@ pub struct Generated<'a> {
 #[derive(Serialize, JsonSchema)]
 pub struct GeneratedFile {
     pub path: String,
-    /// `wrote`, `up to date` or `stale`.
+    /// One of `wrote`, `up to date` and `stale`.
     pub state: String,
     pub tasks: usize,
 }
@@ -25,7 +25,7 @@ pub struct GeneratedFile {
 #[derive(Serialize, JsonSchema)]
 pub struct Released<'a> {
     pub branch: &'a str,
-    /// Null where nothing was released.
+    /// The new commit. It is null if nothing was released.
     pub commit: Option<String>,
     /// What `migrate` prints against the last release.
     pub migration: Vec<StepJson<'a>>,

@@ -8,7 +8,7 @@ use crate::settings::Project;
 
 #[derive(Serialize, JsonSchema)]
 pub struct RerunJson<'a> {
-    /// In the order in which they must run.
+    /// The runs, in the order in which they must run.
     runs: Vec<RunJson>,
     warnings: Vec<String>,
     /// The lines of a shell script, for each major version of Airflow. With `--execute` they are empty.
@@ -22,9 +22,9 @@ struct RunJson {
     /// The data day, as the task's `${ds}` has it; for an hourly task, with the data hour.
     ds: String,
     task: &'static str,
-    /// It runs only to leave an undated table holding the latest day.
+    /// The task runs only to leave an undated table holding the latest day.
     restores_latest: bool,
-    /// Only with `--execute`: `done`, or why it is not.
+    /// With `--execute`, this is `done`, or why the run is not.
     #[serde(skip_serializing_if = "Option::is_none")]
     outcome: Option<String>,
 }
@@ -72,7 +72,7 @@ pub fn periods(graph: &Graph, project: &Project, repeats: &[Repeat]) -> String {
     text
 }
 
-/// `commands` has those for Airflow 2 and for Airflow 3.
+/// Shows the plan. `commands` has the lines for Airflow 2 and those for Airflow 3.
 pub fn human(Analysis { graph, project, .. }: &Analysis, rerun: &Rerun, commands: &[Vec<String>; 2]) -> String {
     if rerun.repeats.is_empty() {
         return "Nothing has to run again.\n".into();

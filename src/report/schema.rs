@@ -14,7 +14,7 @@ use crate::model::join;
 #[expect(dead_code, reason = "only its schema is used")]
 struct Outputs<'a> {
     backtest: forecast::BacktestJson,
-    /// `backtest --alerts`.
+    /// The output of `backtest --alerts`.
     backtest_alerts: super::alert_replay::AlertReplayJson,
     bottlenecks: bottlenecks::BottlenecksJson<'a>,
     check: findings::CheckJson<'a>,
@@ -22,7 +22,7 @@ struct Outputs<'a> {
     deadlines: deadlines::DeadlinesJson,
     diff: diff_json::DiffJson<'a>,
     explain: rules::RulesJson<'a>,
-    /// `explain RULE`.
+    /// The output of `explain RULE`.
     explain_rule: rules::RuleJson<'a>,
     forecast: forecast::ForecastJson,
     generate: receipts::Generated<'a>,
@@ -35,7 +35,7 @@ struct Outputs<'a> {
     rerun: rerun::RerunJson<'a>,
     test: super::unit_tests::TestsJson<'a>,
     r#try: super::trial::TrialJson,
-    /// One on each line.
+    /// Each line of the output is one of these.
     watch: alerts::Message,
     why: why::WhyJson,
 }
@@ -57,7 +57,7 @@ A field that is marked optional is left out when it does not apply.
 ## Commands
 ";
 
-/// The same as a page: a table of the commands, and then one for each type.
+/// Returns the schema as a page: a table of the commands, and then one for each type.
 pub fn markdown() -> String {
     let schema = of_outputs().to_value();
     let mut page = format!("{INTRODUCTION}\n{}", table("Command", &schema));

@@ -17,7 +17,7 @@ const MAX_LINE_BYTES: u32 = 1000;
 #[derive(Clone, Copy)]
 pub struct Terminal {
     pub colour: bool,
-    /// `None` where the output is not a terminal, and lines are left whole.
+    /// The terminal's width. Output that goes elsewhere has none, and its lines are left whole.
     pub width: Option<usize>,
 }
 

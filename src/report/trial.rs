@@ -56,7 +56,7 @@ pub(super) fn sample_rows(samples: &[Sample]) -> String {
     super::table(&rows)
 }
 
-/// A failure as a finding is shown, with its line of the script.
+/// Shows a failure as a finding is shown, with its line of the script.
 pub(super) fn failure(task: &TaskResult, terminal: Terminal) -> String {
     let Some(cause) = &task.cause else { return String::new() };
     let verb = if task.state == State::Skipped { "cannot be run" } else { "failed" };
@@ -160,7 +160,7 @@ impl Summary<'_> {
         lines
     }
 
-    /// It says how much was tried, and on what.
+    /// Says how much was tried, and on what.
     fn conclusion(&self) -> String {
         let Trial { tasks, tables } = self.trial;
         if tasks.is_empty() && tables.is_empty() {
@@ -252,7 +252,7 @@ impl Summary<'_> {
     }
 }
 
-/// Spark puts a value in single quotes, and a name in backticks.
+/// Takes the values out of an error. Spark puts a value in single quotes, and a name in backticks.
 fn without_values(message: &str) -> String {
     let mut parts: Vec<&str> = message.split('\'').collect();
     if message.contains("] ") && !message.contains("PARSE_") {
@@ -265,7 +265,7 @@ fn without_values(message: &str) -> String {
 
 #[derive(Serialize, JsonSchema)]
 pub struct TrialJson {
-    /// Those of the branch, in the order in which they ran.
+    /// The tasks of the branch, in the order in which they ran.
     tasks: Vec<TriedTaskJson>,
     tables: Vec<TableJson>,
 }
@@ -274,7 +274,7 @@ pub struct TrialJson {
 pub(super) struct TriedTaskJson {
     id: &'static str,
     state: State,
-    /// Why it is not `ok`, with the file and the line where those are known.
+    /// Why the state is not `ok`, with the file and the line if those are known.
     error: Option<String>,
     notes: Vec<String>,
 }
@@ -290,7 +290,7 @@ struct TableJson {
     added: Option<u64>,
     removed: Option<u64>,
     changed: Option<u64>,
-    /// Those that differ.
+    /// The columns that differ.
     columns: Vec<ColumnJson>,
     /// The columns that chance decides, which were not compared.
     by_chance: Vec<&'static str>,
@@ -298,7 +298,7 @@ struct TableJson {
     by_clock: Vec<&'static str>,
     schema_changes: Vec<String>,
     notes: Vec<String>,
-    /// Only with `--show-rows`.
+    /// Some rows that differ, if `--show-rows` is given.
     #[serde(skip_serializing_if = "Option::is_none")]
     samples: Option<Vec<Sides<Option<RowJson>>>>,
 }
@@ -316,9 +316,9 @@ pub(super) type RowJson = std::collections::BTreeMap<&'static str, Option<String
 #[schemars(rename = "TriedColumnJson")]
 struct ColumnJson {
     name: &'static str,
-    /// In how many rows. Bags do not tell.
+    /// In how many rows the column differs. That is unknown if the rows were compared as bags.
     changed: Option<u64>,
-    /// For a number. Each is a text, so that no digit is lost.
+    /// The sums of a column of numbers. Each is a text, so that no digit is lost.
     sum: Option<Sides<Option<String>>>,
 }
 

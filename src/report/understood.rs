@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use crate::compile::Doubt;
 use crate::model::count;
 
-/// `opening` counts the whole, as in `386 files hold SQL`. There is a doubt for each part that was not read in full.
+/// Says how much was read. `opening` counts the whole, as in `386 files hold SQL`, and there is a doubt for each part
+/// that was not read in full.
 pub fn summary(opening: &str, all: usize, doubts: &[Doubt]) -> String {
     let were = |number: usize| format!("{number} {}", if number == 1 { "was" } else { "were" });
     if doubts.is_empty() {

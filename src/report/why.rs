@@ -9,7 +9,7 @@ use crate::graph::{Analysis, Dropped, Edge, Graph, Link};
 
 #[derive(Serialize, JsonSchema)]
 pub struct WhyJson {
-    /// Empty where no chain links the two.
+    /// The chain of tasks between the two. It is empty if there is none.
     chain: Vec<&'static str>,
     edges: Vec<StepJson>,
     /// The direct edges between the two that a proof or a setting removed.
@@ -25,11 +25,11 @@ struct StepJson {
 
 #[derive(Serialize, JsonSchema)]
 struct ReadJson {
-    /// Null where a setting made the edge.
+    /// The table that is read. It is null if a setting made the edge.
     table: Option<&'static str>,
     view: Option<&'static str>,
     days: (u32, Option<u32>),
-    /// For an hourly reader.
+    /// How many hours back an hourly reader reads.
     #[serde(skip_serializing_if = "Option::is_none")]
     hours: Option<crate::model::Hours>,
     reason: &'static str,

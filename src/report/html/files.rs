@@ -12,11 +12,11 @@ use crate::model::{HashSet, SourceFile, Span};
 use crate::secret::Shown;
 use crate::settings::{Project, Role, SETTINGS_FILE};
 
-/// By path.
+/// The files of the page, by their paths.
 #[derive(Serialize)]
 pub struct Files<'a> {
     now: BTreeMap<&'a str, String>,
-    /// Those that a change has edited or removed. A renamed script stands under its new path.
+    /// The earlier texts of the files that a change has edited or removed. A renamed script stands under its new path.
     before: BTreeMap<&'a str, String>,
     /// The files that are not SQL, of which only parts are shown.
     partial: Vec<&'a str>,
@@ -77,7 +77,7 @@ impl<'a> Files<'a> {
         }
     }
 
-    /// Of the settings, only the keys and the lines that differ are shown.
+    /// Adds the settings, of which only the keys and the lines that differ are shown.
     fn add_settings(&mut self, diff: &Diff<'a>, project: &Project, about: &[Span]) {
         let read = |project: &Project| project.snapshot.text(SETTINGS_FILE, project.settings.encoding.0).ok();
         let Some((old, new)) = read(diff.project_before).zip(read(project)).filter(|(old, new)| old.text != new.text)

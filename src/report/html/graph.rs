@@ -68,13 +68,13 @@ pub struct PageColumns {
     names: Vec<(TableName, Name)>,
     /// Pairs of indices, from a column to one whose value is made from it.
     values: BTreeSet<(usize, usize)>,
-    /// The same, to one whose rows it filters, joins or groups.
+    /// Pairs of indices, from a column to one whose rows it filters, joins or groups.
     conditions: BTreeSet<(usize, usize)>,
     #[serde(skip)]
     indices: HashMap<(TableName, Name), usize>,
 }
 
-/// What a change removes comes after all that is still there.
+/// Lists the nodes and the edges. What a change removes comes after all that is still there.
 pub fn nodes_and_edges<'a>(
     Analysis { graph, .. }: &'a Analysis,
     change: Option<&Diff<'a>>,

@@ -17,17 +17,17 @@ const MAX_HOURS: usize = 500_000;
 #[derive(Serialize)]
 pub struct PageHours {
     node: Node,
-    /// In minutes after each run's time.
+    /// The deadline, in minutes after each run's time.
     deadline: i64,
-    /// By the calendar day of their schedule.
+    /// The hours, by the calendar day on which they are scheduled.
     days: BTreeMap<Date, Vec<PageHour>>,
 }
 
-/// The minute of the day at which it is scheduled, and the minutes from then to its end, if it has one.
+/// The minute of the day at which a run is scheduled, and the minutes from then to its end, if it has ended.
 #[derive(Serialize)]
 struct PageHour(i32, Option<i64>);
 
-/// An hour that may still end in time is left out.
+/// Lists the hours of each task. An hour that may still end in time is left out.
 pub fn of(timing: &Timing<'_>, last_row: Instant) -> Vec<PageHours> {
     let graph = timing.graph;
     let calendar = &timing.project.calendar;
@@ -49,7 +49,7 @@ pub fn of(timing: &Timing<'_>, last_row: Instant) -> Vec<PageHours> {
             let is_decided = last_row > slot + deadline.0 || run.is_some_and(|run| run.state != State::Running);
             if is_decided && calendar.is_due_in(graph.due(node), period) {
                 let wall = calendar.wall_clock_of_run(period);
-                // It is rounded up, so that an hour that is late by seconds shows as late.
+                // The time is rounded up, so that an hour that is late by seconds shows as late.
                 let took = run.and_then(|run| run.end).map(|end| (end - slot + 59) / 60);
                 let minute = i32::from(wall.hour()) * 60 + i32::from(wall.minute());
                 days.entry(wall.date()).or_default().push(PageHour(minute, took));

@@ -38,7 +38,7 @@ pub struct Page<'a> {
     pub analysis: &'a Analysis,
     pub timing: &'a Timing<'a>,
     pub findings: &'a [Finding],
-    /// How many more the baseline holds.
+    /// How many more findings the baseline holds.
     pub accepted: usize,
     pub history: &'a History,
     pub night: PageNight,

@@ -25,12 +25,12 @@ const SLOW_PACE: f64 = 1.1;
 #[serde(rename_all = "camelCase")]
 pub struct PageNight {
     title: String,
-    /// Of a night that the history has.
+    /// The run day, for a night that the history has.
     day: Option<Date>,
-    /// The day whose hours are shown with it. A usual night has none.
+    /// The day whose hours are shown with the night. A usual night has none.
     date: Option<Date>,
     has_history: bool,
-    /// For each node that is due.
+    /// A bar for each node that is due.
     bars: Vec<Option<Bar>>,
     /// For a forecast, its moment. For a night that is under way, where the history ends.
     now: Option<i32>,
@@ -53,7 +53,7 @@ struct Bar {
     takes: String,
     guess: bool,
     latest_start: Option<i32>,
-    /// Of a past night: `failed`, `running`, `blocked`, `never came` or `never started`.
+    /// What went wrong on a past night: `failed`, `running`, `blocked`, `never came` or `never started`.
     #[serde(skip_serializing_if = "Option::is_none")]
     trouble: Option<&'static str>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -74,7 +74,7 @@ struct BarForecast {
 #[derive(Clone, Serialize)]
 struct PageCause {
     causes: Vec<Node>,
-    /// As the commands put it.
+    /// The cause, in the words that the commands use.
     why: String,
 }
 
@@ -192,7 +192,8 @@ impl PageNight {
         Self { now: Some(clock(tonight.now)), date: Some(tonight.usual.day), caution, stale_since, ..page }
     }
 
-    /// What has failed is drawn where it stopped. What is still to come is drawn where it would usually run.
+    /// Lays out a past night. What has failed is drawn where it stopped, and what is still to come where it would
+    /// usually run.
     pub fn past(timing: &Timing<'_>, history: &History, past: &Hindsight) -> Self {
         let state = &past.state;
         let usual = &past.state.usual;
