@@ -14,7 +14,8 @@ const LIFE: SignedDuration = SignedDuration::from_hours(72);
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Journal {
-    /// This and `started` are by the time of the period's run, and the task's id.
+    /// The repeats that are done. The keys of this and of `started` hold the time of the period's run, and the task's
+    /// id.
     pub(super) done: BTreeMap<String, Done>,
     pub(super) started: BTreeMap<String, Started>,
     /// The tasks whose undated tables hold an earlier day, each with the time since which they do.
@@ -35,9 +36,9 @@ pub(super) struct Done {
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Started {
-    /// The id of the run that has it.
+    /// The id of the run that has the task.
     pub run: String,
-    /// When it had last started in that run before it was cleared.
+    /// When the task had last started in that run, before it was cleared.
     pub earlier_start: Option<Timestamp>,
 }
 
@@ -57,7 +58,7 @@ fn folder_of(lane: Lane, state_folder: &Path) -> PathBuf {
 }
 
 impl Journal {
-    /// `request` tells one rerun from another. `on_wait` is called if another has to end first.
+    /// Opens the journal of a `request`. `on_wait` is called if another rerun has to end first.
     pub fn open(state_folder: &Path, lane: Lane, request: Key, now: Timestamp, on_wait: impl FnOnce()) -> Result<Self> {
         // This makes the state folder in the way that keeps it out of git.
         drop(lock_folder(state_folder)?);

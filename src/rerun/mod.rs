@@ -93,9 +93,10 @@ impl<'a> Execution<'a> {
         for (task, dag) in tasks {
             if !airflow.has_task(&dag.id(project), &task_id(graph, task))? {
                 let message = format!("the DAG {} in Airflow has no task {}", dag.id(project), graph.name(task));
-                return Err(
-                    Error::new(message).help("release and deploy it first, or run this in the deployed checkout")
-                );
+                return Err(Error::new(message).help(
+                    "release and deploy it first, or run this in the deployed checkout; \
+                     Airflow can take a minute to show a task that has just been deployed",
+                ));
             }
         }
         Ok(())
@@ -120,7 +121,8 @@ impl<'a> Execution<'a> {
         format!("{} {}", self.analysis.project.calendar.label(period), self.analysis.graph.name(task))
     }
 
-    /// It differs from the name for the two runs of an hour that the clocks repeat.
+    /// Returns a repeat's key in the journal. Unlike its name, the key tells apart the two runs of an hour that the
+    /// clocks repeat.
     fn journal_key(&self, (period, task): Key) -> String {
         format!("{} {}", self.analysis.project.calendar.slot(period), self.analysis.graph.name(task))
     }
@@ -172,7 +174,8 @@ impl<'a> Execution<'a> {
         self.failed.insert(key, reason);
     }
 
-    /// A repeat is done only once Airflow shows a success that began after it was started.
+    /// Looks at the repeats that have been started. One is done only once Airflow shows a success that began after
+    /// that.
     fn follow(&mut self, airflow: &Airflow) -> Result<()> {
         for Repeat { period, task, .. } in self.remaining() {
             let key = (period, task);

@@ -14,9 +14,9 @@ use crate::net::airflow::{Airflow, DagRun, Instance, InstanceState};
 
 /// What one repeat needs now.
 enum Action {
-    /// It has run by itself since its inputs ended.
+    /// The task has run by itself since its inputs ended.
     Accept(Timestamp),
-    /// It will run by itself, or does so now.
+    /// The task will run by itself, or does so now.
     Follow(Started),
     Clear(Started, InstanceState),
     ExtraRun,
@@ -89,7 +89,7 @@ impl Execution<'_> {
         Ok(())
     }
 
-    /// Airflow keeps the order among the repeats that run `along` with it.
+    /// Returns whether a repeat may start. Airflow keeps the order among the repeats that run `along` with it.
     fn is_ready(&self, (period, task): Key, along: &BTreeSet<Key>) -> bool {
         self.order.inputs(task, period).into_iter().all(|input| self.is_done(input) || along.contains(&input))
             && self.order.turns(task, period).into_iter().all(|earlier| self.is_over(earlier))
@@ -100,7 +100,8 @@ impl Execution<'_> {
         Ok(PeriodRuns { airflow, runs: airflow.runs_at(&dag, self.analysis.project.calendar.slot(period))?, dag })
     }
 
-    /// It looks in both DAGs and under earlier ids too, since tasks move and are renamed.
+    /// Returns whether a task has succeeded for the period. It looks in both DAGs and under earlier ids, since tasks
+    /// move and are renamed.
     fn has_succeeded(&self, airflow: &Airflow, (period, task): Key) -> Result<bool> {
         let graph = &self.analysis.graph;
         let project = &self.analysis.project;
@@ -120,7 +121,7 @@ impl Execution<'_> {
         Ok(false)
     }
 
-    /// When the last of the repeats before it ended. Returns `None` where it has none.
+    /// Returns when the last of the repeats before this one ended, if it has any.
     fn ready_since(&self, (period, task): Key) -> Option<Timestamp> {
         let before = self.order.inputs(task, period).into_iter().chain(self.order.turns(task, period));
         before.filter_map(|key| Some(self.journal.done.get(&self.journal_key(key))?.end)).max()
@@ -218,7 +219,7 @@ impl Execution<'_> {
         Ok(())
     }
 
-    /// The run takes along the later tasks of the same DAG and period that need nothing else.
+    /// Starts an extra run, which takes along the later tasks of the same DAG and period that need nothing else.
     fn start_extra_run(&mut self, first: Key, runs: &PeriodRuns<'_>, tonight: &mut Tonight<'_>) -> Result<()> {
         let graph = &self.analysis.graph;
         let period = first.0;
