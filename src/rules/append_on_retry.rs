@@ -1,3 +1,5 @@
+//! Finds an INSERT INTO that would add its rows twice if the task were retried.
+
 use super::Context;
 use crate::model::Finding;
 

@@ -23,7 +23,8 @@ fn reworded(entry: Identity) -> Identity {
     Identity { about: REWORDED.iter().fold(entry.about, |about, (old, new)| about.replace(old, new)), ..entry }
 }
 
-/// An entry may quote a secret that today's message masks. It stands for that finding all the same.
+/// Masks the secrets in an entry. It may quote one that today's message masks, and stands for that finding all the
+/// same.
 fn with_masks(entry: Identity, masked: &[Identity]) -> Identity {
     let is_same = |finding: &&Identity| {
         let Some(rest) = finding.about.split(MASK).next().and_then(|start| entry.about.strip_prefix(start)) else {
@@ -35,7 +36,7 @@ fn with_masks(entry: Identity, masked: &[Identity]) -> Identity {
     if masked.contains(&entry) { entry } else { masked.iter().find(is_same).cloned().unwrap_or(entry) }
 }
 
-/// One entry a line, so that branches merge.
+/// Returns the baseline's text. It has one entry on each line, so that branches merge.
 pub fn to_text(findings: &[Finding]) -> String {
     let mut entries: Vec<String> =
         findings.iter().map(|finding| format!("\n  {}", finding.identity().to_json())).collect();
@@ -82,7 +83,7 @@ pub fn apply(findings: Vec<Finding>, project: &Project, graph: &Graph) -> Result
     Ok((kept, hidden))
 }
 
-/// As `subtract`, where `known` may have tasks under their earlier ids.
+/// Does what `subtract` does, where `known` may have tasks under their earlier ids.
 pub fn leave_out(findings: Vec<Finding>, known: Vec<Identity>, graph: &Graph) -> (Vec<Finding>, Vec<Identity>) {
     let (left, mut stale) = subtract(findings, known);
     let renames = renames(&left, &stale, graph);

@@ -1,3 +1,5 @@
+//! Finds tasks that can only fail, however good the night is.
+
 use super::Context;
 use crate::compile::Script;
 use crate::graph::Task;

@@ -1,3 +1,5 @@
+//! Finds tasks that write the same partitions of a table in no fixed order.
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Context;
@@ -53,7 +55,8 @@ pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
     findings
 }
 
-/// Writes that differ in a constant which all of them set cannot meet, so thousands need not be compared in pairs.
+/// Groups the writes by their static partitions. Those in different groups cannot meet, so thousands need not be
+/// compared in pairs.
 fn by_static_partition(writes: Vec<(Node, &Write)>) -> Vec<Vec<(Node, &Write)>> {
     let constant = |write: &Write, column| {
         let text = write.values.iter().find(|(name, _)| *name == column)?.1.constant()?;

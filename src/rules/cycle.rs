@@ -1,3 +1,5 @@
+//! Reports tasks that wait for each other, with the reads that close the loop.
+
 use super::Context;
 use crate::graph::{Edge, Graph, Reason};
 use crate::model::{Finding, join};

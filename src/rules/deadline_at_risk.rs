@@ -1,3 +1,5 @@
+//! Finds deadlines that a usual night would miss.
+
 use super::Context;
 use crate::model::{Finding, HashSet, Length, count};
 

@@ -1,3 +1,5 @@
+//! Finds a script that drops a table each night, and with it the days that earlier runs wrote.
+
 use super::Context;
 use crate::graph::Task;
 use crate::lineage::{Replaced, Term, Write, WriteKind};

@@ -1,3 +1,5 @@
+//! Finds scripts that would get the same task id.
+
 use super::Context;
 use crate::graph::Task;
 use crate::model::Finding;

@@ -1,3 +1,5 @@
+//! Finds reads that can get no rows, because no writer fills what they ask for.
+
 use std::collections::BTreeSet;
 
 use super::Context;
@@ -53,7 +55,7 @@ fn written_constants(graph: &Graph, table: TableName) -> BTreeSet<(Name, String)
         .collect()
 }
 
-/// The reader waits for a task that empties the table once every task that fills it is done.
+/// Reports a reader that waits for a task which empties the table after all those that fill it.
 fn emptied_before(graph: &Graph, edge: &Edge, link: &Link) -> Option<Finding> {
     let table = link.table.filter(|_| link.reason == Reason::RemovesRows)?;
     let write = |&(task, index): &(usize, usize)| (task, &graph.tasks[task].access.writes[index]);

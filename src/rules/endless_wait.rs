@@ -1,3 +1,5 @@
+//! Finds waits that can never end.
+
 use super::Context;
 use crate::graph::{Direction, Edge, Graph, Reason, Source};
 use crate::model::{Finding, Grain, Name};

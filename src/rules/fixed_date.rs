@@ -1,3 +1,5 @@
+//! Finds a partition that is picked by a fixed date, where the run's date was most likely meant.
+
 use super::Context;
 use super::wall_clock_date::{Choice, partition_choices};
 use crate::lineage::Term;

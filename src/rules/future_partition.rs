@@ -1,3 +1,5 @@
+//! Finds reads of partitions that only a later run writes.
+
 use super::Context;
 use crate::graph::MissedRead;
 use crate::graph::{Edge, Miss};

@@ -1,3 +1,5 @@
+//! Finds arithmetic on `${hour}` that goes wrong around midnight.
+
 use super::Context;
 use crate::graph::Task;
 use crate::lineage::{Filter, Read};
@@ -6,15 +8,15 @@ use crate::sql::plan::Comparison;
 
 pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
     let hourly = context.sound_tasks().map(|(_, task, _)| task).filter(|task| task.cadence.is_hourly());
-    hourly.flat_map(|task| task.access.reads.iter().flat_map(move |read| typos(task, read, &read.filter))).collect()
+    hourly.flat_map(|task| task.access.reads.iter().flat_map(move |read| mistakes(task, read, &read.filter))).collect()
 }
 
-/// Under an OR, another branch may see to midnight.
-fn typos(task: &Task, read: &Read, filter: &Filter) -> Vec<Finding> {
+/// Returns the findings in a filter. Under an OR there are none, since another branch may see to midnight.
+fn mistakes(task: &Task, read: &Read, filter: &Filter) -> Vec<Finding> {
     let atom = match filter {
-        Filter::All(parts) => return parts.iter().flat_map(|part| typos(task, read, part)).collect(),
+        Filter::All(parts) => return parts.iter().flat_map(|part| mistakes(task, read, part)).collect(),
         Filter::Either(parts) if is_list(parts) => {
-            return parts.iter().flat_map(|part| typos(task, read, part)).collect();
+            return parts.iter().flat_map(|part| mistakes(task, read, part)).collect();
         }
         Filter::Atom(atom) if read.via.is_none() => atom,
         _ => return Vec::new(),
@@ -35,7 +37,7 @@ fn typos(task: &Task, read: &Read, filter: &Filter) -> Vec<Finding> {
     vec![Finding::new(task.place(atom.span), message, help).task(task.id)]
 }
 
-/// As `IN` makes it.
+/// Returns whether the alternatives are a list of values, as `IN` makes them.
 fn is_list(parts: &[Filter]) -> bool {
     parts.iter().all(|part| matches!(part, Filter::Atom(atom) if atom.bound.follows_run_day() && atom.comparison == Comparison::Equal))
 }

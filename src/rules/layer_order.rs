@@ -1,3 +1,5 @@
+//! Finds a task that reads from a higher layer than the one that it writes to.
+
 use super::Context;
 use crate::lineage::Purpose;
 use crate::model::{Finding, HashSet, TableName};

@@ -1,3 +1,5 @@
+//! Finds settings that a task has lost because it was renamed or moved.
+
 use super::Context;
 use crate::graph::{Node, Task};
 use crate::model::{Finding, Place, join};
@@ -15,7 +17,7 @@ pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
     renamed.flat_map(findings).flatten().collect()
 }
 
-/// A header moves with its script, so what is gone from one was taken out by hand.
+/// Reports what a task has lost. A header moves with its script, so what is gone from one was taken out by hand.
 fn lost(&Context { project, .. }: &Context<'_>, old: &Task, new: &Task, old_keys: &[&str]) -> Option<Finding> {
     let was = old.settings();
     let is = new.settings();

@@ -39,7 +39,7 @@ pub struct Parameter {
     pub meaning: String,
 }
 
-/// Those of all rules. Each rule's manual says which it takes, and has their defaults.
+/// The parameters of all rules. Each rule's manual says which it takes, and has their defaults.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Parameters {
@@ -48,7 +48,7 @@ pub struct Parameters {
 }
 
 impl Rule {
-    /// Read once, when it is first needed.
+    /// Returns the rule's manual, which is parsed when it is first needed.
     pub fn manual(&self) -> &'static Manual {
         static MANUALS: [OnceLock<Manual>; RULES.len()] = [const { OnceLock::new() }; RULES.len()];
         let position = RULES.iter().position(|rule| rule.id == self.id).expect("every rule is in the list");

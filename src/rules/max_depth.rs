@@ -1,3 +1,5 @@
+//! Finds chains of tasks that are longer than the limit.
+
 use super::Context;
 use crate::graph::Node;
 use crate::model::{Finding, HashSet};

@@ -8,7 +8,7 @@ use crate::settings::Role;
 use crate::sql::plan::{Format, Provider, Storage};
 use crate::sql::{name_in_sql, table_in_sql};
 
-/// Each suggestion compares every name, and nobody reads this many.
+/// At most so many findings get a suggestion. Each compares every name, and nobody reads more.
 const MAX_SUGGESTIONS: usize = 200;
 
 /// What the project creates in one database.
@@ -16,7 +16,8 @@ const MAX_SUGGESTIONS: usize = 200;
 struct Database {
     /// The tables and views that have DDL or stand in the export.
     known: Vec<TableName>,
-    /// Some of those come from a file of DDL or the export, and so not from a task that happens to create its own.
+    /// Some of the tables come from a file of DDL or from the export, and not from a task that happens to create its
+    /// own.
     is_documented: bool,
     unknown: HashSet<TableName>,
 }
@@ -93,7 +94,7 @@ fn usual_storage(database: &Database, catalog: &Catalog, dialect: Dialect) -> &'
     }
 }
 
-/// Returns `None` where a `*` hides some columns.
+/// Returns a CREATE TABLE that fits the query, or `None` if a `*` hides some columns.
 fn create_table(script: &Script, table: TableName, storage: &str) -> Option<String> {
     let output =
         script.columns().outputs.iter().find(|output| output.table == Some(table) && output.unnamed.is_empty())?;

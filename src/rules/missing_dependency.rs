@@ -1,3 +1,5 @@
+//! Reports the edges that a schedule kept by hand lacks, as `compare` finds them.
+
 use super::Context;
 use crate::cache::Cache;
 use crate::compare::{self, Comparison, Found, Gap, JobGraph, WrongDay};

@@ -1,5 +1,8 @@
-//! From the graph and its timing to findings. Each rule is one file here, or one kind of fault that
-//! binding finds, and its manual is one file in `rules/`.
+//! Runs the rules, which turn the graph and its timing into findings.
+//!
+//! A rule is a function from a `Context` to findings, and its manual is a file in `rules/`. Most rules have a file
+//! here. The others only pick out one kind of what the parser or the binder has found. `run` then gives each finding
+//! its rule's id and severity, and leaves out what a task allows.
 
 pub mod baseline;
 mod manual;
@@ -70,7 +73,7 @@ macro_rules! rules {
 const UNKNOWN_CALL_HELP: &str =
     "name the task's tables with `reads` and `writes`; if it touches none, add `# sqldag: {allow: [unknown-call]}`";
 
-/// These are about the order that sqldag would give the tasks. A team's own DAGs have theirs already.
+/// These rules are about the order that sqldag would give the tasks. A team's own DAGs have theirs already.
 const ABOUT_OUR_DAGS: [&str; 8] = [
     "conflicting-writers",
     "cycle",
@@ -86,7 +89,7 @@ const ABOUT_OUR_DAGS: [&str; 8] = [
 const ABOUT_TABLE_CHECKS: [&str; 6] =
     ["cycle", "deadline-at-risk", "duplicate-task-id", "missing-column", "syntax", "undefined-variable"];
 
-/// These judge a script by its own text and the tables that it names, and need no graph.
+/// These rules judge a script by its own text and the tables that it names, and need no graph.
 pub const ABOUT_ONE_SCRIPT: [&str; 22] = [
     "ambiguous-column",
     "date-pattern",
@@ -203,7 +206,7 @@ pub fn check_scripts_alone(project: &Project, scripts: &Scripts, graph: &Graph) 
     run(context, |rule| ABOUT_ONE_SCRIPT.contains(&rule))
 }
 
-/// Returns each wanted rule its own parameters and severity, and leaves out the findings that a task allows.
+/// Runs each wanted rule with its own parameters and severity, and leaves out the findings that a task allows.
 fn run(context: Context<'_>, is_wanted: fn(&str) -> bool) -> Result<Vec<Finding>> {
     let Context { project, scripts, graph, .. } = context;
     let configured = manual::configure(project)?;
@@ -233,7 +236,8 @@ fn run(context: Context<'_>, is_wanted: fn(&str) -> bool) -> Result<Vec<Finding>
     Ok(in_order(with_blinded_tasks(findings)))
 }
 
-/// A file that several tasks use is reported once, so the finding names each task whose tables it hides.
+/// Makes each finding name all the tasks whose tables it hides, since a file that several tasks use is reported only
+/// once.
 fn with_blinded_tasks(mut findings: Vec<Finding>) -> Vec<Finding> {
     let cause = |finding: &Finding| (finding.place.path().to_owned(), finding.place.span, finding.message.clone());
     let blinds = |finding: &Finding| matches!(finding.rule, "unknown-sql" | "unknown-call");
@@ -291,7 +295,7 @@ pub fn wall_clock_of(task: Node, analysis: &Analysis, timing: &Timing<'_>) -> Op
         .find(|finding| finding.task.is_some() && finding.task == graph.tasks.get(task).map(|task| task.id))
 }
 
-/// For each script whose tables are in doubt, why.
+/// Returns a finding for each script whose tables are in doubt.
 pub fn unreadable(scripts: &Scripts) -> Vec<Finding> {
     first_parse_findings(scripts, ParseFindingKind::hides_tables)
 }
@@ -335,7 +339,7 @@ fn without_its_secrets(finding: Finding) -> Finding {
     Finding { message, help, ..finding }
 }
 
-/// Sorted, and with what the instances of one script have in common told once.
+/// Sorts the findings. What the instances of one script have in common is kept only once.
 pub fn in_order(mut findings: Vec<Finding>) -> Vec<Finding> {
     fn key(finding: &Finding) -> impl Ord {
         (finding.severity, finding.place.path(), finding.place.span, finding.rule, &finding.message, finding.task)

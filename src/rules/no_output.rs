@@ -1,3 +1,5 @@
+//! Finds tasks that leave nothing behind.
+
 use super::Context;
 use crate::compile::Script;
 use crate::graph::Task;

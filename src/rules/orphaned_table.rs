@@ -1,3 +1,5 @@
+//! Finds a table that is still read after a change has removed its writer.
+
 use super::{Base, Context};
 use crate::graph::{Edge, Link, Node};
 use crate::model::{Finding, TableName};
@@ -12,7 +14,8 @@ pub(super) fn check(&Context { graph, project, scripts, base, .. }: &Context<'_>
             |entry: &usize| before.project.settings.sources.get(&project.settings.sources.0[*entry].0).is_none();
         !project.source_keys.naming(&table).is_empty() || project.source_keys.matching(&table).iter().any(is_new)
     };
-    // What the same reader got the table from, or for a new reader, whatever made it.
+    // This finds the task that the same reader got the table from before. For a new reader, it is whatever made the
+    // table.
     let maker = |table: TableName, reader: Option<Node>| {
         let fed_it = |task: Node| reader.is_none_or(|reader| old.edge(task, reader).is_some());
         let is_gone = |task: Node| !graph.tables.writers(table).iter().any(|(now, _)| predecessor[*now] == Some(task));

@@ -1,3 +1,5 @@
+//! Reports tables whose DDL differs from the export of the metastore.
+
 use super::Context;
 use crate::bind::Drift;
 use crate::model::Finding;

@@ -1,3 +1,5 @@
+//! Finds a reader whose table a change has made to be filled less often.
+
 use super::{Base, Context};
 use crate::graph::{Edge, Graph, Link, Node, Reason};
 use crate::model::{Cadence, Finding, TableName, count};
@@ -59,7 +61,7 @@ fn cadence_that_is_gone(graph: &Graph, base: Base<'_>, reader: Node, table: Tabl
     (before < fastest_filler(graph, Some(reader), table)?).then_some(before)
 }
 
-/// Among the tasks that fill the table for this reader, or with none, for any.
+/// Returns the shortest cadence among the tasks that fill the table for this reader, or with no reader, for any.
 fn fastest_filler(graph: &Graph, reader: Option<Node>, table: TableName) -> Option<Cadence> {
     let feeds_reader = |task: Node| {
         reader.is_none_or(|reader| graph.edge(task, reader).is_some_and(|edge| edge.tables().contains(&table)))

@@ -1,3 +1,5 @@
+//! Finds settings that name nothing in the project, most often after a typo or a rename.
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Context, RULES};
@@ -97,7 +99,8 @@ fn stale_sources(&Context { graph, project, scripts, .. }: &Context<'_>) -> Vec<
     stale.into_iter().map(finding).collect()
 }
 
-/// A mistyped name must not pass for a table that is checked.
+/// Reports entries of `tables` and `checks` that match nothing. A mistyped name must not pass for a table that is
+/// checked.
 fn stale_tables(&Context { graph, project, scripts, .. }: &Context<'_>) -> Vec<Finding> {
     let known = graph.tables.written().chain(graph.sources.iter().map(|source| source.table));
     let reads = graph.tasks.iter().flat_map(|task| &task.access.reads).map(|read| read.table);
@@ -145,7 +148,8 @@ const LISTS: [Names; 4] = [
     },
 ];
 
-/// An item under a glob is in use if it serves any one of the glob's tasks.
+/// Reports the items of lists that name nothing. An item under a glob is in use if it serves any one of the glob's
+/// tasks.
 fn stale_items(context: &Context<'_>) -> Vec<Finding> {
     let mut findings = Vec::new();
     for Names { key, list, is_used, lacks } in LISTS {

@@ -1,3 +1,5 @@
+//! Reports the SQL that cannot be read, or that the engine would read otherwise.
+
 use super::Context;
 use crate::compile::Script;
 use crate::model::Finding;

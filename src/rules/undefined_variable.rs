@@ -1,3 +1,5 @@
+//! Reports variables that nothing gives a value.
+
 use super::Context;
 use crate::model::{Finding, Name, Severity};
 use crate::script::ProgramFindingKind;

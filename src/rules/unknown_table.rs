@@ -1,8 +1,10 @@
+//! Finds tables that a task reads, and that are neither written nor declared as a source.
+
 use super::Context;
 use crate::model::{Finding, nearest};
 use crate::settings::Patterns;
 
-/// Each suggestion compares every name, and nobody reads this many.
+/// At most so many findings get a suggestion. Each compares every name, and nobody reads more.
 const MAX_SUGGESTIONS: usize = 200;
 
 pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {

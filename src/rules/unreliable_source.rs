@@ -1,3 +1,5 @@
+//! Finds core tasks that wait for an unreliable source, and says whether they need it.
+
 use rayon::prelude::*;
 
 use super::Context;

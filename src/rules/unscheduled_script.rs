@@ -1,3 +1,5 @@
+//! Finds scripts that look as if they were meant to run, and are no task.
+
 use super::Context;
 use crate::compile::{Part, Script};
 use crate::lineage::{Write, WriteKind};
@@ -26,7 +28,7 @@ pub(super) fn unclear(&Context { scripts, .. }: &Context<'_>) -> Vec<Finding> {
     findings
 }
 
-/// One that a task opens is reported where that happens.
+/// Reports the scripts that git ignores. One that a task opens is reported where that happens.
 fn ignored(&Context { project, scripts, .. }: &Context<'_>) -> Vec<Finding> {
     let opened: HashSet<&str> =
         scripts.all.iter().flat_map(|script| &script.side_effects.ignored).map(String::as_str).collect();
@@ -107,7 +109,8 @@ fn of_other_kinds(&Context { project, scripts, graph, .. }: &Context<'_>) -> Vec
     paths.into_iter().filter(|path| !parts.contains(path) && !is_named(path) && does_work(path)).map(finding).collect()
 }
 
-/// A script that only drops and creates counts as DDL. Where a task appends to its table, it was meant to run.
+/// Reports a script that only drops and creates a table, and so counts as DDL. If a task appends to that table, the
+/// script was meant to run.
 fn resets(&Context { scripts, graph, .. }: &Context<'_>) -> Vec<Finding> {
     let passed_over = scripts.all.iter().filter(|script| {
         script.role == Role::Schema

@@ -1,3 +1,5 @@
+//! Finds joins and named queries that add a wait, and give the result nothing.
+
 use std::collections::BTreeSet;
 
 use super::Context;

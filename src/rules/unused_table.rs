@@ -1,3 +1,5 @@
+//! Finds tables that are written and that nothing reads.
+
 use super::Context;
 use crate::lineage::{Read, Write};
 use crate::model::{Finding, HashSet, TableName};

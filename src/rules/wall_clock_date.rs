@@ -1,3 +1,5 @@
+//! Finds partitions that are picked by the wall clock, which a late run or a rerun would get wrong.
+
 use super::Context;
 use crate::compile::Script;
 use crate::lineage::Term;

@@ -16,7 +16,7 @@ use crate::rules::wall_clock_date::{Choice, clock_choices};
 use crate::script::Form;
 use crate::sql::{self, FragmentKind};
 
-/// Today as a date or as text, and around either, what may make it yesterday.
+/// This matches today's date, as a date or as text, and any call around it that may make it yesterday's.
 static CLOCK: LazyLock<Regex> = LazyLock::new(|| {
     let date = r"current_date\b(?: *\( *\))?";
     let text = r"from_unixtime\( *unix_timestamp\( *\) *, *(?-i:'yyyy-MM-dd') *\)";
@@ -66,14 +66,15 @@ fn of_script(choices: &[Choice<'_>]) -> Option<Vec<(Place, String)>> {
         return None;
     }
     let filters: Vec<Place> = choices.iter().map(|choice| Some(script.place(choice.span?))).collect::<Option<_>>()?;
-    let code = stretches_of_code(text);
+    let code = code_ranges(text);
     let mut edits = Vec::new();
     let mut fixed_filters = BTreeSet::new();
     for found in CLOCK.captures_iter(text) {
         let whole = found.get(0)?;
         let before = text[..whole.start()].trim_end();
         let is_outlasting = code.iter().find(|(span, _)| span.range().contains(&whole.start())).map(|(_, it)| *it);
-        // It may stand in a comment or a string, or be a table's column. `dt <= current_date` takes all that there is.
+        // The match may stand in a comment or a string, or be a table's column. And `dt <= current_date` takes all that
+        // there is.
         if is_outlasting.is_none() || before.ends_with('.') || before.trim_end_matches('=').ends_with('<') {
             continue;
         }
@@ -97,7 +98,7 @@ fn of_script(choices: &[Choice<'_>]) -> Option<Vec<(Place, String)>> {
 
 /// The segments of code, each with whether its statement defines something that outlasts the script. A view asks the
 /// clock whenever it is read, and with a date in its place would stay at the day on which it was made.
-fn stretches_of_code(text: &str) -> Vec<(Span, bool)> {
+fn code_ranges(text: &str) -> Vec<(Span, bool)> {
     let mut statements = sql::words_of_statements(text).map(|words| {
         let has = |wanted: &str| words.iter().take(6).any(|word| word == wanted);
         let defines = (has("create") || has("alter")) && (has("view") || has("function") || has("macro"));

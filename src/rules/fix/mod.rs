@@ -21,7 +21,7 @@ pub const TITLES: [(&str, &str); 2] = [
 
 pub struct Fix {
     pub file: Arc<SourceFile>,
-    /// In order. None of them crosses a line.
+    /// The edits, in order. None of them crosses a line.
     pub edits: Vec<(Span, String)>,
 }
 
