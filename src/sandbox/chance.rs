@@ -20,7 +20,7 @@ const CLOCK: [&str; 5] = ["now", "current_timestamp", "localtimestamp", "current
 pub struct Dependents {
     is_such_a_call: fn(&Expr) -> bool,
     pub columns: HashSet<(TableName, Name)>,
-    /// Such a call decides which rows these have.
+    /// The tables whose rows such a call decides.
     pub rows: HashSet<TableName>,
 }
 
@@ -64,7 +64,7 @@ impl Dependents {
         }
     }
 
-    /// Only the value counts, and no filter on the way to it.
+    /// Returns whether a column's value depends on such a call. No filter on the way to it counts.
     fn varies(&self, bound: &Bound, column: ColumnId, known: &mut HashMap<ColumnId, bool>) -> bool {
         if let Some(varies) = known.get(&column) {
             return *varies;

@@ -25,7 +25,7 @@ pub struct Comparison {
     pub added: u64,
     pub removed: u64,
     pub changed: u64,
-    /// Those that differ.
+    /// The columns that differ.
     pub columns: Vec<ColumnDifference>,
     pub samples: Vec<Sample>,
 }
@@ -33,17 +33,17 @@ pub struct Comparison {
 #[derive(Clone, PartialEq)]
 pub enum Matching {
     ByKey(Vec<Name>),
-    /// As bags, since the table has no key.
+    /// The rows were compared as bags, since the table has no key.
     AsBags,
-    /// As bags, since some rows have the same value of this key.
+    /// The rows were compared as bags, since some have the same value of this key.
     AsBagsDespiteKey(Vec<Name>),
 }
 
 pub struct ColumnDifference {
     pub name: Name,
-    /// In how many rows. Bags do not tell.
+    /// In how many rows the column differs. That is unknown if the rows were compared as bags.
     pub changed: Option<u64>,
-    /// Before and after, for a number.
+    /// The sums before and after, for a column of numbers.
     pub sums: Option<[Cell; 2]>,
 }
 
@@ -61,7 +61,7 @@ pub struct SampleCell {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum SampleKind {
     Changed,
-    /// So many times.
+    /// The row was removed so many times.
     Removed(u64),
     Added(u64),
 }
@@ -82,7 +82,7 @@ fn is_inexact(ty: &Type) -> bool {
     matches!(ty, Type::Float | Type::Double)
 }
 
-/// The last digits of a floating-point sum depend on the order in which the rows arrive.
+/// Rounds a floating-point value, since the last digits of a sum depend on the order in which the rows arrive.
 fn rounded(value: &str, types: &[Type; 2]) -> String {
     let digits = if types.contains(&Type::Float) { 5 } else { 11 };
     format!("IF({value} IS NULL, NULL, CAST(printf('%.{digits}e', CAST({value} AS DOUBLE)) AS DOUBLE))")
@@ -124,7 +124,7 @@ impl Pair {
                 format!("regexp_replace(CAST({name} AS STRING), '[.]0+$|([.][0-9]*[1-9])0+$', '$1')")
             }
             Type::Binary => format!("hex({name})"),
-            // Hive can neither print nor sort these.
+            // Hive can neither print nor sort a complex value.
             _ if ty.is_complex() && dialect == Dialect::Hive => format!("hash({name})"),
             _ if ty.is_complex() => format!("to_json({})", normalised(&name, ty, 0)),
             _ => name,
@@ -147,7 +147,7 @@ impl Pair {
 struct Totals {
     rows: u64,
     sums: Vec<Cell>,
-    /// They differ where a column holds other values, in whatever rows.
+    /// A column's checksums differ if it holds other values, in whatever rows.
     checksums: Vec<Cell>,
 }
 
@@ -167,7 +167,7 @@ impl<'c, 'e> Comparer<'c, 'e> {
         Self { pairs: sides[1].columns.iter().filter_map(pair).collect(), sandbox, sides }
     }
 
-    /// It takes the first of `keys` whose columns are all compared.
+    /// Compares the rows on the first of `keys` whose columns are all compared.
     pub fn compare(&mut self, keys: &[Vec<Name>], samples: usize) -> Result<Comparison, Stop> {
         let key = keys.iter().find(|key| key.iter().all(|name| self.pairs.iter().any(|pair| pair.name == *name)));
         let before = self.totals(0)?;

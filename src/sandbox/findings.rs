@@ -17,9 +17,9 @@ const SAMPLE_ROWS: usize = 5;
 
 pub struct TableResult {
     pub name: TableName,
-    /// Those that the branch has written.
+    /// The number of rows that the branch has written.
     pub rows: u64,
-    /// `None` with no base, or where one side could not be run in full.
+    /// There is no comparison without a base, or if one side could not be run in full.
     pub comparison: Option<Comparison>,
     /// The columns that depend on chance, and were not compared.
     pub by_chance: Vec<Name>,
@@ -78,7 +78,7 @@ impl Ran<'_> {
     }
 }
 
-/// In the order of their writers. A table that only the base writes comes last.
+/// Returns the written tables in the order of their writers. One that only the base writes comes last.
 pub(super) fn written_tables(branch: &Ran<'_>, base: Option<&Ran<'_>>) -> Vec<TableName> {
     let graph = &branch.world.analysis.graph;
     let mut ranks: BTreeMap<TableName, usize> = BTreeMap::new();
@@ -178,7 +178,7 @@ pub(super) fn written_side<'w>(table: TableName, world: &'w World<'_>) -> Option
     Some(Side { from: table_in_sql(own.name), columns: &own.shape.as_ref()?.columns })
 }
 
-/// The declared key comes first.
+/// Returns a table's keys, with the declared one first.
 fn keys_of(table: TableName, world: &World<'_>) -> Vec<Vec<Name>> {
     let Some(entry) = world.analysis.scripts.catalog.entry(table) else { return Vec::new() };
     let mut keys = entry.facts.believed.keys.clone();

@@ -22,7 +22,7 @@ const NULLS: [&str; 3] = ["", "\\N", "NULL"];
 
 #[derive(Default)]
 pub struct Fixtures {
-    /// Those that get rows.
+    /// The tables that get rows.
     pub(super) tables: BTreeSet<TableName>,
     scripts: Vec<Call>,
     files: Vec<(TableName, Vec<Row>)>,
@@ -30,7 +30,7 @@ pub struct Fixtures {
 }
 
 impl Fixtures {
-    /// Everything that can be wrong with a file is found here, before an engine has been started.
+    /// Reads the fixtures. Everything that can be wrong with a file is found here, before an engine has been started.
     pub fn read(analysis: &Analysis, period: Period) -> Result<Self> {
         let Analysis { project, scripts, .. } = analysis;
         let variables = project.variables.iter().map(|(name, value)| (*name, value.on(period, &project.calendar)));
@@ -88,7 +88,7 @@ impl Fixtures {
             }
             csv.add_column(&[title]);
         }
-        // Its readers ask for one partition, and would find no row in silence.
+        // The table's readers ask for one partition, and would silently find no row.
         if let Some(partition) = shape.partitions.iter().find(|partition| !titles.contains(&partition.to_string())) {
             let help = "add it; `${ds}` in a cell stands for the data day";
             return Err(Error::new(format!("the partition column `{partition}` is missing")).help(help).at(header));
@@ -111,7 +111,7 @@ impl Fixtures {
         Ok(())
     }
 
-    /// It leaves out the CSV files of tables that are not `wanted`.
+    /// Fills the tables. The CSV files of those that are not `wanted` are left out.
     pub(super) fn load(
         self,
         wanted: &BTreeSet<TableName>,

@@ -8,7 +8,7 @@ use crate::model::{Dialect, HashMap, Name, SourceFile};
 use crate::sql::plan::{Action, Alteration, CreateKind, TableRef};
 use crate::sql::{self, Context, Unit, Word, WordKind};
 
-/// They call any method of the JVM.
+/// These functions can call any method of the JVM.
 const REFLECTING_FUNCTIONS: [&str; 4] = ["reflect", "reflect2", "try_reflect", "java_method"];
 const FILE_FORMATS: [&str; 6] = ["parquet", "orc", "csv", "json", "text", "avro"];
 const TABLE_FORMATS: [&str; 3] = ["parquet", "delta", "iceberg"];
@@ -28,13 +28,13 @@ const REDIRECTING: [&str; 12] = [
     "script",
     "output.file",
 ];
-/// With one of these, the engine would read a statement otherwise than the guard does.
+/// With one of these settings, the engine would read a statement otherwise than the guard does.
 const MISLEADING: [&str; 4] = ["catalog", "parser.escaped", "doublequoted", "variable.substitute"];
 
 /// What belongs to one run of the sandbox.
 pub struct Fence {
     pub database: String,
-    /// Each of the run's tables and views starts with it.
+    /// The name of each of the run's tables and views starts with this.
     pub prefix: String,
     pub dialect: Dialect,
     /// The temporary views that the engine has now, each with the statement that drops it. That spells the name as the
@@ -44,9 +44,9 @@ pub struct Fence {
 
 #[derive(PartialEq)]
 pub(super) enum Setting {
-    /// It tunes the engine, or changes what a query gives.
+    /// The setting tunes the engine, or changes what a query gives.
     Passed,
-    /// It is a variable, which has been filled in, or says only where files go.
+    /// The setting is a variable, which has been filled in, or says only where files go.
     LeftOut,
     Refused,
 }
@@ -90,7 +90,7 @@ impl Fence {
         Self::with_prefix(database, dialect, &format!("sqldag_{:08x}_", fastrand::u32(..)))
     }
 
-    /// That of an earlier run.
+    /// Makes the fence of an earlier run again, from its prefix.
     pub fn with_prefix(database: &str, dialect: Dialect, prefix: &str) -> Self {
         Self { database: database.to_owned(), prefix: prefix.to_owned(), dialect, temporary_views: HashMap::default() }
     }
@@ -105,7 +105,7 @@ impl Fence {
         if text.contains("${") {
             return Err("it holds a `${…}` that only the engine would fill in".to_owned());
         }
-        // Those within strings have been spelled as escapes.
+        // A `;` within a string has been spelled as an escape, so any that is left would end the statement.
         if text.contains(';') {
             return Err("it is not one statement".to_owned());
         }
@@ -140,7 +140,7 @@ impl Fence {
         Ok(())
     }
 
-    /// The targets are looked at once they are bound.
+    /// Admits only the known kinds of action. Their targets are checked later, once they are bound.
     fn admit_action(&self, action: &Action, words: &[Word]) -> Result<(), String> {
         let is_known = match action {
             Action::Query(_) | Action::Insert(_) | Action::Change(_) | Action::Drop(_) | Action::Clear { .. } => true,

@@ -40,9 +40,9 @@ pub use unit_test::{TestResult, UnitTest};
 
 /// Why a task's statements were not all run.
 enum Stop {
-    /// The sandbox cannot run them safely, or not as production would.
+    /// The sandbox cannot run the statements safely, or not as production would.
     Skipped(Cause),
-    /// They would fail in production too.
+    /// The statements would fail in production too.
     Failed(Cause),
     /// The engine is gone, so nothing more can run.
     Broken(Error),
@@ -63,7 +63,7 @@ impl Stop {
         Self::Failed(Cause { message: message.into(), place: None })
     }
 
-    /// A place that it has already is more exact, and stays.
+    /// Gives the cause a place, unless it has one already, which is more exact.
     fn at(mut self, place: Place) -> Self {
         if let Self::Skipped(cause) | Self::Failed(cause) = &mut self {
             cause.place.get_or_insert(place);
@@ -71,7 +71,7 @@ impl Stop {
         self
     }
 
-    /// For work without which the command cannot go on.
+    /// Turns the stop into an error, for work without which the command cannot go on.
     fn into_error(self, action: &str) -> Error {
         match self {
             Self::Skipped(cause) | Self::Failed(cause) => {

@@ -12,18 +12,18 @@ use crate::model::{HashSet, Name, TableName};
 
 #[derive(Clone, Default)]
 pub struct Changes {
-    /// These may have other rows altogether.
+    /// The tables that may have other rows altogether.
     rows: BTreeSet<TableName>,
     columns: BTreeMap<TableName, BTreeSet<Name>>,
 }
 
 impl Changes {
-    /// Returns whether that is news.
+    /// Notes that a table's rows may differ, and returns whether that was not known yet.
     pub fn add_rows(&mut self, table: TableName) -> bool {
         self.rows.insert(table)
     }
 
-    /// Returns whether that is news.
+    /// Notes that a column may differ, and returns whether that was not known yet.
     pub fn add_column(&mut self, table: TableName, column: Name) -> bool {
         self.columns.entry(table).or_default().insert(column) && !self.rows.contains(&table)
     }

@@ -82,7 +82,7 @@ fn clock_readings(words: &[Word], clock: DateTime) -> Vec<(Span, String)> {
     found
 }
 
-/// The `dwd.` of each `dwd.orders.id`.
+/// Returns the span of the `dwd.` in each name such as `dwd.orders.id`.
 fn long_qualifiers(words: &[Word], namespace: Namespace, tables: &HashSet<TableName>) -> Vec<Span> {
     let mut found = Vec::new();
     for start in (0..words.len()).filter(|start| *start == 0 || !words[start - 1].is(".")) {

@@ -74,7 +74,7 @@ pub struct RawRows<'a> {
 }
 
 impl RawRows<'_> {
-    /// Those of the table's columns that some row names.
+    /// Returns the table's columns that some row names.
     pub fn named_columns(&self, columns: &[Column]) -> Result<Vec<Column>> {
         for (name, _) in self.rows.iter().flat_map(|row| &row.0) {
             if !columns.iter().any(|column| column.name.eq_ignore_ascii_case(name)) {
@@ -166,7 +166,7 @@ fn within_a_cell(text: &str, place: &Place) -> Result<Located<Value>> {
     Ok(Located { value, place: place.clone() })
 }
 
-/// Errors point at the cell, and not into its text.
+/// Moves all places in a value to its cell, so that errors point there and not into the cell's text.
 fn move_to(value: &mut Value, place: &Place) {
     let parts: Vec<&mut Located<Value>> = match value {
         Value::List(items) => items.iter_mut().collect(),
@@ -189,7 +189,7 @@ fn move_to(value: &mut Value, place: &Place) {
     }
 }
 
-/// Gives an example of what would fit.
+/// Checks that a text is a value of the type. The error is an example of what would fit.
 fn fits(text: &str, ty: &Type) -> Result<(), String> {
     let (is_fit, example) = match ty {
         Type::Boolean => (["true", "false"].iter().any(|word| text.eq_ignore_ascii_case(word)), "true".to_owned()),

@@ -25,12 +25,12 @@ const NEEDS_THE_CLUSTER: &str = "it calls a function that only the cluster has, 
 #[serde(rename_all = "lowercase")]
 pub enum State {
     Ok,
-    /// It is a check that has failed, and only warns.
+    /// The task is a check that has failed, and only warns.
     Warned,
     Failed,
-    /// The sandbox cannot run it safely.
+    /// The sandbox cannot run the task safely.
     Skipped,
-    /// A task above it has failed.
+    /// A task above this one has failed.
     Blocked,
 }
 
@@ -38,7 +38,7 @@ pub struct TaskResult {
     pub id: TaskId,
     pub state: State,
     pub cause: Option<Cause>,
-    /// What to keep in mind when reading its numbers.
+    /// What to keep in mind when reading the task's numbers.
     pub notes: Vec<String>,
 }
 
@@ -90,7 +90,8 @@ impl World<'_> {
         self.run_calls(calls, task.check.as_deref(), sandbox)
     }
 
-    /// In the sandbox such a task reads one table and writes another, so the engine would not object.
+    /// Fails a task that overwrites its input. In the sandbox it reads one table and writes another, so the engine
+    /// would not object.
     fn require_no_overwritten_input(&self, task: &Task) -> Result<(), Stop> {
         let Some(script) = task.script(&self.analysis.scripts) else { return Ok(()) };
         match script.compiled.findings.iter().find(|it| it.kind == BindFindingKind::OverwrittenInput && !it.is_doubtful)
@@ -154,11 +155,11 @@ struct Runner<'r, 'w, 'e> {
     /// How many of a check's queries have run.
     queries: usize,
     verdict: &'r mut Option<Cause>,
-    /// The tables that its temporary views read.
+    /// The tables that the script's temporary views read.
     named: BTreeSet<TableName>,
-    /// The statements that take back what it has done to the session.
+    /// The statements that take back what the script has done to the session.
     undo: BTreeSet<String>,
-    /// The functions that it creates from a jar, which a local Spark does not have.
+    /// The functions that the script creates from a jar, which a local Spark does not have.
     missing_functions: BTreeSet<Name>,
 }
 
@@ -322,7 +323,7 @@ impl Runner<'_, '_, '_> {
         Ok(())
     }
 
-    /// An overwrite hides the rows from below that it would have replaced.
+    /// Notes an INSERT. An overwrite hides the rows from below that it would have replaced.
     fn note_insert(&mut self, insert: &Insert, statement: &Statement) -> Result<(), Stop> {
         let own = self.world.writable(insert.target.name, self.sandbox)?;
         own.is_written = true;
@@ -386,7 +387,7 @@ impl Runner<'_, '_, '_> {
         if create.if_not_exists && !was_dropped && (is_declared || self.world.has(table, self.sandbox)?) {
             return Ok(());
         }
-        // A name with a date in it is there once its day has run, which is no fault.
+        // A table with a date in its name is there once its day has run, which is no error.
         let stays_the_same = self.world.analysis.scripts.catalog.history.is_remade_by_a_task(table);
         let must_be_new = !create.if_not_exists && !create.replaces && !create.target.temporary;
         if must_be_new && stays_the_same && self.sandbox.site == Site::Scratch && self.world.has(table, self.sandbox)? {
@@ -438,7 +439,7 @@ impl Runner<'_, '_, '_> {
         Ok(())
     }
 
-    /// Only the number of the rows leaves the engine, as they may be personal data.
+    /// Runs a check's query. Only the number of its rows leaves the engine, since they may be personal data.
     fn count_bad_rows(&mut self, statement: &Statement, step: &ScriptStep) -> Result<(), Stop> {
         let text = self.with_own_names(statement, statement.span)?;
         let Some(sql::Outlined { head, query: Some(query) }) = sql::outlined(&text).pop() else {

@@ -13,7 +13,7 @@ use crate::settings::{Project, TaskSpec};
 use crate::sql::plan::{Action, Alteration, Statement};
 use crate::sql::{self, Context, Filled, FilledCall, ParseFindingKind, Unit, Word};
 
-/// These show, cache or annotate, and change no row.
+/// These statements show, cache or annotate, and change no row.
 const WITHOUT_EFFECT: [&str; 14] = [
     "use", "show", "desc", "describe", "explain", "refresh", "analyze", "cache", "uncache", "clear", "comment",
     "grant", "revoke", "list",
@@ -25,7 +25,7 @@ const ONLY_TUNING: [&str; 7] = ["queue", "job.name", "app.name", "memory", "java
 /// What one session of an engine gets.
 pub struct Call {
     pub concrete: Concrete,
-    /// Those that its engine is started with.
+    /// The settings that the engine is started with.
     pub settings: Vec<(String, String)>,
     pub steps: Vec<ScriptStep>,
 }
@@ -33,16 +33,16 @@ pub struct Call {
 pub struct ScriptStep {
     pub kind: StepKind,
     pub text: String,
-    /// Where each of its lines was written.
+    /// Where each line of the step was written.
     pub lines: Vec<Place>,
 }
 
 pub enum StepKind {
-    /// SET or RESET of this key.
+    /// The step is a SET or a RESET of this key.
     Setting(String),
-    /// ADD JAR or ADD FILE.
+    /// The step is an ADD JAR or an ADD FILE.
     Resource,
-    /// With its index in the plan.
+    /// The step is the plan's statement with this index.
     Statement(usize),
 }
 
@@ -147,7 +147,7 @@ fn sorted(call: FilledCall, unit: &Unit, catalog: &Catalog) -> Result<Call, Stop
     Ok(Call { concrete, settings, steps })
 }
 
-/// For a statement whose arguments are free text. `None` leaves it out.
+/// Sorts a statement whose arguments are free text. `None` means that it is left out.
 fn kind_of_command(text: &str) -> Result<Option<StepKind>, String> {
     if let Some(key) = sql::setting_in(text) {
         return match Setting::named(key) {
@@ -166,7 +166,7 @@ fn kind_of_command(text: &str) -> Result<Option<StepKind>, String> {
     }
 }
 
-/// A statement that changes no row of a table is left out.
+/// Returns whether a statement must run. One that changes no row of a table is left out.
 fn is_to_be_run(statement: &Statement, text: &str) -> Result<bool, String> {
     let words: Vec<Word> = sql::words(text).unwrap_or_default();
     foreign_code(&words).map_or(Ok(()), Err)?;

@@ -33,10 +33,10 @@ static JOB_FAILURE: LazyLock<Regex> =
 
 /// The engine's process, which the command line starts.
 pub trait Engine {
-    /// An error means that the engine has gone, or that the user has interrupted it.
+    /// Runs one statement. An error means that the engine has gone, or that the user has interrupted it.
     fn execute(&mut self, statement: &str) -> Result<Reply>;
 
-    /// Notes where it outlasts a crash that this is about to be made.
+    /// Notes that something is about to be made, in a place that outlasts a crash.
     fn note(&mut self, made: &Made) -> Result<()>;
 
     fn show_progress(&mut self, work: &str);
@@ -182,7 +182,7 @@ impl<'e> Sandbox<'e> {
         Ok(rows.map(|row| row[1].split(',').map(decoded).collect()).collect())
     }
 
-    /// As `select`, for a query that gives just one row.
+    /// Does what `select` does, for a query that gives just one row.
     pub(super) fn select_one(&mut self, ctes: &str, values: &[String], rest: &str) -> Result<Vec<Cell>, Stop> {
         match self.select_after(ctes, values, rest)?.pop() {
             Some(row) if row.len() == values.len() => Ok(row),

@@ -12,7 +12,7 @@ use crate::sql::{name_in_sql, type_in_sql};
 
 #[derive(Clone)]
 pub struct Shape {
-    /// In the order that an INSERT fills them.
+    /// The columns, in the order in which an INSERT fills them.
     pub columns: Vec<Column>,
     pub partitions: Vec<Name>,
     pub storage: Storage,
@@ -21,7 +21,7 @@ pub struct Shape {
 #[derive(Clone, PartialEq)]
 pub struct Column {
     pub name: Name,
-    /// As SQL spells it.
+    /// The type as SQL spells it.
     pub ty: String,
 }
 
@@ -39,13 +39,14 @@ impl Column {
 }
 
 impl Shape {
-    /// As its DDL or the export of the metastore has it.
+    /// Returns a table's shape as its DDL or the export of the metastore has it.
     pub fn declared(table: TableName, catalog: &Catalog) -> Option<Self> {
         catalog.schema(table).filter(|schema| schema.certain)?;
         Self::selected(table, catalog, &[])
     }
 
-    /// As far as the catalog knows it, if only from what its writer selects. That writer names `partitions`.
+    /// Returns a table's shape as far as the catalog knows it, if only from what its writer selects. That writer names
+    /// `partitions`.
     pub fn selected(table: TableName, catalog: &Catalog, partitions: &[Name]) -> Option<Self> {
         let column = |(name, ty): &(Name, Type)| Some(Column { name: *name, ty: type_in_sql(ty)? });
         let mut columns: Vec<Column> = catalog.schema(table)?.columns.iter().map(column).collect::<Option<_>>()?;
@@ -59,7 +60,7 @@ impl Shape {
         Some(Self { columns, partitions, storage })
     }
 
-    /// As a statement lists it. It has no columns if it is made from a query.
+    /// Returns the shape that a CREATE lists. It has no columns if the table is made from a query.
     pub fn created(create: &Create) -> Self {
         let table = TableDefinition::of(create);
         let partitions = table.partition_columns();
@@ -129,7 +130,7 @@ enum Section {
 }
 
 impl Described {
-    /// From what DESCRIBE FORMATTED prints, with tabs or, from beeline, with bars between its cells.
+    /// Reads what DESCRIBE FORMATTED prints. Its cells have tabs between them, or from beeline, bars.
     pub fn read(lines: &[String]) -> Option<Self> {
         let storage = Storage { format: Format::Hive, ..Storage::default() };
         let mut found = Self { shape: Shape { columns: Vec::new(), partitions: Vec::new(), storage }, is_view: false };

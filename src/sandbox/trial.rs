@@ -21,14 +21,14 @@ pub struct Request<'a> {
     /// The tasks that the user has named. With none, all count.
     pub named: Vec<Node>,
     pub day: Date,
-    /// For hourly tasks.
+    /// The hour for which hourly tasks run.
     pub hour: i8,
     pub site: Site,
 }
 
 #[derive(Default)]
 pub struct Trial {
-    /// In the order in which they ran.
+    /// The tasks, in the order in which they ran.
     pub tasks: Vec<TaskResult>,
     pub tables: Vec<TableResult>,
 }
@@ -53,14 +53,15 @@ impl Request<'_> {
         self.branch.project.calendar.period_on(task.cadence.grain(), self.day, self.hour)
     }
 
-    /// If not, no engine has to be started.
+    /// Returns whether any task has to run. If none does, no engine has to be started.
     pub fn has_work(&self) -> bool {
         let Some(base) = self.base else { return true };
         let mut reach = Reach::of(base, self.branch);
         !self.named.is_empty() || !reach.tasks.removed.is_empty() || !reach.affected().is_empty()
     }
 
-    /// Lineage says which columns an edit changes. Should the data show more, the tasks below those are run as well.
+    /// Runs the trial. Lineage says which columns an edit changes, and if the data shows more, the tasks below those
+    /// are run as well.
     pub fn run(&self, sandbox: &mut Sandbox<'_>) -> Result<Trial> {
         let mut reach = self.base.map(|base| Reach::of(base, self.branch));
         let mut chosen = self.chosen(reach.as_mut());
@@ -132,7 +133,7 @@ impl Request<'_> {
                 filled.extend(results);
             }
         }
-        // A table that no fixture fills is empty, which is no fault of the data.
+        // A table that no fixture fills is empty, which says nothing about the data.
         let has_data = |task: &Task| self.site == Site::Scratch || !task.access.read_tables().is_disjoint(&filled);
         let asks_for_rows =
             |task: &Task| task.check.iter().flat_map(|it| &it.meanings).any(|it| it.starts_with("empty"));

@@ -51,7 +51,7 @@ impl TestResult {
 }
 
 impl<'a> UnitTest<'a> {
-    /// Whatever the catalog shows to be wrong with the test is found here, before an engine has been started.
+    /// Reads a test. Whatever the catalog shows to be wrong with it is found here, before an engine has been started.
     pub fn read(path: &str, analysis: &'a Analysis) -> Result<Self> {
         let Analysis { project, graph, scripts } = analysis;
         let file = project.snapshot.text(path, project.settings.encoding.0)?;
@@ -110,7 +110,7 @@ impl<'a> UnitTest<'a> {
         RawRows { table, rows, variables: &self.variables }
     }
 
-    /// `number` keeps its tables apart from those of the other tests.
+    /// Runs the test. `number` keeps its tables apart from those of the other tests.
     pub fn run(&self, number: usize, sandbox: &mut Sandbox<'_>) -> Result<TestResult> {
         sandbox.engine.show_progress(&format!("Testing {}", self.path));
         let mut inputs = World::new(self.analysis, &format!("given{number}"), self.period, None);
@@ -149,7 +149,8 @@ impl<'a> UnitTest<'a> {
     }
 }
 
-/// A table that the task does not touch is a typo, by which a test would prove nothing.
+/// Finds the tables that a test names. One that the task does not touch is refused, since with such a typo the test
+/// would prove nothing.
 fn resolved(
     raw: Entries<Option<Vec<Row>>>,
     known: &BTreeSet<TableName>,

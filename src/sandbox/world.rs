@@ -45,7 +45,7 @@ pub struct World<'a> {
     label: String,
     period: Period,
     below: Option<&'a World<'a>>,
-    /// `None` for a view that a task has dropped.
+    /// The views by name, with `None` for one that a task has dropped.
     views: HashMap<TableName, Option<View>>,
     /// The query of each view that stands in the sandbox now.
     readers: BTreeMap<TableName, String>,
@@ -55,7 +55,7 @@ pub struct World<'a> {
 #[derive(Clone)]
 pub(super) struct Own {
     pub name: TableName,
-    /// `None` once a task has dropped it.
+    /// The table has no shape once a task has dropped it.
     pub shape: Option<Shape>,
     pub hides: Hidden,
     pub is_written: bool,
@@ -65,7 +65,7 @@ pub(super) struct Own {
 #[derive(Clone, PartialEq)]
 pub(super) enum Hidden {
     Everything,
-    /// Those that meet any of these conditions.
+    /// The rows that meet any of these conditions.
     Rows(BTreeSet<String>),
 }
 
@@ -87,7 +87,7 @@ impl View {
 }
 
 impl<'a> World<'a> {
-    /// On a local Spark, `below` is the world that holds the inputs.
+    /// Makes an empty world. On a local Spark, `below` is the world that holds the inputs.
     pub fn new(analysis: &'a Analysis, label: &str, period: Period, below: Option<&'a World<'a>>) -> Self {
         Self {
             analysis,
@@ -269,7 +269,8 @@ impl<'a> World<'a> {
         Ok(query.map(|query| format!("SELECT * FROM ({query}) spared{filter}")))
     }
 
-    /// A column that the table below lacks is NULL, as it would be after an ALTER.
+    /// Returns a query for the rows from below that still count. A column that the table below lacks is NULL, as it
+    /// would be after an ALTER.
     fn rows_from_below(
         &mut self,
         table: TableName,
