@@ -17,7 +17,7 @@ use crate::sql::{
     Assembly, Context, EngineCall, FolderUse, Fragment, FragmentKind, HOLE, ParseFinding, REPEAT, Unit, fragments,
 };
 
-/// Of all the SQL of one script.
+/// One script may hand so many bytes of SQL to its engines.
 const MAX_BYTES: usize = 24 << 20;
 
 struct Assembler<'a, 'b> {
@@ -135,7 +135,7 @@ pub fn unit(reader: &mut Reader<'_>, settings: &TaskSettings, context: Context) 
     (Unit::new(file, Context { assembly: Some(Arc::new(assembly)), ..context }), side_effects)
 }
 
-/// Each turn of a loop notes the same again.
+/// Drops the repeats, which come from the turns of a loop.
 fn distinct<T: Clone + Eq + std::hash::Hash>(mut items: Vec<T>) -> Vec<T> {
     let mut seen = HashSet::default();
     items.retain(|item| seen.insert(item.clone()));
@@ -173,7 +173,7 @@ fn mark_what_may_be_shown(
 /// A run of the assembled SQL that was written in one place.
 #[derive(Clone, Copy)]
 struct Segment {
-    /// Where it starts in the SQL.
+    /// Where the segment starts in the SQL.
     at: usize,
     location: Location,
     /// How many of its bytes are a copy of what stands at `location`. A computed value has none.
@@ -188,7 +188,7 @@ impl Assembler<'_, '_> {
         Arc::new(given.iter().zip(values).map(variable).collect())
     }
 
-    /// An unknown value is taken to name no table. That no longer holds once a query has become unknown.
+    /// Reports a query that has become unknown. An unknown value is otherwise taken to name no table.
     fn note_lost_query(&mut self) {
         let Some(location) = self.reader.holes.lost_queries.first().copied() else { return };
         let unknown = format!("{HOLE}unknown");
@@ -324,7 +324,7 @@ impl Assembler<'_, '_> {
         }
     }
 
-    /// Named after the task's variable that it equals, or else as in `yyyymmdd-7`.
+    /// Returns a reference to a date. It is named after the task's variable that it equals, or else as in `yyyymmdd-7`.
     fn reference(&mut self, date: DateVariable) -> String {
         let value = Variable::Date(date);
         let variables = self.reader.task.variables.iter().rev().chain(&self.dates);

@@ -8,12 +8,12 @@ use crate::model::HashSet;
 
 /// After so many idle steps, loops are no longer followed turn by turn.
 const STEPS_UNTIL_WEARY: usize = 50_000;
-/// After so many, loops and calls are not followed at all.
+/// After so many idle steps, loops and calls are not followed at all.
 const STEPS_UNTIL_SPENT: usize = 120_000;
-/// For the whole script. Once these are used up, each new statement still gets a few.
+/// The whole script may take so many steps. Once they are used up, each new statement still gets a few.
 const STEPS_IN_ALL: usize = 3_000_000;
 const STEPS_PER_STATEMENT: usize = 200;
-/// Of functions, sourced files and includes within each other.
+/// Functions, sourced files and includes may nest this deep.
 const MAX_DEPTH: usize = 80;
 /// Copying so many characters or items counts as one step.
 const COPIES_PER_STEP: usize = 200;

@@ -5,9 +5,9 @@
 
 use super::flow::{Flow, Going, Label, LoopEnd, Path};
 
-/// Calls of one function within itself that an unknown condition has led to.
+/// Under an unknown condition, a function may call itself this deep before it is summarised.
 const MAX_DOUBTFUL_DEPTH: usize = 2;
-/// Calls of all functions within each other, before a recursion is summarised.
+/// All calls together may nest this deep before a recursion is summarised.
 const MAX_EXACT_DEPTH: usize = 50;
 
 /// A call that has not returned yet.
@@ -21,9 +21,9 @@ pub struct Activation<A, S> {
 
 pub enum CallEnd {
     Exact,
-    /// What it returns is unknown.
+    /// The call was summarised, so what it returns is unknown.
     Summarised,
-    /// It takes too much work. The caller must forget whatever the call can change.
+    /// The call takes too much work. The caller must forget whatever the call can change.
     GivenUp,
 }
 
@@ -40,7 +40,7 @@ pub trait Calls<'p>: Flow<'p> {
         false
     }
 
-    /// `function` tells one function from another. `run` follows its body with some arguments.
+    /// Follows a call. `function` tells one function from another, and `run` follows its body with some arguments.
     fn call_function(
         &mut self,
         function: usize,
@@ -54,7 +54,7 @@ pub trait Calls<'p>: Flow<'p> {
         let active: Vec<_> = self.activations().iter().filter(|active| active.function == function).collect();
         let branches: Vec<u32> = active.iter().map(|active| active.branch).chain([branch]).collect();
         let doubtful_depth = branches.windows(2).filter(|pair| pair[0] != pair[1]).count();
-        // With the same arguments as before, following it once more would tell nothing new.
+        // With the same arguments as before, following the call once more would tell nothing new.
         let repeats = active.last().is_some_and(|last| last.arguments == arguments);
         let is_doubtful = doubtful_depth >= if repeats { 1 } else { MAX_DOUBTFUL_DEPTH };
         let last = active.last().map(|last| (last.arguments.clone(), last.summary.clone()));

@@ -10,7 +10,7 @@ use crate::sql::TableEffect;
 
 /// One way in which a session can go. None of its texts holds a choice.
 pub struct Session {
-    /// Of the call's variables, in their order.
+    /// The values of the call's variables, in their order.
     pub values: Vec<Text>,
     pub parts: Vec<Part>,
 }
@@ -25,13 +25,13 @@ pub struct Part {
 /// Texts whose choices have been made together.
 struct Combination {
     texts: Vec<Text>,
-    /// Where there are several, each is a branch of its own.
+    /// If there are several combinations, each is a branch of its own.
     branch: Option<u32>,
     is_tentative: bool,
 }
 
-/// A client has a session for each way in which it can be started. An interactive session is one, and has each form of
-/// each of its statements.
+/// Returns a call's sessions. A client has one for each way in which it can be started. An interactive session is only
+/// one, with each form of each of its statements.
 pub fn sessions(reader: &mut Reader<'_>, call: &Call) -> Vec<Session> {
     let mut texts: Vec<Text> = call.variables.iter().flatten().map(|(_, value)| value.clone()).collect();
     let count = texts.len();

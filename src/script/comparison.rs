@@ -26,7 +26,8 @@ impl Holes {
         self.order_of_days(left, right).map(Ordering::is_eq)
     }
 
-    /// Walks along both for as long as each character stands for one, and looks for a pair that cannot be equal.
+    /// Returns whether two texts have a pair of characters that cannot be equal. It walks along both for as long as
+    /// each character stands for one.
     fn differ_at_start<'a>(
         &self,
         mut left: impl Iterator<Item = &'a Char>,
@@ -50,7 +51,7 @@ impl Holes {
         }
     }
 
-    /// As texts are sorted, character by character.
+    /// Compares two texts character by character.
     pub fn order(&self, left: &Text, right: &Text) -> Option<Ordering> {
         match (left.known(), right.known()) {
             (Some(left), Some(right)) => Some(left.cmp(&right)),
@@ -58,7 +59,7 @@ impl Holes {
         }
     }
 
-    /// As whole numbers.
+    /// Compares two texts as whole numbers.
     pub fn numeric_order(&self, left: &Text, right: &Text) -> Option<Ordering> {
         if let Some(left) = left.number()
             && let Some(right) = right.number()
@@ -74,7 +75,7 @@ impl Holes {
         }
     }
 
-    /// Of two dates that are spelled alike, with the year first, and always lie the same time apart.
+    /// Compares two dates that are spelled alike, with the year first, and that always lie the same time apart.
     fn order_of_days(&self, left: &Text, right: &Text) -> Option<Ordering> {
         let shape = |text: &Text| {
             let is_digit = |value: char| value.is_ascii_digit() || self.digit(value).is_some();
@@ -113,7 +114,7 @@ impl Holes {
             .any(|letters| !letters.is_empty() && text.find(&letters, 0).is_none())
     }
 
-    /// With so many occurrences of `old` replaced. An unknown part of the text stays unknown, whatever it held.
+    /// Replaces at most so many occurrences of `old`. An unknown part of the text stays unknown, whatever it held.
     pub fn replaced(&self, text: &Text, old: &Text, new: &Text, most: usize) -> Option<Text> {
         let is_whole_date = !old.has_unknown() && old.known().is_none() && text.find(old, 0).is_some();
         if !is_whole_date && !self.is_found_by_its_letters(old, text) {

@@ -8,36 +8,36 @@ pub struct Dag {
     pub id: String,
     pub place: Place,
     pub cadence: Cadence,
-    /// It has a schedule by the clock.
+    /// The DAG has a schedule by the clock.
     pub is_timed: bool,
     /// The logical date of a daily run, in seconds from its run day's midnight.
     pub logical_date: Option<i64>,
-    /// The assets whose updates start it.
+    /// The assets whose updates start the DAG.
     pub assets: Vec<String>,
     pub tasks: Vec<DagTask>,
     pub edges: BTreeSet<(usize, usize)>,
-    /// It may have more edges than were found, or fewer.
+    /// The DAG may have more edges than were found, or fewer.
     pub has_unknown_edges: bool,
 }
 
 pub struct DagTask {
-    /// Within its DAG.
+    /// The task's id within its DAG.
     pub id: String,
     pub place: Place,
     pub is_sensor: bool,
-    /// It chooses which of the tasks after it run.
+    /// The task chooses which of the tasks after it run.
     pub is_branch: bool,
     pub start: StartRule,
-    /// A sensor that is skipped when its time is up, and does not fail.
+    /// The task is a sensor that is skipped when its time is up, and does not fail.
     pub fails_softly: bool,
-    /// Another task is given its result.
+    /// Another task is given this one's result.
     pub hands_on_result: bool,
     pub waits: Vec<Wait>,
-    /// The assets that it updates.
+    /// The assets that the task updates.
     pub outlets: Vec<String>,
-    /// The DAGs that it starts, each with whether it waits for that run to end.
+    /// The DAGs that the task starts, each with whether it waits for that run to end.
     pub triggers: Vec<(String, bool)>,
-    /// The id of its script. A task that touches no table for certain has none.
+    /// The id of the task's script. A task that certainly touches no table has none.
     pub script: Option<TaskId>,
 }
 
@@ -55,7 +55,7 @@ pub enum StartRule {
 #[derive(Clone)]
 pub struct Wait {
     pub target: Awaited,
-    /// The day that it names, counted from the run day.
+    /// The day that the wait names, counted from the run day.
     pub day: Option<i32>,
     pub place: Place,
 }
@@ -64,7 +64,7 @@ pub struct Wait {
 pub enum Awaited {
     /// A job or a group of jobs, or with no name, the whole schedule. `logical_date` counts as that of a `Dag` does.
     Job { schedule: String, name: Option<String>, logical_date: Option<i64> },
-    /// With each partition column for which it names a fixed value.
+    /// A table, with each partition column for which the wait names a fixed value.
     Table(String, Vec<(String, String)>),
     /// A path, with `#` for each date and `*` for what is not known.
     Files(String),

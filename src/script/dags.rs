@@ -15,14 +15,14 @@ pub struct Followed {
 
 #[derive(Default)]
 pub struct Loaded {
-    /// The paths of the project's other files that it is made of.
+    /// The paths of the project's other files that the DAG file is made of.
     pub used: Vec<String>,
     pub dags: Vec<Dag>,
-    /// Those of the tasks, and one for the file's own code if that does anything but define them.
+    /// A script for each task, and one for the file's own code if that does anything but define them.
     pub scripts: Vec<Followed>,
 }
 
-/// As in Airflow's safe mode, which loads no other file. Most other Python is ruled out by it at little cost.
+/// Returns whether Airflow's safe mode would load the file. That rules out most other Python at little cost.
 pub fn may_define_dags(text: &str) -> bool {
     let lower = text.to_lowercase();
     lower.contains("airflow") && (lower.contains("dag") || lower.contains("asset"))
@@ -35,7 +35,7 @@ impl SideEffects {
 }
 
 impl ScriptFile {
-    /// Loads it as Airflow would. A file that defines no DAG, and hides none, gives nothing.
+    /// Loads a DAG file as Airflow would. One that defines no DAG, and hides none, gives nothing.
     pub fn dags(&self, project: &Project) -> Loaded {
         let base = task_id(&self.file.path);
         let [daily, hourly] = [Cadence::Daily, Cadence::Hourly].map(|cadence| self.task_as(project, base, cadence));

@@ -30,7 +30,7 @@ impl Holes {
         Some(filled)
     }
 
-    /// By strftime's directives.
+    /// Writes a time by strftime's directives.
     pub fn format(&mut self, time: Time, format: &str, location: Location) -> Text {
         let format = format.replace("%F", "%Y-%m-%d").replace("%T", "%H:%M:%S").replace("%X", "%H:%M:%S");
         let mut text = String::new();
@@ -69,7 +69,7 @@ impl Holes {
         }
     }
 
-    /// A field that has no leading zero, with one.
+    /// Returns a field that has no leading zero as one that has.
     pub fn padded(&mut self, field: Digit, location: Location) -> Text {
         let time = Time::OfRun { date: field.date, is_clock: field.is_clock };
         self.format(time, &field.date.format.replace('-', ""), location)
@@ -135,7 +135,7 @@ impl Holes {
         Some(start.into_iter().chain(steps).fold(time, Time::then))
     }
 
-    /// Seconds since 1970, as a number or as a hole.
+    /// Reads seconds since 1970, as a number or as a hole.
     pub fn time_of_epoch(&self, text: &Text) -> Option<Time> {
         match text.first().and_then(|first| self.get(first.value)) {
             Some(Hole::Epoch(time)) if text.len() == 1 => Some(*time),

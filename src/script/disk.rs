@@ -7,7 +7,7 @@ use imbl::OrdMap;
 use super::merge::{Join, Merge, Widening};
 use super::text::Text;
 
-/// By path. A pipe or another buffer has a name that no path can have.
+/// The contents by their paths. A pipe or another buffer has a name that no path can have.
 pub type Disk = OrdMap<Rc<str>, Content>;
 
 /// A text that is cheap to add to, however many paths share its beginning.
@@ -17,22 +17,22 @@ pub struct Content {
     pub kind: EntryKind,
 }
 
-/// What there is on a path that has not written the file.
+/// What stands in a file's place on a path through the script that has not written it.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum EntryKind {
-    /// Nothing.
+    /// Nothing stands there.
     #[default]
     New,
-    /// The project's file of that name.
+    /// The project's file of that name stands there.
     Replacing,
-    /// Nothing that is ever read again, since a buffer ends with its command.
+    /// Nothing there is ever read again, since a buffer ends with its command.
     Buffer,
 }
 
 struct Chunk {
     before: Option<Rc<Chunk>>,
     text: Text,
-    /// Of the chunks up to this one, and of their characters.
+    /// The number of the chunks up to this one, and that of their characters.
     count: usize,
     length: usize,
 }
@@ -87,7 +87,7 @@ impl Content {
     }
 }
 
-/// The very same chunks.
+/// Two contents are equal only if they have the very same chunks.
 impl PartialEq for Content {
     fn eq(&self, other: &Self) -> bool {
         self.last.as_ref().map(Rc::as_ptr) == other.last.as_ref().map(Rc::as_ptr)

@@ -8,20 +8,20 @@ use super::text::{BYTE_ORDER_MARK, Char, Location, Text, is_hole};
 use crate::model::{Place, SourceFile, Span};
 use crate::settings::Project;
 
-/// Of one file that is not SQL. A larger one is refused before it is parsed.
+/// A file that is not SQL may have so many bytes. A larger one is refused before it is parsed.
 pub const MAX_PROGRAM_BYTES: usize = 4 << 20;
-/// Of all the files that one script opens.
+/// All the files that one script opens may have so many bytes together.
 const MAX_BYTES_IN_ALL: usize = 64 << 20;
 
 pub struct Files<'a> {
     project: &'a Project,
-    /// Each with the location of its first byte. The first is the script itself.
+    /// The files, each with the location of its first byte. The first is the script itself.
     opened: Vec<(Location, Arc<SourceFile>)>,
     /// A relative path holds from the project's folder, and not from the script's.
     pub starts_at_root: bool,
-    /// The paths of those that it asks for, and that git ignores.
+    /// The paths of the files that the script asks for, and that git ignores.
     pub ignored: Vec<String>,
-    /// The paths of those that it starts as programs.
+    /// The paths of the files that the script starts as programs.
     pub started: Vec<String>,
 }
 
@@ -36,7 +36,7 @@ impl Opened {
         Text::raw(&self.file.text, self.start)
     }
 
-    /// As a shell reads it, to which a carriage return or a byte order mark is text like any other.
+    /// Returns the text as a shell reads it, to which a carriage return or a byte order mark is text like any other.
     pub fn text_as_stored(&self) -> Text {
         let mut returns = self.file.carriage_returns.iter().map(|at| self.start + at).peekable();
         let mark = Char { value: BYTE_ORDER_MARK, location: self.start };
@@ -78,7 +78,8 @@ fn shared_tail(path: &str, other: &str) -> usize {
     path.rsplit('/').zip(other.rsplit('/')).take_while(|(a, b)| a == b).count()
 }
 
-/// The error is the reason, to follow the file's name in a sentence.
+/// Finds the project's file that a path stands for. The error is the reason why there is none, worded to follow the
+/// file's name.
 pub fn find_file(project: &Project, raw: &str, folder: &str) -> Result<String, String> {
     let near = resolved(folder, raw);
     if let Some(exact) = [near.clone(), resolved("", raw)].into_iter().find(|path| project.snapshot.contains(path)) {
@@ -110,7 +111,7 @@ impl<'a> Files<'a> {
         Opened { file: Arc::clone(&self.opened[0].1), start: 1 }
     }
 
-    /// All but the script itself.
+    /// Returns all the opened files but the script itself.
     pub fn used(&self) -> Vec<Arc<SourceFile>> {
         self.opened[1..].iter().map(|(_, file)| Arc::clone(file)).collect()
     }
@@ -179,7 +180,8 @@ impl<'a> Files<'a> {
         Ok(Opened { file, start: start as Location })
     }
 
-    /// With no length, up to the end of the word. Nowhere is the script as a whole.
+    /// Returns the place of a location. With no length, it reaches to the end of the word. The location 0 stands for
+    /// the script as a whole.
     pub fn place(&self, location: Location, length: Option<usize>) -> Place {
         let Some((start, file)) = self.opened.iter().rfind(|(start, _)| *start <= location) else {
             return Place::whole(&self.opened[0].1);

@@ -8,13 +8,13 @@ use super::fork::{Branches, Fork, MAX_BRANCHES, Outcome, RuledOut};
 use super::merge::{Join, Widening, completed, joined_maps, ruled_out_in_all, widened_map};
 use super::reader::Reader;
 
-/// Turns of one loop that are followed one by one.
+/// So many turns of one loop are followed one by one.
 pub const MAX_TURNS: usize = 2000;
-/// Of those, turns that may be the last, as in a loop that retries.
+/// Among the turns that are followed, so many may each be the last, as in a loop that retries.
 const MAX_DOUBTFUL_TURNS: usize = 40;
-/// A doubtful turn that takes more counts as several.
+/// A doubtful turn that takes more steps than this counts as several.
 const STEPS_OF_A_TURN: usize = 300;
-/// Rounds of widening. Each gives up some value, so few loops need more than four.
+/// A state is widened at most so many times. Each round gives up some value, so few loops need more than four.
 const MAX_ROUNDS: usize = 12;
 /// A branch is followed once for each way to reach it, up to this many, since each way rules out other values.
 const MAX_WAYS: usize = 6;
@@ -28,12 +28,12 @@ pub type Going<T = ()> = Result<T, Ended>;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Label {
     number: u32,
-    /// Only a failure or the end of a program leads there.
+    /// Only a failure or the end of a program leads to the label.
     is_way_out: bool,
 }
 
 impl Label {
-    /// For failures. What comes after a jump to it still counts as running on every good night.
+    /// Returns a label for failures. What comes after a jump to it still counts as running on every good night.
     pub fn way_out(reader: &mut Reader<'_>) -> Self {
         Self { number: reader.next_number(), is_way_out: true }
     }
@@ -44,10 +44,10 @@ pub trait State: Clone {
 
     fn widened(old: &Self, new: &Self, widening: &mut Widening<'_>) -> Self;
 
-    /// With what a later state has, and this one lacks.
+    /// Returns this state with what a later one has, and this one lacks.
     fn completed_by(&self, later: &Self) -> Self;
 
-    /// Where some of the paths that meet are preferred, the others are dropped.
+    /// Returns whether this state is preferred. If some of the paths that meet are, the others are dropped.
     fn is_preferred(&self) -> bool {
         false
     }
@@ -63,7 +63,7 @@ pub struct Path<S> {
 }
 
 impl<S> Path<S> {
-    /// Marks it as one that may well never be taken.
+    /// Marks the path as one that may well never be taken.
     pub fn tentative(self) -> Self {
         Self { is_tentative: true, ..self }
     }
@@ -76,7 +76,7 @@ pub struct Jumps<S>(BTreeMap<Label, Waiting<S>>);
 #[derive(Clone)]
 struct Waiting<S> {
     paths: Vec<Path<S>>,
-    /// It goes on rising when paths are joined to make room.
+    /// How many paths have jumped. The count goes on rising when paths are joined to make room.
     count: usize,
 }
 
@@ -97,7 +97,7 @@ impl<S> Jumps<S> {
 pub enum LoopEnd {
     /// Every path has jumped.
     Left,
-    /// It takes too much work. The caller must forget whatever the loop can change.
+    /// The loop takes too much work. The caller must forget whatever the loop can change.
     GivenUp,
 }
 
@@ -233,7 +233,7 @@ pub trait Flow<'p>: Sized {
         })
     }
 
-    /// Runs `fork` with each outcome that a condition can have.
+    /// Runs `branch` with each outcome that a condition can have.
     fn either(&mut self, outcome: &Outcome, mut branch: impl FnMut(&mut Self, bool) -> Going) -> Going {
         if let Outcome::Certain(holds) = outcome {
             return branch(self, *holds);

@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use imbl::OrdMap;
 
-/// So that a set of branches fits into the bits of one number.
+/// A fork has at most so many branches, so that a set of them fits into the bits of one number.
 pub const MAX_BRANCHES: usize = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -97,7 +97,7 @@ impl Forks {
 pub enum Outcome {
     Certain(bool),
     Unknown,
-    /// It depends on an earlier condition.
+    /// The outcome depends on the branch that an earlier fork has taken.
     ByBranch(Fork, Rc<[Outcome]>),
 }
 
@@ -130,7 +130,8 @@ impl Outcome {
         }
     }
 
-    /// For a test of a sample: that it fails says something of all values, and that it holds does not.
+    /// Keeps only a certain failure. That a test fails on a sample says something of all values, and that it holds does
+    /// not.
     pub fn certainly_not(&self) -> Self {
         if *self == Self::Certain(false) { self.clone() } else { Self::Unknown }
     }

@@ -11,7 +11,7 @@ pub enum Form {
     Jinja,
     Shell,
     Python,
-    /// Of Databricks, in either of its languages.
+    /// A notebook of Databricks, in either of its languages.
     Notebook,
     DataX,
 }
@@ -28,13 +28,13 @@ impl Form {
         }
     }
 
-    /// It starts its own engines.
+    /// Returns whether a script of this form starts its own engines.
     pub fn is_program(self) -> bool {
         !matches!(self, Self::Sql | Self::Jinja)
     }
 }
 
-/// `daily/orders.sql` and `daily/orders.sql.j2` are both `daily.orders`.
+/// Returns the id of a script's task. `daily/orders.sql` and `daily/orders.sql.j2` are both `daily.orders`.
 pub fn task_id(path: &str) -> TaskId {
     let stem = |path: &'_ str| {
         path.rsplit_once('.').filter(|(_, end)| !end.contains('/')).map_or(path.len(), |(stem, _)| stem.len())

@@ -8,7 +8,7 @@ const MAX_WIDTH: usize = 1000;
 
 #[derive(Clone, Default)]
 pub struct Specification {
-    /// The letter at its end, or `s` if it has none.
+    /// The letter at the end of the specification, or `s` if it has none.
     pub kind: char,
     fill: char,
     /// `<`, `>` or `^`; with none, texts go to the left and numbers to the right.
@@ -18,14 +18,14 @@ pub struct Specification {
 }
 
 impl Specification {
-    /// Of what stands after a `%`, as in `-10s`. Returns `None` for one that is not followed.
+    /// Reads what stands after a `%`, as in `-10s`. Returns `None` for a specification that is not modelled.
     fn of_percent(flags: &str, kind: char) -> Option<Self> {
         let (align, flags) = flags.strip_prefix('-').map_or(('>', flags), |rest| ('<', rest));
         let fill = if flags.starts_with('0') && kind != 's' && align == '>' { '0' } else { ' ' };
         Self { kind, fill, align: Some(align), ..Self::default() }.with_sizes(flags)
     }
 
-    /// Of what stands after the `:` between braces.
+    /// Reads what stands after the `:` between braces.
     pub fn of_braces(raw: &str) -> Option<Self> {
         let mut specification = Self { kind: 's', fill: ' ', ..Self::default() };
         let signs = raw.chars().collect::<Vec<_>>();
@@ -60,17 +60,17 @@ impl Specification {
         Some(Self { width: number(width).filter(|width| *width <= MAX_WIDTH)?, precision, ..self })
     }
 
-    /// Returns whether it leaves any value as it is.
+    /// Returns whether the specification leaves any value as it is.
     pub fn is_plain(&self) -> bool {
         self.width == 0 && self.precision.is_none()
     }
 
-    /// With zeros in front, so many digits wide.
+    /// Returns the width, if the value is padded with zeros in front.
     pub fn zero_padded_width(&self) -> Option<usize> {
         (self.fill == '0' && self.align != Some('<')).then_some(self.width)
     }
 
-    /// The text must hold no choice.
+    /// Formats a text, which must hold no choice.
     pub fn of_text(&self, holes: &Holes, text: &Text) -> Option<Text> {
         if self.is_plain() {
             return Some(text.clone());

@@ -5,11 +5,12 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
 
 thread_local! {
-    /// While work is guarded: the source file in which it has panicked, if it has.
+    /// While work is guarded, this is `Some`. It then holds the source file in which the work has panicked, if it has.
     static GUARDED: Cell<Option<Option<String>>> = const { Cell::new(None) };
 }
 
-/// The error names the source file that panicked. It holds no message, as that may quote a secret of the input.
+/// Runs `work`, and turns a panic into an error that names our source file. The panic's message is left out, since it
+/// may quote a secret of the input.
 pub fn guarded<T>(work: impl FnOnce() -> T) -> Result<T, String> {
     static QUIET_HOOK: Once = Once::new();
     QUIET_HOOK.call_once(|| {
@@ -25,7 +26,7 @@ pub fn guarded<T>(work: impl FnOnce() -> T) -> Result<T, String> {
     result.map_err(|_| place.unwrap_or_default())
 }
 
-/// From the crate's own folder on, without the folders of the machine that built it.
+/// Returns a source file's path from the crate's own folder on, without the folders of the machine that built it.
 fn short_path(path: &str, line: u32) -> String {
     let before = path.rfind("/src/").map_or("", |at| &path[..at]);
     format!("{}:{line}", &path[before.rfind('/').map_or(0, |at| at + 1)..])

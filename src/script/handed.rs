@@ -7,10 +7,10 @@ use crate::sql::{Delivery, TableEffect};
 /// One session of an engine.
 pub struct Call {
     pub dialect: Dialect,
-    /// `None` for the task's own.
+    /// The session's variables, or `None` if it has those of the task.
     pub variables: Option<Vec<(String, Text)>>,
     pub parts: Vec<Handed>,
-    /// A program feeds it statement by statement. A client gets all its parts at once.
+    /// A program feeds the session statement by statement. Otherwise a client gets all its parts at once.
     pub is_interactive: bool,
 }
 
@@ -27,7 +27,7 @@ pub struct Handed {
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Handing {
-    /// With no delivery no client gets this very text, as the DAG makes a safe copy of it.
+    /// The text is SQL. If it has no delivery, no client gets this very text, since the DAG makes a safe copy of it.
     Sql(Option<Delivery>),
     Effect(TableEffect),
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::model::{ClockTime, Error, Place, Result, SourceFile, Span};
 use crate::settings::{TaskEntry, yaml};
 
-/// Much quicker than finding a script's comments.
+/// Returns whether the text may have a header. This is much quicker than finding the script's comments.
 pub fn may_have_one(text: &str) -> bool {
     memchr::memchr2_iter(b'q', b'Q', text.as_bytes())
         .any(|at| text.as_bytes().get(at..at + 5).is_some_and(|word| word.eq_ignore_ascii_case(b"qldag")))

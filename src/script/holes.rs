@@ -9,9 +9,10 @@ use super::text::{Char, FIRST_HOLE, LAST_HOLE, Location, SEPARATOR, Text, UNKNOW
 use super::time::Time;
 use crate::model::{DateVariable, Grain, HashMap};
 
-/// Of one text. Past this, a statement cannot be known.
+/// One text may have so many variants. Past this, a statement cannot be known.
 pub const MAX_VARIANTS: usize = 64;
-/// Of the branches of a choice and of all choices within them. A larger one is unknown, so every walk over one is short.
+/// A choice may have so many branches, counting those of the choices within it. A larger one is unknown, so every walk
+/// over one is short.
 const MAX_CHOICE_SIZE: u32 = 1024;
 /// So many holes are kept for dates, however many choices a script makes.
 const HOLES_FOR_DATES: u32 = 16_000;
@@ -21,7 +22,7 @@ pub enum Hole {
     Digit(Digit),
     /// Seconds since 1970.
     Epoch(Time),
-    /// A text for each branch of the fork.
+    /// One of several texts, with one for each branch of the fork.
     Choice {
         fork: Fork,
         texts: Rc<[Text]>,
@@ -31,7 +32,7 @@ pub enum Hole {
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Digit {
-    /// Its format is one directive.
+    /// The date's format is a single directive.
     pub date: DateVariable,
     pub index: u8,
     pub is_clock: bool,
@@ -40,9 +41,9 @@ pub struct Digit {
 /// One of the forms that conditions give a text.
 pub struct Variant {
     pub text: Text,
-    /// It comes about only in a tentative branch.
+    /// The variant comes about only in a tentative branch.
     pub is_tentative: bool,
-    /// Branches that lead to it.
+    /// The branches that lead to the variant.
     taken: Vec<(Fork, usize)>,
 }
 
@@ -157,7 +158,7 @@ impl Holes {
         text.iter().find_map(|character| Some(self.choice(character.value)?.0))
     }
 
-    /// Without the branches that cannot have been taken on the way here.
+    /// Returns the text without the branches that cannot have been taken on the way here.
     pub fn narrowed(&mut self, text: &Text) -> Text {
         if self.forks.ruled_out.is_empty() || self.first_choice(text).is_none() {
             return text.clone();
@@ -192,7 +193,7 @@ impl Holes {
         results.into_iter().filter_map(|result| result.or_else(|| stand_in.clone())).collect()
     }
 
-    /// Every text that it may be. `None` past the limit.
+    /// Returns every text that this one may be, or `None` if they are more than the limit.
     pub fn variants(&self, text: &Text) -> Option<Vec<Variant>> {
         let mut done: Vec<Variant> = Vec::new();
         let mut open = vec![(text.clone(), Vec::<(Fork, usize)>::new())];
@@ -221,8 +222,8 @@ impl Holes {
         taken.iter().any(|(fork, branch)| self.forks.is_tentative(*fork, *branch))
     }
 
-    /// Enough of its variants that each form of each of its words is in one. Twenty optional filters give a million
-    /// statements, and twenty-one of those name all the tables. `None` past the limit.
+    /// Returns enough variants that each form of each word is in one, or `None` past the limit. Twenty optional filters
+    /// give a million statements, and twenty-one of those name all the tables.
     pub fn covering_variants(&self, text: &Text) -> Option<Vec<Variant>> {
         let starts_word =
             |branch: &Text| branch.first().is_none_or(|first| first.value.is_whitespace() || first.value == ',');
@@ -291,7 +292,7 @@ impl Holes {
         self.one_of(fork, &results)
     }
 
-    /// For a list whose items each bring their separator, and any of which may be absent.
+    /// Takes a separator off the start of a list whose items each bring their own, and any of which may be absent.
     pub fn without_start(&mut self, text: &Text, separator: &Text) -> Text {
         match text.strip_prefix(&separator[..]) {
             Some(rest) => rest.into(),
@@ -332,7 +333,7 @@ impl Holes {
         Outcome::by_branch(fork, outcomes)
     }
 
-    /// As `test`, for two texts whose choices may depend on the same conditions.
+    /// Does what `test` does, for two texts whose choices may depend on the same conditions.
     pub fn test_pair(
         &mut self,
         left: &Text,
@@ -360,7 +361,7 @@ impl Holes {
         chosen.into_iter().collect()
     }
 
-    /// Returns whether any of its characters, or of those in its choices, passes a test.
+    /// Returns whether any character of the text, or of the choices in it, passes a test.
     pub fn may_hold(&self, text: &[Char], is_wanted: &dyn Fn(char) -> bool) -> bool {
         text.iter().any(|character| match self.choice(character.value) {
             Some((fork, texts)) => {
@@ -370,7 +371,7 @@ impl Holes {
         })
     }
 
-    /// Returns whether its characters can be counted.
+    /// Returns whether the text's characters can be counted.
     pub fn has_fixed_width(&self, text: &[Char]) -> bool {
         let is_one =
             |value: char| !is_hole(value) || self.digit(value).is_some_and(|digit| !digit.date.format.contains('-'));

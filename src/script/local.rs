@@ -21,7 +21,8 @@ impl Reader<'_> {
         resolved(folder, &path.iter().map(part).collect::<String>()).into()
     }
 
-    /// `as_text` says how the language sees a file of the project. The error follows the file's name in a sentence.
+    /// Reads a file. `as_text` says how the language sees one of the project's. The error is worded to follow the
+    /// file's name.
     pub fn read_file(&mut self, path: &Text, folder: &str, as_text: fn(&Opened) -> Text) -> Result<Text, String> {
         let mut failure = None;
         let mut holes = std::mem::take(&mut self.holes);
@@ -74,7 +75,7 @@ impl Reader<'_> {
         }
     }
 
-    /// For a program that may change a file in a way that is not followed.
+    /// Makes a file's content unknown, since a program may have changed it in a way that is not followed.
     pub fn forget_file(&mut self, path: &Text, folder: &str) {
         for path in self.holes.each(path) {
             let key = self.file_key(&path, folder);

@@ -11,17 +11,17 @@ use super::fork::{Branches, Fork, RuledOut};
 use super::holes::Holes;
 use super::text::{Char, Text, UNKNOWN, WORD, is_hole, repeat_of_loop};
 
-/// So many different texts a variable may collect in a loop before it counts as unknown.
+/// A variable may collect so many different texts in a loop before it counts as unknown.
 pub const MAX_WIDENED_VARIANTS: usize = 16;
 /// So many times a loop may add to the texts that a variable can have.
 pub const ROUNDS_OF_COLLECTING: usize = 2;
 
 /// What a state holds under one key.
 pub trait Merge: Clone + PartialEq {
-    /// `versions` has an entry for each path, which is `None` where that path lacks the key.
+    /// Joins the versions of several paths. A path that lacks the key has `None`.
     fn joined(versions: &[Option<&Self>], join: &mut Join<'_>) -> Option<Self>;
 
-    /// Something that covers both. Where `old` did not cover `new`, it sets `has_grown`.
+    /// Returns a version that covers both. If `old` did not cover `new`, this sets `has_grown`.
     fn widened(old: Option<&Self>, new: Option<&Self>, widening: &mut Widening<'_>) -> Option<Self>;
 }
 
@@ -34,7 +34,7 @@ pub struct Join<'a> {
 }
 
 impl<'a> Join<'a> {
-    /// `tentative_branches` has a bit for each path that may well never be taken.
+    /// Starts a join. `tentative_branches` has a bit for each path that may well never be taken.
     pub fn new(holes: &'a mut Holes, ruled_out: Vec<RuledOut>, tentative_branches: Branches) -> Self {
         // Paths that parted on an earlier fork meet on that fork again, and so stay tied to its other choices.
         let differing = differing_keys(&ruled_out.iter().collect::<Vec<_>>());
@@ -184,7 +184,7 @@ pub fn joined_maps<K: Ord + Clone, V: Merge>(maps: &[&OrdMap<K, V>], join: &mut 
     joined
 }
 
-/// `earlier`, with the entries that only `later` has.
+/// Returns `earlier`, with the entries added that only `later` has.
 pub fn completed<K: Ord + Clone, V: Clone + PartialEq>(earlier: &OrdMap<K, V>, later: &OrdMap<K, V>) -> OrdMap<K, V> {
     let mut completed = earlier.clone();
     for item in earlier.diff(later) {

@@ -1,4 +1,9 @@
-//! A script's file, of any form, to its settings and to the SQL that engines get from it. Nothing is ever run.
+//! Takes a script's file, of any form, to its settings and to the SQL that engines get from it. Nothing is ever run.
+//!
+//! Plain SQL needs no more than decoding. Shell, Python and Jinja are **followed**: an interpreter for each goes
+//! through the program with values that may be dates, choices or unknown. The interpreters share one `Reader`, which
+//! takes note of each text that reaches an engine. `assemble` then joins those texts into one unit of SQL, with a map
+//! back to where each character was written.
 
 mod assemble;
 mod budget;
@@ -66,14 +71,14 @@ pub struct ScriptFile {
     pub role: Role,
     /// The encoding of a file that an engine could not read as it is.
     pub encoding: Option<&'static Encoding>,
-    /// Where the settings give it no `args`, it may be started with any.
+    /// If the settings give the script no `args`, it may be started with any.
     pub has_any_arguments: bool,
-    /// It is one of the team's own Airflow DAG files, whose tasks are its scripts.
+    /// The file is one of the team's own Airflow DAG files, whose tasks are its scripts.
     pub is_dag_file: bool,
-    /// Its arguments only show how it is started, so a date among them stands for any day.
+    /// The script's arguments only show how it is started, so a date among them stands for any day.
     has_example_arguments: bool,
     headers: Vec<TaskEntry>,
-    /// A hash of the comments in which its headers stand.
+    /// A hash of the comments in which the script's headers stand.
     pub header_key: Key,
     /// Why the text or its headers could not be read.
     pub error: Option<Error>,
@@ -140,7 +145,7 @@ impl ScriptFile {
         }
     }
 
-    /// One that stands inside another file.
+    /// Makes a script from a text that stands inside another file.
     pub fn embedded(name: String, text: String, form: Form) -> Self {
         let file = SourceFile::new(name, text);
         Self {
@@ -157,7 +162,7 @@ impl ScriptFile {
         }
     }
 
-    /// For a file that is looked at alone, with no settings to say how it is run.
+    /// Prepares a file that is looked at alone, with no settings to say how it is run.
     pub fn on_its_own(mut self, arguments: &[String]) -> Self {
         if !arguments.is_empty() {
             self.headers.push(TaskEntry::with_arguments(arguments));
@@ -168,18 +173,18 @@ impl ScriptFile {
         Self { form, has_any_arguments, has_example_arguments: !arguments.is_empty(), ..self }
     }
 
-    /// Its task, or one for each of its instances. `tables` are those that it is known to write.
+    /// Returns the script's task, or one for each of its instances. `tables` are those that it is known to write.
     pub fn tasks(&self, project: &Project, tables: &[TableName]) -> Vec<TaskSpec> {
         let path = &self.file.path;
         project.tasks_named(task_id(path), ScriptKeys { path: Some(path), tables, headers: &self.headers })
     }
 
-    /// With a `run`, the dates of a program or a template are those of that run.
+    /// Follows the script to its SQL. With a `run`, the dates of a program or a template are those of that run.
     pub fn unit(&self, project: &Project, task: &TaskSpec, run: Option<Period>) -> (Unit, SideEffects) {
         self.followed(project, task, || Reader::new(project, self, task, run, LANGUAGES))
     }
 
-    /// What it does on a night on which every program that it starts succeeds.
+    /// Follows the script as on a night on which every program that it starts succeeds.
     pub fn unit_of_a_good_night(&self, project: &Project, task: &TaskSpec, run: Option<Period>) -> (Unit, SideEffects) {
         self.followed(project, task, || {
             let mut reader = Reader::new(project, self, task, run, LANGUAGES);
@@ -253,7 +258,7 @@ impl ScriptFile {
         })
     }
 
-    /// Returns the date macros that it has found.
+    /// Follows the script in its own language, and returns the date macros that it has.
     fn follow<'a>(
         &self,
         reader: &mut Reader<'a>,
@@ -302,7 +307,7 @@ impl ScriptFile {
     }
 }
 
-/// With each `{name}` of a variable spelled as SQL refers to it.
+/// Returns the value with each `{name}` of a variable spelled as SQL refers to it.
 fn as_references(value: &str, task: &TaskSpec) -> String {
     let spelled = |text: String, name: &Name| {
         text.replace(&format!("${{{name}}}"), &format!("{{{name}}}"))

@@ -46,7 +46,7 @@ impl<'p> Reader<'p> {
         }
     }
 
-    /// Refuses the mark where a shell or an engine would get it. The rest of the text is still worth reading.
+    /// Refuses a byte order mark where a shell or an engine would get it. The rest of the text is still worth reading.
     pub fn without_byte_order_mark(&mut self, text: Text) -> Text {
         let Some(mark) = text.iter().find(|character| character.value == BYTE_ORDER_MARK) else { return text };
         let message = "this file starts with a byte order mark, which would be taken for part of its first word";

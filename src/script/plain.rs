@@ -5,7 +5,7 @@ use super::text::Text;
 use crate::model::{Dialect, Variable, Variables};
 use crate::sql::Delivery;
 
-/// Returns the macros that it found.
+/// Hands the SQL to the task's engine, and returns the date macros that were in it.
 pub fn read(reader: &mut Reader<'_>, dialect: Dialect, mut sql: Text, init: &[String]) -> Variables {
     let call = reader.start_client(dialect, None);
     for path in init {

@@ -1,4 +1,4 @@
-//! What following one script gathers, whatever its form.
+//! The state that is shared while one script is followed, whether it is a shell script, Python or a template.
 
 use std::collections::BTreeMap;
 
@@ -17,7 +17,7 @@ use crate::secret::masked_command;
 use crate::settings::{Project, TaskSpec};
 use crate::sql::UNKNOWN_VALUE;
 
-/// Bytes of one file that is followed, and characters of one text.
+/// The most bytes of one file that is followed, and the most characters of one text.
 pub const MAX_TEXT: usize = 8 << 20;
 
 /// How a program is started.
@@ -44,7 +44,7 @@ pub struct Reader<'p> {
     pub languages: Languages,
     /// With one run in view dates are plain text, and with none they are holes.
     pub run: Option<Period>,
-    /// Nobody says what the script is started with.
+    /// The settings do not say which arguments the script is started with.
     pub has_any_arguments: bool,
     /// The first date among arguments that are only an example. Conditions see any day in its place, and the SQL gets it.
     pub example_day: Option<Date>,
@@ -59,15 +59,15 @@ pub struct Reader<'p> {
     pub secrets: Vec<Text>,
     /// Where a carriage return would become part of a command or of a variable's value.
     pub carriage_returns: Vec<Location>,
-    /// Where it starts a program that does work outside the warehouse's tables, each with its branch.
+    /// The places at which the script starts a program that works outside the warehouse's tables, each with its branch.
     pub other_work: Vec<(Location, u32)>,
     /// Every program that the script starts is taken to succeed.
     pub assumes_success: bool,
     pub always_fails: bool,
     pub defines_dags: bool,
-    /// How often it has paused.
+    /// How often the script has called `sleep`.
     pub sleeps: usize,
-    /// 0 outside all conditions that are not known.
+    /// The number of the present branch. It is 0 outside all conditions that are not known.
     pub branch: u32,
     numbers: u32,
 }
@@ -143,13 +143,13 @@ impl<'p> Reader<'p> {
         }
     }
 
-    /// One that nothing else has, for a branch, a label or an object.
+    /// Returns a number that nothing else has, for a branch, a label or an object.
     pub fn next_number(&mut self) -> u32 {
         self.numbers += 1;
         self.numbers
     }
 
-    /// What is handed to an engine from here on may be skipped.
+    /// Starts a branch: whatever is handed to an engine from here on may be skipped.
     pub fn start_branch(&mut self) {
         self.branch = self.next_number();
     }
@@ -160,7 +160,7 @@ impl<'p> Reader<'p> {
         if text.len() <= MAX_TEXT { text } else { self.holes.lost(&text) }
     }
 
-    /// For a message.
+    /// Returns a text as a message shows it.
     pub fn shown(&self, text: &Text) -> String {
         let mut characters: Vec<char> =
             text.iter().map(|it| if is_hole(it.value) { '…' } else { it.value }).take(100).collect();
@@ -168,7 +168,7 @@ impl<'p> Reader<'p> {
         masked_command(&String::from_iter(characters))
     }
 
-    /// For an id. It has one `?` for each segment that is not known.
+    /// Returns a text as part of an id, with one `?` for each segment that is not known.
     pub fn whole_name(&self, text: &Text) -> String {
         let mut characters: Vec<char> = text.iter().map(|it| if is_hole(it.value) { '?' } else { it.value }).collect();
         characters.dedup_by(|a, b| (*a, *b) == ('?', '?'));

@@ -22,7 +22,7 @@ static SET: LazyLock<Regex> =
 pub struct Session(usize);
 
 impl Reader<'_> {
-    /// Of a client such as `hive`, or of the DAG's own engine if there are no `variables`.
+    /// Starts a session of a client such as `hive`, or of the DAG's own engine if there are no `variables`.
     pub fn start_client(&mut self, dialect: Dialect, variables: Option<Vec<(String, Text)>>) -> Session {
         self.gathered.calls.push(Call { dialect, variables, parts: Vec::new(), is_interactive: false });
         Session(self.gathered.calls.len() - 1)
@@ -38,7 +38,7 @@ impl Reader<'_> {
         self.hand(session, sql, Handing::Sql(delivery));
     }
 
-    /// For a call or a tool that acts on a table without any SQL.
+    /// Records that a call or a tool acts on a table without any SQL.
     pub fn affect(&mut self, session: Session, effect: TableEffect, table: Text, location: Location) {
         // A name is often typed far from the call that decides what happens to it.
         let name = self.holes.map(&table, &mut |_, name| {
@@ -47,7 +47,8 @@ impl Reader<'_> {
         self.hand(session, name, Handing::Effect(effect));
     }
 
-    /// One statement of an interactive session. What it sets for later ones holds only on the paths that pass it.
+    /// Records one statement of an interactive session. What it sets for later ones holds only on the paths that pass
+    /// it.
     pub fn execute_statement(&mut self, session: Session, sql: &Text, location: Location) {
         let sql = self.with_settings(session, &sql.clone().placed(location));
         let variants: Vec<String> = self.holes.each(&sql).iter().map(Text::to_string).collect();
@@ -76,7 +77,7 @@ impl Reader<'_> {
         self.disk.insert(key(session, name), Content::of(value));
     }
 
-    /// With each `${name}` that the session has set replaced, as Spark would do it.
+    /// Replaces each `${name}` that the session has set, as Spark would.
     fn with_settings(&self, session: Session, sql: &Text) -> Text {
         let mut parts = sql.split_by(&Text::from("${")).into_iter();
         let mut filled = parts.next().unwrap_or_default();

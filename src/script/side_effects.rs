@@ -8,31 +8,32 @@ use crate::model::{Key, Place, SourceFile, Span, TableName, Variables, key_of};
 #[derive(Default)]
 pub struct SideEffects {
     pub notes: Vec<ProgramFinding>,
-    /// Its own file, marked with what may be shown of it. `None` for plain SQL, which needs no marks.
+    /// The script's own file, marked with what may be shown of it. Plain SQL needs no marks, and has `None`.
     pub script: Option<Arc<SourceFile>>,
-    /// The other files of the project that it is made of.
+    /// The other files of the project that the script is made of.
     pub files: Vec<Arc<SourceFile>>,
-    /// The paths of those that it starts as programs.
+    /// The paths of those files that the script starts as programs.
     pub started: Vec<String>,
-    /// Where it starts a program that does work outside the warehouse's tables, and whether it does so on every run.
+    /// The places at which the script starts a program that works outside the warehouse's tables, and whether it does
+    /// so on every run.
     pub other_work: Vec<(Place, bool)>,
-    /// The paths of the files that it asks for, and that git ignores.
+    /// The paths of the files that the script asks for, and that git ignores.
     pub ignored: Vec<String>,
-    /// The values that it uses as secrets.
+    /// The values that the script uses as secrets.
     pub secrets: Vec<String>,
     pub transfers: Vec<Transfer>,
-    /// Its date macros, by how they are written.
+    /// The script's date macros, by how they are written.
     pub macros: Variables,
-    /// Its relative paths hold from the project's folder, and not from its own.
+    /// The script's relative paths hold from the project's folder, and not from its own.
     pub starts_at_root: bool,
-    /// Started as the settings say, it never ends in success.
+    /// Started as the settings say, the script never ends in success.
     pub always_fails: bool,
-    /// It is a DAG file of Airflow's, and the work of all its tasks counts as its own.
+    /// The script is a DAG file of Airflow's, and the work of all its tasks counts as its own.
     pub defines_dags: bool,
 }
 
 impl SideEffects {
-    /// A hash of all that it says, less the places.
+    /// Returns a hash of all the side effects, without their places.
     pub fn key(&self) -> Key {
         let Self { notes, script: _, files, started, other_work, ignored, secrets, transfers, macros, .. } = self;
         let notes: Vec<_> = notes.iter().map(|note| (note.kind, &note.message)).collect();

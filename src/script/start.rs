@@ -14,7 +14,7 @@ pub fn spark_settings(words: &[Text]) -> Vec<(String, Text)> {
 }
 
 impl<'p> Reader<'p> {
-    /// As the DAG starts the script.
+    /// Returns the arguments, the environment and the folder with which the DAG starts the script.
     pub fn start(&mut self) -> Start {
         let task = self.task;
         let settings = &self.task.settings;

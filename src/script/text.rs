@@ -22,13 +22,13 @@ pub const DIGITS: char = '\u{f0002}';
 pub const WORD: char = '\u{f0003}';
 /// An unknown text that a shell has split, so that it stands for any number of words.
 pub const WORDS: char = '\u{f0004}';
-/// Where a shell splits a text that conditions give several forms.
+/// This marks where a shell splits a text that conditions give several forms.
 pub const GAP: char = '\u{f0005}';
 /// An item of a shell's array, or a word of a command, that is not there after all.
 pub const ABSENT: char = '\u{f0006}';
 /// The status of a command that has failed: some number above 0.
 pub const FAILURE: char = '\u{f0007}';
-/// Keeps texts apart that are put together for a moment, so that their choices are made together.
+/// This keeps texts apart that are put together for a moment, so that their choices are made together.
 pub const SEPARATOR: char = '\u{f0008}';
 /// Each of these says that a loop has added what follows any number of times. Loops take them in turn.
 const REPEATS: RangeInclusive<char> = '\u{f0100}'..='\u{f01ff}';
@@ -58,7 +58,7 @@ pub struct Char {
     pub location: Location,
 }
 
-/// Equal wherever they were written.
+/// Two characters are equal wherever they were written.
 impl PartialEq for Char {
     fn eq(&self, other: &Self) -> bool {
         self.value == other.value
@@ -83,7 +83,7 @@ impl Text {
         text.char_indices().map(|(at, value)| Char { value: plain(value), location: start + at as Location }).collect()
     }
 
-    /// Text that was worked out, not typed.
+    /// Makes a text that was worked out and not typed, so all of it has one location.
     pub fn at(text: &str, location: Location) -> Self {
         text.chars().map(|value| Char { value, location }).collect()
     }
@@ -124,12 +124,12 @@ impl Text {
         self.iter().map(|character| character.location).find(|location| *location > 0).unwrap_or(0)
     }
 
-    /// Returns `None` where it has a hole.
+    /// Returns the text as a string, or `None` where it has a hole.
     pub fn known(&self) -> Option<String> {
         self.iter().map(|character| Some(character.value).filter(|value| !is_hole(*value))).collect()
     }
 
-    /// It does not look into choices.
+    /// Returns whether the text holds an unknown value. It does not look into choices.
     pub fn has_unknown(&self) -> bool {
         self.iter().any(|character| is_unknown(character.value))
     }
@@ -160,7 +160,7 @@ impl Text {
             && words.iter().any(|word| matches!(word.as_str(), "from" | "into" | "table"))
     }
 
-    /// Returns a location to a text that was written nowhere.
+    /// Gives a location to a text that was written nowhere.
     pub fn placed(self, location: Location) -> Self {
         if self.location() == 0 { self.iter().map(|character| Char { location, ..*character }).collect() } else { self }
     }
@@ -276,7 +276,8 @@ impl Text {
         self[start..start + string[bytes].chars().count()].into()
     }
 
-    /// Returns a parser's copy of a part of this text its locations back. The copy may lack a few characters.
+    /// Takes a parser's copy of a part of this text, and gives it its locations back. The copy may lack a few
+    /// characters.
     pub fn locate(&self, copy: &str, from: usize) -> Self {
         let head: Self = Self::from(copy.lines().next().unwrap_or_default()).iter().take(12).copied().collect();
         let mut at = self.find(&head, from.min(self.len())).unwrap_or(from);

@@ -1,4 +1,4 @@
-//! Times as programs work them out, and their way into text and back.
+//! Times as programs work them out: as a function of the run, or as a fixed moment.
 
 use jiff::civil::DateTime;
 
@@ -43,7 +43,8 @@ impl Time {
     }
 }
 
-/// If that is the same in every run, as it is where both start from one point and only add hours and days to it.
+/// Returns the seconds between two times if they are the same in every run. They are where both times start from one
+/// point and only add hours and days to it.
 pub fn seconds_between(from: Time, to: Time) -> Option<i64> {
     match (from, to) {
         (Time::Fixed(from), Time::Fixed(to)) => Some(to.duration_since(from).as_secs()),

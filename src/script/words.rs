@@ -25,7 +25,7 @@ pub fn is_option(word: &Text) -> bool {
     word.len() > 1 && word[0].value == '-'
 }
 
-/// From the first word that is no option. `valued` lists the options that take the next word.
+/// Returns the words from the first one that is no option. `valued` lists the options that take the next word.
 pub fn after_options<'a>(words: &'a [Text], valued: &str) -> &'a [Text] {
     let mut at = 0;
     while let Some(word) = words.get(at).filter(|word| is_option(word)) {

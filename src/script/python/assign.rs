@@ -31,7 +31,7 @@ impl Interpreter<'_, '_> {
         self.set_field(self.declared_scope(name).unwrap_or(self.innermost()), &name, value);
     }
 
-    /// `Absent` on the paths on which no scope has the name.
+    /// Returns a variable's value, which is `Absent` on the paths on which no scope has the name.
     pub(super) fn variable(&mut self, name: Name) -> Value {
         let scopes = self.declared_scope(name).map_or(Rc::clone(&self.frame.scopes), |scope| Rc::new([scope]));
         let mut value = Value::Absent;
@@ -70,7 +70,7 @@ impl Interpreter<'_, '_> {
         Ok(value)
     }
 
-    /// The owner of the target is worked out once, as in Python.
+    /// Follows an assignment such as `+=`. The owner of the target is worked out once, as in Python.
     fn augmented(&mut self, target: &Rc<SyntaxNode>, operator: &str, right: &Rc<SyntaxNode>) -> Going<Value> {
         let location = self.location(target);
         let combined = |python: &mut Self, old: Value| {
@@ -177,7 +177,7 @@ impl Interpreter<'_, '_> {
         }
     }
 
-    /// `locals()` and its like, as a new dictionary.
+    /// Returns an object's fields as a new dictionary, as `locals()` does.
     pub(super) fn fields_as_dict(&mut self, id: Id, location: u32) -> Value {
         let Some(record) = self.record(id).filter(|record| !record.is_open).cloned() else { return Value::Unknown };
         let is_shown =

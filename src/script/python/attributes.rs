@@ -10,7 +10,7 @@ use crate::script::flow::Going;
 use crate::script::text::Location;
 
 impl Interpreter<'_, '_> {
-    /// `Absent` where it has no such attribute.
+    /// Returns an attribute's value, which is `Absent` where the owner has none of that name.
     pub(super) fn attribute(&mut self, owner: &Value, name: Name, location: Location) -> Going<Value> {
         self.by_case(owner, &mut |python, owner| python.attribute_of_case(owner, name, location))
     }
@@ -129,7 +129,7 @@ impl Interpreter<'_, '_> {
         if let Value::Object(id) = value { Some(self.record(*id)?.kind) } else { None }
     }
 
-    /// An `Absent` value deletes the attribute.
+    /// Sets an attribute. An `Absent` value deletes it.
     pub(super) fn set_attribute(&mut self, owner: &Value, name: Name, value: Value, location: Location) -> Going {
         if let Value::Text(text) = &value {
             self.reader.note_value_of(&name, text);

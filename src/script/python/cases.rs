@@ -9,7 +9,7 @@ use crate::script::fork::Outcome;
 pub type Operation<'o, 'a, 'p> = &'o mut dyn FnMut(&mut Interpreter<'a, 'p>, &Value) -> Going<Value>;
 
 impl<'a, 'p> Interpreter<'a, 'p> {
-    /// A text keeps its choices, since most operations can work within those.
+    /// Follows an operation once for each value. A text keeps its choices, since most operations can work within those.
     pub(super) fn by_case(&mut self, value: &Value, operation: Operation<'_, 'a, 'p>) -> Going<Value> {
         match value {
             Value::Either(fork, values) => {
@@ -26,7 +26,7 @@ impl<'a, 'p> Interpreter<'a, 'p> {
         }
     }
 
-    /// As `by_case`, and once for each form of a text.
+    /// Does what `by_case` does, and also follows the operation once for each variant of a text.
     pub(super) fn by_variant(&mut self, value: &Value, operation: Operation<'_, 'a, 'p>) -> Going<Value> {
         self.by_case(value, &mut |python, case| {
             let Some((text, fork)) = (if let Value::Text(text) = case { Some(text) } else { None })
@@ -46,7 +46,7 @@ impl<'a, 'p> Interpreter<'a, 'p> {
         })
     }
 
-    /// What `fork` gives with each outcome that a condition can have.
+    /// Returns what `branch` gives with each outcome that a condition can have.
     pub(super) fn by_outcome(
         &mut self,
         outcome: &Outcome,

@@ -12,7 +12,7 @@ use crate::model::Name;
 use crate::script::flow::Going;
 use crate::script::words::is_among;
 
-/// A class gets nothing that matters from these.
+/// A class gets nothing that matters from these bases.
 const EMPTY_BASES: &str = "object abc.ABC typing.Generic typing.Protocol typing.NamedTuple";
 /// Fields of a class: itself and its bases in the order of lookup; its annotated names; and how instances are made.
 pub const ORDER: &str = "order ";
@@ -93,7 +93,7 @@ impl Interpreter<'_, '_> {
         if let Value::Tuple(order) = self.field(class, ORDER) { order.to_vec() } else { Vec::new() }
     }
 
-    /// Of an instance or a class.
+    /// Returns the classes of an instance or of a class, in the order of lookup.
     pub(super) fn classes_of(&self, value: &Value) -> Vec<Value> {
         let class = self.as_kind(value, ObjectKind::Instance).map_or(value.clone(), |id| self.field(id, "__class__"));
         self.as_kind(&class, ObjectKind::Class).map(|class| self.lookup_order(class)).unwrap_or_default()
@@ -164,7 +164,7 @@ impl Interpreter<'_, '_> {
         Ok(instance)
     }
 
-    /// As the `__init__` of a dataclass does.
+    /// Fills an instance's fields, as the `__init__` of a dataclass does.
     pub(super) fn fill_fields(&mut self, id: Id, names: &[Name], arguments: Arguments) -> Going {
         let instance = Value::Object(id);
         let location = arguments.location;

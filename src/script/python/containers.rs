@@ -159,7 +159,7 @@ impl Interpreter<'_, '_> {
                 let members = self.sequence(owner, location)?.items;
                 Ok(self.any_item_or_absent(&members))
             }
-            // As in `Base[int]`.
+            // A class with a subscript, as in `Base[int]`, is still that class.
             (Some(ObjectKind::Class), ..) => Ok(owner.clone()),
             _ => {
                 self.may_raise();
@@ -212,7 +212,7 @@ impl Interpreter<'_, '_> {
         own.or_else(&mut self.reader.holes, &any)
     }
 
-    /// One that is not known exactly stands for any number of keys.
+    /// Turns a value into a key. One that is not known exactly stands for any number of keys.
     fn as_key(&mut self, key: &Value) -> Value {
         match key {
             Value::Text(text) if text.has_unknown() || self.reader.holes.first_choice(text).is_some() => {
@@ -243,7 +243,7 @@ impl Interpreter<'_, '_> {
         dict.entries.keys().filter(may_be).cloned().collect()
     }
 
-    /// Under a key that has no choices. An `Absent` value deletes the entry.
+    /// Stores a value under a key that has no choices. An `Absent` value deletes the entry.
     pub(super) fn store(&mut self, id: Id, key: &Value, value: Value) {
         if let Some(record) = self.views.get(&id).copied() {
             match key.known() {
@@ -294,7 +294,7 @@ impl Interpreter<'_, '_> {
         }
     }
 
-    /// An `Absent` value deletes the item.
+    /// Sets an item. An `Absent` value deletes it.
     pub(super) fn set_item(&mut self, owner: &Value, key: &Value, value: Value, location: Location) -> Going {
         let set = &mut |python: &mut Self, owner: &Value| {
             let is_dict = matches!(python.object(owner).as_deref(), Some(Object::Dict(_)));

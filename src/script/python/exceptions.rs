@@ -23,11 +23,11 @@ enum Catches {
 
 pub struct Handler {
     label: Label,
-    /// It has an `except` that takes `sys.exit` too.
+    /// The statement has an `except` that takes `sys.exit` too.
     takes_exits: bool,
-    /// It has any `except` at all, and is not there only for a `finally`.
+    /// The statement has any `except` at all, and is not there only for a `finally`.
     takes_errors: bool,
-    /// The last state that was sent there.
+    /// The last state that was sent to the handler.
     last: Option<(State, RuledOut)>,
 }
 
@@ -113,7 +113,7 @@ impl Interpreter<'_, '_> {
         ends && is_straight && self.handlers.is_empty() && !self.reach_of_code(block).touches_tables
     }
 
-    /// `last` runs after a failure too, even one that nothing catches.
+    /// Runs `inside`, and then `last`. That runs after a failure too, even one that nothing catches.
     fn ending_with(&mut self, inside: impl FnOnce(&mut Self) -> Going, last: impl FnMut(&mut Self) -> Going) -> Going {
         if !self.handlers.is_empty() {
             return self.finally(inside, last);
@@ -233,7 +233,7 @@ impl Interpreter<'_, '_> {
         self.by_case(&manager, with_manager).map(|_| ())
     }
 
-    /// A failure within it may be the end of it, and may be passed on.
+    /// Runs `inside`, where a failure may be swallowed, and may as well be passed on.
     pub(super) fn swallowing(&mut self, inside: impl FnOnce(&mut Self) -> Going) -> Going {
         let (going, failed) = self.guarded(Catches::Errors, inside);
         let mut ends = Vec::from_iter(going.is_ok().then(|| self.here()));

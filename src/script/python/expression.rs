@@ -12,7 +12,7 @@ use crate::script::flow::Going;
 use crate::script::fork::Outcome;
 use crate::script::text::{Location, UNSET};
 
-/// Of expressions within each other, through all calls, for which there is stack.
+/// Expressions may nest this deep, counted through all calls. The stack has room for no more.
 const MAX_NESTING: usize = 10_000;
 
 impl Interpreter<'_, '_> {
@@ -131,7 +131,7 @@ impl Interpreter<'_, '_> {
         })
     }
 
-    /// `True` or `False`. If it is not known which, all that asks later gets the same answer.
+    /// Returns `True` or `False`. If it is not known which, every later test of the value gets the same answer.
     pub(super) fn truth_value(&mut self, outcome: &Outcome) -> Value {
         match outcome {
             Outcome::Unknown => {
@@ -176,7 +176,7 @@ impl Interpreter<'_, '_> {
         Ok(if is_of_library && all == Outcome::Unknown { Value::Unknown } else { self.truth_value(&all) })
     }
 
-    /// Of a list, a tuple or a set as it is written.
+    /// Returns the items of a list, a tuple or a set as it is written.
     fn items(&mut self, node: &SyntaxNode) -> Going<Vec<Value>> {
         let mut items = Vec::new();
         for item in node.children() {
@@ -261,7 +261,7 @@ impl Interpreter<'_, '_> {
         Ok(arguments)
     }
 
-    /// As `**value` does.
+    /// Adds the entries of a dictionary to the arguments, as `**value` does.
     pub(super) fn spread_named(&mut self, value: &Value, arguments: &mut Arguments) -> Going {
         let copy = self.new_dict([], arguments.location);
         self.call_method(&copy, "update", Arguments::of([value.clone()], arguments.location))?;

@@ -20,9 +20,9 @@ pub struct Function {
     pub location: Location,
     pub definition: Definition,
     pub parameters: Vec<Parameter>,
-    /// The scopes around it, the module first.
+    /// The scopes around the function, with the module first.
     pub scopes: Rc<[Id]>,
-    /// The class in whose body it stands.
+    /// The class in whose body the function stands.
     pub class: Option<Id>,
     pub was_called: Cell<bool>,
 }
@@ -165,7 +165,7 @@ impl Interpreter<'_, '_> {
         let mut values = vec![Value::Object(id)];
         values.extend(self.bound_parameters(&function.parameters, arguments));
         if function.is_generator() {
-            // Its body runs only when something asks for its items.
+            // A generator's body runs only when something asks for its items.
             return Ok(self.new_object(record(ObjectKind::Generator, [("call ", Value::tuple(values))]), location));
         }
         self.run_function(values, None, location)
@@ -178,7 +178,7 @@ impl Interpreter<'_, '_> {
         self.run_function(call.to_vec(), Some(Rc::new(consumer)), generator.site).map(|_| ())
     }
 
-    /// `call` is the function, and a value for each of its parameters.
+    /// Runs a function. `call` holds the function, and a value for each of its parameters.
     fn run_function(&mut self, call: Vec<Value>, consumer: Option<Rc<Consumer>>, location: Location) -> Going<Value> {
         let Some(function) = call
             .first()
@@ -202,7 +202,7 @@ impl Interpreter<'_, '_> {
         Ok(Value::Unknown)
     }
 
-    /// Leaves what it returns in the state.
+    /// Follows a function's body, and leaves what it returns in the state.
     fn function_body(&mut self, function: &Function, values: &[Value], consumer: Option<Rc<Consumer>>) -> Going {
         let named =
             function.parameters.iter().zip(values).map(|(parameter, value)| (parameter.name.as_str(), value.clone()));
@@ -280,7 +280,7 @@ impl Interpreter<'_, '_> {
         self.functions.get(&self.as_kind(function, ObjectKind::Function)?).map(Rc::as_ref)
     }
 
-    /// Those that a call can give by name.
+    /// Returns the names of the parameters that a call can give by name.
     pub(super) fn parameter_names(&self, callee: &Value) -> Vec<Name> {
         let parameters = self.own_function(callee).into_iter().flat_map(|function| &function.parameters);
         let named = parameters.filter(|it| matches!(it.kind, ParameterKind::Plain | ParameterKind::OnlyByName));
@@ -292,7 +292,7 @@ impl Interpreter<'_, '_> {
         self.own_function(callee).is_some_and(has_rest)
     }
 
-    /// Returns whether a call of it may give anything but `None`.
+    /// Returns whether a call of the function may give anything but `None`.
     pub(super) fn may_return_something(&self, callee: &Value) -> bool {
         self.own_function(callee).and_then(Function::body).is_none_or(|body| body.mentions().returns)
     }

@@ -33,7 +33,7 @@ pub enum Object {
 pub struct List {
     /// An item that only some paths have is a choice with `Absent`.
     pub items: Vec<Value>,
-    /// If not, the items are known and their order is not.
+    /// The order of the items is known. Otherwise only the items are.
     pub is_ordered: bool,
 }
 
@@ -43,7 +43,7 @@ pub struct Dict {
     pub entries: IndexMap<Value, Value>,
     /// Some key may be equal to one that is spelled otherwise, as a date may.
     pub has_open_keys: bool,
-    /// Its keys stand in this order on every path.
+    /// The dictionary's keys stand in this order on every path.
     pub is_ordered: bool,
     pub kind: DictKind,
 }
@@ -62,9 +62,9 @@ pub enum DictKind {
 #[derive(Clone, PartialEq, Eq)]
 pub struct Record {
     pub kind: ObjectKind,
-    /// Those that the interpreter keeps for itself have a space in their names.
+    /// The fields. Those that the interpreter keeps for itself have a space in their names.
     pub fields: OrdMap<Name, Value>,
-    /// Unknown code may have given it further fields.
+    /// Unknown code may have given the record further fields.
     pub is_open: bool,
 }
 
@@ -86,7 +86,7 @@ impl Dict {
         Self { entries: IndexMap::new(), has_open_keys: false, is_ordered: kind != DictKind::Set, kind }
     }
 
-    /// As a sequence, with `item` made of each key and its value.
+    /// Returns the entries as a sequence, with `item` made of each key and its value.
     pub fn items(&self, holes: &mut crate::script::holes::Holes, item: impl Fn(&Value, &Value) -> Value) -> Vec<Value> {
         let of_entry = |(key, value): (&Value, &Value)| match key {
             Value::Many(key) => Value::many(item(key, &Value::any_item(holes, std::slice::from_ref(value)))),
@@ -98,7 +98,7 @@ impl Dict {
     }
 }
 
-/// Returns whether it is equal only to a key that is spelled the same.
+/// Returns whether the key is equal only to one that is spelled the same.
 pub fn is_plain_key(key: &Value) -> bool {
     match key {
         Value::Text(text) => !text.iter().any(|character| is_hole(character.value)),
@@ -115,7 +115,7 @@ fn joined_values(values: &[Value], join: &mut Join<'_>) -> Value {
     Value::one_of(join.holes, join.fork, branches)
 }
 
-/// Item by item, since on each path the sequence is then what it was, with absent items at its end.
+/// Joins lists item by item. On each path the sequence is then what it was, with absent items at its end.
 fn joined_items(lists: &[&[Value]], join: &mut Join<'_>) -> Vec<Value> {
     let at =
         |index: usize| lists.iter().map(|items| items.get(index).cloned().unwrap_or(Value::Absent)).collect::<Vec<_>>();
@@ -181,7 +181,7 @@ fn shape_of(value: &Value, loop_number: u32) -> Value {
     }
 }
 
-/// What both start with stays, and the rest becomes any number of items like theirs.
+/// Widens a list. What both start with stays, and the rest becomes any number of items like theirs.
 fn widened_items(old: &[Value], new: &[Value], widening: &mut Widening<'_>) -> Vec<Value> {
     if old.len() == new.len() && old.iter().chain(new).all(Value::is_one_item) {
         return old.iter().zip(new).map(|(old, new)| widened_value(old, new, widening)).collect();

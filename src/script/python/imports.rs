@@ -169,7 +169,7 @@ impl Interpreter<'_, '_> {
             .iter()
             .filter_map(|path| path.strip_suffix(&format!("/{stem}/__init__.py")));
         let folders: Vec<&str> = files.chain(packages).collect();
-        // Of several, one above the script is the one that its `sys.path` most likely has.
+        // Of several folders, one above the script is the one that its `sys.path` most likely has.
         let above = folders
             .iter()
             .filter(|folder| format!("{}/", self.script_folder).starts_with(&format!("{folder}/")))
@@ -177,7 +177,7 @@ impl Interpreter<'_, '_> {
         above.or(folders.first().filter(|_| folders.len() == 1)).map(|folder| (*folder).to_owned())
     }
 
-    /// `Absent` where the folder has no such module.
+    /// Imports a module of a package. The result is `Absent` if the folder has no such module.
     fn submodule(&mut self, folder: &str, part: &str, name: &str) -> Going<Value> {
         match self.module_path(folder, part, true) {
             Some(path) if path.ends_with(".py") => self.module(&path, name, None),
@@ -218,7 +218,7 @@ impl Interpreter<'_, '_> {
         going
     }
 
-    /// A name that a package lacks may be one of its modules.
+    /// Returns a module's attribute. A name that a package lacks may be one of its modules.
     pub(super) fn module_attribute(&mut self, module: Id, name: Name) -> Going<Value> {
         let own = self.field(module, &name);
         match (self.narrowed(&own), self.field(module, FOLDER).known()) {

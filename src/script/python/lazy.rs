@@ -15,7 +15,7 @@ const LAZY: &str = "dict.items dict.keys dict.values enumerate filter iter itert
 pub struct LazyCall {
     callee: Value,
     arguments: Arguments,
-    /// What it gave at first.
+    /// The items that the call gave at first.
     items: Vec<Value>,
 }
 
@@ -46,7 +46,7 @@ impl Interpreter<'_, '_> {
             value.objects(&mut lists);
         }
         for id in lists {
-            // It is taken out meanwhile, since its own function may name it.
+            // The call is taken out meanwhile, since its own function may name the list.
             let Some(call) = self.lazy_calls.remove(&id) else { continue };
             let before = self.here();
             let again = self.call(&call.callee, call.arguments.clone());

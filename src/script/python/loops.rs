@@ -167,7 +167,8 @@ impl<'a, 'p> Interpreter<'a, 'p> {
         })
     }
 
-    /// Its first iterable is worked out at once, and all else only when something asks for its items.
+    /// Makes a generator. Its first iterable is worked out at once, and all else only when something asks for its
+    /// items.
     pub(super) fn generator_expression(&mut self, node: &Rc<SyntaxNode>) -> Going<Value> {
         let location = self.location(node);
         let source = node.children().nth(1).map_or(Ok(Value::Unknown), |clause| self.field_value(clause, "right"))?;
@@ -177,7 +178,7 @@ impl<'a, 'p> Interpreter<'a, 'p> {
         self.call(&function, Arguments::of([], location))
     }
 
-    /// `first` is the first iterable, where that has been worked out already.
+    /// Follows a comprehension. `first` is its first iterable, if that has been worked out already.
     pub(super) fn comprehension(&mut self, node: &Rc<SyntaxNode>, first: Option<Value>) -> Going<Value> {
         let location = self.location(node);
         let clauses = node.children().skip(1).collect::<Vec<_>>();
@@ -238,7 +239,7 @@ impl<'a, 'p> Interpreter<'a, 'p> {
         Ok(if has_given_up { LoopEnd::GivenUp } else { end })
     }
 
-    /// `yield` and `yield from`.
+    /// Follows `yield` and `yield from`.
     pub(super) fn yield_value(&mut self, node: &Rc<SyntaxNode>) -> Going<Value> {
         let value = node.first().map_or(Ok(Value::None), |value| self.value(value))?;
         let items = if node.of_kind("from").next().is_some() {

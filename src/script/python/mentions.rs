@@ -13,13 +13,13 @@ const CHANGING: &str = "add append clear discard extend insert pop popitem remov
 pub struct Mentions {
     pub names: BTreeSet<Name>,
     pub attributes: BTreeSet<Name>,
-    /// The names that it binds, and of those, the ones that it declares `global` or `nonlocal`.
+    /// The names that the code binds. The next field has those of them that it declares `global` or `nonlocal`.
     pub bound: BTreeSet<Name>,
     pub declared: BTreeSet<Name>,
-    /// It may change an object, or a name outside itself.
+    /// The code may change an object, or a name outside itself.
     pub changes_something: bool,
     pub returns: bool,
-    /// Not counting the functions within it.
+    /// The code has a `yield`, not counting the functions within it.
     pub yields: bool,
 }
 

@@ -72,7 +72,7 @@ pub struct Interpreter<'a, 'p> {
     captured: HashSet<Id>,
     /// The functions and instances that unknown code has got hold of.
     escaped: BTreeSet<Id>,
-    /// Those of the functions whose calls from there have not been followed yet.
+    /// The escaped functions whose calls from unknown code have not been followed yet.
     uncalled: Vec<Id>,
     /// For each dictionary that `vars` or `globals` has given, the record that a change of it reaches too.
     views: HashMap<Id, Id>,
@@ -80,14 +80,15 @@ pub struct Interpreter<'a, 'p> {
     lazy_calls: HashMap<Id, Rc<lazy::LazyCall>>,
     /// The template being rendered.
     template: Option<jinja::Rendering>,
-    /// The packages from outside the project that it imports, and those of which it imports all names.
+    /// The packages from outside the project that the script imports. The next field has those of which it imports all
+    /// names.
     packages: BTreeSet<Name>,
     opened_packages: Vec<Name>,
     spark: Option<Session>,
     connections: HashMap<Id, (Database, Option<Session>)>,
     /// The folder of the main program, in which imports are looked for.
     script_folder: String,
-    /// Of expressions within each other, through all calls.
+    /// How deep the expressions nest at this moment, counted through all calls.
     nesting: usize,
     made: airflow::Made,
 }
@@ -96,7 +97,7 @@ pub struct Interpreter<'a, 'p> {
 #[derive(Clone)]
 struct Frame {
     code: Rc<Code>,
-    /// Those in which names are looked up: the module first, and the innermost last.
+    /// The scopes in which names are looked up, with the module first and the innermost last.
     scopes: Rc<[Id]>,
     /// The names that are declared `global` or `nonlocal`, each with its scope.
     declared: Vec<(Name, Id)>,
@@ -136,7 +137,7 @@ impl<'p> Calls<'p> for Interpreter<'_, 'p> {
     }
 
     fn generalised(&mut self, known: &[Value], new: &[Value]) -> Vec<Value> {
-        // The first of them is the function itself.
+        // The first of the arguments is the function itself.
         let changes_something = self.reach_of(&known[..1]).changes_something;
         let mut general = Vec::new();
         for (known, new) in known.iter().zip(new) {
@@ -207,7 +208,7 @@ impl<'a, 'p> Interpreter<'a, 'p> {
         python
     }
 
-    /// `name` is what the file sees as its `__name__`.
+    /// Runs `inside` as a program. `name` is what its file sees as `__name__`.
     fn as_program(&mut self, path: &str, name: &str, inside: impl FnOnce(&mut Self) -> Going) {
         let module = self.new_module(path, name);
         self.frame = Frame::new(Code::none(), Rc::new([module]));
@@ -226,7 +227,7 @@ impl<'a, 'p> Interpreter<'a, 'p> {
         }
     }
 
-    /// In the scopes of the present frame.
+    /// Runs code in the scopes of the present frame.
     fn run_code(&mut self, code: Result<Rc<Code>, crate::script::text::Location>) -> Going {
         match code {
             Ok(code) => {

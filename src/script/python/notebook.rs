@@ -157,7 +157,7 @@ impl Interpreter<'_, '_> {
         Some(if at <= 2 { value } else { before.and("'").plus(&value).and("'") })
     }
 
-    /// The first default holds, as it does in a notebook whose widget exists already.
+    /// Defines a widget. The first default holds, as it does in a notebook whose widget exists already.
     fn define_widget(&mut self, name: &str, default: Value) {
         // An empty default only says that the value must be given.
         let default = if default == Value::of("") { Value::Text(Text::hole(UNSET, 0)) } else { default };
@@ -166,7 +166,7 @@ impl Interpreter<'_, '_> {
         self.set_field(self.process, &key, value);
     }
 
-    /// What the task's `env` or `vars` give it, or else its default.
+    /// Returns a widget's value: what the task's `env` or `vars` give it, or else its default.
     fn widget(&mut self, name: &str) -> Option<Value> {
         let given = self
             .dict(&self.field(self.process, "environ"))
@@ -199,7 +199,7 @@ impl Interpreter<'_, '_> {
         None
     }
 
-    /// `%run ./other $name="value"`, which shares its names with this notebook.
+    /// Follows `%run ./other $name="value"`, which shares its names with this notebook.
     fn include(&mut self, line: &Text, location: Location) -> Going {
         let words = shlex::split(&line.to_string()).unwrap_or_default();
         let Some(file) = self.find_notebook(&Text::at(words.first().map_or("", String::as_str), location), location)
@@ -222,7 +222,7 @@ impl Interpreter<'_, '_> {
     }
 }
 
-/// It runs by itself, with only the values that it is given.
+/// Follows `dbutils.notebook.run`. That notebook runs by itself, with only the values that it is given.
 fn run_notebook(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
     let path = python.text_of(&given[0], given.location)?;
     let Some(file) = python.find_notebook(&path, given.location) else { return Ok(Value::Unknown) };

@@ -8,9 +8,9 @@ use super::value::{Id, Value};
 use crate::model::Name;
 use crate::script::text::Location;
 
-/// Of one list or dictionary. A longer one has unknown items.
+/// The most items of one list or dictionary that are kept. A longer one has unknown items.
 pub const MAX_ITEMS: usize = 20_000;
-/// Of tuples within each other, which a loop could pile up without end.
+/// How deep tuples may nest. A loop could otherwise pile them up without end.
 const MAX_TUPLE_DEPTH: usize = 6;
 
 pub fn record<'a>(kind: ObjectKind, fields: impl IntoIterator<Item = (&'a str, Value)>) -> Object {
@@ -58,7 +58,7 @@ impl Interpreter<'_, '_> {
         }
     }
 
-    /// Of keys that are plain texts.
+    /// Makes a dictionary whose keys are plain texts.
     pub(super) fn new_dict<'n>(
         &mut self,
         entries: impl IntoIterator<Item = (&'n str, Value)>,
@@ -68,7 +68,7 @@ impl Interpreter<'_, '_> {
         self.new_object(Object::Dict(Dict { entries, ..Dict::new(DictKind::Plain) }), site)
     }
 
-    /// An object of a library, whose methods stand in the table under `kind`.
+    /// Makes an object of a library, whose methods stand in the library table under `kind`.
     pub(super) fn new_handle<'n>(
         &mut self,
         kind: &'static str,
@@ -92,7 +92,7 @@ impl Interpreter<'_, '_> {
         (self.record(*id)?.kind == kind).then_some(*id)
     }
 
-    /// `Absent` where it has none.
+    /// Returns a field of a record, or `Absent` where it has none.
     pub(super) fn field(&self, id: Id, name: &str) -> Value {
         self.record(id)
             .map_or(Value::Unknown, |record| record.fields.get(&Name::from(name)).cloned().unwrap_or(Value::Absent))

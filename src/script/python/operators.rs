@@ -56,7 +56,7 @@ impl Interpreter<'_, '_> {
         self.present(result)
     }
 
-    /// As `+=` does, which changes a list or a set for every name that it goes by.
+    /// Applies an operator as `+=` does, which changes a list or a set for every name that refers to it.
     pub(super) fn in_place(&mut self, operator: &str, left: &Value, right: &Value, location: Location) -> Going<Value> {
         self.by_case(left, &mut |python, left| {
             let method = match (operator, python.object(left).as_deref()) {
@@ -286,7 +286,7 @@ impl Interpreter<'_, '_> {
         (decides(self, left, right) || decides(self, right, left)).then(|| left == right).into()
     }
 
-    /// Of two values that hold no choice.
+    /// Compares two values that hold no choice.
     pub(super) fn order(&mut self, left: &Value, right: &Value) -> Option<Ordering> {
         match (left, right) {
             (Value::Text(a), Value::Text(b)) => self.reader.holes.order(a, b),
@@ -387,7 +387,7 @@ impl Interpreter<'_, '_> {
     }
 }
 
-/// `Absent` for a division by zero.
+/// Applies an operator to two whole numbers. A division by zero gives `Absent`.
 fn arithmetic(operator: &str, a: i64, b: i64) -> Value {
     let floor_quotient = || Some(a.checked_div(b)? - i64::from(a % b != 0 && (a < 0) != (b < 0)));
     let result = match operator {

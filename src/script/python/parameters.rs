@@ -7,7 +7,7 @@ use crate::script::text::Location;
 pub struct Parameter {
     pub name: Name,
     pub kind: ParameterKind,
-    /// It is worked out when the function is defined. `Absent` where there is none.
+    /// The default is worked out when the function is defined. It is `Absent` where there is none.
     pub default: Value,
 }
 
@@ -23,7 +23,7 @@ pub enum ParameterKind {
 
 #[derive(Clone, Default)]
 pub struct Arguments {
-    /// A sequence, so after a `*` some may be absent or many.
+    /// These form a sequence, so after a `*` some may be absent or stand for many.
     pub positional: Vec<Value>,
     pub named: Vec<(Name, Value)>,
     /// A `**` has added names that are not known.
@@ -36,7 +36,7 @@ impl Arguments {
         Self { positional: values.into_iter().collect(), location, ..Self::default() }
     }
 
-    /// As unknown code may call a function.
+    /// Returns the arguments with which unknown code may call a function.
     pub fn unknown(location: Location) -> Self {
         Self { has_unknown_names: true, ..Self::of([Value::many(Value::Unknown)], location) }
     }

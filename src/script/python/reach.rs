@@ -1,5 +1,5 @@
-//! What code could get at and do, judged by its words and by the values of its names. It stands in for following code
-//! that takes too much work, and tells which callbacks are worth following at all.
+//! Estimates what code could get at and do, from its words and the values of its names. The estimate replaces following
+//! code that takes too much work, and tells which callbacks are worth following at all.
 
 use super::Interpreter;
 use super::heap::{Object, ObjectKind};
@@ -19,9 +19,9 @@ const ENGINE_CALLS: &str = "sql table saveAsTable insertInto writeTo system chec
 pub struct Reach {
     pub touches_tables: bool,
     pub changes_something: bool,
-    /// The lists, dictionaries and instances that it can get at.
+    /// The lists, dictionaries and instances that the code can get at.
     objects: Vec<Id>,
-    /// The variables outside it that it may assign to.
+    /// The outer variables that the code may assign to.
     variables: Vec<(Id, Name)>,
 }
 
@@ -30,7 +30,7 @@ pub fn names_an_engine_call(code: &SyntaxNode) -> bool {
     mentions.attributes.iter().any(|name| is_among(name, ENGINE_CALLS)) || mentions.names.contains(&"subprocess".into())
 }
 
-/// Of something from outside the project.
+/// Returns whether a call of something from outside the project hands work to an engine.
 pub fn is_engine_call(path: &str) -> bool {
     is_among(path.rsplit('.').next().unwrap_or_default(), ENGINE_CALLS) || path.starts_with("subprocess")
 }
@@ -124,7 +124,7 @@ impl Interpreter<'_, '_> {
         }
     }
 
-    /// Of code that stands in the present frame.
+    /// Returns the reach of code that stands in the present frame.
     pub(super) fn reach_of_code(&mut self, code: &SyntaxNode) -> Reach {
         let mut reach = Reach::default();
         let mut open = Vec::new();
@@ -133,8 +133,7 @@ impl Interpreter<'_, '_> {
         self.reach_from(reach, open)
     }
 
-    /// In place of following a loop or an expression: forgets what it could change, and reports it if it could touch
-    /// a table.
+    /// Skips a loop or an expression. It forgets what the code could change, and reports it if it could touch a table.
     pub(super) fn skip(&mut self, code: &SyntaxNode) {
         let reach = self.reach_of_code(code);
         self.forget_reach(&reach, self.location(code));
@@ -153,7 +152,7 @@ impl Interpreter<'_, '_> {
         }
     }
 
-    /// As `skip`, for a function and its arguments.
+    /// Skips a call of a function with its arguments, as `skip` does.
     pub(super) fn skip_call(&mut self, call: &[Value], location: Location) {
         let reach = self.reach_of(call);
         self.forget_reach(&reach, location);

@@ -131,7 +131,7 @@ impl Interpreter<'_, '_> {
         })
     }
 
-    /// Literals, alternatives and captures are followed.
+    /// Returns whether a `case` pattern fits a value. Only literals, alternatives and captures are followed.
     fn fits(&mut self, pattern: &Rc<SyntaxNode>, subject: &Value) -> Going<Outcome> {
         let children: Vec<&Rc<SyntaxNode>> = pattern.children().collect();
         Ok(match (pattern.kind, &children[..]) {

@@ -1,4 +1,4 @@
-//! Texts as they are written, and values as `str`, `repr`, `%` and `format` spell them.
+//! Reads string literals, and turns values into text as `str`, `repr`, `%` and `format` do.
 
 use std::rc::Rc;
 
@@ -11,7 +11,7 @@ use crate::script::flow::Going;
 use crate::script::format::{Specification, percent_format};
 use crate::script::text::{Char, Location, Text, UNKNOWN, repeat_of_loop};
 
-/// As Python prints a float that is written so.
+/// Returns a float literal as Python would print it.
 pub fn float(raw: &str, location: Location) -> Value {
     let number = raw.parse::<f64>().ok().filter(|number| *number == 0.0 || (1e-4..1e15).contains(&number.abs()));
     number.map_or(Value::Unknown, |number| Value::Number(Text::at(&format!("{number:?}"), location)))
@@ -54,12 +54,12 @@ impl Interpreter<'_, '_> {
         self.formatted(&value, conversion, &specification, location)
     }
 
-    /// As `str` gives it.
+    /// Returns the text that `str` gives for a value.
     pub(super) fn text_of(&mut self, value: &Value, location: Location) -> Going<Text> {
         self.formatted(value, "", "", location)
     }
 
-    /// One value between braces, with what follows its `!` and its `:`.
+    /// Formats one value between braces, with what follows its `!` and its `:`.
     pub(super) fn formatted(
         &mut self,
         value: &Value,
@@ -107,7 +107,7 @@ impl Interpreter<'_, '_> {
         Ok(text.unwrap_or(Text::unknown(location)))
     }
 
-    /// Of one case.
+    /// Returns the text of a value that holds no choice.
     fn spelled(&mut self, value: &Value, location: Location) -> Going<Text> {
         Ok(match value {
             Value::Text(text) | Value::Number(text) => text.clone(),
@@ -135,7 +135,7 @@ impl Interpreter<'_, '_> {
         })
     }
 
-    /// As `repr` gives it.
+    /// Returns the text that `repr` gives for a value.
     pub(super) fn represented(&mut self, value: &Value, location: Location, depth: usize) -> Going<Text> {
         let represent = &mut |python: &mut Self, value: &Value| {
             let is_list = matches!(python.object(value).as_deref(), Some(Object::List(_)));
@@ -168,7 +168,7 @@ impl Interpreter<'_, '_> {
         self.by_case(value, represent).map(text_in)
     }
 
-    /// The items of a sequence with a separator between them. `spell` gives the text of one.
+    /// Joins the items of a sequence with a separator. `spell` gives the text of one item.
     pub(super) fn joined(
         &mut self,
         list: &List,
@@ -209,7 +209,7 @@ impl Interpreter<'_, '_> {
         Ok(if list.is_ordered || is_list { self.reader.bounded(text) } else { self.reader.holes.lost(&text) })
     }
 
-    /// `format % values`.
+    /// Works out `format % values`.
     pub(super) fn percent_formatted(&mut self, format: &Text, values: &Value, location: Location) -> Going<Text> {
         let fill = &mut |python: &mut Self, format: &Value| {
             let format = text_in(format.clone());
@@ -255,7 +255,8 @@ impl Interpreter<'_, '_> {
         self.by_case(&value, spell).map(text_in)
     }
 
-    /// `str.format`, of a format that holds no choice. `spell` makes the text of a field that has no specification.
+    /// Works out `str.format` for a format that holds no choice. `spell` makes the text of a field that has no
+    /// specification.
     pub(super) fn brace_formatted(
         &mut self,
         format: &Text,

@@ -1,4 +1,4 @@
-//! Python 2 or 3 as a tree.
+//! Parses Python 2 or 3 with tree-sitter, into a tree that the interpreter can keep.
 
 use std::cell::{OnceCell, RefCell};
 use std::ops::Range;
@@ -10,7 +10,7 @@ use crate::model::{HashMap, Key, Name, SourceFile, key_of};
 use crate::script::files::Opened;
 use crate::script::text::{Char, Location, Text};
 
-/// Of operators and brackets within each other. A long chain of `+` counts too.
+/// How deep operators and brackets may nest. A long chain of `+` counts too.
 const MAX_DEPTH: usize = 3000;
 
 thread_local! {
@@ -23,7 +23,7 @@ pub struct SyntaxNode {
     field: &'static str,
     is_named: bool,
     pub range: Range<usize>,
-    /// Of an identifier.
+    /// The name, if the node is an identifier.
     pub name: Name,
     pub all: Vec<Rc<SyntaxNode>>,
     pub mentions: OnceCell<Box<Mentions>>,
@@ -37,7 +37,7 @@ pub struct Code {
 
 enum Source {
     File(Arc<SourceFile>, Location),
-    /// With a location for each byte.
+    /// Code that a program has put together, with a location for each byte.
     Pieced(String, Vec<Location>),
 }
 
@@ -50,7 +50,7 @@ impl SyntaxNode {
         self.all.iter().filter(move |child| child.field == name)
     }
 
-    /// Without punctuation and keywords.
+    /// Returns the node's children, without punctuation and keywords.
     pub fn children(&self) -> impl DoubleEndedIterator<Item = &Rc<Self>> + Clone {
         self.all.iter().filter(|child| child.is_named)
     }
@@ -63,13 +63,13 @@ impl SyntaxNode {
         self.all.iter().filter(move |child| child.kind == kind)
     }
 
-    /// Of the identifier in a field.
+    /// Returns the name of the identifier in a field.
     pub fn name_in(&self, field: &str) -> Name {
         self.field(field).map(|child| child.name).unwrap_or_default()
     }
 }
 
-/// Each error is where the code cannot be read.
+/// Each error of these functions is the place at which the code cannot be read.
 impl Code {
     pub fn of_module(file: &Opened) -> Result<Rc<Self>, Location> {
         let path = &file.file.path;
@@ -89,7 +89,7 @@ impl Code {
         Ok(Rc::new(Self { root, source: Source::Pieced(string, locations) }))
     }
 
-    /// For a template, which has no Python in it.
+    /// Returns empty code for a template, which has no Python in it.
     pub fn none() -> Rc<Self> {
         let root = SyntaxNode {
             kind: "module",
@@ -110,7 +110,7 @@ impl Code {
         }
     }
 
-    /// As it was written.
+    /// Returns a node's text as it was written.
     pub fn spelled(&self, node: &SyntaxNode) -> &str {
         match &self.source {
             Source::File(file, _) => &file.text[node.range.clone()],

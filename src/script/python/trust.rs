@@ -2,7 +2,7 @@
 
 use crate::script::words::is_among;
 
-/// These neither keep nor change what they are given, and give none of it back.
+/// These libraries neither keep nor change what they are given, and give none of it back.
 const ONLY_READ: &str = "abs ascii base64 bin bool bytes calendar callable chardet chr codecs csv datetime dateutil dbutils \
     decimal delta display displayHTML divmod email findspark float format fractions glob gzip hasattr hash hashlib hex html \
     http id input int isinstance issubclass json len locale logging loguru math matplotlib numpy object open ord os pandas \
@@ -13,7 +13,7 @@ const ONLY_READ: &str = "abs ascii base64 bin bool bytes calendar callable chard
 /// The same holds for the methods of these kinds of object, which the table's own rows make.
 const OWN_KINDS: &str = "Path Pattern Match file parser ini section reader writer connection DeltaTable Template \
     JinjaTemplate moment";
-/// These touch no table, but for what the library's table models.
+/// These libraries touch no table, apart from the calls that the library table models.
 const TOUCH_NO_TABLE: &str = "__future__ abc all any argparse array atexit bisect click collections commands concurrent \
     ConfigParser configparser contextlib copy dataclasses dict dotenv enum enumerate filter fnmatch frozenset functools gc \
     getattr getopt heapq inspect io iter itertools jinja2 list map max min multiprocessing namedtuple next operator optparse \

@@ -1,4 +1,5 @@
-//! Code that is not the project's. What is not modelled gives an unknown value, and forgets what it could have changed.
+//! Handles calls into code that is not the project's. A call that is not modelled gives an unknown value, and whatever
+//! it could have changed becomes unknown too.
 
 use std::rc::Rc;
 
@@ -136,7 +137,7 @@ impl Interpreter<'_, '_> {
         Ok(())
     }
 
-    /// What a decorator makes of a definition. One from outside is taken to call the function as it is called itself.
+    /// Applies a decorator. One from outside the project is assumed to call the function with the same arguments.
     pub(super) fn decorated(&mut self, decorator: &Value, definition: &Value, location: Location) -> Going<Value> {
         match decorator {
             Value::Unmodelled(path) if library::has(path) || super::airflow::is_decorator(path) => {}
@@ -156,7 +157,8 @@ impl Interpreter<'_, '_> {
         self.call(decorator, Arguments::of([definition.clone()], location))
     }
 
-    /// Unknown code has got hold of a value, and so of all that can be reached from it.
+    /// Forgets what is known of a value, and of all that can be reached from it, because unknown code has got hold of
+    /// it.
     pub(super) fn forget(&mut self, value: &Value) {
         let mut open = Vec::new();
         let mut seen = HashSet::default();

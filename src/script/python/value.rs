@@ -10,14 +10,14 @@ use crate::script::holes::Holes;
 use crate::script::text::{Location, Text};
 use crate::script::time::Time;
 
-/// Of the cases of one value, counted through all its choices. Past this it loses its ties to conditions.
+/// The most cases that one value may have, counted through all its choices. Past this it loses its ties to conditions.
 const MAX_CASES: usize = 256;
 
 /// The identity of an object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Id {
     pub number: u32,
-    /// Where it was made.
+    /// The place at which the object was made.
     pub site: Location,
 }
 
@@ -51,7 +51,7 @@ pub enum Value {
     Method(Rc<(Value, Value)>),
     /// A value for each branch of a fork.
     Either(Fork, Rc<[Value]>),
-    /// Only among the items of a sequence: any number of values like this one.
+    /// Any number of values like this one. It occurs only among the items of a sequence.
     Many(Rc<Value>),
 }
 
@@ -122,7 +122,7 @@ impl Value {
         }
     }
 
-    /// The objects that it refers to itself.
+    /// Adds the objects that the value refers to directly.
     pub fn objects(&self, found: &mut Vec<Id>) {
         match self {
             Self::Object(id) => found.push(*id),
@@ -141,7 +141,7 @@ impl Value {
         }
     }
 
-    /// A value for each branch of a fork, as one.
+    /// Joins a value for each branch of a fork into one value.
     pub fn one_of(holes: &mut Holes, fork: Fork, values: Vec<Self>) -> Self {
         if values.iter().all(|value| *value == values[0]) {
             return values.into_iter().next().unwrap_or(Self::Absent);
@@ -158,7 +158,7 @@ impl Value {
         Self::Either(fork, values.into())
     }
 
-    /// One of these values, by a condition that nothing else depends on.
+    /// Returns a value that is one of these, by a condition that nothing else depends on.
     pub fn any_of(holes: &mut Holes, values: &[Self]) -> Self {
         let mut cases = IndexSet::new();
         for value in values {
@@ -167,7 +167,8 @@ impl Value {
         Self::any_case(holes, cases.into_iter().collect())
     }
 
-    /// Of values that are distinct and hold no choice. Where they are many, only those with an identity are kept apart.
+    /// Joins values that are distinct and hold no choice. Where they are many, only those with an identity are kept
+    /// apart.
     pub fn any_case(holes: &mut Holes, mut cases: Vec<Self>) -> Self {
         if cases.len() > MAX_BRANCHES {
             let is_repeated = cases.iter().any(|case| matches!(case, Self::Many(_)));
@@ -190,7 +191,7 @@ impl Value {
         cases.pop().unwrap_or(Self::Absent)
     }
 
-    /// Adds each value that it can be on the way here.
+    /// Adds each case that the value can be on the present path.
     pub fn add_cases(&self, holes: &Holes, cases: &mut IndexSet<Self>) {
         match self {
             Self::Either(fork, values) => {
@@ -206,7 +207,7 @@ impl Value {
         }
     }
 
-    /// Any one of the items of a sequence.
+    /// Returns a value that is any one of the items of a sequence.
     pub fn any_item(holes: &mut Holes, items: &[Self]) -> Self {
         let cases = Self::item_cases(holes, items);
         Self::any_case(holes, cases.into_iter().collect())
@@ -228,7 +229,7 @@ impl Value {
         cases
     }
 
-    /// Without the branches that cannot have been taken on the way here.
+    /// Returns the value without the branches that the present path cannot have taken.
     pub fn narrowed(holes: &mut Holes, value: &Self) -> Self {
         match value {
             _ if holes.forks.ruled_out.is_empty() => value.clone(),
@@ -245,7 +246,7 @@ impl Value {
         if changed[..] == values[..] { self.clone() } else { Self::one_of(holes, *fork, changed) }
     }
 
-    /// With `other` in each case in which it is absent.
+    /// Returns the value with `other` in each case in which it is absent.
     pub fn or_else(&self, holes: &mut Holes, other: &Self) -> Self {
         self.mapped(holes, &mut |_, case| if *case == Self::Absent { other.clone() } else { case.clone() })
     }

@@ -1,4 +1,4 @@
-//! `$((…))`, on whole numbers and on times counted in seconds.
+//! Works out `$((…))`, on whole numbers and on times counted in seconds.
 
 use brush_parser::ast::{
     ArithmeticExpr as Expression, ArithmeticTarget as Target, BinaryOperator as Binary,
@@ -13,7 +13,7 @@ use crate::script::time::{Time, seconds_between};
 
 /// How a hole is spelled for the parser.
 const HOLE: &str = "hole__";
-/// Of brackets, and of variables whose values name other variables.
+/// How deep brackets may nest, and variables whose values name other variables.
 const MAX_DEPTH: usize = 12;
 
 #[derive(Clone, Copy)]
@@ -35,7 +35,7 @@ impl Shell<'_, '_> {
         self.set_status(if value.is_only(FAILURE) { Some(true) } else { value.number().map(|value| value != 0) });
     }
 
-    /// Of a text that has been expanded.
+    /// Works out an expression that has been expanded already.
     pub(super) fn calculate(&mut self, text: &Text) -> Text {
         let spelled =
             |character: char| if is_hole(character) { format!("{HOLE}{}", character as u32) } else { character.into() };
@@ -54,7 +54,7 @@ impl Shell<'_, '_> {
         self.text_of(number, text.location())
     }
 
-    /// For an expression that is not followed, or not for certain.
+    /// Forgets the variables that an expression assigns to, where it is not followed for certain.
     fn forget_assigned(&mut self, expression: &str) {
         let assigns = ["==", "!=", "<=", ">="].iter().fold(expression.to_owned(), |rest, sign| rest.replace(sign, ""));
         if assigns.contains('=') || assigns.contains("++") || assigns.contains("--") {

@@ -225,7 +225,7 @@ impl Shell<'_, '_> {
         self.process.function_end.is_some() || self.place_of("FUNCNAME").0 > 0
     }
 
-    /// `unset`.
+    /// Runs `unset`.
     pub(super) fn unset(&mut self, words: &[Text]) {
         let has_flag = |flag: &str| words.iter().any(|word| word.is(flag));
         for word in words.iter().filter(|word| word.after("-").is_none()) {
@@ -276,7 +276,7 @@ impl Declaration {
     }
 }
 
-/// `list[2]` as its name and its index.
+/// Splits `list[2]` into its name and its index.
 fn split_index(target: &str) -> (&str, Option<&str>) {
     let parts = target.strip_suffix(']').and_then(|target| target.split_once('['));
     parts.map_or((target, None), |(name, index)| (name, Some(index)))

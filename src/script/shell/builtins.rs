@@ -15,11 +15,11 @@ use crate::script::flow::{Flow, Going};
 use crate::script::text::{FAILURE, Location, Text, UNKNOWN};
 use crate::script::words::{after_options, is_among};
 
-/// These change nothing that is followed.
+/// These builtins change nothing that is followed.
 const IDLE: &str = ": true alias unalias umask ulimit hash disown";
 
 impl Shell<'_, '_> {
-    /// Returns `None` for a name that is no builtin.
+    /// Runs a builtin. Returns `None` for a name that is no builtin.
     pub(super) fn builtin(&mut self, name: &str, fields: &[Field], site: Site<'_>) -> Option<Going> {
         let words = texts_of(fields);
         let location = site.location;

@@ -23,7 +23,7 @@ pub struct OtherClient {
     sql: &'static [&'static str],
     file: &'static [&'static str],
     database: &'static [&'static str],
-    /// `name=value`, for the client's own variables.
+    /// The options that take `name=value`, for the client's own variables.
     variable: &'static [&'static str],
     /// Its other options that take the next word.
     valued: &'static str,
@@ -102,7 +102,7 @@ struct Request {
     before: Vec<(Text, Option<Delivery>)>,
     sql: Vec<(Text, Option<Delivery>)>,
     variables: Vec<(String, Text)>,
-    /// Beeline can talk to any database.
+    /// The outside database that the client connects to. Beeline can talk to any.
     other: Option<Database>,
 }
 
@@ -157,7 +157,7 @@ impl Shell<'_, '_> {
         self.end_of_engine_call(location);
     }
 
-    /// Returns `None` where it is asked to run no SQL at all.
+    /// Reads a client's arguments. Returns `None` where it is asked to run no SQL at all.
     fn request(&mut self, client: Client, words: &[Text], location: Location) -> Option<Request> {
         let mut request = Request::default();
         let mut words = words.iter();

@@ -105,7 +105,7 @@ impl Shell<'_, '_> {
         })
     }
 
-    /// Sets the status.
+    /// Runs a test in `[[ … ]]`, and sets the status.
     pub(super) fn extended_test(&mut self, test: &Test) -> Going {
         let outcome = match test {
             Test::And(left, right) | Test::Or(left, right) => {

@@ -34,7 +34,7 @@ impl Shell<'_, '_> {
         going
     }
 
-    /// Runs `fork` with whether the last command succeeded, and with both where that is not known.
+    /// Runs `branch` with whether the last command succeeded, and with both answers where that is not known.
     fn by_status(&mut self, branch: impl FnMut(&mut Self, bool) -> Going) -> Going {
         let succeeded = self.succeeded();
         self.either(&succeeded, branch)
@@ -58,7 +58,7 @@ impl Shell<'_, '_> {
         Ok(())
     }
 
-    /// Only the last of a chain can end the script under `set -e`.
+    /// Runs the last pipeline of a chain, which is the only one that can end the script under `set -e`.
     fn last_pipeline(&mut self, pipeline: &ast::Pipeline) -> Going {
         // A command does not set off a trap that it has set itself.
         let had_trap = !self.trap("ERR").is_empty();
@@ -295,7 +295,7 @@ impl Shell<'_, '_> {
         })
     }
 
-    /// It goes on while the success of its condition is as `wanted`.
+    /// Runs a `while` or an `until` loop, which goes on while the success of its condition is as `wanted`.
     fn while_loop(
         &mut self,
         condition: &dyn Fn(&mut Self) -> Going,

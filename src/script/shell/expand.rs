@@ -1,4 +1,4 @@
-//! Words to their values: braces, quotes and expansions.
+//! Expands the braces, quotes and parameters of words.
 
 use std::sync::LazyLock;
 
@@ -31,7 +31,7 @@ impl Shell<'_, '_> {
         self.split(&self.raw(word))
     }
 
-    /// As one text, as in an assignment.
+    /// Expands a word into one text, as an assignment does.
     pub(super) fn expanded(&mut self, raw: &Text) -> Text {
         let text = whole(&self.parts_of(raw));
         self.without_absent(&text)
@@ -42,7 +42,7 @@ impl Shell<'_, '_> {
         self.without_absent(&text)
     }
 
-    /// As if the text stood in double quotes.
+    /// Expands a text as if it stood in double quotes.
     pub(super) fn quoted_parts_of(&mut self, raw: &Text) -> Vec<Part> {
         let string = raw.to_string();
         if !string.contains(['$', '`', '\\']) {
@@ -172,7 +172,7 @@ impl Shell<'_, '_> {
     }
 }
 
-/// Without the backslash before each of some signs.
+/// Removes the backslash before each of these signs.
 fn without_backslashes(text: &Text, signs: &str) -> Text {
     let mut characters = text.iter().copied().peekable();
     let next = || {

@@ -31,7 +31,7 @@ pub fn split_at_separators(text: &[Char], separators: &str) -> Vec<Range<usize>>
 }
 
 impl Shell<'_, '_> {
-    /// IFS. Returns `None` where it is not known.
+    /// Returns the value of IFS, or `None` where it is not known.
     pub(super) fn separators(&mut self) -> Option<String> {
         let value = self.value_or_absent("IFS", 0);
         if value.is_only(ABSENT) { Some(" \t\n".into()) } else { value.known() }
@@ -149,8 +149,8 @@ impl Shell<'_, '_> {
         self.reader.holes.any_of(&samples)
     }
 
-    /// With each pattern replaced by the project's files that it matches. One that matches none may still match files
-    /// on the worker: `names_files` says that it is meant to, and so is unknown.
+    /// Replaces each pattern by the project's files that it matches. One that matches none may still match files on the
+    /// worker: `names_files` says that it is meant to, and so is unknown.
     pub(super) fn globbed(&mut self, fields: &[Field], names_files: bool) -> Vec<Field> {
         let mut globbed = Vec::new();
         for field in fields {
@@ -179,7 +179,7 @@ impl Shell<'_, '_> {
     }
 }
 
-/// With `GAP` between its fields, and `SEPARATOR` for an empty one.
+/// Puts `GAP` between the fields of a text, and `SEPARATOR` for an empty one.
 fn with_gaps(text: &Text, separators: &str) -> Text {
     let gap = Text::hole(GAP, 0);
     let fields = split_at_separators(text, separators);
@@ -191,7 +191,7 @@ fn with_gaps(text: &Text, separators: &str) -> Text {
     before.plus(&Text::joined(&fields.iter().map(field).collect::<Vec<_>>(), &gap)).plus(&after)
 }
 
-/// Of a text that holds no choice.
+/// Returns the words of a text that holds no choice.
 fn words_in(text: &Text) -> Vec<Text> {
     let word = |piece: &[Char]| {
         let is_there = piece.iter().any(|character| character.value != ABSENT);
@@ -208,7 +208,7 @@ struct Splitter {
     /// The open field has a part that is there even if it is empty.
     is_certain: bool,
     is_glob: bool,
-    /// It stays set, since all that follows a loop's mark is a sample too.
+    /// The open field is a sample. This stays set, since all that follows a loop's mark is a sample too.
     is_many: bool,
 }
 

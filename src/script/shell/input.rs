@@ -38,7 +38,7 @@ impl<'a> Options<'a> {
 }
 
 impl Shell<'_, '_> {
-    /// `read`, or `mapfile` by either of its names.
+    /// Runs `read`, or `mapfile` by either of its names.
     pub(super) fn read(&mut self, command: &str, words: &[Text], location: Location) -> Going {
         let is_read = command == "read";
         let options = Options::of(words, if is_read { "adinNptu" } else { "dnOsuCc" });
@@ -133,7 +133,7 @@ impl Shell<'_, '_> {
         }
     }
 
-    /// `getopts`.
+    /// Runs `getopts`.
     pub(super) fn next_option(&mut self, fields: &[Field], location: Location) -> Going {
         let [letters, name, given @ ..] = fields else { return Ok(()) };
         let arguments = self.array(ARGUMENTS);
@@ -202,7 +202,7 @@ impl Shell<'_, '_> {
     }
 }
 
-/// As `read` takes a line without `-r`.
+/// Removes backslashes from a line, as `read` does without `-r`.
 fn without_escapes(line: &Text) -> Text {
     let mut characters = line.iter().copied();
     let mut plain = Vec::new();

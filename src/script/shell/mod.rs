@@ -1,4 +1,8 @@
-//! Follows a shell script without running it. Where a condition is not known, every branch is taken.
+//! Follows a shell script without running it.
+//!
+//! `Shell` walks the parsed commands with a `State` of variables. Where a condition is not known, it follows each
+//! branch and merges their states, so a variable may hold a choice of texts. Tools such as `date` and `sed` are
+//! modelled, and the SQL that reaches a client such as `hive` goes to the `Reader`.
 
 mod arithmetic;
 mod assign;
@@ -35,9 +39,9 @@ use parse::Parsed;
 use process::Process;
 use state::State;
 
-/// Each takes one more pass over the script.
+/// The most engine calls whose failure is tried. Each takes one more pass over the script.
 const MAX_FAILURES_TRIED: usize = 25;
-/// For those passes together.
+/// The most steps that those passes may take together.
 const MAX_STEPS_FOR_FAILURES: usize = 300_000;
 
 pub struct Shell<'a, 'p> {

@@ -18,11 +18,11 @@ use crate::script::holes::Holes;
 use crate::script::text::{ABSENT, DIGITS, Location, Text, UNSET, WORD};
 
 pub enum Expansion {
-    /// It is `ABSENT` where the parameter is not set.
+    /// One text, which is `ABSENT` where the parameter is not set.
     One(Text),
-    /// Of `$@` and `${list[@]}`.
+    /// The items of `$@` or `${list[@]}`.
     Items(Vec<Field>),
-    /// Of a default, which has quotes of its own.
+    /// The parts of a default, which has quotes of its own.
     Parts(Vec<Part>),
 }
 
@@ -127,7 +127,7 @@ impl Shell<'_, '_> {
         self.maybe_joined(expansion, concatenates)
     }
 
-    /// As in `${!name}`.
+    /// Returns the parameter that another one names, as in `${!name}`.
     fn named_by(&mut self, parameter: &Parameter, location: Location) -> Option<Parameter> {
         let name = self.values(parameter, location);
         brush_parser::word::parse_parameter(&self.as_one(&name).known()?, &options()).ok()
@@ -193,7 +193,7 @@ impl Shell<'_, '_> {
         keys
     }
 
-    /// As in `"$*"`, where the first separator stands between the items.
+    /// Joins the items as `"$*"` does, with the first separator between them.
     fn maybe_joined(&mut self, expansion: Expansion, concatenates: bool) -> Expansion {
         let Expansion::Items(items) = &expansion else { return expansion };
         if !concatenates {
@@ -240,11 +240,17 @@ impl Shell<'_, '_> {
             }
             other => self.as_one(other),
         };
-        self.reader.holes.test(&text, &|holes, text| match () {
+        self.reader.holes.test(&text, &|holes, text| {
             // A script that gives a default does not count on its environment.
-            () if text.is_only(UNSET) || text.is_only(ABSENT) => Some(true),
-            () if counts_empty => holes.are_equal(text, &Text::default()),
-            () => (!text.is_only(WORD) && !text.is_only(crate::script::text::UNKNOWN)).then_some(false),
+            if text.is_only(UNSET) || text.is_only(ABSENT) {
+                Some(true)
+            } else if counts_empty {
+                holes.are_equal(text, &Text::default())
+            } else if text.is_only(WORD) || text.is_only(crate::script::text::UNKNOWN) {
+                None
+            } else {
+                Some(false)
+            }
         })
     }
 

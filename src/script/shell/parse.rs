@@ -1,4 +1,4 @@
-//! Text to commands.
+//! Parses shell code with `brush-parser`, and refuses what would take that parser too long.
 
 use std::rc::Rc;
 
@@ -11,7 +11,7 @@ use crate::script::text::Text;
 
 /// The parser's time doubles with each level of some brackets.
 const MAX_BRACKETS: usize = 12;
-/// Of conditions, loops and groups within each other, for which the parser needs stack.
+/// How deep conditions, loops and groups may nest, since the parser needs stack for each.
 const MAX_BLOCKS: usize = 300;
 pub const UNREADABLE: &str = "this is a typing mistake, or shell syntax that sqldag does not follow";
 
@@ -24,7 +24,7 @@ pub fn options() -> ParserOptions {
 }
 
 impl Shell<'_, '_> {
-    /// Each text that it may be, as commands of this shell.
+    /// Runs each text that this one may be as commands of this shell.
     pub(super) fn run_each(&mut self, text: &Text) -> Going {
         if self.reader.holes.variants(text).is_none() {
             self.reader.give_up(text.location());

@@ -10,9 +10,9 @@ use crate::script::holes::Holes;
 use crate::script::text::{Text, is_unknown};
 
 pub enum Pattern {
-    /// It has no wildcard, and may hold dates.
+    /// A pattern with no wildcard. It may hold dates.
     Plain(Text),
-    /// As a regular expression without anchors.
+    /// A pattern with wildcards, as a regular expression without anchors.
     Wild(String),
     Unknown,
 }
@@ -32,7 +32,7 @@ fn source_of_glob(glob: &str) -> Option<String> {
     (glob.matches('(').count() <= 8).then(|| brush_parser::pattern::pattern_to_regex_str(glob, true).ok())?
 }
 
-/// It matches whole texts. Returns `None` for `!(…)`, which no such expression can say.
+/// Returns a regular expression that matches whole texts, or `None` for `!(…)`, which none can express.
 pub fn regex_of_glob(glob: &str) -> Option<Regex> {
     Regex::new(&format!("(?s)^(?:{})$", source_of_glob(glob)?)).ok()
 }

@@ -12,9 +12,9 @@ use crate::script::text::{FAILURE, Text};
 /// What belongs to the shell process now running.
 #[derive(Clone, Default)]
 pub struct Process {
-    /// `$0`.
+    /// The value of `$0`.
     pub name: Text,
-    /// Of functions within each other.
+    /// How deep the calls of functions are nested.
     pub depth: usize,
     pub loops: Vec<Loop>,
     /// Where `return` leads, and the depth of the variables that end there.
@@ -37,7 +37,7 @@ pub fn trap_name(signal: &str) -> String {
 }
 
 impl Shell<'_, '_> {
-    /// Only its output, its files and its status outlast it.
+    /// Runs `inside` in a subshell, which only its output, its files and its status outlast.
     pub(super) fn subshell(&mut self, inside: impl FnOnce(&mut Self) -> Going) {
         let start = self.here();
         let end = self.way_out();
@@ -61,7 +61,7 @@ impl Shell<'_, '_> {
         self.streams = streams;
     }
 
-    /// A shell of its own, which gets only its environment and the exported functions.
+    /// Runs `inside` in a shell of its own, which gets only its environment and the exported functions.
     pub(super) fn child(&mut self, name: &str, start: Start, inside: impl FnOnce(&mut Self) -> Going) {
         self.subshell(|shell| {
             let functions = shell.state.functions.clone();
@@ -121,7 +121,7 @@ impl Shell<'_, '_> {
         self.jump(*end)
     }
 
-    /// What `set -e` and an ERR trap make of a command that may have failed.
+    /// Applies `set -e` and an ERR trap to a command that may have failed.
     pub(super) fn check_for_failure(&mut self, had_trap: bool) -> Going {
         if self.process.tests > 0 || self.state.status.is("0") {
             return Ok(());
@@ -151,7 +151,7 @@ impl Shell<'_, '_> {
         self.value_or_empty(&trap_name(signal))
     }
 
-    /// The status stays as it was, unless the trap exits.
+    /// Runs a trap. The status stays as it was, unless the trap exits.
     pub(super) fn run_trap(&mut self, commands: &Text) -> Going {
         if commands.is_empty() {
             return Ok(());

@@ -17,18 +17,18 @@ use crate::script::text::{FAILURE, Location, SEPARATOR, Text, is_hole};
 use crate::script::words::{after_options, is_among, is_option, operands, option};
 use crate::script::{ProgramFindingKind, transfer};
 
-/// These touch no table, and leave the files that they are given as they are.
+/// These programs touch no table, and leave the files that they are given as they are.
 const ONLY_LOOK: &str = "awk basename bc cat chgrp chmod chown clear cmp command cut date df diff dirname du echo egrep expr \
     file find getopt grep head hostname id jq kdestroy kill kinit klist logger ls mail mailx md5sum mkdir mktemp \
     nproc paste ping printenv printf ps pwd readlink realpath redis-cli rev rmdir sendmail seq sleep stat tac tail touch tput tr \
     type uname uniq uuidgen wc which whoami zip";
-/// These touch no table, but may change a file that they are given.
+/// These programs touch no table, but may change a file that they are given.
 const CHANGE_FILES: &str = "cp curl dos2unix envsubst gunzip gzip iconv ln mongo mongoexport mongoimport mv rm rsync scp sed sort \
     split tar tee unzip wget";
-/// These may do a job's work all the same, in another database, in files or by sending something.
+/// These programs may do a job's work all the same, in another database, in files or by sending something.
 const ACT_ELSEWHERE: &str = "clickhouse-client curl hadoop hdfs mail mailx mongo mongoexport mongoimport mysql mysqldump \
     mysqlimport psql redis-cli rm rsync scp sendmail sqlplus tar wget zip";
-/// These take their input from standard input if they are given no file.
+/// These programs read standard input if they are given no file.
 const FILTERS: &str = "awk bc cat cut egrep grep head iconv jq paste rev sed sort tac tail tee tr uniq wc";
 /// What an unknown program is taken for, by a word in the name of the variable that holds it.
 const HINTS: [(&str, &str); 9] = [

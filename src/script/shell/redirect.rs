@@ -17,7 +17,7 @@ impl Shell<'_, '_> {
         }
     }
 
-    /// What `inside` prints.
+    /// Returns what `inside` prints.
     pub(super) fn captured(&mut self, inside: impl FnOnce(&mut Self)) -> Text {
         let buffer = self.reader.buffer(Text::default());
         let outer = self.streams.clone();
@@ -27,7 +27,7 @@ impl Shell<'_, '_> {
         self.reader.take_buffer(&buffer)
     }
 
-    /// With no text, the input stays what it is.
+    /// Runs `inside` with a text as its input. With no text, the input stays what it is.
     pub(super) fn with_input(&mut self, text: Option<Text>, inside: impl FnOnce(&mut Self) -> Going) -> Going {
         let Some(text) = text else { return inside(self) };
         let buffer = self.reader.buffer(text);
@@ -111,7 +111,7 @@ impl Shell<'_, '_> {
         going
     }
 
-    /// Returns the buffer that it has made, if any.
+    /// Applies one redirection, and returns the buffer that it has made, if any.
     pub(super) fn redirect(&mut self, redirect: &IoRedirect) -> Option<Rc<str>> {
         let (descriptor, text) = match redirect {
             IoRedirect::HereDocument(descriptor, document) => {

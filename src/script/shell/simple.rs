@@ -82,7 +82,7 @@ impl Shell<'_, '_> {
         })
     }
 
-    /// As in `TZ=UTC date`, where the variable holds for one command.
+    /// Runs `inside` with variables that hold for one command, as in `TZ=UTC date`.
     fn with_assignments(
         &mut self,
         assignments: &[(&ast::Assignment, &ast::Word)],

@@ -13,13 +13,13 @@ use crate::script::text::{ABSENT, Text};
 
 #[derive(Clone, Default)]
 pub struct State {
-    /// By the depth of the function to which they are local, which is 0 for global ones. Options and traps are here
-    /// too, under names that no variable can have.
+    /// The variables, by the depth of the function to which they are local, which is 0 for global ones. Options and
+    /// traps are here too, under names that no variable can have.
     pub variables: OrdMap<(usize, Name), Variable>,
     pub functions: OrdMap<Name, Definitions>,
-    /// `$?`.
+    /// The value of `$?`.
     pub status: Text,
-    /// It has passed the engine call that is made to fail.
+    /// This path has passed the engine call that is made to fail.
     pub has_failed: bool,
 }
 
@@ -28,13 +28,13 @@ pub struct Variable {
     pub content: Content,
     pub is_exported: bool,
     pub attribute: Attribute,
-    /// It is local, and there is another of its name further out.
+    /// The variable is local, and there is another of its name further out.
     pub hides_another: bool,
 }
 
 #[derive(Clone, PartialEq, Eq)]
 pub enum Content {
-    /// `ABSENT` where it is not set.
+    /// One text, which is `ABSENT` where the variable is not set.
     Scalar(Text),
     Array(Rc<Array>),
 }
@@ -54,9 +54,9 @@ pub enum Attribute {
 
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Array {
-    /// One that only some paths have is a choice with `ABSENT`.
+    /// The items by their keys. One that only some paths have is a choice with `ABSENT`.
     pub items: BTreeMap<Key, Text>,
-    /// It has any number of further items like this one, under keys that are not known.
+    /// A sample of any number of further items, whose keys are not known.
     pub others: Option<Text>,
     pub has_named_keys: bool,
     /// Items have been added after one that may be absent, so their order is known and their numbers are not.

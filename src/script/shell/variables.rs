@@ -45,7 +45,7 @@ impl Shell<'_, '_> {
         None
     }
 
-    /// Returns `None` for one that the script has never set.
+    /// Returns what a variable holds, or `None` if the script has never set it.
     pub(super) fn content(&mut self, name: &str) -> Option<Content> {
         match self.target_of(name) {
             Some(place) => self.state.variables.get(&place).map(|variable| variable.content.clone()),
@@ -53,7 +53,7 @@ impl Shell<'_, '_> {
         }
     }
 
-    /// `$name`, which is `ABSENT` where the variable is not set.
+    /// Returns `$name`, which is `ABSENT` where the variable is not set.
     pub(super) fn value_or_absent(&mut self, name: &str, location: Location) -> Text {
         match self.content(name) {
             Some(Content::Scalar(text)) => self.reader.holes.narrowed(&text),
@@ -71,7 +71,7 @@ impl Shell<'_, '_> {
         self.without_absent(&value)
     }
 
-    /// As `value`, for a variable whose environment the script does not count on.
+    /// Works as `value` does, for a variable that the script does not expect in its environment.
     pub(super) fn value_or_empty(&mut self, name: &str) -> Text {
         Some(self.value(name, 0)).filter(|value| !value.is_only(UNSET)).unwrap_or_default()
     }
@@ -120,7 +120,7 @@ impl Shell<'_, '_> {
         self.content(name).map(|content| content.as_array()).unwrap_or_default()
     }
 
-    /// `"${name[@]}"`.
+    /// Returns the words of `"${name[@]}"`.
     pub(super) fn items(&mut self, array: &Array) -> Vec<Field> {
         self.reader.budget.copy(array.items.len() * 20);
         let items = array.items.values().map(|text| self.reader.holes.narrowed(text));
@@ -145,7 +145,7 @@ impl Shell<'_, '_> {
         self.set_item(name, None, value);
     }
 
-    /// With no key it is a plain assignment.
+    /// Sets an item of an array. With no key it is a plain assignment.
     pub(super) fn set_item(&mut self, name: &str, key: Option<Key>, value: Text) {
         self.reader.note_value_of(name, &value);
         let attribute = self.target_of(name).and_then(|place| self.state.variables.get(&place)).map(|it| it.attribute);
@@ -222,7 +222,7 @@ impl Shell<'_, '_> {
         self.state.variables.insert(place, Variable { is_exported, hides_another, ..Variable::of(content) });
     }
 
-    /// A word that holds `WORDS` stands for any number of them.
+    /// Sets `$1` and the rest. A word that holds `WORDS` stands for any number of them.
     pub(super) fn set_arguments(&mut self, words: &[Text]) {
         let field = |word: &Text| {
             if word.has(WORDS) {
@@ -245,7 +245,7 @@ impl Shell<'_, '_> {
         result
     }
 
-    /// Of this depth, and of all below it.
+    /// Drops the local variables of this depth, and of all deeper ones.
     pub(super) fn drop_locals(&mut self, depth: usize) {
         while let Some(place) = self.state.variables.get_max().map(|(place, _)| *place).filter(|place| place.0 >= depth)
         {
@@ -253,7 +253,7 @@ impl Shell<'_, '_> {
         }
     }
 
-    /// For a command that sets a variable whose name is not known.
+    /// Forgets every variable, after a command that sets one whose name is not known.
     pub(super) fn forget_variables(&mut self) {
         self.reader.budget.copy(self.state.variables.len() * 100);
         let places: Vec<_> = self.state.variables.keys().filter(|(_, name)| is_name(name)).copied().collect();
@@ -265,7 +265,7 @@ impl Shell<'_, '_> {
         }
     }
 
-    /// For code that takes too much work to follow.
+    /// Gives up on code that takes too much work to follow.
     pub(super) fn give_up(&mut self, location: Location) {
         self.reader.give_up(location);
         self.print(Text::unknown(location));
@@ -302,7 +302,7 @@ impl Shell<'_, '_> {
         self.set("PWD", Text::from("/").and(folder));
     }
 
-    /// One of the names that `set -o` and `shopt` take.
+    /// Returns whether an option of `set -o` or `shopt` is on.
     pub(super) fn option(&mut self, name: &str) -> Outcome {
         match self.state.variables.get(&(0, Name::from(&format!("-o {name}")))).map(|option| option.content.clone()) {
             Some(Content::Scalar(value)) => {
@@ -323,7 +323,7 @@ impl Shell<'_, '_> {
         self.state.variables.insert((0, Name::from(&format!("-o {name}"))), Variable::of(value));
     }
 
-    /// `$?`. An unknown status becomes a choice, so that all that asks for it later gets the same answer.
+    /// Returns `$?`. An unknown status becomes a choice, so that all that asks for it later gets the same answer.
     pub(super) fn status(&mut self) -> Text {
         if self.state.status.is_only(WORD) {
             let fork = self.reader.holes.forks.add(2);

@@ -9,7 +9,7 @@ pub enum Part {
     Quoted(Text),
     /// The value of an expansion outside quotes, which white space splits.
     Loose(Text),
-    /// Between the items of `"$@"`.
+    /// The gap between the items of `"$@"`.
     Gap,
     /// What follows stands for any number of items.
     Many,
@@ -27,7 +27,7 @@ pub fn whole(parts: &[Part]) -> Text {
 #[derive(Clone)]
 pub struct Field {
     pub text: Text,
-    /// It stands for any number of words, of which its text is a sample.
+    /// The field stands for any number of words, of which its text is a sample.
     pub is_many: bool,
     /// A wildcard in it is not quoted.
     pub is_glob: bool,
@@ -43,7 +43,8 @@ pub fn texts_of(fields: &[Field]) -> Vec<Text> {
     fields.iter().map(|field| field.text.clone()).collect()
 }
 
-/// As a function or a script gets them: nothing is known from the first word on that stands for any number.
+/// Returns fields as a function or a script gets them. Nothing is known from the first one on that stands for any
+/// number.
 pub fn arguments_of(fields: &[Field]) -> Vec<Text> {
     let known = fields.iter().take_while(|field| !field.is_many).count();
     let rest = fields.get(known).map(|field| Text::hole(WORDS, field.text.location()));

@@ -10,7 +10,7 @@ use crate::script::reader::Start;
 use crate::script::text::{Text, UNKNOWN};
 use crate::script::words::{after_options, is_among, is_option, option, options};
 
-/// Each with those of its options that take a value, and how many operands come before the command.
+/// Each wrapper, with those of its options that take a value, and how many operands come before the command.
 const PLAIN_WRAPPERS: [(&str, &str, usize); 8] = [
     ("nohup", "", 0),
     ("time", "-f -o", 0),
@@ -24,13 +24,13 @@ const PLAIN_WRAPPERS: [(&str, &str, usize); 8] = [
 const DOCKER_OPTIONS: &str = "-e --env -u --user -w --workdir --env-file -v --volume --name --network --net -p --publish -h \
     --hostname -m --memory --cpus --mount --link --add-host --index -l --label --platform";
 
-/// The last so many.
+/// Returns the last fields, as many as `rest` has words.
 fn tail<'a>(fields: &'a [Field], rest: &[Text]) -> &'a [Field] {
     &fields[fields.len() - rest.len()..]
 }
 
 impl Shell<'_, '_> {
-    /// Returns `None` for a program that is none of these.
+    /// Runs a wrapper. Returns `None` for a program that is none.
     pub(super) fn wrapper(&mut self, name: &str, fields: &[Field], site: Site<'_>) -> Option<Going> {
         let words = texts_of(fields);
         if let Some((_, valued, operands)) = PLAIN_WRAPPERS.iter().find(|(known, ..)| *known == name) {
@@ -112,7 +112,7 @@ impl Shell<'_, '_> {
         Ok(())
     }
 
-    /// `env` and `sudo`.
+    /// Runs `env` or `sudo`.
     fn with_other_environment(&mut self, name: &str, fields: &[Field], site: Site<'_>) -> Going {
         let words = texts_of(fields);
         let rest = after_options(&words, "-u -g -C -p --unset --user");

@@ -12,12 +12,12 @@ use crate::sql::TableEffect;
 /// A catalog of Trino, Doris or StarRocks with one of these words in its name does not hold the warehouse's tables.
 const OUTSIDE_CATALOGS: &str = "mysql mariadb tidb postgres postgresql pg oracle sqlserver mssql clickhouse ck doris \
     starrocks mongo mongodb kafka redis es elasticsearch jdbc tpch tpcds system memory jmx internal default_catalog";
-/// What these hold is about the database, and no job writes it.
+/// These schemas describe the database itself, and no job writes them.
 const SYSTEM_SCHEMAS: &str = "information_schema performance_schema pg_catalog";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Product {
-    /// Also Doris and StarRocks, which its clients talk to.
+    /// MySQL, and also Doris and StarRocks, which its clients talk to.
     MySql,
     PostgreSql,
     Trino,
@@ -39,7 +39,7 @@ pub struct Database {
 }
 
 impl Product {
-    /// By the scheme of a URL, or the name of a driver.
+    /// Finds the product by the scheme of a URL, or the name of a driver.
     pub fn named(name: &str) -> Self {
         let products = [
             ("mysql mariadb doris starrocks tidb oceanbase", Self::MySql),
@@ -58,7 +58,7 @@ impl Product {
 }
 
 impl Database {
-    /// From a URL such as `jdbc:mysql://host/shop?x=1` or `trino://host/hive/dwd`.
+    /// Reads a URL such as `jdbc:mysql://host/shop?x=1` or `trino://host/hive/dwd`.
     pub fn of_url(url: &Text) -> Self {
         let start = url.find(&Text::from("//"), 0);
         let product = Product::named(&Text::from(&url[..start.unwrap_or(url.len())]).to_string());

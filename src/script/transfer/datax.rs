@@ -13,7 +13,7 @@ use crate::sql::{FolderRole, TableEffect};
 /// DataX takes the longest name, so `$t` is no part of `$tab`.
 static VARIABLE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\$\{?(\w+)\}?").expect("it is constant"));
 
-/// `values` are the words `-Dname=value`.
+/// Follows a DataX job. `values` are the words `-Dname=value`.
 pub fn datax(reader: &mut Reader<'_>, job: &Text, values: &[Text]) {
     let filled = with_values(job, values);
     let parsed: Value = match serde_json::from_str(&filled.to_string()) {

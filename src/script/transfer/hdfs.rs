@@ -6,7 +6,7 @@ use crate::script::text::{Location, Text};
 use crate::script::words::is_option;
 use crate::sql::FolderRole;
 
-/// `words` start after `dfs` or `fs`. `folder` is the one that the command runs in.
+/// Follows one command. `words` start after `dfs` or `fs`, and `folder` is the one that the command runs in.
 pub fn hdfs(reader: &mut Reader<'_>, words: &[Text], folder: &str, location: Location) {
     let Some(at) = words.iter().position(|word| is_option(word) && word.after("-D").is_none()) else { return };
     let paths: Vec<&Text> = words[at + 1..].iter().filter(|word| !is_option(word)).collect();

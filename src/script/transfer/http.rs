@@ -7,7 +7,7 @@ use crate::sql::TableEffect;
 
 const CLICKHOUSE_PORT: &str = ":8123";
 
-/// `texts` are the URL and whatever else the request is made of.
+/// Follows one request. `texts` are the URL and whatever else the request is made of.
 pub fn request(reader: &mut Reader<'_>, program: &str, texts: &[Text], location: Location) {
     let texts: Vec<Text> = texts.iter().flat_map(|text| reader.holes.each(text)).collect();
     let is_clickhouse = texts.iter().any(|text| text.to_string().contains(CLICKHOUSE_PORT));

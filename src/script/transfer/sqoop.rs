@@ -9,7 +9,7 @@ use crate::script::text::{Location, Text};
 use crate::script::words::{is_option, option};
 use crate::sql::{FolderRole, TableEffect};
 
-/// `words` start with the tool, such as `import`. `folder` is the one that the command runs in.
+/// Follows one command. `words` start with the tool, such as `import`, and `folder` is the one that it runs in.
 pub fn sqoop(reader: &mut Reader<'_>, words: &[Text], folder: &str, location: Location) {
     let Some(words) = with_options_files(reader, words, folder, location) else { return };
     reader.note_command(&[&[Text::from("sqoop")], &words[..]].concat());
@@ -53,7 +53,7 @@ pub fn sqoop(reader: &mut Reader<'_>, words: &[Text], folder: &str, location: Lo
     }
 }
 
-/// With each `--options-file` replaced by its lines. Returns `None` if one cannot be read.
+/// Replaces each `--options-file` by its lines. Returns `None` if one cannot be read.
 fn with_options_files(reader: &mut Reader<'_>, words: &[Text], folder: &str, location: Location) -> Option<Vec<Text>> {
     let mut all = Vec::new();
     let mut words = words.iter();

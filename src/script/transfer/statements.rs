@@ -39,7 +39,7 @@ pub enum TransferStep {
     Unread(Text),
 }
 
-/// `sql` must hold no choice.
+/// Returns what some statements do to tables. `sql` must hold no choice.
 pub fn steps(sql: &Text, product: Product) -> Vec<TransferStep> {
     let sql: Text = sql.iter().filter(|character| !is_repeat(character.value)).copied().collect();
     let sql = with_client_commands_as_sql(&sql);
@@ -248,7 +248,7 @@ impl Tables<'_> {
         ControlFlow::Continue(())
     }
 
-    /// Of a table that an expression or a function's arguments name, as `'db.t'` or `db.t`.
+    /// Returns the name of a table that an expression or a function's arguments give, as `'db.t'` or `db.t`.
     fn name_in(&self, span: Span) -> Vec<Text> {
         self.source.unquoted(span).split_by(&Text::from("."))
     }

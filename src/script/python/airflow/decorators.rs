@@ -50,7 +50,7 @@ pub const TABLE: &[Row] = &[
     }),
 ];
 
-/// Such as `airflow.decorators.task` or `airflow.sdk.task.bash`.
+/// Returns whether the path is that of a decorator, such as `airflow.decorators.task` or `airflow.sdk.task.bash`.
 pub fn is_decorator(path: &str) -> bool {
     let rest = path.strip_prefix("airflow.decorators.").or(path.strip_prefix("airflow.sdk."));
     rest.is_some_and(|rest| {
@@ -99,14 +99,14 @@ impl Interpreter<'_, '_> {
         Ok(asset)
     }
 
-    /// `@dag.task`.
+    /// Models `@dag.task`.
     pub(super) fn decorator_of_dag(&mut self, dag: Value, arguments: &Arguments) -> Going<Value> {
         let mut arguments = arguments.clone();
         arguments.named.push(("dag".into(), dag));
         self.decorator("airflow.decorators.task", &arguments)
     }
 
-    /// `Operator.partial(…)`, which `expand` makes a task of.
+    /// Models `Operator.partial(…)`, which `expand` then makes a task of.
     pub(super) fn mapped_operator(&mut self, class: Value, arguments: &Arguments) -> Value {
         let given = self
             .new_dict(arguments.named.iter().map(|(name, value)| (name.as_str(), value.clone())), arguments.location);

@@ -11,7 +11,7 @@ use crate::script::python::value::{Id, Value};
 
 use crate::script::text::Location;
 
-/// Of lists within each other, in which results are looked for.
+/// Results are looked for in lists that nest at most this deep.
 const MAX_DEPTH: usize = 4;
 
 /// A group stands for its leaves before an edge, and for its roots after one.
@@ -22,7 +22,7 @@ enum Side {
 }
 
 impl Interpreter<'_, '_> {
-    /// Returns `None` where neither side has anything of Airflow's.
+    /// Models an operator such as `>>`. Returns `None` if neither side has anything of Airflow's.
     pub(in crate::script::python) fn airflow_operation(
         &mut self,
         operator: &str,
@@ -45,7 +45,7 @@ impl Interpreter<'_, '_> {
         .then(|| right.clone())
     }
 
-    /// Returns whether either side has a task, a group, a label or a DAG.
+    /// Adds the edges from one value to another, and returns whether either has a task, a group, a label or a DAG.
     fn join_nodes(&mut self, first: &Value, second: &Value) -> bool {
         let has_unknown_side = first.is_unknown() || second.is_unknown();
         let first = self.nodes_in(first, 0);
@@ -182,7 +182,7 @@ impl Interpreter<'_, '_> {
         Ok(())
     }
 
-    /// A task that is given another's result runs after it.
+    /// Makes a task run after each task whose result is among its arguments.
     pub(super) fn wait_for_results_in(&mut self, task: Id, arguments: &Arguments) -> Going {
         let mut open: Vec<(Value, usize)> = arguments.values().map(|value| (value.clone(), 0)).collect();
         while let Some((value, depth)) = open.pop() {
@@ -205,7 +205,7 @@ impl Interpreter<'_, '_> {
         Ok(())
     }
 
-    /// A method of a task, a group or a DAG. All but these leave the DAG as it is.
+    /// Calls a method of a task, a group or a DAG. Those that are not modelled here leave the DAG as it is.
     pub(super) fn call_method_of_node(&mut self, id: Id, name: &str, arguments: &Arguments) -> Going<Value> {
         let node = Value::Object(id);
         let location = arguments.location;
@@ -235,7 +235,7 @@ impl Interpreter<'_, '_> {
         found.map_or(Value::Unknown, |(id, _)| Value::Object(*id))
     }
 
-    /// Of the assets in a value.
+    /// Returns the URIs of the assets in a value.
     pub(super) fn uris_in(&mut self, value: &Value) -> Vec<String> {
         if let Some(uri) = self.as_kind(value, ObjectKind::Instance).and_then(|asset| self.argument(asset, "uri")) {
             return vec![self.name_in(&uri)];

@@ -37,7 +37,7 @@ impl Engine {
 }
 
 impl Interpreter<'_, '_> {
-    /// By the name of a hook's or an operator's class, or else by that of its connection.
+    /// Tells the engine by the name of a hook's or an operator's class, or else by that of its connection.
     pub(super) fn engine_of(&mut self, id: Id, class: &str, location: Location) -> Engine {
         let connection = self.argument(id, "conn_id jdbc_conn_id odbc_conn_id").or(Some(self.field(id, "first ")));
         let connection = connection.and_then(|name| name.known()).unwrap_or_default();
@@ -54,7 +54,7 @@ impl Interpreter<'_, '_> {
         Engine::Other(Database { product: Product::Impala, ..Database::default() })
     }
 
-    /// `sql` is a text, or a list of them.
+    /// Hands `sql` to an engine. It is a text, or a list of texts.
     pub(super) fn hand_to_engine(
         &mut self,
         engine: &Engine,

@@ -18,7 +18,7 @@ impl Interpreter<'_, '_> {
         Ok(Value::Object(id))
     }
 
-    /// As the `__init__` of Airflow's class does. Each argument becomes a field.
+    /// Does what the `__init__` of Airflow's class does. Each argument becomes a field.
     pub(super) fn initialise(&mut self, class: Class, id: Id, path: &str, arguments: &Arguments) -> Going {
         for (name, value) in &arguments.named {
             self.set_field(id, name, value.clone());
@@ -53,7 +53,7 @@ impl Interpreter<'_, '_> {
         given.or(open).filter(|group| self.made.groups.contains_key(group))
     }
 
-    /// The one that is given, or that of the group, or that of the innermost `with`.
+    /// Returns a task's DAG: the one that is given, or that of its group, or that of the innermost `with`.
     fn dag_for(&mut self, arguments: &Arguments, group: Option<Id>) -> Option<Id> {
         let mut given = Vec::new();
         if let Some(dag) = arguments.by_name("dag") {
@@ -67,7 +67,7 @@ impl Interpreter<'_, '_> {
             .find(|id| self.made.dags.contains_key(id))
     }
 
-    /// Those of the DAG, of the group and of the call itself. The last of a name counts.
+    /// Returns the default arguments of the DAG, of the group and of the call itself. The last of a name counts.
     fn defaults(&mut self, arguments: &Arguments, group: Option<Id>) -> Vec<(Name, Value)> {
         let dag = self.dag_for(arguments, group);
         let mut defaults = dag.map(|dag| self.made.dags[&dag].defaults.clone()).unwrap_or_default();
@@ -76,7 +76,8 @@ impl Interpreter<'_, '_> {
         defaults
     }
 
-    /// With the prefix of its group. With `may_repeat`, a name that is taken gets a number, as that of a decorator does.
+    /// Returns an id with the prefix of its group. With `may_repeat`, a name that is taken gets a number, as that of a
+    /// decorator does.
     fn full_id(&mut self, name: &Value, dag: Option<Id>, group: Option<Id>, may_repeat: bool) -> String {
         let id = group.map(|group| self.made.groups[&group].prefix.clone()).unwrap_or_default() + &self.name_in(name);
         let count = self.made.ids.entry((dag, id.clone())).or_default();

@@ -64,12 +64,12 @@ struct MadeDag {
 }
 
 struct Group {
-    /// What it puts before the ids of its tasks.
+    /// What the group puts before the ids of its tasks.
     prefix: String,
     dag: Option<Id>,
     parent: Option<Id>,
     defaults: Vec<(Name, Value)>,
-    /// With those of the groups within it.
+    /// The group's tasks, with those of the groups within it.
     members: Vec<Id>,
 }
 
@@ -77,12 +77,12 @@ struct Group {
 struct Task {
     id: String,
     location: Location,
-    /// The class of Airflow's, or of a plugin's, that it is or derives from.
+    /// The class of Airflow's, or of a plugin's, that the task is or derives from.
     class: Name,
     dag: Option<Id>,
-    /// The names of the arguments that it was given itself, and not by `default_args`.
+    /// The names of the arguments that the task was given itself, and not by `default_args`.
     given: Vec<Name>,
-    /// The branches of unknown conditions on which it is not made.
+    /// The branches of unknown conditions on which the task is not made.
     ruled_out: RuledOut,
 }
 
@@ -148,7 +148,7 @@ pub fn read<'p>(reader: &mut Reader<'p>, specs: [&'p TaskSpec; 2], finish: Finis
 }
 
 impl Interpreter<'_, '_> {
-    /// For a file that is looked at as one script: all its tasks count as its work.
+    /// Runs all tasks as the file's own work, for a file that is looked at as one script.
     pub(super) fn run_all_tasks(&mut self) {
         self.reader.defines_dags |= !self.made.dags.is_empty();
         for (id, task) in self.made.tasks.clone() {
@@ -285,7 +285,7 @@ impl Interpreter<'_, '_> {
         }
     }
 
-    /// Each task has a process of its own, so what one changes is gone before the next.
+    /// Runs one task. Each has a process of its own, so what one changes is gone before the next.
     fn run_task(&mut self, id: Id, task: &mut DagTask) {
         let start = self.here();
         let end = self.end;

@@ -128,7 +128,7 @@ impl Interpreter<'_, '_> {
         Some((self.name_in(&name), self.field(id, "wait_for_completion") == Value::Bool(true)))
     }
 
-    /// As the `execute` of a class from outside the project.
+    /// Does what the `execute` of a class from outside the project would, as far as its arguments tell.
     pub(super) fn run_by_arguments(&mut self, id: Id, path: &str, location: Location) -> Going<Value> {
         let class = super::last_name(path);
         let given = self.made.tasks.get(&id).map(|task| task.given.clone()).unwrap_or_default();
@@ -228,7 +228,7 @@ impl Interpreter<'_, '_> {
         Ok(words)
     }
 
-    /// `id` is the operator or the hook that has the options.
+    /// Submits a Spark application. `id` is the operator or the hook that has the options.
     pub(super) fn submit(&mut self, id: Id, application: &Value, location: Location) -> Going {
         let mut start = self.start_of_task(id, location)?;
         for (name, value) in self.named_entries(&self.field(id, "conf")) {

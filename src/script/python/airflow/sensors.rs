@@ -11,7 +11,7 @@ use crate::script::time::{Time, seconds_between};
 use crate::script::words::is_among;
 use crate::sql::DATED;
 
-/// These wait only for the clock.
+/// These sensors wait only for the clock.
 const CLOCKS: [&str; 4] = ["TimeSensor", "TimeDelta", "DateTime", "DayOfWeek"];
 /// The arguments that every task may have, and that say nothing of what it waits for.
 const COMMON: &str = "task_id owner pool queue mode doc doc_md trigger_rule email bucket_name bucket";
@@ -29,7 +29,7 @@ fn fixed_values(partition: &str) -> Vec<(String, String)> {
 }
 
 impl Interpreter<'_, '_> {
-    /// `classes` are the names of its class and of that one's bases.
+    /// Returns what a sensor waits for. `classes` are the names of its class and of that class's bases.
     pub(super) fn waits_of(&mut self, id: Id, classes: &[String]) -> Going<Vec<Wait>> {
         let mut waits = Vec::new();
         let place = self.reader.files.place(id.site, None);
@@ -55,7 +55,7 @@ impl Interpreter<'_, '_> {
             let database =
                 self.texts_in(id, "schema database database_name db")?.pop().filter(|name| !name.is("default"));
             let partition = self.texts_in(id, "partition partition_name expression")?.pop();
-            // By default it asks for `ds`.
+            // By default the sensor asks for `ds`.
             let day = partition.as_ref().map_or(Some(-1), |partition| self.day_in(partition));
             let partition = partition.unwrap_or_default();
             for table in self.texts_in(id, "table table_name")? {
@@ -130,7 +130,7 @@ impl Interpreter<'_, '_> {
         Some(hours.div_euclid(24))
     }
 
-    /// Of the run that an `ExternalTaskSensor` looks for.
+    /// Returns the logical date of the run that an `ExternalTaskSensor` looks for.
     fn awaited_logical_date(&mut self, id: Id) -> Going<Option<i64>> {
         let dag = self.made.tasks[&id].dag;
         let own: Option<i64> = self.timing_of(dag).logical_date();

@@ -20,7 +20,7 @@ const RENDERED: &str = "application application_args bucket_key bucket_name conf
     partition_name partition_names schema steps table templates_dict trigger_dag_id";
 const MAY_NAME_A_FILE: &str = "bash_command command hql sql";
 const FILE_ENDINGS: [&str; 4] = [".sql", ".hql", ".sh", ".bash"];
-/// Of lists within each other, whose items are rendered.
+/// The items of lists are rendered down to this depth.
 const MAX_DEPTH: usize = 5;
 
 /// When a DAG runs.
@@ -28,7 +28,7 @@ pub struct Timing {
     pub cadence: Cadence,
     pub is_timed: bool,
     start: Option<ClockTime>,
-    /// From a run to its logical date.
+    /// The step from a run to its logical date.
     back: DateStep,
 }
 
@@ -151,7 +151,7 @@ impl Interpreter<'_, '_> {
         )
     }
 
-    /// `task.render_template(…)`, whose first arguments differ between Airflow's versions.
+    /// Models `task.render_template(…)`, whose first arguments differ between Airflow's versions.
     pub(super) fn rendered_again(&mut self, arguments: &Arguments, location: Location) -> Going<Value> {
         let content = arguments.positional.iter().rev().nth(1).cloned().unwrap_or_default();
         self.rendered_value(&content, Template { may_name_a_file: true, translates: false, location }, 0)

@@ -12,7 +12,7 @@ pub const AS_TEXT: &str = "airflow.var.value";
 pub const AS_JSON: &str = "airflow.var.json";
 
 impl Interpreter<'_, '_> {
-    /// `Variable.get`.
+    /// Models `Variable.get`.
     pub(super) fn get_variable(&mut self, arguments: &Arguments) -> Going<Value> {
         let key = arguments.positional.first().or(arguments.by_name("key")).and_then(Value::known).unwrap_or_default();
         let default = arguments.positional.get(1).or(arguments.by_name("default_var")).or(arguments.by_name("default"));
@@ -31,7 +31,8 @@ impl Interpreter<'_, '_> {
             .then(|| self.airflow_variable(key, owner == AS_JSON, None, location))
     }
 
-    /// From `vars` in the settings, or else from a file that `airflow variables import` would take.
+    /// Returns a variable's value from `vars` in the settings, or else from a file that `airflow variables import`
+    /// would take.
     pub(super) fn airflow_variable(
         &mut self,
         key: &str,

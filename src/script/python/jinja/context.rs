@@ -21,7 +21,8 @@ impl Interpreter<'_, '_> {
         self.allocate(record(ObjectKind::Scope, globals.map(|(name, path)| (name, Value::unmodelled(path)))), 0)
     }
 
-    /// The logical date is one period before the scheduled hour, so that `ds` is the data day.
+    /// Returns the names of a task's template. Its logical date is one period before the scheduled hour, so that `ds`
+    /// is the data day.
     pub(super) fn task_context(&mut self) -> Id {
         let context = self.new_context();
         let grain = self.reader.task.grain;

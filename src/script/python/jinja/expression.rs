@@ -15,7 +15,7 @@ use crate::script::python::strings::float;
 use crate::script::python::value::Value;
 use crate::script::text::{Location, Text};
 
-/// Of expressions within each other, through all macros, for which there is stack.
+/// Expressions may nest this deep, counted through all macros. The stack has room for no more.
 const MAX_NESTING: usize = 10_000;
 
 impl Interpreter<'_, '_> {
@@ -238,7 +238,7 @@ impl Interpreter<'_, '_> {
         }
     }
 
-    /// A chain of filters. That of a block has no first value of its own, and gets `input`.
+    /// Applies a chain of filters. That of a block has no first value of its own, and gets `input`.
     pub(super) fn filtered(&mut self, expression: &'static Expr<'static>, input: Option<Value>) -> Going<Value> {
         let location = self.location_of(expression);
         let Expr::Filter(filter) = expression else {
@@ -271,7 +271,7 @@ impl Interpreter<'_, '_> {
             for value in arguments.values() {
                 python.lose_texts(value);
             }
-            // What gives back items of a list gives a way to change them.
+            // A filter that gives back the items of a list also gives a way to change them.
             if !names::gives_text(name) {
                 let items: Vec<Value> = arguments
                     .values()
@@ -330,7 +330,7 @@ impl Interpreter<'_, '_> {
         self.compare(operator, value, &other, location)
     }
 
-    /// `caller` is the body of a `call` block.
+    /// Follows a call. `caller` is the body of a `call` block.
     pub(super) fn jinja_call(
         &mut self,
         call: &'static ast::Call<'static>,

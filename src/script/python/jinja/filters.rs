@@ -21,7 +21,7 @@ pub const TABLE: &[Row] = &[
         })?)
     }),
     ("filter.safe", "value~", identity),
-    // It adds only spaces at the starts of lines.
+    // This filter only adds spaces at the starts of lines.
     ("filter.indent", "value~ * **", |python, given| as_text(python, given, "encode", [])),
     ("filter.string", "value~", |python, given| Ok(Value::Text(python.text_of(&given[0], given.location)?))),
     ("filter.lower filter.upper filter.capitalize", "value~", |python, given| as_text(python, given, given.name(), [])),
@@ -155,7 +155,6 @@ enum Case {
     Ignored,
 }
 
-/// Jinja sorts without regard to case, unless it is told to.
 fn sorted(
     python: &mut Interpreter<'_, '_>,
     list: List,

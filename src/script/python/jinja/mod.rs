@@ -33,7 +33,7 @@ thread_local! {
 pub struct Template {
     root: &'static Stmt<'static>,
     source: &'static str,
-    /// One for each byte.
+    /// The location of each byte of the source.
     locations: Vec<Location>,
 }
 
@@ -49,11 +49,12 @@ pub struct Rendering {
     output: Rc<str>,
     /// Each block as the last template in a chain of `extends` has it.
     blocks: HashMap<&'static str, (Rc<Template>, &'static ast::Block<'static>)>,
-    /// It is the task's own, for which we know every name that there is.
+    /// The template is the task's own, for which we know every name that there is.
     is_strict: bool,
 }
 
-/// `{{"key": 1}}` is data, and a comment may show how a template would do it.
+/// Returns whether a file seems to be a template. `{{"key": 1}}` is data, and a comment may only show how a template
+/// would do it.
 pub fn seems_a_template(text: &str) -> bool {
     let opens = |(at, _): (usize, &str)| {
         text[at + 2..].trim_start_matches(['-', ' ']).starts_with(|c: char| c.is_ascii_alphabetic() || c == '(')
@@ -62,7 +63,7 @@ pub fn seems_a_template(text: &str) -> bool {
         && minijinja::machinery::parse(text, "", Default::default()).is_ok()
 }
 
-/// The script itself, with the names that the DAG gives it.
+/// Renders the script itself, with the names that the DAG gives it.
 pub fn render(reader: &mut Reader<'_>) -> Text {
     let script = reader.files.script();
     let mut python = Interpreter::new(reader, &script.file.path, Start::default());
@@ -82,8 +83,9 @@ impl Template {
     }
 }
 
-/// The same number of bytes, with nothing in its tags that Jinja2 takes and the parser does not. That is a `+` before a
-/// number, and a value that the program around the template has left unknown, which becomes a name that nothing has.
+/// Returns a source of the same length, with nothing in its tags that Jinja2 takes and our parser does not. That is a
+/// `+` before a number, and a value that the program around the template has left unknown, which becomes a name that
+/// nothing has.
 fn with_plain_tags(source: &str) -> String {
     let tags = regex_lite::Regex::new(r"(?s)\{\{.*?\}\}|\{%.*?%\}").expect("it is constant");
     let plain = |tag: &regex_lite::Captures<'_>| {
@@ -105,7 +107,7 @@ fn with_plain_tags(source: &str) -> String {
 }
 
 impl Interpreter<'_, '_> {
-    /// The text must hold no choice.
+    /// Renders a text, which must hold no choice.
     pub(in crate::script::python) fn rendered(&mut self, text: &Text, context: Id, is_strict: bool) -> Going<Text> {
         let Some(template) = self.parsed_template(text) else { return Ok(Text::default()) };
         let output = self.reader.buffer(Text::default());
@@ -172,7 +174,7 @@ impl Interpreter<'_, '_> {
         result
     }
 
-    /// The names that `inside` sets end with it.
+    /// Runs `inside` in a scope of its own, so that the names which it sets end with it.
     fn scoped(&mut self, inside: impl FnOnce(&mut Self) -> Going) -> Going {
         let scope = self.allocate(record(ObjectKind::Scope, []), 0);
         let frame = Frame { scopes: self.frame.scopes.iter().copied().chain([scope]).collect(), ..self.frame.clone() };
@@ -194,7 +196,8 @@ impl Interpreter<'_, '_> {
         self.reader.append(&output, text);
     }
 
-    /// In the present scope. One that extends another only sets names and blocks, and the other is rendered with those.
+    /// Renders a template in the present scope. One that extends another only sets names and blocks, and the other is
+    /// rendered with those.
     fn whole_template(&mut self, template: Rc<Template>) -> Going {
         let Stmt::Template(root) = template.root else { return Ok(()) };
         if self.reader.budget.is_spent() {

@@ -36,7 +36,7 @@ const TEXT_METHODS: &str = "capitalize casefold center count encode endswith exp
     ljust lower lstrip maketrans partition removeprefix removesuffix replace rfind rindex rjust rpartition rsplit rstrip \
     split splitlines startswith strip swapcase title translate upper zfill";
 
-/// Of pendulum's times, which have those of Python's too.
+/// The members of pendulum's times, which include those of Python's.
 const TIME_MEMBERS: &str = "\
     EPOCH add age astimezone at average closest combine create ctime date day day_of_week day_of_year days_in_month \
     diff diff_for_humans dst end_of farthest first_of float_timestamp fold for_json format fromisocalendar \

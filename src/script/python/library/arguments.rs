@@ -50,7 +50,7 @@ struct Declared {
     flags: Vec<String>,
     settings: Dict,
     name: String,
-    /// The words of each time that it is given.
+    /// The words of each time that the option is given.
     uses: Vec<Vec<Text>>,
 }
 
@@ -75,7 +75,7 @@ impl Declared {
         self.setting("action").map_or(Some("store".into()), Value::known)
     }
 
-    /// The least and the most words that it takes.
+    /// Returns the least and the most words that the option takes.
     fn counts(&self) -> Option<(usize, usize)> {
         Some(match (self.action()?.as_str(), self.setting("nargs")) {
             ("store_true" | "store_false" | "store_const" | "count" | "help" | "version", _) => (0, 0),
@@ -119,7 +119,7 @@ fn parse(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
     })
 }
 
-/// Returns each option its words, and gives back those that none takes. Returns `None` where that cannot be told.
+/// Gives each option its words, and returns those that none takes. Returns `None` if that cannot be told.
 fn distribute(words: &[Text], options: &mut [Declared]) -> Option<Vec<Text>> {
     let is_flag = |word: &Text| word.len() > 1 && word[0].value == '-' && word.number().is_none() && !word.has(' ');
     let mut rest = words;
@@ -213,7 +213,8 @@ fn fill(python: &mut Interpreter<'_, '_>, parser: Id, result: Id, options: &[Dec
     Ok(())
 }
 
-/// Where a needed argument is not given the script would stop. What it would do with one is still worth reading.
+/// Returns an option's default. If a required one is not given the script would stop, but what it would do with one is
+/// still worth reading.
 fn default_of(python: &mut Interpreter<'_, '_>, option: &Declared, given: &Given) -> Answer {
     let is_positional = !option.flags[0].starts_with('-');
     let is_needed =

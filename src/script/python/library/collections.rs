@@ -140,7 +140,7 @@ pub const TABLE: &[Row] = &[
 ];
 
 impl Interpreter<'_, '_> {
-    /// An empty one if the argument is left out.
+    /// Returns an argument as a sequence, which is empty if the argument is left out.
     pub(super) fn given_sequence(&mut self, given: &Given, at: usize) -> Going<List> {
         if given[at] == Value::Absent {
             Ok(List { items: Vec::new(), is_ordered: true })
@@ -174,7 +174,7 @@ impl Interpreter<'_, '_> {
         Ok(dict)
     }
 
-    /// `dict.get`, with a key that has no choices.
+    /// Models `dict.get`, with a key that has no choices.
     pub(super) fn get(&mut self, owner: &Value, key: &Value, default: &Value, location: Location) -> Answer {
         let object = self.object(owner);
         let Some(Object::Dict(dict)) = object.as_deref() else { return Err(Stop::NotModelled) };
@@ -229,7 +229,7 @@ impl Interpreter<'_, '_> {
         Ok(item)
     }
 
-    /// Where the order cannot be told, the items are still known.
+    /// Sorts a sequence. If the order cannot be told, the items are still known.
     pub(in crate::script::python) fn sorted(
         &mut self,
         items: &Value,

@@ -223,7 +223,7 @@ fn options_of(python: &mut Interpreter<'_, '_>, parser: &Value, section: &Value)
     Ok(Some(options))
 }
 
-/// The option's name is the argument at `at`, and its fallback the next.
+/// Returns one option. Its name is the argument at `at`, and its fallback the next.
 fn option(python: &mut Interpreter<'_, '_>, given: &Given, (parser, section): (&Value, &Value), at: usize) -> Answer {
     let name = given.known(at)?;
     let options = options_of(python, parser, section)?;

@@ -28,7 +28,7 @@ pub const TABLE: &[Row] = &[
         connect,
     ),
     ("cx_Oracle.connect oracledb.connect pymssql.connect sqlalchemy.create_engine jaydebeapi.connect", "* **", connect),
-    // Its tables are in a file of the job's own.
+    // SQLite's tables are in a file of the job's own.
     ("sqlite3.connect", "* **", |_, _| Ok(Value::unmodelled("os.?"))),
     ("sqlalchemy.text sqlalchemy.sql.text", "text~", identity),
     ("connection.cursor connection.connect connection.begin connection.raw_connection", "self * **", identity),
@@ -161,7 +161,7 @@ impl Interpreter<'_, '_> {
         Value::Object(connection)
     }
 
-    /// As a driver writes a value into SQL.
+    /// Spells a value as a driver writes it into SQL.
     pub(super) fn as_literal(&mut self, value: &Value, location: Location) -> Going<Text> {
         let spell = &mut |python: &mut Self, value: &Value| {
             Ok(Value::Text(match (value, python.object(value).as_deref()) {
@@ -187,7 +187,7 @@ impl Interpreter<'_, '_> {
     }
 }
 
-/// With each `%s`, `%(name)s`, `?` and `:name` outside strings and comments replaced by its value.
+/// Returns the SQL with each `%s`, `%(name)s`, `?` and `:name` outside strings and comments replaced by its value.
 pub fn with_parameters(
     python: &mut Interpreter<'_, '_>,
     sql: &Text,

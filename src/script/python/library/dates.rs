@@ -136,7 +136,7 @@ impl Interpreter<'_, '_> {
         }
     }
 
-    /// `strptime`.
+    /// Models `strptime`.
     fn parsed_time(&mut self, text: &Text, format: &str) -> Answer {
         let example = self.reader.holes.example(text).modelled()?;
         // Python takes only the directives that C has, so `%F` and `%T` fail there too.
@@ -175,7 +175,7 @@ fn of_fields(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
     })
 }
 
-/// The units start at argument `first`, in the order of `UNITS`.
+/// Models `timedelta`. The units start at argument `first`, in the order of `UNITS`.
 fn delta(given: &Given, first: usize) -> Answer {
     let sizes = [(0, 86_400), (0, 1), (0, 604_800), (0, 3600), (0, 60), (1, 0), (12, 0)];
     let mut months = 0;

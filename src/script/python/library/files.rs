@@ -235,7 +235,8 @@ fn join(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
     Ok(python.like_first(given, path))
 }
 
-/// Above the project's folder it is `/` again, as all paths that start there are looked up by their tails.
+/// Returns a path's folder. Above the project's folder that is `/` again, since all paths that start there are looked
+/// up by their tails.
 fn parent(path: &Text) -> Option<Text> {
     let at = path.iter().rposition(|character| character.value == '/');
     let is_known = !path[at.unwrap_or(0)..].iter().any(|character| is_unknown(character.value));

@@ -39,7 +39,7 @@ use crate::script::words::is_among;
 
 pub type Model = fn(&mut Interpreter<'_, '_>, &Given) -> Answer;
 
-/// Its names, its parameters and its model.
+/// An entry of the table: its names, its parameters and its model.
 pub type Row = (&'static str, &'static str, Model);
 
 /// `Absent` is the answer of a call that raises an exception.
@@ -47,7 +47,7 @@ pub type Answer<T = Value> = Result<T, Stop>;
 
 pub enum Stop {
     Ended,
-    /// Not with these arguments. The call then counts as one of unknown code.
+    /// The model does not cover these arguments. The call then counts as one of unknown code.
     NotModelled,
 }
 
@@ -162,7 +162,7 @@ impl Index<usize> for Given {
 }
 
 impl Given {
-    /// The last part of its path.
+    /// Returns the last part of the entry's name.
     pub fn name(&self) -> &'static str {
         self.path.rsplit('.').next().unwrap_or_default().trim_end_matches('=')
     }
@@ -191,7 +191,7 @@ impl Given {
         if self.has(at) { self.int(at) } else { Ok(otherwise) }
     }
 
-    /// False if it is left out.
+    /// Returns an argument as a truth value, which is false if it is left out.
     pub fn flag(&self, at: usize) -> Answer<bool> {
         if let Value::Bool(truth) = self[at] { Ok(truth) } else { Ok(self.int_or(at, 0)? != 0) }
     }
@@ -233,7 +233,7 @@ impl Entry {
 }
 
 impl Interpreter<'_, '_> {
-    /// `otherwise` stands in where the model does not cover the call.
+    /// Calls an entry's model. `otherwise` stands in where the model does not cover the call.
     pub(super) fn call_library(
         &mut self,
         entry: &Entry,

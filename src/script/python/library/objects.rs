@@ -177,7 +177,7 @@ impl Interpreter<'_, '_> {
         )
     }
 
-    /// Down to so many levels. Below them a copy shares its items, and a deep one is unknown.
+    /// Copies a value down to so many levels. Below them a copy shares its items, and a deep one is unknown.
     fn copied(&mut self, value: &Value, levels: usize, location: Location) -> Going<Value> {
         self.by_case(value, &mut |python, value| {
             let inner = |python: &mut Self, value: &Value| match value {

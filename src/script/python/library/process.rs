@@ -64,7 +64,7 @@ pub const TABLE: &[Row] = &[
     }),
 ];
 
-/// A field of the process. The file that `dotenv` reads holds secrets, and is not read.
+/// This field of the process says that `dotenv` has been called. Its file holds secrets, and is not read.
 pub const HAS_LOADED_MORE: &str = "has loaded more";
 
 fn start(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {

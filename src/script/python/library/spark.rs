@@ -258,7 +258,7 @@ impl Interpreter<'_, '_> {
         Ok(id)
     }
 
-    /// `table` is a name, or a query in brackets.
+    /// Reads or writes through JDBC. `table` is a name, or a query in brackets.
     fn through_jdbc(&mut self, url: &Value, table: &Value, given: &Given) -> Answer {
         let url = self.text_of(url, given.location)?;
         let table = self.text_of(table, given.location)?;
@@ -367,7 +367,8 @@ fn set_option(python: &mut Interpreter<'_, '_>, given: &Given, key: &Value, valu
     Ok(given[0].clone())
 }
 
-/// `mode` is a writer's, or whether to overwrite. `replaces` is what happens where it says neither.
+/// Stores a DataFrame. `mode` is a writer's mode, or whether to overwrite. `replaces` is what happens if it says
+/// neither.
 fn store(python: &mut Interpreter<'_, '_>, table: &Value, mode: &Value, replaces: bool, given: &Given) -> Answer {
     let with_mode = &mut |python: &mut Interpreter<'_, '_>, mode: &Value| {
         let overwrites = match (mode, mode.known().map(|mode| mode.to_lowercase()).as_deref()) {
@@ -423,7 +424,7 @@ fn load_or_save(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
         let name = python.text_of(&database, given.location)?.and(".").plus(&python.text_of(&table, given.location)?);
         affect(python, TableEffect::Change, &Value::Text(name), given)?;
     }
-    // These take a table's name in place of a path.
+    // These formats take a table's name in place of a path.
     if matches!(format.as_deref(), Some("iceberg" | "hive")) && matches!(&path, Value::Text(name) if !name.has('/')) {
         return if is_writer {
             store(python, &path, &mode, false, given)
@@ -454,7 +455,7 @@ fn on_delta_table(python: &mut Interpreter<'_, '_>, effect: TableEffect, given: 
     }
 }
 
-/// The database is the argument at `at`, and the table the next.
+/// Acts on a table of Glue's catalog. The database is the argument at `at`, and the table the next.
 fn in_glue_catalog(python: &mut Interpreter<'_, '_>, effect: TableEffect, given: &Given, at: usize) -> Answer {
     let database = given.or(at, given.rest.by_name("name_space").cloned().unwrap_or_default());
     // Glue's names may have a `-` in them, which SQL takes only in quotes.

@@ -80,7 +80,7 @@ fn time_of(holes: &Holes, operand: &Text, now: Time) -> Option<Time> {
         if let Some(unit) = item.name("unit") {
             let raw = part("amount")?.known()?.to_lowercase().replace(' ', "");
             // After a time of day, a number with a sign is a time zone.
-            if !(!follows_clock || !raw.starts_with(['+', '-'])) {
+            if follows_clock && raw.starts_with(['+', '-']) {
                 return None;
             }
             let amount: i64 = match raw.trim_start_matches(['+', '-']) {

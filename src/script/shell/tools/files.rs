@@ -8,7 +8,7 @@ use crate::script::text::{BYTE_ORDER_MARK, Text};
 use crate::script::words::{is_option, operands};
 
 impl Run<'_, '_, '_> {
-    /// Its words but for some flags that change nothing here. Returns `None` if it has another.
+    /// Returns the tool's words without some flags that change nothing here, or `None` if it has another flag.
     fn operands_with(&self, flags: &str) -> Option<Vec<Text>> {
         let is_known = |word: &Text| flags.split(' ').any(|flag| word.is(flag));
         self.words.iter().all(|word| !is_option(word) || is_known(word)).then(|| operands(self.words, ""))
@@ -48,7 +48,7 @@ pub fn tee(run: &mut Run<'_, '_, '_>) -> Option<Text> {
     Some(input)
 }
 
-/// `cp` and `mv`.
+/// Models `cp` and `mv`.
 pub fn copy(run: &mut Run<'_, '_, '_>) -> Option<Text> {
     let [from, to] = &run.operands_with("-f -p -v")?[..] else { return None };
     let name = file_name(&from.to_string()).to_owned();
@@ -113,7 +113,7 @@ pub fn basename(run: &mut Run<'_, '_, '_>) -> Option<Text> {
     Some(Text::from(&name[..name.len() - if has_suffix { suffix.len() } else { 0 }]).and("\n"))
 }
 
-/// `ls`. Its patterns have been matched already.
+/// Models `ls`, whose patterns have been matched already.
 pub fn list(run: &mut Run<'_, '_, '_>) -> Option<Text> {
     let mut operands = run.operands_with("-1")?;
     if operands.len() <= 1
@@ -127,7 +127,7 @@ pub fn list(run: &mut Run<'_, '_, '_>) -> Option<Text> {
     (!operands.is_empty() && operands.iter().all(is_ours)).then(|| as_lines(operands))
 }
 
-/// Only a search of the project's files by name.
+/// Models `find`, as far as it searches the project's files by name.
 pub fn find(run: &mut Run<'_, '_, '_>) -> Option<Text> {
     let (folder, tests) = run.words.split_first()?;
     let mut name = None;

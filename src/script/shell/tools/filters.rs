@@ -17,7 +17,7 @@ static VARIABLE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\$(?:\{([A-Za-z_]\w*)\}|([A-Za-z_]\w*))").expect("it is constant"));
 
 impl Run<'_, '_, '_> {
-    /// As `filter`, for a tool that needs to know where each line ends.
+    /// Works as `filter` does, for a tool that needs to know where each line ends.
     fn filter_lines(&mut self, files: &[Text], change: impl Fn(&Holes, Vec<Text>) -> Option<Vec<Text>>) -> Text {
         self.filter(files, |holes, text| Some(as_lines(change(holes, (!text.has_unknown()).then(|| text.lines())?)?)))
     }
@@ -106,7 +106,7 @@ pub fn cut(run: &mut Run<'_, '_, '_>) -> Option<Text> {
     }))
 }
 
-/// Only `{print $1}` and its like.
+/// Models `awk` for `{print $1}` and its like.
 pub fn awk(run: &mut Run<'_, '_, '_>) -> Option<Text> {
     run.has_only(&["-F"])?;
     let operands = operands(run.words, "-F");
@@ -178,7 +178,7 @@ pub fn grep(run: &mut Run<'_, '_, '_>, is_extended: bool) -> Option<Text> {
     Some(if flags.contains('q') { Text::default() } else { output })
 }
 
-/// `head` and `tail`.
+/// Models `head` and `tail`.
 pub fn end_of_input(run: &mut Run<'_, '_, '_>, is_head: bool) -> Option<Text> {
     let short = run.words.iter().filter_map(|word| word.after("-")).find(|count| count.number().is_some());
     let raw = option(run.words, &["-n"]).or(short.clone()).map_or(Some("10".into()), |count| count.known())?;
@@ -195,7 +195,7 @@ pub fn end_of_input(run: &mut Run<'_, '_, '_>, is_head: bool) -> Option<Text> {
         Some(if is_head { lines.into_iter().take(count).collect() } else { lines.into_iter().skip(start).collect() })
     });
     if files.is_empty() && is_head {
-        // How much of its input it has used up is its own affair.
+        // Nobody can tell how much of its input the tool has used up.
         run.shell.leave_unread(0, Text::unknown(run.location));
     }
     Some(output)
@@ -228,7 +228,7 @@ pub fn sort(run: &mut Run<'_, '_, '_>) -> Option<Text> {
     }))
 }
 
-/// Only the joining of all lines into one.
+/// Models `paste`, as far as it joins all lines into one.
 pub fn paste(run: &mut Run<'_, '_, '_>) -> Option<Text> {
     let words = run.known_words()?.concat();
     let separator = words.strip_prefix("-s")?.trim_start_matches('-').strip_prefix('d')?;
@@ -253,7 +253,7 @@ pub fn envsubst(run: &mut Run<'_, '_, '_>) -> Option<Text> {
     }))
 }
 
-/// Only paths such as `.tables[].name`, with `-r`.
+/// Models `jq -r` for paths such as `.tables[].name`.
 pub fn jq(run: &mut Run<'_, '_, '_>) -> Option<Text> {
     let [flag, path, files @ ..] = run.words else { return None };
     let path = path.known().filter(|_| flag.is("-r"))?.replace('[', ".[");

@@ -17,7 +17,7 @@ pub struct Run<'s, 'a, 'p> {
     pub location: Location,
 }
 
-/// Gives what the tool prints, or `None` for a use of it that is not modelled. The status is 0 unless it sets another.
+/// A tool gives what it prints, or `None` for a use of it that is not modelled. The status is 0 unless it sets another.
 pub type Tool = fn(&mut Run<'_, '_, '_>) -> Option<Text>;
 
 const TOOLS: [(&str, Tool); 32] = [
@@ -88,7 +88,7 @@ impl Run<'_, '_, '_> {
     }
 }
 
-/// Each with a line break after it.
+/// Joins lines, with a line break after each.
 fn as_lines(lines: impl IntoIterator<Item = Text>) -> Text {
     lines.into_iter().fold(Text::default(), |text, line| text.plus(&line).and("\n"))
 }

@@ -61,7 +61,8 @@ pub fn printf(run: &mut Run<'_, '_, '_>) -> Option<Text> {
     Some(Text::default())
 }
 
-/// With each escape as the character that it stands for. `takes_quotes` is for `$'…'` and a format, and not for `echo`.
+/// Replaces each escape by the character that it stands for. `takes_quotes` is for `$'…'` and a format, and not for
+/// `echo`.
 pub fn unescaped(text: &Text, takes_quotes: bool) -> Text {
     let mut characters = text.iter().copied().peekable();
     let mut plain = Vec::new();
@@ -103,7 +104,7 @@ pub fn seq(run: &mut Run<'_, '_, '_>) -> Option<Text> {
     (count <= MAX_TURNS as i64).then(|| as_lines((0..count).map(line)))
 }
 
-/// Only its arithmetic.
+/// Models the arithmetic of `expr`.
 pub fn expr(run: &mut Run<'_, '_, '_>) -> Option<Text> {
     let operand = |word: &Text| match word.number() {
         Some(number) => Some(Text::from(&*number.to_string())),
@@ -122,7 +123,7 @@ pub fn expr(run: &mut Run<'_, '_, '_>) -> Option<Text> {
     Some(value.placed(run.location).and("\n"))
 }
 
-/// As it is used with `eval set --`: each option by itself, and every value in quotes.
+/// Models `getopt` as it is used with `eval set --`: it prints each option by itself, and every value in quotes.
 pub fn getopt(run: &mut Run<'_, '_, '_>) -> Option<Text> {
     let (own, given) = run.words.split_at(run.words.iter().position(|word| word.is("--"))?);
     let letters = option(own, &["-o", "--options"])?.known()?;

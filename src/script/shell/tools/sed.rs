@@ -211,7 +211,7 @@ pub fn posix_regex(pattern: &str, is_extended: bool) -> Option<String> {
     Some(regex)
 }
 
-/// From after a `[`: the class, and what follows it.
+/// Reads on from a `[`, and returns the class and what follows it.
 fn bracket_expression(text: &str) -> Option<(String, &str)> {
     let (mut class, mut rest) = text.strip_prefix('^').map_or(("[".to_owned(), text), |rest| ("[^".to_owned(), rest));
     let start = class.len();
