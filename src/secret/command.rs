@@ -42,9 +42,9 @@ const OPTIONS: [(&str, &str, Takes); 21] = [
     ("vsql", "-w", Takes::Secret),
     ("zip", "-P", Takes::Secret),
 ];
-/// These take `user/secret@database`.
+/// These programs take `user/secret@database`.
 const ORACLE_PROGRAMS: [&str; 5] = ["sqlplus", "sqlldr", "sqluldr", "expdp", "impdp"];
-/// Of commands that are quoted within commands.
+/// How deep commands may be quoted within commands.
 const MAX_NESTING: usize = 4;
 
 /// A name and its value as programs and data files spell them: `name="x"`, `name: x`, and `"name", "x"`.

@@ -42,8 +42,8 @@ pub struct Slots {
 }
 
 impl Slots {
-    /// Those that hold a secret themselves, in order and apart. A reference is left, since it tells a reader where the
-    /// value comes from.
+    /// Returns the slots that hold a secret themselves, in order and apart. A reference is left, since it tells a
+    /// reader where the value comes from.
     pub fn secrets(&self, text: &str) -> Vec<Range<usize>> {
         let reference = if self.are_in_sql { &REFERENCE_IN_SQL } else { &REFERENCE };
         let holds_value = |slot: &Range<usize>| !slot.is_empty() && !reference.is_match(&text[slot.clone()]);

@@ -14,7 +14,7 @@ const ANYWHERE: [&str; 11] = [
     "authorization",
     "jaas",
 ];
-/// These count only at the end of a name, since `pass_rate` and `token_count` are data.
+/// These words count only at the end of a name, since `pass_rate` and `token_count` are data.
 const AT_THE_END: [&str; 5] = ["pw", "pwd", "pass", "token", "webhook"];
 /// The words that make a `key` after them a secret.
 const KINDS_OF_KEY: [&str; 9] =

@@ -134,7 +134,7 @@ fn with_references(text: &str, sql: Range<usize>) -> Range<usize> {
     sql.start - length(REFERENCES_AT_END.find(before))..sql.end + length(REFERENCES_AT_START.find(&text[sql.end..]))
 }
 
-/// Those that following a script has found, and for SQL, those of its own slots.
+/// Returns the secrets that following a script has found, and for SQL, those of its own slots.
 fn known_secrets(file: &SourceFile) -> Vec<Range<usize>> {
     let mut secrets: Vec<Range<usize>> = file.secrets.iter().map(|span| span.range()).collect();
     if file.is_sql {

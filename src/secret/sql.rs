@@ -65,7 +65,7 @@ struct Finder<'a> {
     assignments: Vec<(&'a str, Range<usize>)>,
 }
 
-/// The text need not be valid SQL, and may hold Jinja.
+/// Returns the slots of a text, which need not be valid SQL, and may hold Jinja.
 pub fn slots_in_sql(text: &str) -> Slots {
     let lower = text.to_ascii_lowercase();
     if !MARKS.iter().any(|mark| lower.contains(mark)) {

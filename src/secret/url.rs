@@ -6,7 +6,7 @@ use regex_lite::Regex;
 
 use super::{Slots, is_secret_name};
 
-/// Each has the secret as its first group.
+/// Each of these forms has the secret as its first group.
 static FORMS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
     [
         r#"://[^\s/:@'"]*:([^\s'"]+)@"#,
