@@ -35,7 +35,7 @@ pub struct Launch {
     /// The database to enter with USE, where no option can name it.
     pub database: Option<String>,
     pub init: Vec<String>,
-    /// For a script that is a program: the folder that it starts in, and its arguments.
+    /// The folder that a script starts in and its arguments, if the script is a program.
     pub program: Option<(String, Vec<String>)>,
 }
 
@@ -114,7 +114,7 @@ impl Launch {
         self.command_line(task, "", &Variables::new())
     }
 
-    /// As the DAG fills it in. `variables` hold no dates.
+    /// Returns the command as the DAG fills it in. `variables` hold no dates.
     pub fn command_line(&self, task: &TaskSettings, script: &str, variables: &Variables) -> String {
         let words =
             |words: &mut dyn Iterator<Item = String>| crate::model::join(words.map(|word| shell_word(&word)), " ");
@@ -185,7 +185,7 @@ fn open_quote(beginning: &str) -> &'static str {
     quote
 }
 
-/// Quoted as Python's `shlex` does it.
+/// Quotes a word as Python's `shlex` does.
 pub fn shell_word(word: &str) -> String {
     let is_plain = !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "_@%+=:,./-".contains(c));
     if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r#"'"'"'"#)) }

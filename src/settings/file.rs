@@ -45,9 +45,9 @@ pub struct Settings {
     pub rules: Entries<RuleSettings>,
     pub exclude: Paths,
     pub vars: Entries<RawVariable>,
-    /// `jinja` renders every script as Airflow would. Files that end in `.j2` always are.
+    /// `jinja` renders every script as Airflow would. Files that end in `.j2` are always rendered.
     pub templates: Option<Templates>,
-    /// Schedules that are kept by hand, which `check` holds against the SQL.
+    /// Schedules that are kept by hand, which `check` compares with the SQL.
     pub compare: Paths,
     /// What `init --from` could not carry over. No DAG is generated until each has been dealt with and removed.
     pub undecided: List,
@@ -131,7 +131,7 @@ impl Settings {
         }
     }
 
-    /// What the types alone cannot refuse.
+    /// Refuses the mistakes that the types alone cannot refuse.
     pub(super) fn validate(&self) -> Result<()> {
         let name = &self.name;
         let start = self.schedule.start();
@@ -296,7 +296,7 @@ pub struct Engine {
     pub init: Option<List>,
     /// A shell command of the user's, with `{script}`, `{vars}` and `{options}`.
     pub command: Option<String>,
-    /// Such as "3.5". With none, whatever some version takes is taken.
+    /// The engine's version, such as "3.5". With none, SQL passes if any supported version accepts it.
     #[serde(deserialize_with = "some_parsed")]
     #[schemars(with = "Option<String>")]
     pub version: Option<Version>,
@@ -309,7 +309,7 @@ pub struct Airflow {
     pub root: Option<String>,
     #[serde(deserialize_with = "parsed")]
     pub poke_interval: Length,
-    /// For waits on the core DAG and on earlier runs, and for sources without a `timeout`.
+    /// How long to wait for the core DAG, for earlier runs, and for sources without a `timeout`.
     #[serde(deserialize_with = "parsed")]
     pub wait_timeout: Length,
     pub max_active_tasks: Option<u32>,
@@ -331,10 +331,10 @@ pub struct Release {
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct TimingSettings {
-    /// For a task with no history.
+    /// The duration of a task that has no history.
     #[serde(deserialize_with = "parsed")]
     pub default_duration: Length,
-    /// Added to the 85th percentile of past finishes to suggest a deadline.
+    /// This is added to the 85th percentile of past finishes to suggest a deadline.
     #[serde(deserialize_with = "parsed")]
     pub margin: Length,
 }
@@ -440,7 +440,8 @@ impl FromStr for TextEncoding {
 pub(super) struct Zone(pub TimeZone);
 
 impl Zone {
-    /// Compares its winter with its summer, in a year for which its present rules hold.
+    /// Returns whether the zone's winter and summer differ by part of an hour, in a year for which its present rules
+    /// hold.
     fn shifts_by_part_of_an_hour(&self) -> bool {
         let [january, july] = ["2040-01-01T00:00Z", "2040-07-01T00:00Z"]
             .map(|time| time.parse().map_or(0, |time| self.0.to_offset(time).seconds()));

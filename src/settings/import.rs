@@ -12,13 +12,13 @@ use super::values::{Entries, section, some_parsed};
 pub struct Import {
     #[serde(deserialize_with = "section")]
     pub columns: Columns,
-    /// Their status codes.
+    /// What each of the scheduler's status codes means.
     pub states: Entries<RunState>,
-    /// The start of their job names, and what to put in its place.
+    /// The start of the scheduler's job names, and what to put in its place.
     pub prefixes: Entries<String>,
-    /// Added to their date to give the run day: 1 where they give the data day.
+    /// The days to add to the scheduler's date to get the run day: 1 where it gives the data day.
     pub add_days: i16,
-    /// Of their times without an offset, if it is not the project's.
+    /// The zone of the scheduler's times that have no offset, if it is not the project's.
     #[serde(deserialize_with = "some_parsed")]
     #[schemars(with = "Option<String>")]
     timezone: Option<Zone>,
@@ -51,7 +51,7 @@ pub enum RunState {
 }
 
 impl RunState {
-    /// Our own words, Airflow's, and their plain synonyms.
+    /// Reads our own words for a state, Airflow's, and their plain synonyms.
     pub fn named(word: &str) -> Option<Self> {
         let names: [(Self, &[&str]); 4] = [
             (Self::Success, &["success", "succeeded", "ok", "成功"]),

@@ -1,4 +1,8 @@
-//! YAML as written to settings as used: typed, defaulted, and with their places. Nothing later looks a key up by name.
+//! Turns `sqldag.yml` and the headers of scripts into typed settings.
+//!
+//! `file` has the settings as they are written, with their defaults. `project` applies them to a snapshot, and adds up
+//! the entries that match each task. Values keep their place in the file for findings, and nothing later looks a key up
+//! by name.
 
 mod edge_list;
 mod engine;

@@ -15,7 +15,7 @@ pub struct Patterns {
 }
 
 impl Patterns {
-    /// `*` matches anything, dots included.
+    /// Makes patterns over names, in which `*` matches anything, dots included.
     pub fn of_names(patterns: impl IntoIterator<Item = impl Into<String>>) -> Result<Self> {
         Self::new(patterns.into_iter().map(Into::into), false)
     }
@@ -37,7 +37,7 @@ impl Patterns {
         Ok(set)
     }
 
-    /// The `{` of a variable in a table's name opens no alternative.
+    /// Returns whether a pattern is a glob. The `{` of a variable in a table's name opens no alternative.
     pub fn is_glob(pattern: &str) -> bool {
         pattern.replace("${", "").contains(['*', '?', '[', '{'])
     }

@@ -30,7 +30,7 @@ pub struct Project {
     pub edge_list: EdgeList,
     /// The built-in variables and the project's.
     pub variables: Arc<Variables>,
-    /// The same, as an hourly task has them.
+    /// The same variables, as an hourly task has them.
     pub hourly_variables: Arc<Variables>,
     pub source_keys: Patterns,
     /// The keys of `tables`.
@@ -121,7 +121,7 @@ impl Project {
         })
     }
 
-    /// `daily` comes last, so that it may be given a glob that holds the others.
+    /// Returns what a path is to the project. `daily` comes last, so that it may be given a glob that holds the others.
     pub fn role(&self, path: &str) -> Role {
         let Settings { exclude, schemas, checks, schedule, .. } = &self.settings;
         if self.is_fixture(path) {
@@ -326,7 +326,7 @@ impl Project {
         Some(settings)
     }
 
-    /// Those among `tables` that an entry of the setting `tables` matches.
+    /// Returns those among `tables` that an entry of the setting `tables` matches.
     pub fn tables_with_settings(&self, tables: impl Iterator<Item = TableName>) -> BTreeSet<TableName> {
         if self.settings.tables.0.is_empty() {
             return BTreeSet::new();
@@ -345,7 +345,7 @@ impl Project {
         raw_table(raw, self.namespace)
     }
 
-    /// Globs over table names; one that does not compile matches nothing, and so is reported as stale.
+    /// Compiles globs over table names. One that does not compile matches nothing, and so is reported as stale.
     pub fn table_patterns<'a>(&self, raw: impl IntoIterator<Item = &'a str>) -> Patterns {
         Patterns::of_names(raw.into_iter().map(|pattern| table_pattern(pattern, self.namespace))).unwrap_or_default()
     }

@@ -12,7 +12,7 @@ pub fn json_schema() -> Schema {
     schemars::generate::SchemaSettings::draft07().into_generator().into_root_schema_for::<Settings>()
 }
 
-/// For the types that read themselves.
+/// This gives a schema to a type that has a parser of its own.
 macro_rules! described {
     ($($type:ident => $schema:tt),+ $(,)?) => {
         $(impl JsonSchema for $type {
@@ -63,7 +63,7 @@ impl<T: JsonSchema> JsonSchema for Entries<T> {
     }
 }
 
-/// For a type that is written as another is.
+/// This gives a type the schema of another type that is written in the same way.
 macro_rules! raw_as {
     ($(impl $(<$parameter:ident>)? for $type:ty => $other:ty),+) => {
         $(impl $(<$parameter: JsonSchema>)? JsonSchema for $type {

@@ -27,7 +27,7 @@ pub struct TableEntry {
 }
 
 impl TableEntry {
-    /// Each name of a column in it.
+    /// Returns each column name that the entry has.
     pub fn columns(&self) -> impl Iterator<Item = &super::Located<String>> {
         self.key.iter().chain(&self.not_null).flat_map(|list| &list.0)
     }
@@ -39,7 +39,7 @@ pub struct TableSettings {
     pub not_null: Vec<Name>,
     pub not_empty: bool,
     pub on_failure: OnFailure,
-    /// Of the last of those entries.
+    /// The place of the last of those entries.
     pub place: Place,
 }
 

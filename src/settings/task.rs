@@ -55,32 +55,32 @@ pub struct TaskEntry {
     /// Variables of its environment, or the widgets of a notebook. The values may use `{ds}` and the like.
     #[schemars(with = "BTreeMap<String, String>")]
     env: Entries<Located<String>>,
-    /// The folder of the project in which it starts.
+    /// The folder of the project in which the script starts.
     folder: Option<String>,
     /// The variables whose `${name}` is replaced in the text of a shell or Python script before it runs.
     fill: Option<List>,
     pub command: Option<String>,
     reads: Option<List>,
     pub(super) writes: Option<List>,
-    /// For a check: whether its failure holds back the readers.
+    /// Whether a check's failure holds back the readers.
     on_failure: Option<OnFailure>,
     cadence: Option<Located<Cadence>>,
-    /// When it is due, such as "30 3 * * MON-FRI". With several hours, its cadence must be hourly.
+    /// When the task is due, such as "30 3 * * MON-FRI". With several hours, its cadence must be hourly.
     #[serde(deserialize_with = "located_parsed")]
     #[schemars(with = "Option<String>")]
     cron: Option<Located<Cron>>,
     /// Whether a script in a scheduled folder runs. By default it does, unless it only drops and creates tables.
     run: Option<bool>,
-    /// The ids that it had before, by which the history and the baseline may still know it.
+    /// The ids that the task had before, by which the history and the baseline may still know it.
     renamed_from: Option<List>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct TaskSettings {
     pub core: bool,
-    /// For an hourly task, that of a day's last hour.
+    /// The deadline. For an hourly task it is that of a day's last hour.
     pub deadline: Option<ClockTime>,
-    /// For an hourly task: how long after its scheduled time each run is due.
+    /// How long after its scheduled time each run of an hourly task is due.
     pub due_after: Option<Length>,
     pub not_before: Option<ClockTime>,
     pub owner: Option<String>,
@@ -196,7 +196,7 @@ fn after_start(time: &Located<ClockTime>, start: ClockTime) -> Result<()> {
 }
 
 impl TaskSettings {
-    /// As it was written: a time of day, or a length.
+    /// Returns the deadline as it was written: a time of day, or a length.
     pub fn deadline_text(&self) -> Option<String> {
         self.due_after.map(|length| length.to_string()).or(self.deadline.map(|time| time.to_string()))
     }

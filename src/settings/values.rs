@@ -73,7 +73,7 @@ pub fn sections<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
 pub struct List(pub Vec<Located<String>>);
 
 impl List {
-    /// For a default, which stands nowhere.
+    /// Makes a default list, whose items have no place in a file.
     pub fn of(items: &[&str]) -> Self {
         Self(items.iter().map(|item| Located::nowhere((*item).to_owned())).collect())
     }

@@ -45,7 +45,7 @@ pub struct Watch {
     #[serde(deserialize_with = "parsed")]
     pub stale_after: Length,
     pub channels: Entries<Channel>,
-    /// Clears failed and stuck tasks through Airflow's API. Off unless set.
+    /// Whether and how failed and stuck tasks are cleared through Airflow's API. It is off unless set.
     pub reschedule: Option<Reschedule>,
 }
 
@@ -67,7 +67,7 @@ impl Default for Watch {
 pub struct Reschedule {
     #[serde(deserialize_with = "parsed")]
     pub after: Length,
-    /// For each task and night.
+    /// The most restarts for each task and night.
     pub attempts: u32,
 }
 
@@ -81,7 +81,7 @@ impl Default for Reschedule {
 #[serde(deny_unknown_fields)]
 pub struct Channel {
     pub kind: ChannelKind,
-    /// Whose tasks and sources it hears of. Without this, everyone's.
+    /// The owners whose tasks and sources the channel hears of. Without this, it hears of everyone's.
     pub owners: Option<List>,
     /// The environment variable that holds its address.
     pub url_env: Option<String>,
@@ -93,7 +93,7 @@ pub struct Channel {
     pub from: Option<String>,
     /// A webhook's JSON, with `{subject}`, `{text}`, `{key}`, `{severity}`, `{event}` and `{ends_at}` in its strings.
     pub body: Option<serde_json::Value>,
-    /// The same, as the fields of a form.
+    /// The same as `body`, but as the fields of a form.
     pub form: Option<Entries<String>>,
 }
 
@@ -148,7 +148,7 @@ impl Watch {
         for (name, channel) in &self.channels.0 {
             let is_variable = |name: &String| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
             if !channel.url_env.iter().chain(&channel.secret_env).all(is_variable) {
-                // With no place, since the line that would be shown holds the secret.
+                // The error has no place, since the line that would be shown holds the secret.
                 return Err(Error::new(format!(
                     "`url_env` and `secret_env` of the channel {name} take the name of an environment variable"
                 ))
