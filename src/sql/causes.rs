@@ -1,4 +1,4 @@
-//! Statements that fail to parse because they are not what they were taken for.
+//! Finds the real cause where a statement fails to parse because it is not what it was taken for.
 
 use super::ParseFinding;
 use super::split::RawStatement;
@@ -6,7 +6,7 @@ use super::substitute::Bindings;
 
 const MYSQL: [&str; 4] = ["engine=innodb", "engine=myisam", "auto_increment", "defaultcharset="];
 
-/// The same problem, with the real cause where the statement shows one.
+/// Returns the same finding, with the real cause where the statement shows one.
 pub fn explained(finding: ParseFinding, text: &str, statement: &RawStatement, bindings: &Bindings<'_>) -> ParseFinding {
     let (Some(first), Some(last)) = (statement.fragments.first(), statement.fragments.last()) else { return finding };
     let raw = &text[first.span.to(last.span).range()];

@@ -6,12 +6,12 @@ use crate::model::Client;
 /// How a text reaches its engine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Delivery {
-    /// With `-f` or `-i`.
+    /// The text is a file, given with `-f` or `-i`.
     File(Client),
-    /// With `-e`.
+    /// The text is given with `-e`.
     Argument(Client),
     StandardInput(Client),
-    /// Through a call such as `spark.sql`, which cuts nothing.
+    /// The text goes through a call such as `spark.sql`, which cuts nothing.
     OneStatement,
 }
 

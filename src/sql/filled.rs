@@ -12,7 +12,7 @@ pub struct FilledCall {
     pub statements: Vec<Filled>,
 }
 
-/// It has no comments but for hints.
+/// One statement with its variables filled in. It has no comments except hints.
 pub struct Filled {
     pub text: String,
     /// For each of its lines, where that starts in the script. There is at least one.
@@ -93,7 +93,7 @@ pub fn adds_resource(statement: &str) -> bool {
 /// A token, for those outside the grammar.
 pub struct Word {
     pub kind: WordKind,
-    /// In lower case, and without backticks.
+    /// The word in lower case, and without backticks.
     pub name: Name,
     pub span: Span,
     key: &'static str,
@@ -113,7 +113,7 @@ impl Word {
     }
 }
 
-/// Of the first statement. Returns `None` where it holds a character that SQL does not have.
+/// Returns the words of the first statement, or `None` where it holds a character that SQL does not have.
 pub fn words(text: &str) -> Option<Vec<Word>> {
     let expanded = Bindings::new(&Context::default()).expand(text, &split::statements(text, 0).next()?);
     let tokens = token::tokenize(&expanded).ok()?;

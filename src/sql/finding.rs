@@ -10,16 +10,16 @@ pub struct ParseFinding {
     pub span: Span,
     pub message: String,
     pub help: String,
-    /// It stands in a view's definition, or in a statement that one may depend on.
+    /// The finding stands in a view's definition, or in a statement that one may depend on.
     pub bears_on_view: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum ParseFindingKind {
     Syntax,
-    /// Understood, but only the other engine or a later version runs it.
+    /// The statement is understood, but only the other engine or a later version runs it.
     OtherDialect,
-    /// Understood, but the engine's client would cut it into other statements.
+    /// The statement is understood, but the engine's client would cut it into other statements.
     Misread,
     /// A program makes a statement, or a table's name, from a value that only its run can tell.
     UnknownSql,
@@ -52,7 +52,7 @@ impl ParseFinding {
 }
 
 impl ParseFindingKind {
-    /// Returns whether the plan may lack a table because of this problem.
+    /// Returns whether the plan may lack a table because of this finding.
     pub fn hides_tables(self) -> bool {
         matches!(self, Self::Syntax | Self::UndefinedInCode | Self::UnknownSql)
     }

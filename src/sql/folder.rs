@@ -6,7 +6,7 @@ use super::substitute::Bindings;
 use super::token::{Token, TokenKind};
 use crate::model::{Span, TableName, join};
 
-/// Stands for a date in a folder's name.
+/// This stands for a date in a folder's name.
 pub const DATED: &str = "#";
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -50,7 +50,7 @@ impl Folder {
         self.0.iter().zip(&other.0).all(|(a, b)| a == b || may_be(a, b) || may_be(b, a))
     }
 
-    /// Up to its first date, as the graph shows it.
+    /// Returns the folder's name up to its first date, as the graph shows it.
     pub fn name(&self) -> String {
         format!(
             "/{}",
@@ -74,7 +74,7 @@ fn may_be(pattern: &str, name: &str) -> bool {
         .is_some_and(|middle| pattern.contains('*') || middle.chars().all(|c| c.is_ascii_digit() || "#-_*".contains(c)))
 }
 
-/// Those of one statement. `target` is the table that it acts on.
+/// Returns the folders that one statement uses. `target` is the table that it acts on.
 pub(super) fn uses(tokens: &[Token<'_>], target: Option<TableName>, bindings: &Bindings<'_>) -> Vec<FolderUse> {
     let is_local = |at: usize| at > 0 && tokens[at - 1].key == "local";
     let has = |word: &str| tokens.iter().take(6).any(|token| token.key == word);

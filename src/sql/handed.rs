@@ -1,5 +1,5 @@
-//! SQL that reaches a client as it was written, because a program hands it on. The DAG cannot make a safe copy of it, so
-//! it is a problem wherever the client would run other statements than those that were read.
+//! Checks SQL that reaches a client as it was written, because a program hands it on. The DAG cannot make a safe copy
+//! of it, so there is a finding wherever the client would run other statements than those that were read.
 
 use std::ops::Range;
 
@@ -9,7 +9,7 @@ use super::split::{self, Fragment, FragmentKind, RawStatement};
 use super::{Context, ParseFinding, ParseFindingKind, misread};
 use crate::model::{Client, Dialect, Span, Version};
 
-/// `range` is the part of `text` that is delivered.
+/// Returns the first thing that the client would misread. `range` is the part of `text` that is delivered.
 pub(super) fn find(text: &str, range: Range<usize>, delivery: Delivery, context: &Context) -> Option<ParseFinding> {
     let text = &text[..range.end];
     let ours: Vec<RawStatement> = split::statements(text, range.start).collect();

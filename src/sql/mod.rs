@@ -1,4 +1,8 @@
-//! One script's text to its plan. Nothing here knows of other scripts, the disk or today's date.
+//! Turns one script's text into its plan. Nothing here knows of other scripts, the disk or today's date.
+//!
+//! `split` cuts the text into statements, `substitute` replaces the variables, `token` cuts each statement into tokens,
+//! and `grammar` reads those into the types of `plan`. A statement that cannot be read becomes a finding, and does not
+//! keep the others from being read.
 
 mod causes;
 mod client;
@@ -47,7 +51,7 @@ const MAX_SCRIPT_BYTES: usize = 32 << 20;
 /// The stack that threads need to read and walk the deepest plan that the grammar admits.
 pub const STACK_BYTES: usize = 256 << 20;
 
-/// Reads a script. A statement that cannot be read becomes a problem, and the rest are still read.
+/// Reads a script. A statement that cannot be read becomes a finding, and the rest are still read.
 fn plan(text: &str, context: &Context) -> Plan {
     if text.len() > MAX_SCRIPT_BYTES {
         let message = format!("the script is larger than {} MB", MAX_SCRIPT_BYTES >> 20);
@@ -153,13 +157,14 @@ pub fn render(text: &str, context: &Context) -> Vec<String> {
     statements
 }
 
-/// Told by words alone, since the statement may be one that cannot be read.
+/// Returns whether a statement defines a view. It goes by words alone, since the statement may be one that cannot be
+/// read.
 fn defines_view(words: &[String]) -> bool {
     let has = |wanted: &str| words.iter().any(|word| word == wanted);
     has("view") && (has("as") || has("rename")) || has("select") || has("return")
 }
 
-/// A type as DDL spells it.
+/// Reads a type as DDL spells it.
 pub fn data_type(text: &str) -> Option<Type> {
     let context = Context::default();
     let mut bindings = Bindings::new(&context);

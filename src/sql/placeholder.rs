@@ -24,7 +24,7 @@ const BRACKETS: [(&str, &str); 11] = [
 
 #[derive(Clone, Copy)]
 pub struct Placeholder<'a> {
-    /// With its brackets.
+    /// The placeholder with its brackets.
     whole: &'a str,
     inside: &'a str,
     form: Form,
@@ -43,11 +43,11 @@ enum Form {
 /// Where a string stands.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Position {
-    /// The value of a partition, or a path.
+    /// The string is the value of a partition, or a path.
     Partition,
-    /// Compared with something, or selected as it is.
+    /// The string is compared with something, or selected as it is.
     Value,
-    /// After LIKE, where `%` is a wildcard.
+    /// The string follows LIKE, where `%` is a wildcard.
     Pattern,
     Argument,
 }
@@ -103,7 +103,8 @@ impl<'a> Placeholder<'a> {
         bracketed.or(shell).or(is_percent.then_some(Self { whole: text, inside: "", form: Form::Loose }))
     }
 
-    /// It is an error only where nothing else can be meant: events are named `$pageview`, and templates get stored.
+    /// Returns a finding, which is an error only where nothing else can be meant: events are named `$pageview`, and
+    /// templates get stored.
     pub fn finding(
         self,
         text: &str,
@@ -129,7 +130,7 @@ impl<'a> Placeholder<'a> {
             .then(|| ParseFinding::new(kind, span, message, help))
     }
 
-    /// In a table's name it hides which table is meant.
+    /// Returns the finding for a placeholder in a table's name, where it hides which table is meant.
     pub fn finding_in_name(self, span: Span) -> ParseFinding {
         let (message, help) = self.describe(false);
         ParseFinding::new(ParseFindingKind::UndefinedInCode, span, message, help)

@@ -6,7 +6,7 @@
 use super::quote::escaped;
 use super::split::{FragmentKind, fragments};
 
-/// Returns the reason where there is no such spelling.
+/// Returns the statement for a prompt, or the reason why it has no such spelling.
 pub fn for_a_prompt(statement: &str) -> Result<String, String> {
     let mut text = String::with_capacity(statement.len());
     for fragment in fragments(statement, 0) {
@@ -31,15 +31,15 @@ pub fn for_a_prompt(statement: &str) -> Result<String, String> {
             }
             FragmentKind::BlockComment | FragmentKind::LineComment => text.push(' '),
             FragmentKind::RawText => text += &super::text_in_sql(&raw[2..raw.len() - 1]),
-            FragmentKind::Text => text += &respelt(raw),
+            FragmentKind::Text => text += &with_escapes(raw),
         }
         text.extend(raw.matches('\n'));
     }
     Ok(text)
 }
 
-/// The escapes that it has already stay as they are.
-fn respelt(string: &str) -> String {
+/// Spells a string with escapes. The escapes that it has already stay as they are.
+fn with_escapes(string: &str) -> String {
     let quote = &string[..1];
     let inside = &string[1..string.len() - 1];
     let mut text = quote.to_owned();

@@ -14,7 +14,7 @@ rollback rollup row rows select semi session_user set smallint some start sync t
 trailing transform trigger true truncate unbounded union unique uniquejoin unknown update user using utc_tmestamp \
 values varchar views when where window with";
 
-/// In backticks only where it needs them.
+/// Returns a name, in backticks only where it needs them.
 pub fn name_in_sql(name: &str) -> String {
     let is_plain = name.starts_with(|first: char| first.is_ascii_alphabetic())
         && name.chars().all(|character| character.is_ascii_alphanumeric() || character == '_')
@@ -44,7 +44,7 @@ pub fn text_in_sql(value: &str) -> String {
     text + "'"
 }
 
-/// Returns `None` where some part of it is unknown.
+/// Returns a type as SQL, or `None` where some part of it is unknown.
 pub fn type_in_sql(ty: &Type) -> Option<String> {
     Some(match ty {
         Type::Unknown | Type::Null | Type::Interval | Type::Decimal(None) => return None,

@@ -61,7 +61,7 @@ pub fn selected_names(text: &str) -> Option<Vec<String>> {
             [only] if only.starts_with(|first: char| first.is_ascii_digit() || "'\"".contains(first)) => {
                 format!("_c{position}")
             }
-            // A call may yield several columns, and an unknown text any number.
+            // A call may give several columns, and an unknown text any number.
             _ => return None,
         });
     }

@@ -68,7 +68,7 @@ pub fn fragments(text: &str, from: usize) -> impl Iterator<Item = Fragment> {
     })
 }
 
-/// By byte: whether `kind_at` can give anything but code.
+/// For each byte, whether `kind_at` can give anything but code there.
 static MAY_END_CODE: [bool; 256] = {
     let mut table = [false; 256];
     let mut byte = 0;
@@ -136,7 +136,8 @@ impl RawStatement {
         self.fragments.last().map_or(0, |fragment| fragment.span.end)
     }
 
-    /// In lower case. Comments and closed strings are left out, unless a string holds a `;` and so may be no string.
+    /// Returns the words in lower case. Comments and closed strings are left out, unless a string holds a `;` and so
+    /// may be no string.
     pub fn words(&self, text: &str) -> Vec<String> {
         let code = self.fragments.iter().filter(|fragment| {
             matches!(fragment.kind, FragmentKind::Code | FragmentKind::QuotedName)
@@ -155,7 +156,7 @@ impl RawStatement {
             .map(|fragment| &text[fragment.span.range()])
     }
 
-    /// The problem with a quote or comment that runs to the end of the file.
+    /// Returns the finding for a quote or a comment that runs to the end of the file.
     pub fn unclosed(&self, text: &str) -> Option<ParseFinding> {
         let last = self.fragments.last().filter(|fragment| !fragment.closed)?;
         // A missing quote pairs up with the next one, so the typo is at the first quote to cross a line.

@@ -22,7 +22,7 @@ struct Segment {
     /// Where it starts in the expanded text.
     start: usize,
     raw: Span,
-    /// It is what was written there, and not the value of a variable.
+    /// The segment is what was written there, and not the value of a variable.
     is_copy: bool,
 }
 
@@ -53,7 +53,8 @@ impl Expanded {
         self.next_raw_span(start, end, &mut 0)
     }
 
-    /// As `raw_span`, for spans that come in order. `index` is that of the segment in which the last one ended.
+    /// Works as `raw_span` does, for spans that come in order. `index` is that of the segment in which the last one
+    /// ended.
     pub fn next_raw_span(&self, start: usize, end: usize, index: &mut usize) -> Span {
         let mut raw = |at: usize| {
             while self.segments.get(*index + 1).is_some_and(|next| next.start <= at) {

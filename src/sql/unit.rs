@@ -12,15 +12,15 @@ pub struct Context {
     pub dialect: Dialect,
     pub client: Client,
     pub version: Option<Version>,
-    /// Those that the cluster adds, which win over built-in ones.
+    /// The functions that the cluster adds, which win over built-in ones.
     pub functions: Vec<Name>,
     pub namespace: Namespace,
     pub variables: Arc<Variables>,
     /// What the engine is started with, as by `--conf key=value`.
     pub settings: Vec<(String, String)>,
-    /// The task's own, for `${env:name}`. Values may refer to variables.
+    /// The task's environment, for `${env:name}`. Values may refer to variables.
     pub environment: Vec<(String, String)>,
-    /// For SQL that was put together from a program or a template.
+    /// What is known of SQL that was put together from a program or a template.
     pub assembly: Option<Arc<Assembly>>,
 }
 
@@ -38,7 +38,7 @@ pub enum TableEffect {
     Read,
     Append,
     Overwrite,
-    /// Of files. A `PARTITION` clause may follow the name.
+    /// Files are loaded. A `PARTITION` clause may follow the name.
     Load {
         overwrites: bool,
     },
@@ -62,7 +62,7 @@ pub enum TableEffect {
 }
 
 impl TableEffect {
-    /// For people: it stands before the name.
+    /// Returns the verb that stands before the table's name in messages.
     pub fn verb(self) -> &'static str {
         match self {
             Self::Read => "reads",
@@ -97,14 +97,14 @@ pub struct Assembly {
     pub tentative: Vec<Span>,
     /// What kept the script from being followed.
     pub parse_findings: Vec<ParseFinding>,
-    /// Those that its commands name.
+    /// The folders that the script's commands name.
     pub folders: Vec<FolderUse>,
     /// The task declares its tables, so SQL that cannot be known is no fault.
     pub is_declared: bool,
 }
 
 impl Assembly {
-    /// Of the statement that ends at `end`.
+    /// Returns the effect of the statement that ends at `end`.
     pub fn effect_at(&self, end: u32) -> Option<TableEffect> {
         let (span, effect) = self.effects[..self.effects.partition_point(|(span, _)| span.start < end)].last()?;
         is_end_within(*span, end).then_some(*effect)
@@ -132,7 +132,7 @@ fn is_end_within(part: Span, end: u32) -> bool {
 pub struct EngineCall {
     pub span: Span,
     pub dialect: Dialect,
-    /// Those that a program starts the engine with. `None` where the DAG starts it, with the task's.
+    /// The variables that a program starts the engine with. They are `None` where the DAG starts it, with the task's.
     pub variables: Option<Arc<Variables>>,
 }
 
@@ -153,7 +153,7 @@ impl Unit {
         super::plan(&self.file.text, &self.context)
     }
 
-    /// As `parse`, for a unit whose views or functions other scripts use again and again.
+    /// Works as `parse` does, for a unit whose views or functions other scripts use again and again.
     pub fn kept_plan(&self) -> &Plan {
         self.kept.get_or_init(|| Box::new(self.parse()))
     }

@@ -119,7 +119,7 @@ impl Parser<'_, '_> {
         Ok(actions)
     }
 
-    /// Alterations that move no rows.
+    /// Reads an alteration that moves no rows.
     fn other_alteration(&mut self, target: TableRef) -> Parsed<Vec<Action>> {
         let start = self.peek().span;
         let word = self.key();

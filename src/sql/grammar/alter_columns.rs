@@ -5,7 +5,7 @@ use crate::sql::plan::{Alteration, ColumnChange, ColumnDefinition, ColumnPositio
 use crate::sql::token::TokenKind;
 
 impl Parser<'_, '_> {
-    /// Returns `None` if what comes next is not about columns.
+    /// Reads changes of columns. Returns `None` if what comes next is not about columns.
     pub fn column_alterations(&mut self) -> Parsed<Option<Vec<Alteration>>> {
         let alterations = if self.eat_any(&["add columns", "add column"]) {
             self.added_columns()?

@@ -105,7 +105,7 @@ impl<'a> Parser<'a, '_> {
         token
     }
 
-    /// From `start` to the last token taken.
+    /// Returns the span from `start` to the last token taken.
     pub fn since(&self, start: Span) -> Span {
         start.to(self.token(self.at.saturating_sub(1)).span)
     }
@@ -150,7 +150,8 @@ impl<'a> Parser<'a, '_> {
         self.peek().kind == TokenKind::End
     }
 
-    /// Returns whether the next tokens are the words of `phrase`. Inlined, most calls come down to comparing one byte.
+    /// Returns whether the next tokens are the words of `phrase`. Once inlined, most calls come down to comparing one
+    /// byte.
     #[inline(always)]
     pub fn sees(&self, phrase: &str) -> bool {
         self.key().as_bytes().first() == phrase.as_bytes().first() && self.sees_all_of(phrase)

@@ -14,7 +14,7 @@ impl Parser<'_, '_> {
         })
     }
 
-    /// An expression in a place that takes no subquery.
+    /// Reads an expression in a place that takes no subquery.
     pub fn plain_expression(&mut self) -> Parsed<Expr> {
         let expr = self.expression()?;
         if expr.any(&|part| matches!(part.kind, ExprKind::Subquery(_))) {
@@ -148,7 +148,7 @@ impl Parser<'_, '_> {
         self.arithmetic(0)
     }
 
-    /// Operators that bind at least as tightly as `loosest`.
+    /// Reads a chain of operators that bind at least as tightly as `loosest`.
     fn arithmetic(&mut self, loosest: u8) -> Parsed<Expr> {
         let start = self.peek().span;
         let mut left = self.unary()?;

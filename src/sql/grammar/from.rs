@@ -17,7 +17,7 @@ impl Parser<'_, '_> {
         })
     }
 
-    /// Whatever is joined to `first`. A comma binds more loosely than JOIN, so each item is a chain of its own.
+    /// Reads whatever is joined to `first`. A comma binds more loosely than JOIN, so each item is a chain of its own.
     pub fn relations_after(&mut self, first: Rel, start: Span) -> Parsed<Rel> {
         let mut items = vec![input(JoinKind::Inner, self.joins_after(first, start)?, self.since(start))];
         while self.eat(",") {

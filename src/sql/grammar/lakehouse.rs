@@ -121,7 +121,7 @@ impl Parser<'_, '_> {
         }
     }
 
-    /// OPTIMIZE, VACUUM, REORG, ANALYZE and RESTORE.
+    /// Reads OPTIMIZE, VACUUM, REORG, ANALYZE or RESTORE.
     pub fn maintenance(&mut self) -> Parsed<Vec<Action>> {
         let word = self.advance().key;
         let names_table = (self.eat("table") || word != "analyze") && self.peek().kind != TokenKind::Text;

@@ -23,7 +23,7 @@ const TIME_UNITS: &[&str] = &[
 ];
 
 impl Parser<'_, '_> {
-    /// A constant, if one comes next.
+    /// Reads a constant, if one comes next.
     pub fn literal(&mut self) -> Parsed<Option<Expr>> {
         let token = self.peek();
         let next = self.ahead(1);
@@ -58,11 +58,14 @@ impl Parser<'_, '_> {
         }
         let unknown = || Literal::Other(Name::from(&self.bindings.display(&text)), Type::STRING);
         let is_placeholder = Placeholder::find(&text).is_some();
-        let literal = match () {
-            // No proof depends on how an engine reads escapes.
-            () if is_placeholder || text.contains('\\') || text.contains("''") || text.contains("\"\"") => unknown(),
-            () if text.contains(is_marker) => self.bindings.parts(&text).map_or_else(unknown, Literal::Dated),
-            () => Literal::Text(Name::from(&text)),
+        // No proof depends on how an engine reads escapes.
+        let has_escape = text.contains('\\') || text.contains("''") || text.contains("\"\"");
+        let literal = if is_placeholder || has_escape {
+            unknown()
+        } else if text.contains(is_marker) {
+            self.bindings.parts(&text).map_or_else(unknown, Literal::Dated)
+        } else {
+            Literal::Text(Name::from(&text))
         };
         if is_placeholder {
             self.report_placeholder(&text, position, self.since(start));
@@ -74,7 +77,7 @@ impl Parser<'_, '_> {
     pub fn check_placeholders(&mut self, expr: &Expr, position: Position) {
         match &expr.kind {
             ExprKind::Literal(Literal::Other(text, Type::String(_))) => {
-                // What is spelled `${name}` here is a variable, and has had its own word.
+                // What is spelled `${name}` here is a variable, and has been reported already if it is undefined.
                 let text = text.replace("${", " ");
                 self.report_placeholder(&text, position, expr.span);
             }
@@ -120,7 +123,7 @@ impl Parser<'_, '_> {
         Expr::literal(Literal::Other(Name::from(&raw), Type::Unknown), token.span)
     }
 
-    /// Hive's `d + 30 days`, unless the unit could as well be the alias of a select item.
+    /// Reads the unit of Hive's `d + 30 days`, unless it could as well be the alias of a select item.
     pub fn bare_interval(&mut self, amount: Expr) -> Expr {
         let could_be_alias = matches!(self.ahead(1).key, "," | "from") || self.ahead(1).kind == TokenKind::End;
         if matches!(amount.kind, ExprKind::Literal(Literal::Integer(_) | Literal::Text(_)))
@@ -133,7 +136,7 @@ impl Parser<'_, '_> {
         amount
     }
 
-    /// Returns `None` where `interval` is a column's name.
+    /// Reads an interval. Returns `None` where `interval` is a column's name.
     fn interval(&mut self) -> Parsed<Option<Expr>> {
         let unit_follows_amount = |parser: &Self, at: usize| {
             let amount = at + usize::from(matches!(parser.token(at).key, "-" | "+"));

@@ -43,7 +43,7 @@ pub struct Session {
 /// What is known of a statement before it is parsed.
 pub struct Reading {
     pub fingerprint: u64,
-    /// With an effect, the statement is only the name of a table.
+    /// Where there is an effect, the statement is only the name of the table that it acts on.
     pub effect: Option<TableEffect>,
     pub has_unknown_code: bool,
 }
@@ -67,7 +67,7 @@ struct Parser<'a, 'b> {
     closers: Vec<usize>,
     session: &'a mut Session,
     bindings: &'a mut Bindings<'b>,
-    /// Those of the WITH clause that opens the statement.
+    /// The CTEs of the WITH clause that opens the statement.
     ctes: Vec<Cte>,
     depth: usize,
     /// Where in the statement a placeholder has been reported.
@@ -75,7 +75,7 @@ struct Parser<'a, 'b> {
 }
 
 impl Session {
-    /// Adds to the plan of the sessions before it.
+    /// Starts a session that adds to the plan of the sessions before it.
     pub fn new(context: &Context, plan: Plan) -> Self {
         Self {
             plan,

@@ -18,7 +18,7 @@ pub struct RawName {
 }
 
 impl RawName {
-    /// ``parquet.`/data/in` ``
+    /// Returns whether the name is a path, as ``parquet.`/data/in` `` is.
     pub fn is_path(&self) -> bool {
         self.text.split_once('.').is_some_and(|(format, path)| {
             FILE_FORMATS.contains(&format) && (path.contains(['/', ':', '*']) || path.ends_with(&format!(".{format}")))
@@ -27,7 +27,7 @@ impl RawName {
 }
 
 impl Parser<'_, '_> {
-    /// A name, as it stands in the text: a date variable in it is still a marker.
+    /// Reads a name as it stands in the text, so a date variable in it is still a marker.
     fn name_part(&mut self) -> Parsed<Name> {
         if !self.peek().is_name() {
             return Err(self.expected("a name"));
@@ -96,7 +96,7 @@ impl Parser<'_, '_> {
         }
     }
 
-    /// `[AS] name`, if one comes next.
+    /// Reads `[AS] name`, if one comes next.
     pub fn alias(&mut self) -> Parsed<Option<Name>> {
         if self.eat("as") {
             if self.key() == "from" && !matches!(self.ahead(1).key, "," | "from") {
@@ -168,7 +168,7 @@ impl Parser<'_, '_> {
         TableRef { name, raw: shown, span: raw.span, dated, temporary, suffix }
     }
 
-    /// `(text)` after `IDENTIFIER`, as a name in lower case.
+    /// Reads the `(text)` after `IDENTIFIER`, as a name in lower case.
     pub fn identifier_clause(&mut self) -> Parsed<String> {
         let start = self.peek().span;
         let text = self.parenthesised(|parser| Ok(parser.constant_text()))?.ok_or_else(|| {
@@ -178,7 +178,8 @@ impl Parser<'_, '_> {
         Ok(text.replace('`', "").to_lowercase())
     }
 
-    /// Strings and constant session variables, joined by `||` or `concat`. Other tokens up to a `)` or `,` give `None`.
+    /// Reads strings and constant session variables, joined by `||` or `concat`. Other tokens up to a `)` or `,` give
+    /// `None`.
     pub fn constant_text(&mut self) -> Option<String> {
         let mut text = Some(String::new());
         let mut depth = 0;

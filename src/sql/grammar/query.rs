@@ -114,7 +114,7 @@ impl Parser<'_, '_> {
         }
     }
 
-    /// The SELECT that follows a leading FROM. Spark lets it be left out.
+    /// Reads the SELECT that follows a leading FROM. Spark lets it be left out.
     pub fn select_from(&mut self, from: Rel, start: Span) -> Parsed<Rel> {
         match self.key() {
             "select" | "map" | "reduce" => self.select(Some(from)),
@@ -124,7 +124,7 @@ impl Parser<'_, '_> {
         }
     }
 
-    /// `start` is where `first` began.
+    /// Reads the set operations and the ordering after `first`, which began at `start`.
     pub fn rest_of_query(&mut self, first: Rel, start: Span) -> Parsed<Rel> {
         let mut branches = vec![Branch { operator: SetOperator::UnionAll, rel: first, span: self.since(start) }];
         loop {
@@ -258,7 +258,7 @@ impl Parser<'_, '_> {
         Ok(Item { expr, aliases: aliases.into(), span: self.since(start) })
     }
 
-    /// The rest of `TRANSFORM (…) USING 'command' AS (…)`.
+    /// Reads the rest of `TRANSFORM (…) USING 'command' AS (…)`.
     fn script(&mut self, inputs: Vec<Expr>, start: Span) -> Parsed<Item> {
         self.after("row format", |parser| parser.row_format(&mut Default::default()))?;
         self.after("recordwriter", Self::text_literal)?;

@@ -70,7 +70,7 @@ impl Session {
 }
 
 impl Parser<'_, '_> {
-    /// `USE` and `SET CATALOG`.
+    /// Reads `USE` or `SET CATALOG`.
     pub fn use_namespace(&mut self) -> Parsed<()> {
         self.advance();
         let has_keyword = self.ahead(1).is_name() || self.ahead(1).kind == TokenKind::Text;
@@ -92,7 +92,7 @@ impl Parser<'_, '_> {
         Ok(())
     }
 
-    /// Spark's `DECLARE` and `SET VAR`, whose values may be subqueries.
+    /// Reads Spark's `DECLARE` or `SET VAR`, whose values may be subqueries.
     pub fn session_variable(&mut self) -> Parsed<Vec<Action>> {
         let word = self.advance();
         self.eat("or replace");

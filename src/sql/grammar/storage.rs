@@ -23,7 +23,7 @@ const KEPT_BY_THE_ENGINE: [&str; 8] = [
 ];
 
 impl Parser<'_, '_> {
-    /// The clauses between a table's columns and its query, in any order.
+    /// Reads the clauses between a table's columns and its query, in any order.
     pub fn table_clauses(&mut self, table: &mut Create) -> Parsed<()> {
         let mut names_provider = false;
         let opening = self.at;
@@ -107,7 +107,7 @@ impl Parser<'_, '_> {
         Ok(())
     }
 
-    /// Returns `None` for a transform such as `days(ts)`, which adds no column.
+    /// Reads a partition column. Returns `None` for a transform such as `days(ts)`, which adds no column.
     fn partition_column(&mut self) -> Parsed<Option<ColumnDefinition>> {
         if self.sees("identity (") {
             self.advance();
@@ -120,7 +120,7 @@ impl Parser<'_, '_> {
         }
     }
 
-    /// Reads one, if it comes next, and says whether it points at data that exists without the table.
+    /// Reads a storage clause, if one comes next, and says whether it points at data that exists without the table.
     pub fn storage_clause(&mut self, storage: &mut Storage) -> Parsed<Option<bool>> {
         let start = self.peek().span;
         let (format, is_external) = if self.eat("row format") {
@@ -189,7 +189,7 @@ impl Parser<'_, '_> {
         Ok(())
     }
 
-    /// `('key' = 'value', other.key 3, …)`, in lower case.
+    /// Reads `('key' = 'value', other.key 3, …)`, in lower case.
     pub fn properties(&mut self) -> Parsed<Vec<(String, String)>> {
         self.parenthesised_list(|parser| {
             let first = parser.peek();
@@ -234,7 +234,7 @@ impl Parser<'_, '_> {
     }
 }
 
-/// By a provider's short name or its class.
+/// Finds the format by a provider's short name or its class.
 fn format_named(provider: &str) -> Format {
     match provider.to_lowercase().as_str() {
         name if ["iceberg", "delta", "paimon"].iter().any(|format| name.contains(format)) => Format::Lakehouse,
@@ -244,7 +244,7 @@ fn format_named(provider: &str) -> Format {
     }
 }
 
-/// By a short name or a class.
+/// Finds the provider by a short name or a class.
 fn provider_named(name: &str) -> Provider {
     let name = name.to_lowercase();
     let known = [

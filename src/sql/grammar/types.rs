@@ -75,7 +75,7 @@ impl<'a> Parser<'a, '_> {
         self.column_options().map(|_| (name, ty))
     }
 
-    /// `name [type] [options]`.
+    /// Reads `name [type] [options]`.
     pub fn column_definition(&mut self) -> Parsed<ColumnDefinition> {
         let span = self.peek().span;
         let name = self.name()?;
@@ -117,7 +117,7 @@ impl<'a> Parser<'a, '_> {
         Ok((ty, self.spelling_since(first)))
     }
 
-    /// `(name type …, …)`, with table constraints passed over.
+    /// Reads `(name type …, …)`, and passes over table constraints.
     pub fn column_definitions(&mut self) -> Parsed<Vec<ColumnDefinition>> {
         let mut key = Vec::new();
         let columns = self.parenthesised_list(|parser| {

@@ -21,7 +21,7 @@ impl Parser<'_, '_> {
         is_asked
     }
 
-    /// A query or a write, with the WITH clause before it.
+    /// Reads a query or a write, with the WITH clause before it.
     pub fn data_statement(&mut self) -> Parsed<Vec<Action>> {
         self.ctes = self.with_clause()?;
         Ok(vec![match self.key() {
@@ -101,7 +101,7 @@ impl Parser<'_, '_> {
         if self.key() == "(" && !self.at_query() { self.parenthesised_list(Self::column_name) } else { Ok(Vec::new()) }
     }
 
-    /// `PARTITION (a = 1, b)`, if it comes next.
+    /// Reads `PARTITION (a = 1, b)`, if it comes next.
     pub fn partition_clause(&mut self) -> Parsed<Vec<PartitionValue>> {
         let value = |parser: &mut Self| {
             let column = parser.column_name()?;

@@ -9,7 +9,7 @@ use crate::model::{Name, Type};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Alteration {
-    /// With no position, the column comes last.
+    /// A column is added. With no position, it comes last.
     Add(ColumnDefinition, Option<ColumnPosition>),
     Change(ColumnChange),
     Drop {
@@ -31,7 +31,7 @@ pub enum Alteration {
     Other,
 }
 
-/// What is `None` stays as it is.
+/// A change of one column. Whatever is `None` stays as it is.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ColumnChange {
     pub column: Name,
@@ -69,8 +69,8 @@ impl Alteration {
         }
     }
 
-    /// An alteration that has been made already is passed over. Many teams update a table's CREATE TABLE, and also
-    /// keep the ALTER that they ran.
+    /// Applies the alteration, and passes over one that has been made already. Many teams update a table's CREATE
+    /// TABLE, and also keep the ALTER that they ran.
     pub fn apply(&self, columns: &mut Vec<ColumnDefinition>) -> Result<(), Unfit> {
         let index_of = |name: Name| columns.iter().position(|column| column.name == name);
         match self {

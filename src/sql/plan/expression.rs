@@ -1,4 +1,4 @@
-//! The part of a plan that yields values.
+//! The part of a plan that computes values.
 
 use std::sync::Arc;
 
@@ -33,7 +33,8 @@ pub enum Literal {
     Text(Name),
     /// Text with a date variable in it.
     Dated(Arc<[TextPart]>),
-    /// As written: any other number, or text with an escape, a placeholder or a variable that only the engine knows.
+    /// Any other constant, as it was written: another kind of number, or text with an escape, a placeholder or a
+    /// variable that only the engine knows.
     Other(Name, Type),
 }
 
@@ -48,7 +49,7 @@ pub enum TextPart {
 pub enum Operation {
     And,
     Or,
-    /// Also stands around what `IS NOT`, `NOT IN` and their like negate.
+    /// NOT, which also stands around what `IS NOT`, `NOT IN` and their like negate.
     Not,
     Compare(Comparison),
     /// A value and a subquery: `> ANY`, `> ALL`, and `IN` as `= ANY`.
@@ -93,7 +94,7 @@ pub enum Operation {
     Filtered,
     WithinGroup,
     IgnoreNulls,
-    /// Stands around a sort key that has a direction.
+    /// This stands around a sort key that has a direction.
     Sorted {
         descending: bool,
         nulls_first: Option<bool>,

@@ -18,11 +18,11 @@ pub struct Plan {
     pub parse_findings: Vec<ParseFinding>,
     /// The variables that the script takes from outside.
     pub variables: Vec<Name>,
-    /// Stays the same when only comments, layout or the case of words change.
+    /// A hash that stays the same when only comments, layout or the case of words change.
     pub fingerprint: u64,
     /// Every name in it that may be a table's.
     pub tables: Vec<TableName>,
-    /// Those of which it may name a branch or metadata.
+    /// Those of `tables` of which the script may name a branch or metadata.
     pub suffixed: Vec<TableName>,
     /// Each table that has no alias, from the start of its name to where one could stand.
     pub unaliased: Vec<Span>,
@@ -42,23 +42,23 @@ pub struct DroppedDatabase {
 /// All of a statement's reads come before any of its writes.
 #[derive(Debug, Default)]
 pub struct Statement {
-    /// From its first word to its last.
+    /// The span from the statement's first word to its last.
     pub span: Span,
-    /// As that of the whole plan.
+    /// A hash like that of the whole plan.
     pub fingerprint: u64,
     pub ctes: Vec<Cte>,
     pub actions: Vec<Action>,
     pub session: SessionSettings,
     /// A program puts in text that only its run can tell, so the statement's columns may be others.
     pub has_unknown_code: bool,
-    /// As in `Assembly::branches`.
+    /// The statement's branch, numbered as in `Assembly::branches`.
     pub branch: u32,
 }
 
 /// The settings of the engine that change what a statement means, as far as the script has set them.
 #[derive(Clone, Copy, Debug, Default, Hash)]
 pub struct SessionSettings {
-    /// For the names of functions. Those of tables are whole already.
+    /// The current namespace, for the names of functions. The names of tables are qualified already.
     pub namespace: Namespace,
     pub overwrite_mode: Option<OverwriteMode>,
     /// Writes may add columns to their tables.
@@ -66,7 +66,7 @@ pub struct SessionSettings {
     pub is_ansi: Option<bool>,
     /// An INSERT converts whatever CAST does.
     pub casts_on_insert: Option<bool>,
-    /// A setting makes the analyser take more, in a way that we do not follow.
+    /// A setting makes the analyser accept more, in a way that we do not follow.
     pub is_lenient: bool,
     /// Hive's strict mode for partitions is off.
     pub takes_only_dynamic_partitions: bool,
@@ -142,9 +142,9 @@ pub struct Insert {
     pub partition: Vec<PartitionValue>,
     pub columns: Vec<ColumnName>,
     pub by_name: bool,
-    /// It stands for a call that stores a DataFrame.
+    /// The insert stands for a call that stores a DataFrame.
     pub is_of_frame: bool,
-    /// `WITH SCHEMA EVOLUTION`.
+    /// The statement says `WITH SCHEMA EVOLUTION`.
     pub evolves: bool,
     /// `REPLACE WHERE`: only the rows that match are replaced.
     pub replace_where: Option<Expr>,
@@ -154,7 +154,7 @@ pub struct Insert {
 #[derive(Clone, Debug)]
 pub struct PartitionValue {
     pub column: ColumnName,
-    /// `None` for a dynamic partition. Only DROP PARTITION compares by anything but `=`.
+    /// The value, or `None` for a dynamic partition. Only DROP PARTITION compares by anything but `=`.
     pub value: Option<(Comparison, Expr)>,
 }
 
@@ -173,7 +173,7 @@ pub struct Change {
     /// MERGE's ON, or the WHERE of the others.
     pub condition: Option<Expr>,
     pub clauses: Vec<ChangeClause>,
-    /// `WITH SCHEMA EVOLUTION`.
+    /// The statement says `WITH SCHEMA EVOLUTION`.
     pub evolves: bool,
 }
 
@@ -187,7 +187,7 @@ pub struct ChangeClause {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum MatchedRows {
     Both,
-    /// These are inserted.
+    /// Rows that only the source has, which are inserted.
     SourceOnly,
     TargetOnly,
 }
@@ -210,7 +210,7 @@ pub struct Function {
     pub parameters: Vec<ColumnDefinition>,
     /// What `RETURNS TABLE` calls its columns.
     pub columns: Vec<Name>,
-    /// `None` for one that is not written in SQL.
+    /// The body, or `None` for a function that is not written in SQL.
     pub body: Option<Rel>,
 }
 

@@ -1,11 +1,11 @@
-//! The part of a plan that yields rows.
+//! The part of a plan that produces rows.
 
 use std::sync::Arc;
 
 use super::{ColumnName, Expr, ExprKind, TextPart, Window};
 use crate::model::{Name, Span, TableName};
 
-/// A relation: something that yields rows.
+/// A relation, which is anything that produces rows.
 #[derive(Clone, Debug)]
 pub enum Rel {
     /// A name, which may turn out to be a CTE, a view or a table.
@@ -16,10 +16,10 @@ pub enum Rel {
     /// A table function, or the function of a lateral view.
     Generator(Box<Generator>),
     Alias(Box<Alias>),
-    /// Joined from left to right; the first input's kind is `Inner`.
+    /// Inputs that are joined from left to right. The first input's kind is `Inner`.
     Join(Vec<JoinInput>),
     Select(Box<Select>),
-    /// Combined from left to right; the first branch's operator is `UnionAll`.
+    /// Branches that are combined from left to right. The first branch's operator is `UnionAll`.
     SetOperation(Vec<Branch>),
     Pivot(Box<Pivot>),
     With(Box<(Vec<Cte>, Rel)>),
@@ -30,14 +30,14 @@ pub enum Rel {
 pub struct TableRef {
     /// What it is called if it is a table, in the catalog and the database that are current at this statement.
     pub name: TableName,
-    /// As written, in lower case.
+    /// The name as written, in lower case.
     pub raw: Name,
     pub span: Span,
     /// The name as a function of the run day, where a date variable is part of it.
     pub dated: Option<Arc<[TextPart]>>,
     /// A table or view that ends with the script's session.
     pub temporary: bool,
-    /// Where its last word is that of a lakehouse table's branch or metadata.
+    /// The last word of the name, where that names a lakehouse table's branch or metadata.
     pub suffix: Option<Box<Suffix>>,
 }
 
@@ -45,9 +45,9 @@ pub struct TableRef {
 pub struct Suffix {
     pub table: TableRef,
     pub is_metadata: bool,
-    /// A branch, a tag or a snapshot.
+    /// The suffix names a branch, a tag or a snapshot.
     pub is_version: bool,
-    /// If not, the whole could as well be a table in another catalog.
+    /// The last word is certainly a suffix. Otherwise the whole could as well be a table in another catalog.
     pub is_certain: bool,
 }
 
@@ -56,7 +56,7 @@ pub struct Named {
     pub table: TableRef,
     /// The version or time to read, or the arguments of a change feed.
     pub arguments: Vec<Expr>,
-    /// Its changes are read, not its rows.
+    /// The table's changes are read, not its rows.
     pub is_change_feed: bool,
 }
 
@@ -73,7 +73,7 @@ pub struct Cte {
     pub span: Span,
     pub columns: Vec<Name>,
     pub body: Rel,
-    /// It stands after `WITH RECURSIVE`.
+    /// The CTE stands after `WITH RECURSIVE`.
     pub may_recurse: bool,
 }
 
@@ -90,7 +90,7 @@ pub struct JoinInput {
     pub rel: Rel,
     pub span: Span,
     pub condition: JoinCondition,
-    /// It may use the columns of the inputs before it.
+    /// The input may use the columns of the inputs before it.
     pub lateral: bool,
 }
 
@@ -146,14 +146,14 @@ pub struct Select {
     pub order_by: Vec<Expr>,
     /// What LIMIT, OFFSET or TABLESAMPLE is given.
     pub limit: Vec<Expr>,
-    /// A step of a pipe, after which the inputs still go by their names.
+    /// The SELECT is a step of a pipe, after which the inputs still go by their names.
     pub keeps_qualifiers: bool,
 }
 
 #[derive(Clone, Debug)]
 pub struct Item {
     pub expr: Expr,
-    /// Several for a generator or a script: `explode(m) AS (k, v)`.
+    /// The item's aliases. A generator or a script may have several, as in `explode(m) AS (k, v)`.
     pub aliases: Box<[Name]>,
     pub span: Span,
 }
@@ -164,7 +164,7 @@ pub struct Pivot {
     pub input: Rel,
     /// For PIVOT, the columns after FOR; for UNPIVOT, those in the IN list.
     pub keys: Vec<Expr>,
-    /// Each with the one aggregate, or the several columns, that fill it.
+    /// The new columns, each with the one aggregate, or the several columns, that fill it.
     pub outputs: Vec<(Name, Vec<Expr>)>,
     pub unpivot: bool,
 }
@@ -191,7 +191,7 @@ impl Item {
 }
 
 impl Select {
-    /// `SELECT * FROM from`.
+    /// Makes `SELECT * FROM from`.
     pub fn all(from: Rel, span: Span) -> Self {
         let star = Item::unaliased(Expr { kind: ExprKind::Star(Box::default()), span });
         Self { from: Some(from), items: vec![star], ..Self::default() }

@@ -12,12 +12,12 @@ pub struct Create {
     pub target: TableRef,
     pub kind: CreateKind,
     pub if_not_exists: bool,
-    /// `OR REPLACE`.
+    /// The statement says `OR REPLACE`.
     pub replaces: bool,
-    /// It stands over data that exists without it: EXTERNAL, LOCATION, or a connector's options.
+    /// The table stands over data that exists without it: it has EXTERNAL, LOCATION, or a connector's options.
     pub external: bool,
     pub columns: Vec<ColumnDefinition>,
-    /// Of the parentheses that list them.
+    /// The span of the parentheses that list the columns.
     pub columns_span: Option<Span>,
     pub partitioned_by: Vec<ColumnDefinition>,
     pub comment: Option<Arc<str>>,
@@ -26,20 +26,20 @@ pub struct Create {
     pub storage_fingerprint: u64,
     /// A hash of its partitions, where some are transforms such as `days(ts)`.
     pub transforms_fingerprint: u64,
-    /// Less those that the engine keeps up by itself.
+    /// The properties, without those that the engine maintains by itself.
     pub properties: Vec<Property>,
-    /// Of the parentheses after TBLPROPERTIES.
+    /// The span of the parentheses after TBLPROPERTIES.
     pub properties_span: Option<Span>,
     pub like: Option<TableRef>,
     pub query: Option<Rel>,
-    /// `None` where the query is not typed out, as for a CLONE.
+    /// The span of the query. It is `None` where the query is not typed out, as for a CLONE.
     pub query_span: Option<Span>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Property {
     pub key: Name,
-    /// The value itself may be a secret.
+    /// Only a hash of the value is kept, since the value may be a secret.
     pub value_hash: u64,
 }
 
@@ -63,14 +63,14 @@ pub struct ColumnDefinition {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ColumnOptions {
-    /// What stands between single quotes, with its escapes.
+    /// The comment as it stands between single quotes, with its escapes.
     pub comment: Option<Arc<str>>,
     /// The expression after DEFAULT.
     pub default: Option<Arc<str>>,
-    /// An INSERT may leave it out: it has a default, or is generated.
+    /// An INSERT may leave the column out, because it has a default or is generated.
     pub is_optional: bool,
     pub is_not_null: bool,
-    /// It is part of the primary key.
+    /// The column is part of the primary key.
     pub is_in_key: bool,
 }
 
@@ -78,13 +78,13 @@ pub struct ColumnOptions {
 pub struct Storage {
     pub format: Format,
     pub provider: Provider,
-    /// It is partitioned by a transform such as `days(ts)`, which adds no column.
+    /// The table is partitioned by a transform such as `days(ts)`, which adds no column.
     pub has_hidden_partitions: bool,
     /// The table's own `partitionOverwriteMode`.
     pub overwrite_mode: Option<OverwriteMode>,
-    /// A write may add columns to it.
+    /// A write may add columns to the table.
     pub evolves: bool,
-    /// Its DDL names a text, mostly the empty one, that is read back as NULL.
+    /// The table's DDL names a text, mostly the empty one, that is read back as NULL.
     pub has_null_text: bool,
 }
 
