@@ -147,7 +147,8 @@ impl Timing<'_> {
         Window { time, chain }
     }
 
-    /// Largest first. Only what lies on a critical path can gain anything, and no more than until the path moves.
+    /// Returns the gains, the largest first. Only what lies on a critical path can gain anything, and no more than
+    /// until the path moves.
     pub fn gains(&self, night: &Night) -> Vec<Gain> {
         let last = (0..self.graph.tasks.len()).filter(|task| night.due[*task]).max_by_key(|task| night.finish[*task]);
         let targets = self.deadlines(night).into_iter().map(|(task, _)| task).chain(last);

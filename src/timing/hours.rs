@@ -10,7 +10,7 @@ use crate::model::{Calendar, Due, HashMap, Length, Period};
 
 #[derive(Default)]
 pub struct Hours {
-    /// In order.
+    /// The runs, in order.
     pub runs: Vec<Hour>,
     /// For each run day, the attempts of its deciding hour, which stand in for the task in a night's figures.
     pub nights: Vec<Run>,
@@ -20,9 +20,9 @@ pub struct Hours {
 #[derive(Clone, Copy)]
 pub struct Hour {
     pub slot: Instant,
-    /// Of its first success.
+    /// The end of the hour's first success.
     pub end: Option<Instant>,
-    /// Of its last attempt.
+    /// The state of the hour's last attempt.
     pub state: State,
     pub attempts: u32,
 }
@@ -42,7 +42,7 @@ pub struct HourStatus {
     pub period: Period,
     pub due: Instant,
     pub run: Option<Hour>,
-    /// From the past hours that had not ended by this time either.
+    /// The expected end, judged from the past hours that had not ended by this time either.
     pub expected: Option<Instant>,
     pub chance_late: f64,
 }

@@ -1,4 +1,7 @@
-//! The graph with its history: how long things take, when they must start, and what makes the night long.
+//! Joins the graph with its history, to tell how long things take, when they must start, and what makes the night long.
+//!
+//! `Timing` has each node's past runs and its usual duration. `night` works one day forward from those to expected
+//! finishes, and back from the deadlines to latest starts. `bottlenecks` and `audit` ask their questions of that night.
 
 pub mod audit;
 pub mod bottlenecks;
@@ -50,17 +53,17 @@ pub struct Timing<'a> {
     pub hours: Vec<Option<Hours>>,
 }
 
-/// Lengths are in seconds.
+/// How a node usually runs. Lengths are in seconds.
 #[derive(Clone, Copy, Default)]
 pub struct Usual {
     pub duration: i64,
-    /// From the moment it could start until it does.
+    /// The time from the moment at which it could start until it does.
     pub wait: i64,
-    /// For a source or an hourly job: how long after the run's start its data is there.
+    /// How long after the run's start the data of a source or an hourly job is there.
     pub arrival: Option<i64>,
-    /// It has no history, so `duration` is the default.
+    /// The node has no history, so `duration` is the default.
     pub guess: bool,
-    /// A job of the edge list that no longer runs.
+    /// The node is a job of the edge list that no longer runs.
     pub idle: bool,
     /// How many of its last attempts failed at its timeout.
     pub timed_out: usize,
@@ -72,10 +75,10 @@ pub struct PastRun {
     pub day: Date,
     /// When that day's run of the whole project began.
     pub origin: Instant,
-    /// Of the first attempt.
+    /// The start of the first attempt.
     pub start: Instant,
     pub end: Instant,
-    /// Of the attempt that succeeded.
+    /// The duration of the attempt that succeeded.
     pub duration: i64,
 }
 
@@ -86,7 +89,7 @@ impl PastRun {
 }
 
 impl<'a> Timing<'a> {
-    /// As `new`, for answers that need an order among the tasks.
+    /// Works as `new` does, but refuses a cycle, for answers that need an order among the tasks.
     pub fn without_cycles(Analysis { graph, project, .. }: &'a Analysis, history: &History) -> Result<Self> {
         let Some(edge) = graph.cycles.first().map(|cycle| &graph.edges[cycle[0]]) else {
             return Ok(Self::new(graph, project, history));
@@ -150,13 +153,14 @@ impl<'a> Timing<'a> {
         timing
     }
 
-    /// Of an hourly task, only those that decide its nights.
+    /// Returns a node's runs. Of an hourly task it gives only those that decide its nights.
     pub fn runs<'h>(&'h self, history: &'h History, node: Node) -> &'h [Run] {
         let stored = || self.names[node].and_then(|name| history.runs.get(&name));
         self.hours[node].as_ref().map(|hours| &hours.nights).or_else(stored).map_or(&[], Vec::as_slice)
     }
 
-    /// It runs every hour under another scheduler, and only the end of each of its days is of use.
+    /// Returns whether a job runs every hour under another scheduler, so that only the end of each of its days is of
+    /// use.
     pub fn is_hourly_elsewhere(&self, node: Node) -> bool {
         self.graph.cadence(node).is_hourly() && self.hours[node].is_none()
     }
@@ -272,7 +276,8 @@ impl<'a> Timing<'a> {
         self.failed_days.iter().flatten().any(|day| days.contains(day))
     }
 
-    /// For a task that never succeeded on a day: itself, or the task or source above it, whose failure is to blame.
+    /// For a task that never succeeded on a day, returns the task or source whose failure is to blame. That may be the
+    /// task itself.
     pub fn stopped_by(&self, task: Node, day: Date) -> Option<Node> {
         let above = self
             .graph
@@ -298,7 +303,8 @@ impl<'a> Timing<'a> {
             .fold(if self.hours[task].is_some() { self.scheduled(task, run.day) } else { run.origin }, i64::max)
     }
 
-    /// Returns `None` where the row of an input that usually has one is missing, which would pass for a long wait.
+    /// Returns when a task could have started. It is `None` where the row of an input that usually has one is missing,
+    /// which would pass for a long wait.
     pub fn could_start(&self, task: Node, run: &PastRun) -> Option<Instant> {
         let is_missing = |input: Node| {
             self.past_run(input, run.day).is_none()

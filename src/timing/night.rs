@@ -6,7 +6,7 @@ use super::Timing;
 use crate::graph::Node;
 use crate::history::Instant;
 
-/// Each list has an entry for every node.
+/// One run day as it is expected to go. Each list has an entry for every node.
 #[derive(Clone)]
 pub struct Night {
     pub day: Date,
@@ -15,10 +15,10 @@ pub struct Night {
     pub wait: Vec<i64>,
     /// The run's start or `not_before`; for what merely arrives, its arrival.
     pub earliest: Vec<Instant>,
-    /// A source or an hourly job: its time does not follow from its inputs.
+    /// Whether the node is a source or an hourly job, whose time does not follow from its inputs.
     pub arrives: Vec<bool>,
     pub finish: Vec<Instant>,
-    /// The input that it waited for last.
+    /// The input that the node waited for last.
     pub gate: Vec<Option<Node>>,
 }
 

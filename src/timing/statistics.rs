@@ -4,7 +4,7 @@ pub fn median(values: impl IntoIterator<Item = i64>) -> Option<i64> {
     quantile(values, 0.5)
 }
 
-/// Interpolates between the two nearest values.
+/// Returns a quantile, interpolated between the two nearest values.
 pub fn quantile(values: impl IntoIterator<Item = i64>, share: f64) -> Option<i64> {
     let mut values: Vec<i64> = values.into_iter().collect();
     values.sort_unstable();
