@@ -22,12 +22,12 @@ enum Sender {
     Slack(Slack),
     Mail(Box<Mail>),
     Webhook(Box<Webhook>),
-    /// It lacks something, which must not keep the news from the others.
+    /// The channel lacks something, which must not keep the news from the others.
     Unusable(Error),
 }
 
 impl Channels {
-    /// With none in the settings, Slack hears everything where the environment names it.
+    /// Makes the channels of the settings. With none there, Slack hears everything where the environment names it.
     pub fn of(project: &Project, is_dry_run: bool, world: &dyn World) -> Self {
         let mut all = vec![(OUTPUT.to_owned(), Channel::default(), Sender::Output)];
         let configured = &project.settings.watch.channels.0;
@@ -78,8 +78,8 @@ impl Channels {
         );
     }
 
-    /// A channel that fails keeps its messages, in order, for the next scan. One that it keeps refusing is given up, or
-    /// it would hold back all that come after it.
+    /// Delivers the outbox. A channel that fails keeps its messages, in order, for the next scan. A message that it
+    /// keeps refusing is given up, or it would hold back all that come after it.
     pub fn deliver(&self, state: &mut State, file: &StateFile, world: &dyn World) -> Result<()> {
         let mut failures = Vec::new();
         let mut lost = 0;
@@ -146,7 +146,7 @@ fn sender(channel: &Channel, world: &dyn World) -> Result<Sender> {
 }
 
 impl Sender {
-    /// Returns the recipients that it missed, where it reached others.
+    /// Sends a message. Returns the recipients that it missed, where it reached others.
     fn send(&self, message: &Message, world: &dyn World) -> Result<Vec<String>> {
         let sent = match self {
             Self::Output => world.show(message),

@@ -13,7 +13,7 @@ use crate::timing::hours::HourStatus;
 pub fn queue_alerts(timing: &Timing<'_>, live: Option<&Live>, now: Instant, channels: &Channels, state: &mut State) {
     let graph = timing.graph;
     let project = timing.project;
-    // Each with its task's owner, and whether it is good news.
+    // Each piece of news has its task's owner, and says whether it is good.
     let mut news: Vec<(Option<&str>, bool, String)> = Vec::new();
     for hours in timing.hours_at(now) {
         let Some(task) = hours.first().map(|hour| hour.task) else { continue };

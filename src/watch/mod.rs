@@ -1,4 +1,7 @@
-//! When `watch` speaks, to whom, and what it remembers of that.
+//! Decides when `watch` speaks and to whom, and remembers what it has said.
+//!
+//! A scan forecasts the nights under way, and compares the deadlines at risk with what each channel has been told. The
+//! news goes into an outbox in the state file, and is struck off once it is delivered, so a crash loses nothing.
 
 mod channels;
 mod hours;
@@ -75,7 +78,8 @@ impl Scan<'_> {
         if self.is_dry_run { Ok(()) } else { self.show_signs_of_life(project, &channels, seen.airflow.as_ref()) }
     }
 
-    /// Only a scan that has seen the night and delivered its alerts shows any, so that others speak up where it cannot.
+    /// Shows that `watch` is alive. Only a scan that has seen the night and delivered its alerts does so, so that
+    /// others speak up where it cannot.
     fn show_signs_of_life(&self, project: &Project, channels: &Channels, airflow: Option<&Airflow>) -> Result<()> {
         if let Some(airflow) = airflow.filter(|_| channels.has_one_for_everything()) {
             let until = self.world.clock().as_second() + 3 * self.interval.0.max(60);

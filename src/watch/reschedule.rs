@@ -44,7 +44,7 @@ pub fn restart_stalled(
                 restarts.count += 1;
                 restarts.last = now;
                 let attempt = format!("attempt {} of {}", restarts.count, policy.attempts);
-                // Counted before the call, so that no crash lets it go past its bound.
+                // The restart is counted before the call, so that no crash lets it go past its bound.
                 file.save(state)?;
                 match airflow.clear(
                     analysis,

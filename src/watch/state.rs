@@ -32,7 +32,7 @@ pub struct State {
     /// Until when each cause is muted.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub mutes: BTreeMap<String, Instant>,
-    /// It has been told that the history has stopped.
+    /// The channels have been told that the history has stopped.
     pub is_blind: bool,
     pub last_row: Option<Instant>,
 }
@@ -55,13 +55,13 @@ pub fn mute(state_file: &Path, causes: &[String], until: Instant) -> Result<()> 
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Night {
-    /// By channel.
+    /// The alerts that have been sent, by channel.
     #[serde(rename = "heard")]
     pub sent: BTreeMap<String, SentAlerts>,
     /// The same, as it stood before the alerts that are still in the outbox.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub delivered: BTreeMap<String, SentAlerts>,
-    /// By task id.
+    /// The restarts, by task id.
     pub restarts: BTreeMap<String, Restarts>,
 }
 
@@ -72,7 +72,7 @@ pub struct Restarts {
     pub given_up: bool,
 }
 
-/// Holds a lock, so that scans which overlap take turns. In a dry run it holds and writes nothing.
+/// The state file with its lock, so that scans which overlap take turns. In a dry run it holds and writes nothing.
 pub struct StateFile(Option<(PathBuf, Lock)>);
 
 impl StateFile {
