@@ -31,7 +31,7 @@ pub struct Workspace {
 /// What `check` says of a project.
 pub struct Checked {
     pub tasks: usize,
-    /// Those that the baseline does not hold, errors first.
+    /// The findings that the baseline does not hold, errors first.
     pub findings: Vec<Finding>,
     pub in_baseline: usize,
 }

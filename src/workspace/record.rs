@@ -80,7 +80,7 @@ fn cache_key(project: &Project) -> Key {
 }
 
 impl Record {
-    /// `all` are the findings before the baseline is applied.
+    /// Stores the record. `all` are the findings before the baseline is applied.
     pub fn store(analysis: &Analysis, stamps: Stamps, all: &[Finding], checked: &Checked, cache: &Cache) {
         // A project with no task is an error, which no record may turn into a pass.
         if !cache.is_kept() || checked.tasks == 0 {

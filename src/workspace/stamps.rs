@@ -19,7 +19,7 @@ pub struct Stamps {
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 enum Stamp {
-    /// It is known without reading the file.
+    /// A version, which is known without reading the file.
     Version(u64),
     /// The file has just been written, so it could change again and keep its version. This is a hash of its content.
     Content(Key),
