@@ -40,6 +40,7 @@ def running(airflow, port, parallelism=2, parses_files=False):
         "AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION": "False",
         "AIRFLOW__CORE__PARALLELISM": str(parallelism),
         "AIRFLOW__CORE__MIN_SERIALIZED_DAG_UPDATE_INTERVAL": "0",
+        "AIRFLOW__CORE__MIN_SERIALIZED_DAG_FETCH_INTERVAL": "0",
     }
     # Pages of two items, so that paging is needed.
     project.env["AIRFLOW__API__MAXIMUM_PAGE_LIMIT"] = "2"
