@@ -74,7 +74,7 @@ def edit(folder: Path) -> None:
 
 def edit_a_filter(folder: Path) -> None:
     """The other scripts could see this edit, so the graph is linked again."""
-    shell(folder, "sed -i \"s/segment <> '/&x/\" daily/dwd/t1.sql")
+    shell(folder, 'sed -i "s/segment <> \'/&x/" daily/dwd/t1.sql')
 
 
 def checks(folder: Path, scripts: int) -> None:

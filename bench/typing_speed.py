@@ -55,7 +55,9 @@ class Client:
             self.send({"method": "textDocument/didChange", "params": changes})
         while True:
             told = self.receive().get("params", {})
-            if told.get("uri") == (self.folder / awaited).as_uri() and told.get("version") == self.versions.get(awaited):
+            if told.get("uri") == (self.folder / awaited).as_uri() and told.get("version") == self.versions.get(
+                awaited
+            ):
                 return time.perf_counter() - start
 
 
@@ -74,7 +76,10 @@ def measure(sqldag: str, folder: Path, env: dict[str, str]) -> Latencies:
         time.sleep(PAUSES[typed % len(PAUSES)])
     reader = "daily/ads/reader.sql"
     client.type(reader, "INSERT OVERWRITE TABLE ads.reader SELECT segment FROM dwd.t1", reader)
-    others = [client.type(path, text.replace("  segment S", f"  segment{'s' * (turn % 2)} S"), reader) for turn in range(1, 41)]
+    others = [
+        client.type(path, text.replace("  segment S", f"  segment{'s' * (turn % 2)} S"), reader)
+        for turn in range(1, 41)
+    ]
     memory = re.findall(r"VmRSS:\s*(\d+)", Path(f"/proc/{client.process.pid}/status").read_text())[0]
     client.process.kill()
     return Latencies(percentile_95(own), percentile_95(others), int(memory) // 1024)

@@ -3,7 +3,7 @@ severity: error
 summary: A built-in function with the wrong arguments
 explanation: |
   The call has too many or too few arguments, or one of a type that the function does not take. A generator may also
-  have more or fewer names than it yields columns. If your cluster replaces a built-in function with its own, name
+  have more or fewer names than it gives columns. If your cluster replaces a built-in function with its own, name
   it under `functions` in sqldag.yml, and its calls are left alone.
 bad:
   daily/sales.sql: |

@@ -3,7 +3,7 @@ severity: warning
 summary: A task that writes nothing
 explanation: |
   A scheduled query whose rows go nowhere costs time and delivers nothing; often its INSERT was removed for
-  testing. An exported directory counts as an output, and so does upkeep such as dropping old partitions.
+  testing. An exported directory counts as an output, and so does maintenance such as dropping old partitions.
 bad:
   daily/orders.sql: |
     SELECT id FROM ods.orders;

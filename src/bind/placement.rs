@@ -134,7 +134,7 @@ impl Binder<'_> {
         };
         match finding {
             Some((message, help)) => {
-                self.report(BindFinding::new(BindFindingKind::MisplacedAggregate, expr.span, message, help))
+                self.report(BindFinding::new(BindFindingKind::MisplacedAggregate, expr.span, message, help));
             }
             None => {
                 for operand in expr.operands() {

@@ -49,11 +49,11 @@ pub fn files(scripts: &[Script]) -> BTreeSet<&str> {
         let is_foreign =
             FOREIGN_MARKS.iter().any(|mark| packed.contains(mark)) && !script.outline.parse_findings.is_empty();
         if is_ours {
-            *has_ours = true
+            *has_ours = true;
         } else if is_foreign {
-            foreign.push(script.path())
+            foreign.push(script.path());
         } else {
-            unmarked.push(script)
+            unmarked.push(script);
         }
     }
     let mut paths = BTreeSet::new();

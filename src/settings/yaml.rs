@@ -115,6 +115,10 @@ fn explain(error: &serde_saphyr::Error, place: &Place) -> Error {
         Cause::InvalidBooleanStrict { .. } => {
             (format!("`{}` is neither true nor false", place.text()), "write `true` or `false`".into())
         }
+        Cause::ExpectedStringKeyForExternallyTaggedEnum { .. }
+        | Cause::ExternallyTaggedEnumExpectedScalarOrMapping { .. } => {
+            ("this setting takes one word, not a list or a mapping".into(), "see docs/settings.md".into())
+        }
         Cause::InvalidScalar { .. } => (
             format!("`{}` is not a value that this setting takes", place.text()),
             "see docs/settings.md; write a number or true or false plainly".into(),

@@ -83,7 +83,9 @@ class Editor:
         lines = text[: text.index(marked.replace("|", "")) + marked.index("|")].split("\n")
         position = {"line": len(lines) - 1, "character": units(lines[-1])}
         parameters = {"textDocument": self.document(path), "position": position}
-        return self.request(f"textDocument/{method}", parameters | {"range": {"start": position, "end": position}} | more)
+        return self.request(
+            f"textDocument/{method}", parameters | {"range": {"start": position, "end": position}} | more
+        )
 
     def offset(self, path, position):
         lines = self.text(path).split("\n")

@@ -102,7 +102,9 @@ class GitHub(Server):
             return 403, {"message": "Resource not accessible by integration"}, {}
         if request.command == "GET" and request.route == f"{issues}/7/comments":
             page, size = int(request.query.get("page", 1)), min(100, int(request.query.get("per_page", 30)))
-            link = f'<{self.url}{request.route}?page={page + 1}>; rel="next"' if page * size < len(self.received) else ""
+            link = (
+                f'<{self.url}{request.route}?page={page + 1}>; rel="next"' if page * size < len(self.received) else ""
+            )
             return 200, self.received[(page - 1) * size : page * size], {"Link": link}
         if len(body["body"]) > 65_536:
             return 422, {"message": "Body is too long"}, {}

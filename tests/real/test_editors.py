@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from conftest import REPOSITORY
+
 from editor import Editor
 
 SHOP = """
@@ -115,8 +116,16 @@ def test_definitions_and_references(editor):
     assert found("references", "daily/cities.sql", "WITH |paid") == ["daily/cities.sql:2 paid"]
     assert found("references", "ddl/tables.sql", "|cents INT") == [
         f"{place} cents"
-        for place in "daily/cities.sql:1 daily/cities.sql:2 daily/job.py:2 daily/orders.sql:2 daily/shell.sh:2 "
-        "daily/template.sql.j2:1 ddl/tables.sql:3 ddl/tables.sql:3".split()
+        for place in [
+            "daily/cities.sql:1",
+            "daily/cities.sql:2",
+            "daily/job.py:2",
+            "daily/orders.sql:2",
+            "daily/shell.sh:2",
+            "daily/template.sql.j2:1",
+            "ddl/tables.sql:3",
+            "ddl/tables.sql:3",
+        ]
     ]
 
 
@@ -257,9 +266,15 @@ def test_random_edits_give_what_a_fresh_check_gives(project):
             editor.type(other, text or (project.folder / other).read_text())
             (twin / other).write_text(editor.texts[other])
         editor.settle()
-        shown = [(path, it["code"], it["range"]["start"]["line"] + 1, it["message"]) for path, own in editor.findings.items() for it in own]
+        shown = [
+            (path, it["code"], it["range"]["start"]["line"] + 1, it["message"])
+            for path, own in editor.findings.items()
+            for it in own
+        ]
         fresh = project.json(f"-C {twin} --no-cache check", code=None)["findings"]
-        assert sorted(shown) == sorted((it["path"], it["rule"], it["line"], f"{it['message']}\nhelp: {it['help']}") for it in fresh)
+        assert sorted(shown) == sorted(
+            (it["path"], it["rule"], it["line"], f"{it['message']}\nhelp: {it['help']}") for it in fresh
+        )
         counts.add(len(fresh))
     assert len(counts) > 4
     editor.close()
@@ -316,7 +331,9 @@ def test_neovim(project):
 
 def test_the_extension_for_vs_code_is_packaged(tmp_path):
     folder = tmp_path / "vscode"
-    shutil.copytree(REPOSITORY / "editors/vscode", folder, ignore=shutil.ignore_patterns("node_modules", "out", "*.vsix"))
+    shutil.copytree(
+        REPOSITORY / "editors/vscode", folder, ignore=shutil.ignore_patterns("node_modules", "out", "*.vsix")
+    )
     subprocess.run("npm ci --silent && npm run lint && npm run package", shell=True, cwd=folder, check=True)
     package = zipfile.ZipFile(folder / "sqldag.vsix")
     main = json.loads(package.read("extension/package.json"))["main"].removeprefix("./")

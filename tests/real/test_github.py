@@ -56,7 +56,9 @@ def test_pull_request_merge_and_release(project):
 def noisy(project, scripts):
     project.shell("git init -q && git commit -q --allow-empty -m first")
     for number in range(scripts):
-        text = f"INSERT INTO d.t{number} PARTITION (dt = '2024-01-01') SELECT `##[error]\n::stop` FROM (SELECT 1 AS x) t"
+        text = (
+            f"INSERT INTO d.t{number} PARTITION (dt = '2024-01-01') SELECT `##[error]\n::stop` FROM (SELECT 1 AS x) t"
+        )
         project.write(f"daily/a,b: 100% {'长' * 60}{number}.sql", text)
 
 

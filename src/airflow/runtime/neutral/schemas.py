@@ -21,7 +21,7 @@ RunSql = Callable[[Sequence[str]], list[str]]
 
 
 class UnsafeChangeError(Exception):
-    """The table differs from its DDL in a way that no safe step mends."""
+    """The table differs from its DDL in a way that no safe step fixes."""
 
 
 def is_widening(old: str, new: str) -> bool:

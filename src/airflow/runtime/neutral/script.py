@@ -1,7 +1,7 @@
 """A script as its engine must get it.
 
 The engines' clients cut a file into statements by rules cruder than SQL's. So a comment that could mislead one is
-blanked, and a string that could is escaped, in a temporary copy. What no copy can mend, `sqldag check` refuses.
+blanked, and a string that could is escaped, in a temporary copy. What no copy can fix, `sqldag check` refuses.
 """
 
 from __future__ import annotations
@@ -51,7 +51,7 @@ def pieces(text: str) -> Iterator[tuple[str, str, bool]]:
 
 
 def safe_string(string: str, client: str) -> str:
-    """The same value, spelt so that a client which works line by line, or takes either quote for both, leaves it be."""
+    """The same value, spelled so that it misleads no client that works line by line, or mixes up the quotes."""
     escapes = {"\n": "\\n"} if re.search(r"\n--", string) or client == "beeline" else {}
     if client != "spark-sql":
         escapes |= {"'": "\\'", '"': '\\"'}
