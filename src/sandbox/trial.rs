@@ -168,7 +168,12 @@ impl Request<'_> {
         if !fixtures.tables.is_empty() {
             let tasks = plan.feeding.iter().chain(&plan.tried).map(|task| &graph.tasks[*task]);
             let of_base = self.base.iter().flat_map(|base| of_base.iter().map(|task: &Node| &base.graph.tasks[*task]));
-            let wanted = tasks.chain(of_base).flat_map(|task| task.access.read_tables()).collect();
+            let mut wanted = BTreeSet::new();
+            for task in tasks.chain(of_base) {
+                wanted.extend(task.access.read_tables());
+                // The rows that a table has already are what tells an append from an overwrite.
+                wanted.extend(task.access.written_tables());
+            }
             fixtures.load(&wanted, &mut inputs, sandbox)?;
         }
         let mut results = night.run(&mut inputs, &plan.feeding, &[], "", sandbox)?;
