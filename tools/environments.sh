@@ -5,7 +5,7 @@ packages_of() {
   case "$1" in
     # Later versions of Playwright send a command that Firefox ESR does not know.
     tools) echo pytest==9.2.0 playwright==1.60.0 ruff==0.17.8 mypy==2.5.0 pre-commit==4.7.0 check-jsonschema==0.40.0 \
-      pytest-xdist==3.9.0 aiosmtpd==1.4.6 maturin==1.17.0 pyyaml jinja2 ;;
+      pytest-xdist==3.9.0 pytest-timeout==2.4.0 aiosmtpd==1.4.6 maturin==1.17.0 pyyaml jinja2 ;;
     airflow2) echo apache-airflow==2.11.2 ;;
     airflow3) echo apache-airflow==3.3.2 apache-airflow-providers-sqlite ;;
     spark) echo pyspark==3.5.10 ;;

@@ -27,6 +27,7 @@ fn a_slip_in_the_settings_has_a_place_and_a_remedy() {
         ("rules: {max-dept: off}", "sqldag.yml:1", "max-depth"),
         ("timezone: Beijing", "sqldag.yml:1", "Asia/Shanghai"),
         ("version: 2", "sqldag.yml:1", "upgrade"),
+        ("dialect: [hive]", "sqldag.yml:1", "takes one word"),
     ] {
         let project = Project::new(SCRIPTS);
         project.write("sqldag.yml", settings);

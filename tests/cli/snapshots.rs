@@ -87,6 +87,14 @@ fn a_merge_request() {
 }
 
 #[test]
+fn a_schema_change() {
+    let project = Project::sample().committed();
+    project.write("ddl/notes.sql", "CREATE TABLE ads.notes (note STRING) STORED AS PARQUET;\n");
+    assert_snapshot!("migrate", transcript(&project, "migrate --base main"));
+    assert_snapshot!("migrate_json", transcript(&project, "migrate --base main --format json"));
+}
+
+#[test]
 fn commands_that_write() {
     let project = Project::sample().committed();
     project.run("release").passes();

@@ -9,7 +9,9 @@ import sqlite3
 import subprocess
 import textwrap
 import time
+from datetime import UTC, datetime
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import pytest
 
@@ -41,6 +43,13 @@ def eventually(condition, seconds=300):
                 return
         time.sleep(1)
     assert condition()
+
+
+def noon():
+    """The present, in a zone where it is about noon. Near midnight a new night would start during a test, and a rerun
+    would wait for it."""
+    now = datetime.now(UTC)
+    return now.astimezone(ZoneInfo(f"Etc/GMT{now.hour - 12:+}"))
 
 
 def free_port():

@@ -248,7 +248,8 @@ def test_a_hiccup_is_retried_and_a_failure_names_its_error(project, airflow):
     airflow.deploy()
     [states] = airflow.play(("warehouse", "2026-03-09T00:00Z", ["daily.a"]))
     assert states == {"wait.source.s.feed": "success", "daily.a": "failed"}
-    [[_, error, log]] = [message["text"].splitlines() for message in slack.received]
+    [[_, error, log, advice]] = [message["text"].splitlines() for message in slack.received]
+    assert advice.startswith("Next: fix the cause, and run `sqldag rerun daily.a ")
     assert error == "FAILED: cannot reach jdbc:x://db?password=***"
     assert log.startswith("Log: http")
     assert "daily.a" in log

@@ -11,10 +11,11 @@ import urllib.request
 import browsers
 import pytest
 from airflow_home import AirflowHome
-from conftest import eventually, free_port
+from conftest import eventually, free_port, noon
 
 PROJECT = """
     -- file: sqldag.yml
+    timezone: ZONE
     airflow: {poke_interval: 2s}
     engine: {options: [--conf, spark.hadoop.fs.s3a.secret.key=hush-one]}
     sources: {s.feed: {sensor: {command: "true --password hush-two"}}}
@@ -88,7 +89,7 @@ def story_of_the_imported_night(project, live):
 
 @pytest.mark.parametrize("major", [pytest.param(2, marks=pytest.mark.slow), 3])
 def test_a_night_fails_is_rescheduled_and_is_imported(project, major):
-    airflow, port = AirflowHome(project.add(PROJECT), major), free_port()
+    airflow, port = AirflowHome(project.add(PROJECT.replace("ZONE", noon().tzinfo.key)), major), free_port()
     airflow.deploy()
     (project.scratch / "failing").write_text("daily.a daily.appends")
     project.env |= {"AIRFLOW_USERNAME": "u", "AIRFLOW_PASSWORD": "password"}

@@ -1,10 +1,10 @@
 """Days that were missed in a pause or an outage."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, timedelta
 
 import pytest
 from airflow_home import AirflowHome
-from conftest import eventually, free_port
+from conftest import eventually, free_port, noon
 from test_airflow_server import running
 
 # The core DAG and the main DAG each have a sum over three days, and do not wait for each other.
@@ -28,11 +28,10 @@ PROJECT = """
 
 @pytest.mark.parametrize("major", [pytest.param(2, marks=pytest.mark.slow), 3])
 def test_missed_days_are_caught_up_in_order_but_not_those_from_before_an_upgrade(project, major):
-    # A zone in which it is now noon, so that no day starts during the test.
-    now = datetime.now(UTC).replace(minute=0, second=0, microsecond=0)
-    airflow = AirflowHome(project.add(PROJECT.replace("ZONE", f"Etc/GMT{now.hour - 12:+}")), major)
+    now = noon().replace(minute=0, second=0, microsecond=0)
+    airflow = AirflowHome(project.add(PROJECT.replace("ZONE", now.tzinfo.key)), major)
     airflow.deploy()
-    before_the_outage = (now - timedelta(days=3, hours=12)).isoformat()
+    before_the_outage = (now - timedelta(days=3, hours=12)).astimezone(UTC).isoformat()
     airflow.play(("warehouse_core", before_the_outage, []), ("warehouse", before_the_outage, []))
     # An earlier release of the main DAG would have left no mark.
     airflow.query("DELETE FROM variable WHERE key = 'sqldag_warehouse_catches_up'")

@@ -24,8 +24,10 @@ def test_a_task_runs_only_when_due_and_its_reader_rests_on_its_last_run(project,
     airflow = AirflowHome(project.add(PROJECT), major)
     airflow.deploy()
     nights = [("03-03", []), ("03-04", []), ("03-05", ["daily.w"]), ("03-06", [])]
-    dags = ["warehouse_core", "warehouse"]
-    runs = airflow.play(*[(dag, f"2026-{day}T00:00+08:00", failing) for day, failing in nights for dag in dags])
+    # The wait for a failed core task lasts until `wait_timeout` after 03:30, so the main DAG starts then.
+    starts = {"warehouse_core": "00:00", "warehouse": "03:30"}
+    steps = [(dag, f"2026-{day}T{starts[dag]}+08:00", failing) for day, failing in nights for dag in starts]
+    runs = airflow.play(*steps)
     assert [(core["daily.w"], main["daily.r"]) for core, main in zip(runs[::2], runs[1::2], strict=True)] == [
         ("success", "success"),
         ("skipped", "success"),

@@ -1,9 +1,8 @@
 """What `migrate` prints, and what `schema_changes: apply` does, on real Spark and real Hive."""
 
-import importlib
+import json
 import random
 import re
-import sys
 
 import pytest
 from airflow_home import AirflowHome
@@ -233,7 +232,7 @@ def test_a_night_with_no_change_starts_no_engine_for_it_and_an_unsafe_table_is_n
     assert night(5) == ("success", ["CREATE TABLE", "ALTER TABLE", "INSERT OVERWRITE"])
 
 
-def test_the_dag_and_migrate_agree_on_what_is_widening(project, monkeypatch):
+def test_the_dag_and_migrate_agree_on_what_is_widening(project):
     kinds = [
         "tinyint",
         "int",
@@ -259,8 +258,11 @@ def test_the_dag_and_migrate_agree_on_what_is_widening(project, monkeypatch):
     project.shell("git init -qb main && git add . && git commit -qm first")
     write(1)
     safe = {step["table"] for step in project.json("migrate --base main")["steps"] if step["safe"]}
-    monkeypatch.setattr(sys, "dont_write_bytecode", True)
-    monkeypatch.syspath_prepend(REPOSITORY / "src/airflow")
-    is_widening = importlib.import_module("runtime.neutral.schemas").is_widening
+    code = """if True:
+        import json, sys
+        from runtime.neutral.schemas import is_widening
+        print(*(f"d.t{at}" for at, pair in enumerate(json.load(sys.stdin)) if is_widening(*pair)))"""
+    python, path = ENVIRONMENTS / "airflow3/bin/python", str(REPOSITORY / "src/airflow")
+    widened = project.run(python, "-B", "-c", code, stdin=json.dumps(pairs), PYTHONPATH=path).stdout.split()
     assert len(safe) == 8
-    assert {f"d.t{at}" for at, pair in enumerate(pairs) if is_widening(*pair)} == safe
+    assert set(widened) == safe

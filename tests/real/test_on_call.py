@@ -8,13 +8,14 @@ import subprocess
 
 import pytest
 from airflow_home import AirflowHome
-from conftest import eventually, free_port
+from conftest import eventually, free_port, noon
 from servers import Server
 from test_airflow_server import running
 
 MAJORS = [pytest.param(2, marks=pytest.mark.slow), 3]
 NIGHT = """
     -- file: sqldag.yml
+    timezone: ZONE
     airflow: {poke_interval: 10s}
     sources: {s.feed: {owner: platform, sensor: {command: "test -e ../arrived"}}}
     watch: {channels: {pager: {kind: webhook}}}
@@ -33,8 +34,8 @@ NIGHT = """
 TASKS = ["daily.orders", "daily.revenue", "daily.report", "daily.stock"]
 
 
-def deployed(project, major, files):
-    airflow, port = AirflowHome(project.add(files), major), free_port()
+def deployed(project, major, files, now):
+    airflow, port = AirflowHome(project.add(files.replace("ZONE", now.tzinfo.key)), major), free_port()
     airflow.deploy()
     project.env |= {"AIRFLOW_USERNAME": "u", "AIRFLOW_PASSWORD": "password"}
     return airflow, port
@@ -42,7 +43,7 @@ def deployed(project, major, files):
 
 @pytest.mark.parametrize("major", MAJORS)
 def test_a_failed_core_task_is_repaired_by_following_the_alert(project, major):
-    (airflow, port), pager, heartbeat = deployed(project, major, NIGHT), Server(), Server()
+    (airflow, port), pager, heartbeat = deployed(project, major, NIGHT, noon()), Server(), Server()
     project.env |= {"SQLDAG_WEBHOOK_URL": pager.url, "SQLDAG_HEARTBEAT_URL": heartbeat.url}
     (project.scratch / "failing").write_text("daily.orders")
 
@@ -94,6 +95,7 @@ def test_a_failed_core_task_is_repaired_by_following_the_alert(project, major):
 
 BACKFILL = """
     -- file: sqldag.yml
+    timezone: ZONE
     airflow: {poke_interval: 3s}
     -- file: daily/staged.sql
     -- sqldag: {core: true}
@@ -108,11 +110,11 @@ NEW = "INSERT OVERWRITE TABLE d.new PARTITION (dt = '${ds}') SELECT x FROM d.sta
 
 @pytest.mark.parametrize("major", MAJORS)
 def test_a_new_task_is_backfilled_on_days_that_have_no_run(project, major):
-    airflow, port = deployed(project, major, BACKFILL)
+    now = noon()
+    airflow, port = deployed(project, major, BACKFILL, now)
     pager = Server()
     project.env |= {"AIRFLOW_URL": f"http://127.0.0.1:{port}", "SQLDAG_WEBHOOK_URL": pager.url}
-    today = datetime.datetime.now(datetime.UTC).date()
-    first, second, latest = (str(today - datetime.timedelta(days)) for days in (4, 3, 1))
+    first, second, latest = (str(now.date() - datetime.timedelta(days)) for days in (4, 3, 1))
     backfill = f"sqldag backfill daily.new --ds {first}..{second} --execute"
 
     with running(airflow, port):
@@ -140,10 +142,10 @@ def test_a_new_task_is_backfilled_on_days_that_have_no_run(project, major):
 
 
 def test_a_rerun_that_is_interrupted_leaves_no_wrong_day_behind(project):
-    airflow, port = deployed(project, 3, f"{BACKFILL}    -- file: daily/new.sql\n    {NEW}")
+    now = noon()
+    airflow, port = deployed(project, 3, f"{BACKFILL}    -- file: daily/new.sql\n    {NEW}", now)
     project.env["AIRFLOW_URL"] = f"http://127.0.0.1:{port}"
-    today = datetime.datetime.now(datetime.UTC).date()
-    old, latest = (str(today - datetime.timedelta(days)) for days in (5, 1))
+    old, latest = (str(now.date() - datetime.timedelta(days)) for days in (5, 1))
 
     with running(airflow, port):
         eventually(lambda: airflow.query("SELECT state FROM dag_run") == ["success"] * 2)

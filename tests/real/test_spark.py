@@ -1,11 +1,11 @@
 import json
 import re
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
 from airflow_home import AirflowHome
-from conftest import ENVIRONMENTS
+from conftest import ENVIRONMENTS, noon
 
 HERE = Path(__file__).parent
 VARIABLES = {"ds": "2026-05-31", "run_date": "2026-06-01", "month_start": "2026-05-01", "channel": "app", "hour": "23"}
@@ -92,7 +92,8 @@ def test_spark_and_sqldag_find_the_same_columns(project):
 
 
 def test_a_fix_keeps_the_type_and_the_value_of_each_expression(project):
-    today = datetime.now(UTC).date()
+    now = noon()
+    today, zone = now.date(), now.tzinfo.key
     for number, condition in enumerate(ON_THE_CLOCK):
         project.write(
             f"daily/{number}.sql", f"INSERT OVERWRITE TABLE d.t{number} SELECT dt FROM days WHERE {condition}"
@@ -107,7 +108,7 @@ def test_a_fix_keeps_the_type_and_the_value_of_each_expression(project):
     days = "SELECT string(date_sub(current_date, int(id))) AS dt FROM range(40)"
     rows = ask_spark(
         project,
-        variables={"run_date": str(today), "ds": str(today - timedelta(1)), "spark.sql.session.timeZone": "UTC"},
+        variables={"run_date": str(today), "ds": str(today - timedelta(1)), "spark.sql.session.timeZone": zone},
         run=[f"CREATE TEMPORARY VIEW days AS {days}"],
         rows=[f"SELECT dt FROM days WHERE {condition} ORDER BY dt" for condition in ON_THE_CLOCK + fixed],
     )["rows"]
