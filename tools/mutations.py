@@ -1,10 +1,14 @@
-"""One-word slips in a SQL statement, of the kinds that people make."""
+"""SQL statements as tokens, and one-word slips in them, of the kinds that people make."""
 
 import random
 import re
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
-TOKEN = re.compile(r"""--[^\n]*|/\*.*?\*/|'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|`[^`]*`|\d[\w.]*|\w+|\s+|.""", re.DOTALL)
+COMMENT = r"--[^\n]*|/\*.*?\*/"
+QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|(?:`[^`]*`)+"""
+NUMBER = r"\d[\d.]*[eE][+-]\d\w*|\d[\w.]*"
+TOKEN = re.compile(rf"{COMMENT}|{QUOTED}|{NUMBER}|\w+|\s+|.", re.DOTALL)
 KEYWORDS = """select from where group by order having limit as on join left right full inner outer cross semi anti union
 all distinct and or not in is null like rlike between case when then else end over partition insert into overwrite
 table with lateral view desc asc cast exists true false interval using values rows range unbounded preceding following
@@ -33,6 +37,22 @@ def tokens_of(text: str) -> Tokens:
             tokens.append(token)
         touches = True
     return tokens
+
+
+def scripts_in(folder: Path) -> list[Path]:
+    """Hive's own tests end in `.q`."""
+    return sorted(path for path in folder.rglob("*") if path.suffix in (".sql", ".hql", ".q"))
+
+
+def statements(path: Path) -> Iterator[Tokens]:
+    text = re.sub(r"\$\{[\w:]+}", "20260301", path.read_text(errors="replace"))
+    statement: Tokens = []
+    for token in [*tokens_of(text), ";"]:
+        if token != ";":
+            statement.append(token)
+        elif statement:
+            yield statement
+            statement = []
 
 
 def words(tokens: Tokens, calls: bool) -> list[int]:

@@ -8,12 +8,11 @@ import random
 import re
 import sys
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from analysers import UNPARSED, Spark, findings, scratch
-from mutations import Tokens, slips, tokens_of
+from mutations import Tokens, scripts_in, slips, statements, tokens_of
 
 # Hive's test scripts take these for granted.
 HIVE_TABLES = [
@@ -35,17 +34,6 @@ class Case:
     before: list[str]
     statement: str
     refusal: str | None
-
-
-def statements(path: Path) -> Iterator[Tokens]:
-    text = re.sub(r"\$\{[\w:]+}", "20260301", path.read_text(errors="replace"))
-    statement: Tokens = []
-    for token in [*tokens_of(text), ";"]:
-        if token != ";":
-            statement.append(token)
-        elif statement:
-            yield statement
-            statement = []
 
 
 def define(spark: Spark, tokens: Tokens) -> str | None:
@@ -83,18 +71,19 @@ def cases_of(spark: Spark, path: Path, before: list[str], chance: random.Random,
 def collect(spark: Spark, folder: Path, seed: int, each: int, most: int, scripts: int) -> tuple[list[str], list[Case]]:
     chance, cases = random.Random(seed), []
     ddl: list[str] = []
-    for tokens in (tokens for path in sorted(folder.glob("ddl/**/*.sql")) for tokens in statements(path)):
+    for tokens in (tokens for path in scripts_in(folder / "ddl") for tokens in statements(path)):
         for database in re.findall(r"(?i)(?:table|exists) (\w+)\.", " ".join(tokens)):
             spark.run(f"CREATE DATABASE IF NOT EXISTS {database}")
         ddl += filter(None, [define(spark, tokens)])
-    paths = sorted(path for path in folder.rglob("*.sql") if "ddl" not in path.relative_to(folder).parts)
+    paths = [path for path in scripts_in(folder) if "ddl" not in path.relative_to(folder).parts]
     for number, path in enumerate(chance.sample(paths, min(scripts, len(paths)))):
         spark.enter(spark.session.newSession())
         before = []
         if not ddl:
             spark.run(f"CREATE DATABASE {(database := f'script_{seed}_{number}_{abs(hash(folder))}')}")
             spark.run(f"USE {database}")
-            needed = [table for table in HIVE_TABLES if re.search(rf"(?i)\b{table.split()[2]}\b", path.read_text())]
+            text = path.read_text(errors="replace")
+            needed = [table for table in HIVE_TABLES if re.search(rf"(?i)\b{table.split()[2]}\b", text)]
             before = [table for table in needed if define(spark, tokens_of(table))]
         cases += cases_of(spark, path, before, chance, each, most)
     return ddl, cases
