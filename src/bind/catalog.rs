@@ -7,12 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use super::TableFacts;
 use super::difference::{Difference, Renames, differences};
-use super::history::Declarer;
-use super::history::{Definition, History, Shape};
+use super::history::{Declarer, Definition, History, Shape};
 use super::metastore::{self, Drift, Metastore};
 use super::outline::Declaration;
-use super::schema::Layout;
-use super::schema::Schema;
+use super::schema::{Layout, Schema};
 use crate::model::{Cadence, HashMap, HashSet, Key, Name, Place, TableName, key_of};
 use crate::settings::{Role, SchemaChanges};
 use crate::sql::Unit;

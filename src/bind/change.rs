@@ -4,9 +4,10 @@ use super::Binder;
 use super::bound::{Action, Change, ColumnId, Definition, Picked, Rel, RelId, Select};
 use super::lookup::Scope;
 use super::placement::Clause;
+use super::references::ListRole;
 use super::relation::Relation;
 use super::statement::rows;
-use super::tables::qualified;
+use super::tables::{Scanned, qualified};
 use crate::model::Name;
 use crate::sql::ParseFinding;
 use crate::sql::plan::{self, ColumnName, Effect, MatchedRows, TableRef};
@@ -35,7 +36,7 @@ impl<'a> Binder<'a> {
     }
 
     pub(super) fn replaced_rows(&mut self, table: &TableRef, condition: &'a plan::Expr) -> Picked {
-        let scan = self.scan(table, false, |_| Vec::new());
+        let scan = self.scan(table, Scanned::Rows, |_| Vec::new());
         self.node(|binder, conditions| {
             let condition = Some(binder.expression(condition, &Scope::new(&scan, None)));
             (
@@ -49,7 +50,7 @@ impl<'a> Binder<'a> {
         let table = self.written_table(&change.target);
         let mut changed = match self.temporary_view(change.target.raw) {
             Some(view) => qualified(self.used(&view, change.target.span), Some(change.target.raw)),
-            None => self.scan(&change.target, false, |_| Vec::new()),
+            None => self.scan(&change.target, Scanned::Rows, |_| Vec::new()),
         };
         if change.alias.is_some() {
             changed = qualified(changed, change.alias);
@@ -117,7 +118,7 @@ impl<'a> Binder<'a> {
                     if let Some(schema) = &schema {
                         self.check_columns_exist(table, schema, columns.iter());
                     }
-                    self.list_columns(table, columns.iter().copied(), false);
+                    self.list_columns(table, columns.iter().copied(), ListRole::Mentions);
                     for (column, (path, value)) in columns.iter().zip(pairs) {
                         let value = self.expression(value, &scope);
                         self.check_placement(&value, Clause::of_rows("an assignment"));

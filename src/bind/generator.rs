@@ -7,6 +7,8 @@ use super::functions::FunctionKind;
 use super::lookup::Scope;
 use super::placement::Clause;
 use super::relation::{Field, Relation};
+use super::tables::Scanned;
+use super::types::CastToText;
 use super::{BindFinding, BindFindingKind, Binder};
 use crate::model::{Dialect, Name, Type, count, join};
 use crate::sql::plan::{self, Generator, Literal, Operation};
@@ -36,7 +38,7 @@ impl<'a> Binder<'a> {
             for table in
                 generator.tables.iter().filter(|table| (binder.catalog)(table.name).is_some()).collect::<Vec<_>>()
             {
-                let scan = binder.scan(table, true, |_| Vec::new());
+                let scan = binder.scan(table, Scanned::Changes, |_| Vec::new());
                 let operands = vec![call, binder.subquery(&scan, table.span)];
                 let span = generator.function.span;
                 call = binder.apply(Operation::call("table"), operands, span);
@@ -121,7 +123,7 @@ impl<'a> Binder<'a> {
                 // Hive reads each cell as text, and converts it later.
                 let start = if binder.dialect == Dialect::Hive { Type::Unknown } else { Type::Null };
                 let ty = cells.iter().fold(start, |ty, cell| {
-                    binder.merged_type(&ty, cell, false, || format!("column {} of VALUES", position + 1))
+                    binder.merged_type(&ty, cell, CastToText::Refused, || format!("column {} of VALUES", position + 1))
                 });
                 let column = binder.add_column(Definition::Listed { cells: cells.into() }, ty);
                 Field::named(Name::from(&format!("col{}", position + 1)), column)

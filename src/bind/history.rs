@@ -10,8 +10,7 @@
 use std::sync::Arc;
 
 use super::difference::Renames;
-use super::outline::Outline;
-use super::outline::{Declaration, Declared, TableDefinition};
+use super::outline::{Declaration, Declared, Outline, TableDefinition};
 use crate::model::{HashMap, HashSet, Name, Place, Span, TableName};
 use crate::settings::Role;
 use crate::sql::Unit;

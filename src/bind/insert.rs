@@ -1,6 +1,7 @@
 //! Maps a query's columns onto the table that an INSERT fills.
 
 use super::bound::{Action, Definition, Insert, PartitionValue, Target};
+use super::references::ListRole;
 use super::relation::{Field, FieldName, Placing, Relation, Visible};
 use super::statement::rows;
 use super::{BindFinding, BindFindingKind, Binder, Entry, Schema};
@@ -41,7 +42,7 @@ impl<'a> Binder<'a> {
         let is_counted = insert.by_name || query.width().is_some();
         let (mut relation, is_placed) = self.stored_columns(insert, query, &target, schema.as_ref());
         let listed = insert.columns.iter().chain(insert.partition.iter().map(|part| &part.column));
-        self.list_columns(target.table.name, listed.copied(), false);
+        self.list_columns(target.table.name, listed.copied(), ListRole::Mentions);
         self.list_stores(target.table.name, &relation);
         // After a wrong count or order of columns, mismatched types would only repeat that finding.
         if let Some(schema) =

@@ -7,8 +7,7 @@
 use super::Binder;
 use super::bound::{ColumnId, NamedId};
 use super::lookup::Scope;
-use super::relation::Namer;
-use super::relation::{Field, FieldName, Relation};
+use super::relation::{Field, FieldName, Namer, Relation};
 use crate::model::{Name, Span, TableName};
 use crate::sql::plan::{ColumnName, Item};
 
@@ -62,6 +61,13 @@ pub struct Store {
     pub namer: Option<Namer>,
 }
 
+/// What a list of columns in a statement does.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ListRole {
+    Defines,
+    Mentions,
+}
+
 impl<'a> Binder<'a> {
     /// Returns `None` unless references are listed, and the text is the script's own.
     fn listing(&mut self) -> Option<&mut References> {
@@ -105,14 +111,13 @@ impl<'a> Binder<'a> {
         namer
     }
 
-    pub(super) fn list_columns(
-        &mut self,
-        table: TableName,
-        columns: impl Iterator<Item = ColumnName>,
-        is_definition: bool,
-    ) {
+    pub(super) fn list_columns(&mut self, table: TableName, columns: impl Iterator<Item = ColumnName>, role: ListRole) {
         if let Some(references) = self.listing() {
-            references.listed.extend(columns.map(|column| ListedColumn { table, column, is_definition }));
+            references.listed.extend(columns.map(|column| ListedColumn {
+                table,
+                column,
+                is_definition: role == ListRole::Defines,
+            }));
         }
     }
 

@@ -7,8 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::outline::TableDefinition;
 use crate::model::{Name, Span, Type};
-use crate::sql::plan::Storage;
-use crate::sql::plan::{Alteration, ColumnDefinition, Format};
+use crate::sql::plan::{Alteration, ColumnDefinition, Format, Storage};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Schema {

@@ -3,6 +3,7 @@
 use super::bound::{Branch, ColumnId, Definition, Rel};
 use super::lookup::Scope;
 use super::relation::{Field, Placing, Relation, Visible};
+use super::types::CastToText;
 use super::{BindFinding, BindFindingKind, Binder};
 use crate::model::{Type, count};
 use crate::sql::plan::{self, SetOperator};
@@ -28,7 +29,7 @@ impl<'a> Binder<'a> {
                     let next = field.filter(|field| is_aligned && field.placing == Placing::Certain);
                     let next = next.map(|field| binder.reference(field.column, field.item.unwrap_or(branch.span)));
                     *ty = next.map_or(Type::Unknown, |next| {
-                        binder.merged_type(ty, &next, true, || {
+                        binder.merged_type(ty, &next, CastToText::Allowed, || {
                             format!("column {} of the {}", position + 1, branch.operator.keyword())
                         })
                     });

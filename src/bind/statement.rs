@@ -5,8 +5,10 @@ use std::sync::Arc;
 
 use super::bound::{Action, Definition, Partition, PartitionValue, Rel, Rows, Select, Target};
 use super::outline::TableDefinition;
+use super::references::ListRole;
 use super::relation::{Field, FieldName, Placing, Relation};
 use super::schema::Layout;
+use super::tables::Scanned;
 use super::{Binder, Entry, Schema};
 use crate::model::{Name, Span, Type};
 use crate::sql::plan::{self, Create, CreateKind, Statement, TableRef};
@@ -37,7 +39,7 @@ impl<'a> Binder<'a> {
                 Action::Register { target: self.target(target, partition), has_location: *has_location }
             }
             plan::Action::Move { from, from_partition, to, partition } => {
-                let moved = self.scan(from, false, |_| Vec::new());
+                let moved = self.scan(from, Scanned::Rows, |_| Vec::new());
                 if partition.is_empty() {
                     let entry = self.copied(from, to);
                     self.record(to, entry);
@@ -121,7 +123,11 @@ impl<'a> Binder<'a> {
         let table = &create.target;
         let definition = TableDefinition::of(create);
         let listed = create.columns.iter().chain(&create.partitioned_by);
-        self.list_columns(table.name, listed.map(|it| plan::ColumnName { name: it.name, span: it.span }), true);
+        self.list_columns(
+            table.name,
+            listed.map(|it| plan::ColumnName { name: it.name, span: it.span }),
+            ListRole::Defines,
+        );
         let mut entry = match &create.like {
             Some(original) => self.copied(original, table),
             None => Entry {

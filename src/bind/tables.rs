@@ -40,6 +40,14 @@ pub struct TemporaryView<'a> {
 
 pub type ViewColumns = Rc<Vec<Relation>>;
 
+/// What a scan reads of a table.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Scanned {
+    /// The feed of its changes, which has more columns.
+    Changes,
+    Rows,
+}
+
 impl<'a> Binder<'a> {
     pub(super) fn with_ctes<T>(
         &mut self,
@@ -181,7 +189,10 @@ impl<'a> Binder<'a> {
                 self.list_named(table.span, columns.id);
                 qualified(self.used(&columns, table.span), table.raw.rsplit('.').next().map(Name::from))
             }
-            None => self.scan(table, named.is_change_feed, |binder| binder.without_input(&named.arguments, outer)),
+            None => {
+                let scanned = if named.is_change_feed { Scanned::Changes } else { Scanned::Rows };
+                self.scan(table, scanned, |binder| binder.without_input(&named.arguments, outer))
+            }
         }
     }
 
@@ -253,12 +264,12 @@ impl<'a> Binder<'a> {
     pub(super) fn scan(
         &mut self,
         raw: &TableRef,
-        is_change_feed: bool,
+        scanned: Scanned,
         arguments: impl FnOnce(&mut Self) -> Vec<Expr>,
     ) -> Relation {
         let table = self.whole_table(raw);
         let suffix = raw.suffix.as_ref().filter(|_| table.name != raw.name);
-        let is_plain = !is_change_feed && suffix.is_none_or(|suffix| suffix.is_version);
+        let is_plain = scanned == Scanned::Rows && suffix.is_none_or(|suffix| suffix.is_version);
         let queries = (self.catalog)(table.name).filter(|_| !table.temporary).map_or(&[][..], |entry| &entry.queries);
         let bodies = self.open(table.name, queries, table.span);
         let views = bodies

@@ -7,8 +7,7 @@ use jiff::Timestamp;
 use jiff::civil::Date;
 
 use super::history::{DEFAULT_DAYS, connect};
-use super::session::{Session, note, parse_day, timing};
-use super::session::{history_copy, state_file};
+use super::session::{Session, history_copy, note, parse_day, state_file, timing};
 use super::{Format, Outcome};
 use crate::cache::Cache;
 use crate::forecast;

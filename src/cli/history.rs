@@ -10,8 +10,7 @@ use super::{Format, Outcome};
 use crate::history::{self, Merged, Reader, Run};
 use crate::model::{Error, Result, add_days, count, join};
 use crate::net::airflow::{Airflow, Login};
-use crate::repo::Decoded;
-use crate::repo::{Snapshot, decode, slashed};
+use crate::repo::{Decoded, Snapshot, decode, slashed};
 use crate::report;
 use crate::settings::Project;
 

@@ -7,8 +7,7 @@ use jiff::Timestamp;
 
 use super::Outcome;
 use super::forecast::moment;
-use super::session::state_file;
-use super::session::{Session, note, print};
+use super::session::{Session, note, print, state_file};
 use crate::airflow::Dag;
 use crate::graph::Analysis;
 use crate::history::Instant;

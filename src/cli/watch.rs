@@ -8,8 +8,7 @@ use jiff::Timestamp;
 
 use super::forecast::{Copy, history_at, moment};
 use super::history::connect;
-use super::session::{Session, note, print, slack_bot, terminal, variable};
-use super::session::{history_copy, state_file};
+use super::session::{Session, history_copy, note, print, slack_bot, state_file, terminal, variable};
 use super::{Format, Outcome};
 use crate::cache::Cache;
 use crate::graph::Analysis;

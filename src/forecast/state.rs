@@ -2,8 +2,7 @@
 
 use jiff::civil::Date;
 
-use crate::graph::Task;
-use crate::graph::{Link, Node};
+use crate::graph::{Link, Node, Task};
 use crate::history::{History, Instant, Run, State};
 use crate::model::{Name, add_days};
 use crate::timing::statistics::median;

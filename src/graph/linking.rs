@@ -11,8 +11,7 @@ use super::{Analysis, Dropped, Edge, Graph, Link, Node, Reason, Source, Task, se
 use crate::bind::Catalog;
 use crate::lineage::{Filter, Prover, Purpose, Reach, Read, Replaced, Write, WriteKind};
 use crate::model::{Cadence, Days, HashMap, HashSet, Span, TableName};
-use crate::settings::ListedEdge;
-use crate::settings::{List, Patterns, Project, SourceSettings};
+use crate::settings::{List, ListedEdge, Patterns, Project, SourceSettings};
 
 /// A read whose filter selects no partition that is written by then.
 #[derive(Clone, Copy)]
@@ -167,7 +166,7 @@ fn depends_on(graph: &Graph, project: &Project) -> Vec<Vec<Node>> {
 }
 
 /// Adds an item unless it repeats a recent one. Repeats come close together, from the several writes of one script, and
-/// dropping them at once bounds the memory. Each edge drops the others later.
+/// dropping them at once bounds the memory. One that slips through only gives an edge the same reason twice.
 fn push_new<T: PartialEq>(known: &mut Vec<T>, item: T) {
     if !known.iter().rev().take(8).any(|other| *other == item) {
         known.push(item);
@@ -188,10 +187,32 @@ impl Overrides {
     }
 }
 
+/// What the writes of a table add up to, for one read of it.
+#[derive(Default)]
+struct FoundWrites {
+    /// Some task puts rows into the table.
+    has_filler: bool,
+    /// Some task puts rows into the very partitions that are read.
+    is_filled: bool,
+    /// Which runs of each write the read reaches.
+    reaches: Vec<Reach>,
+    /// The runs of the reader itself whose rows it reads.
+    own_days: Option<Days>,
+    /// An earlier statement of the reader has written tonight's partition.
+    is_just_written: bool,
+}
+
 fn names(patterns: &Option<Patterns>, read: &Read) -> bool {
     patterns
         .as_ref()
         .is_some_and(|patterns| patterns.is_match(&read.table) || read.via.is_some_and(|view| patterns.is_match(&view)))
+}
+
+/// Whether a link may give way to break a cycle.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Firmness {
+    Soft,
+    Firm,
 }
 
 impl Link {
@@ -211,8 +232,15 @@ impl Link {
         Self { days, reason, ..self }
     }
 
-    fn of_read(read: &Read, days: Days, reason: Reason, is_soft: bool) -> Self {
-        Self { table: Some(read.table), via: read.via, days, reason, span: read.span, is_soft }
+    fn of_read(read: &Read, days: Days, reason: Reason, firmness: Firmness) -> Self {
+        Self {
+            table: Some(read.table),
+            via: read.via,
+            days,
+            reason,
+            span: read.span,
+            is_soft: firmness == Firmness::Soft,
+        }
     }
 }
 
@@ -253,10 +281,18 @@ impl<'a> Linker<'a> {
         }
     }
 
-    fn record(&mut self, from: Upstream, reader: Node, read: &Read, decision: Decision, days: Days, is_soft: bool) {
+    fn record(
+        &mut self,
+        from: Upstream,
+        reader: Node,
+        read: &Read,
+        decision: Decision,
+        days: Days,
+        firmness: Firmness,
+    ) {
         match decision {
             Decision::NoEdge(reason) => self.note_drop((reader, from), reason, Some((read.table, read.span))),
-            Decision::SameRun(reason) => self.add(from, reader, Link::of_read(read, days, reason, is_soft)),
+            Decision::SameRun(reason) => self.add(from, reader, Link::of_read(read, days, reason, firmness)),
             Decision::EarlierRun(reason) => {
                 if let Reason::ReadsPrevious = reason
                     && let Upstream::Task(writer) = from
@@ -264,10 +300,10 @@ impl<'a> Linker<'a> {
                     self.add(
                         Upstream::Task(reader),
                         writer,
-                        Link::of_read(read, Days::TONIGHT, Reason::WaitsForReader, is_soft),
+                        Link::of_read(read, Days::TONIGHT, Reason::WaitsForReader, firmness),
                     );
                 }
-                self.add(from, reader, Link::of_read(read, days.before_tonight(), reason, is_soft));
+                self.add(from, reader, Link::of_read(read, days.before_tonight(), reason, firmness));
             }
         }
     }
@@ -301,26 +337,40 @@ impl<'a> Linker<'a> {
         }
     }
 
+    /// Links one read to all that may have filled its table, and notes it if nothing can have.
     fn link_read(&mut self, node: Node, read: &Read, overrides: &Overrides) {
+        let mut found = self.link_writers(node, read, overrides);
+        self.link_own_table(node, read, &found);
+        self.link_twin(node, read, overrides);
+        let is_named_source = !self.project.source_keys.naming(&read.table).is_empty();
+        let may_come_from_outside = read.replaced == Replaced::No && !self.catalog.is_view(read.table);
+        if (is_named_source || !found.is_filled) && may_come_from_outside {
+            found.reaches.push(self.link_source(node, read, overrides));
+        }
+        if found.has_filler && !found.is_filled && !is_named_source && read.purpose != Purpose::Maintenance {
+            self.misses.push(MissedRead { reader: node, table: read.table, span: read.span, miss: Miss::EveryWriter });
+        } else if !found.reaches.is_empty() && found.reaches.iter().all(|reach| *reach == Reach::Future) {
+            self.misses.push(MissedRead { reader: node, table: read.table, span: read.span, miss: Miss::Future });
+        }
+    }
+
+    /// Decides the edge from each other task that writes the table, and returns what all the writes add up to.
+    fn link_writers(&mut self, node: Node, read: &Read, overrides: &Overrides) -> FoundWrites {
         let graph = self.graph;
         let depends_on = self.depends_on;
         let reader = &self.graph.tasks[node];
         let is_ignored = names(&overrides.ignored_tables, read);
         let wants_previous = names(&overrides.previous, read);
-        let mut is_filled = read.replaced != Replaced::No;
-        let mut has_filler = false;
-        let mut reaches = Vec::new();
-        let mut days_of_itself = None::<Days>;
-        let mut is_just_written = false;
+        let mut found = FoundWrites { is_filled: read.replaced != Replaced::No, ..FoundWrites::default() };
         for (other, index) in graph.tables.possible_writers(read.table, read.shape) {
             let writer = &graph.tasks[other];
             let write = &graph.tasks[other].access.writes[index];
             let reach = self.reach_into_write(reader, read, writer, write);
             let days = days_of(reach, write.kind);
-            has_filler |= write.fills;
-            is_filled |= write.fills && days.is_some();
+            found.has_filler |= write.fills;
+            found.is_filled |= write.fills && days.is_some();
             if days.is_some() && !write.kind.removes() {
-                reaches.push(reach);
+                found.reaches.push(reach);
             }
             if other != node {
                 let is_ignored = is_ignored || overrides.ignored_tasks.contains(&other);
@@ -332,44 +382,61 @@ impl<'a> Linker<'a> {
                 let is_soft = is_maintenance
                     || read.table.is_outside_warehouse()
                     || days.is_some_and(|days| days.newest_is_doubtful);
-                self.record(Upstream::Task(other), node, read, decision, days.unwrap_or(Days::ANY), is_soft);
-            } else if let Some(days) = days.filter(|_| {
-                !write.is_maintenance() || reader.access.results().any(|result| std::ptr::eq(result, write))
-            }) {
-                is_just_written |= write.statement < read.statement && days.periods() == (0, Some(0));
-                days_of_itself = Some(days_of_itself.map_or(days, |known| known.hull(days)));
-            }
-        }
-        if let Some(days) = days_of_itself
-            .filter(|_| !read.table.is_outside_warehouse())
-            .filter(|days| read.replaced == Replaced::No && !(is_just_written && days.periods() == (0, Some(0))))
-        {
-            self.add(Upstream::Task(node), node, Link::of_read(read, days.before_tonight(), Reason::OwnTable, false));
-        }
-        if let Some(twin) = graph.possible_twin(read.table, self.project).filter(|_| !is_ignored) {
-            for (other, _) in
-                graph.tables.writers(twin).iter().filter(|(task, _)| !overrides.ignored_tasks.contains(task))
+                let firmness = if is_soft { Firmness::Soft } else { Firmness::Firm };
+                self.record(Upstream::Task(other), node, read, decision, days.unwrap_or(Days::ANY), firmness);
+            } else if let Some(days) = days
+                && (!write.is_maintenance() || reader.access.results().any(|result| std::ptr::eq(result, write)))
             {
-                self.add(Upstream::Task(*other), node, Link::of_read(read, Days::ANY, Reason::MayBeSameTable, true));
+                found.is_just_written |= write.statement < read.statement && days.periods() == (0, Some(0));
+                found.own_days = Some(found.own_days.map_or(days, |known| known.hull(days)));
             }
         }
-        let is_named = !self.project.source_keys.naming(&read.table).is_empty();
-        if (is_named || !is_filled) && read.replaced == Replaced::No && !self.catalog.is_view(read.table) {
-            let reach = self.reach_into_source(reader, read);
-            let days = days_of(reach, WriteKind::Append).unwrap_or(Days::ANY);
-            let decision = if is_ignored {
-                Decision::NoEdge(DropReason::Ignored)
-            } else {
-                decide_for_source(days, wants_previous)
-            };
-            self.record(Upstream::Source(read.table), node, read, decision, days, false);
-            reaches.push(reach);
+        found
+    }
+
+    /// Makes a task wait for its own earlier runs, where it reads what those have written.
+    fn link_own_table(&mut self, node: Node, read: &Read, found: &FoundWrites) {
+        let Some(days) = found.own_days else { return };
+        let reads_only_tonight = found.is_just_written && days.periods() == (0, Some(0));
+        if !read.table.is_outside_warehouse() && read.replaced == Replaced::No && !reads_only_tonight {
+            self.add(
+                Upstream::Task(node),
+                node,
+                Link::of_read(read, days.before_tonight(), Reason::OwnTable, Firmness::Firm),
+            );
         }
-        if has_filler && !is_filled && !is_named && read.purpose != Purpose::Maintenance {
-            self.misses.push(MissedRead { reader: node, table: read.table, span: read.span, miss: Miss::EveryWriter });
-        } else if !reaches.is_empty() && reaches.iter().all(|reach| *reach == Reach::Future) {
-            self.misses.push(MissedRead { reader: node, table: read.table, span: read.span, miss: Miss::Future });
+    }
+
+    /// Links the writers of a name that may be the same table, as `db.t` and `catalog.db.t` may.
+    fn link_twin(&mut self, node: Node, read: &Read, overrides: &Overrides) {
+        let graph = self.graph;
+        let Some(twin) = graph.possible_twin(read.table, self.project) else { return };
+        if names(&overrides.ignored_tables, read) {
+            return;
         }
+        for (other, _) in graph.tables.writers(twin) {
+            if !overrides.ignored_tasks.contains(other) {
+                self.add(
+                    Upstream::Task(*other),
+                    node,
+                    Link::of_read(read, Days::ANY, Reason::MayBeSameTable, Firmness::Soft),
+                );
+            }
+        }
+    }
+
+    /// Decides the edge from the table as a source, and returns which of its deliveries the read reaches.
+    fn link_source(&mut self, node: Node, read: &Read, overrides: &Overrides) -> Reach {
+        let graph = self.graph;
+        let reach = self.reach_into_source(&graph.tasks[node], read);
+        let days = days_of(reach, WriteKind::Append).unwrap_or(Days::ANY);
+        let decision = if names(&overrides.ignored_tables, read) {
+            Decision::NoEdge(DropReason::Ignored)
+        } else {
+            decide_for_source(days, names(&overrides.previous, read))
+        };
+        self.record(Upstream::Source(read.table), node, read, decision, days, Firmness::Firm);
+        reach
     }
 
     fn reach_into_source(&mut self, reader: &Task, read: &Read) -> Reach {
@@ -473,7 +540,8 @@ impl<'a> Linker<'a> {
 
 /// Adds the waits of the `likely` reach to the proved one, between hourly and nightly tasks. Between tasks of one
 /// grain, a read with no proof waits for the writer's newest run, which is safe. Across grains it is not: an hour would
-/// wait for no night, and a night for no hour after midnight.
+/// wait for no night, and a night for no hour after midnight. For example, an hourly task that reads a nightly table
+/// with a filter that proves nothing would start while last night's write is still under way.
 fn with_likely_waits(proved: Reach, reader: Cadence, writer: Cadence, likely: impl FnOnce() -> Reach) -> Reach {
     let Reach::Days(days) = proved else { return proved };
     if reader.grain() == writer.grain() || reader.is_hourly() && days != Days::ANY {

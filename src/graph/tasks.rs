@@ -7,8 +7,7 @@ use super::{Node, Task};
 use crate::compile::Scripts;
 use crate::lineage::{Read, Write, WriteKind};
 use crate::model::{Cadence, Error, HashMap, HashSet, Name, Place, Result, TableName, TaskId};
-use crate::settings::ListedEdge;
-use crate::settings::{Patterns, Project, Role, ScriptKeys, TaskSpec};
+use crate::settings::{ListedEdge, Patterns, Project, Role, ScriptKeys, TaskSpec};
 
 pub(super) struct Collected {
     /// The tasks, in the order of their ids.

@@ -8,8 +8,7 @@ use jiff::Timestamp;
 
 use super::{History, Instant, Reader, Run, State};
 use crate::model::{Calendar, Error, HashSet, Result, SourceFile};
-use crate::repo::Decoded;
-use crate::repo::{STATE_FOLDER, decode, lock_folder, read_if_present, write_together};
+use crate::repo::{Decoded, STATE_FOLDER, decode, lock_folder, read_if_present, write_together};
 use crate::settings::{Import, Project};
 
 /// `asked`, or else a file that the first pattern of the `history` setting matches.

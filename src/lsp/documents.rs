@@ -9,8 +9,7 @@ use serde_json::{Value, json};
 
 use super::protocol;
 use crate::model::{Place, SourceFile};
-use crate::repo::Decoded;
-use crate::repo::{Snapshot, decode, encoded_as};
+use crate::repo::{Decoded, Snapshot, decode, encoded_as};
 
 #[derive(Clone, Default)]
 pub struct Documents(BTreeMap<PathBuf, Document>);

@@ -8,8 +8,7 @@ use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp, ToSpan};
 use serde::{Deserialize, Serialize};
 
-use super::Due;
-use super::Grain;
+use super::{Due, Grain};
 
 pub fn add_days(day: Date, days: i32) -> Date {
     day.saturating_add(SignedDuration::from_hours(i64::from(days) * 24))

@@ -14,6 +14,13 @@ struct Rules {
     matcher: IncrementalIgnore,
 }
 
+/// An ignore pattern that ends in `/` matches only a folder.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum PathKind {
+    Folder,
+    File,
+}
+
 impl Rules {
     /// Returns the rules of the repository that a folder is in, if it is in one.
     fn of_repository_around(root: &Path) -> Option<Self> {
@@ -25,15 +32,15 @@ impl Rules {
         Some(Self { folder: folder.to_owned(), matcher })
     }
 
-    fn ignore(&mut self, path: &Path, is_folder: bool) -> bool {
+    fn ignore(&mut self, path: &Path, kind: PathKind) -> bool {
         let relative = path.strip_prefix(&self.folder).ok().filter(|relative| !relative.as_os_str().is_empty());
-        relative.is_some_and(|relative| self.matcher.matched(relative, is_folder).is_ignore())
+        relative.is_some_and(|relative| self.matcher.matched(relative, kind == PathKind::Folder).is_ignore())
     }
 }
 
 /// Returns whether a repository around the folder ignores it as a whole.
 pub fn is_ignored_folder(folder: &Path) -> bool {
-    Rules::of_repository_around(folder).is_some_and(|mut rules| rules.ignore(folder, true))
+    Rules::of_repository_around(folder).is_some_and(|mut rules| rules.ignore(folder, PathKind::Folder))
 }
 
 /// Those of `paths` that git ignores and does not track. `links` are the symbolic links on the way to them.
@@ -46,7 +53,7 @@ fn among<'a>(paths: impl Iterator<Item = &'a str>, links: &[PathBuf], root: &Pat
         let file = root.join(path);
         let is_linked = links.iter().any(|link| file.starts_with(link));
         let target = if is_linked { file.canonicalize().ok() } else { None };
-        if rules.ignore(&file, false) || target.is_some_and(|target| rules.ignore(&target, false)) {
+        if rules.ignore(&file, PathKind::File) || target.is_some_and(|target| rules.ignore(&target, PathKind::File)) {
             ignored.push(path.to_owned());
         }
     }

@@ -12,8 +12,7 @@ use rayon::prelude::*;
 use ring::digest;
 use walkdir::{DirEntry, WalkDir};
 
-use super::encoding::Decoded;
-use super::encoding::decode;
+use super::encoding::{Decoded, decode};
 use super::git::{Git, LFS_POINTER};
 use super::paths::{is_foreign, slashed};
 use crate::model::{Error, Key, Result, SourceFile, key_of};

@@ -6,11 +6,9 @@ use std::sync::Arc;
 
 use git2::Repository;
 
-use super::git::Entry;
-use super::git::Git;
+use super::git::{Entry, Git};
 use super::paths::{is_foreign, slashed};
-use super::snapshot::Absent;
-use super::snapshot::{Content, Snapshot};
+use super::snapshot::{Absent, Content, Snapshot};
 use crate::model::{Error, Result};
 
 const MAX_LINKS: usize = 40;

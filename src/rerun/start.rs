@@ -127,6 +127,8 @@ impl Execution<'_> {
         before.filter_map(|key| Some(self.journal.done.get(&self.journal_key(key))?.end)).max()
     }
 
+    /// Decides what to do about one task in one period. A refusal comes first. Next, an attempt that Airflow has made by
+    /// itself is used if it can be. Only a new attempt has to be safe to repeat, and to wait for its inputs and for tonight.
     fn action(&self, key: Key, runs: &PeriodRuns<'_>, tonight: &mut Tonight<'_>) -> Result<Action> {
         let graph = &self.analysis.graph;
         let id = task_id(&self.analysis.graph, key.1);
@@ -136,8 +138,9 @@ impl Execution<'_> {
             return Ok(refusal);
         }
         if let Some((run, instance)) = own {
+            // The attempt has read the new data if it started after this rerun had repeated its inputs.
             let is_fresh = self.ready_since(key).is_some_and(|since| instance.start >= Some(since));
-            let as_it_goes = Started { run: run.id.clone(), earlier_start: None };
+            let under_way = Started { run: run.id.clone(), earlier_start: None };
             match instance.state {
                 InstanceState::Success if is_fresh && !self.must_run.contains(&key) => {
                     return Ok(Action::Accept(instance.end.unwrap_or_default()));
@@ -145,7 +148,7 @@ impl Execution<'_> {
                 InstanceState::Running if !is_fresh => {
                     return Ok(Action::Delay("it is running on the old data".into()));
                 }
-                state if !state.is_over() && !run.is_over => return Ok(Action::Follow(as_it_goes)),
+                state if !state.is_over() && !run.is_over => return Ok(Action::Follow(under_way)),
                 _ => {}
             }
         }

@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::Context;
-use crate::graph::MissedRead;
-use crate::graph::{Edge, Graph, Link, Miss, Reason};
+use crate::graph::{Edge, Graph, Link, Miss, MissedRead, Reason};
 use crate::model::{Finding, Name, TableName, join, nearest};
 use crate::sql::ParseFindingKind;
 

@@ -1,8 +1,7 @@
 //! Finds reads of partitions that only a later run writes.
 
 use super::Context;
-use crate::graph::MissedRead;
-use crate::graph::{Edge, Miss};
+use crate::graph::{Edge, Miss, MissedRead};
 use crate::model::Finding;
 
 pub(super) fn check(&Context { graph, .. }: &Context<'_>) -> Vec<Finding> {

@@ -90,7 +90,7 @@ const ABOUT_TABLE_CHECKS: [&str; 6] =
     ["cycle", "deadline-at-risk", "duplicate-task-id", "missing-column", "syntax", "undefined-variable"];
 
 /// These rules judge a script by its own text and the tables that it names, and need no graph.
-pub const ABOUT_ONE_SCRIPT: [&str; 22] = [
+pub const ABOUT_ONE_SCRIPT: &[&str] = &[
     "ambiguous-column",
     "date-pattern",
     "function-arguments",

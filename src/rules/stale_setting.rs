@@ -5,8 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{Context, RULES};
 use crate::graph::Task;
 use crate::model::{Finding, HashSet, Severity, TaskId, nearest};
-use crate::settings::ListedEdge;
-use crate::settings::{List, Located, Patterns, Role};
+use crate::settings::{List, ListedEdge, Located, Patterns, Role};
 
 pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
     let kinds = [stale_tasks, stale_sources, stale_tables, stale_items, stale_owners, checks_that_cannot_fail];

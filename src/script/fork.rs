@@ -64,7 +64,8 @@ impl Forks {
         }
     }
 
-    /// Each way in which a condition can come out as `wanted`, as the branches to keep of some forks.
+    /// Each way in which a condition can come out as `wanted`, as the branches to keep of some forks. No way at all
+    /// means that it cannot. A way with no forks in it means that it can on any branch.
     pub fn ways_to(&self, outcome: &Outcome, wanted: bool) -> Vec<Vec<(Fork, Branches)>> {
         let Outcome::ByBranch(fork, outcomes) = outcome else {
             return if *outcome == Outcome::Certain(!wanted) { Vec::new() } else { vec![Vec::new()] };
@@ -130,8 +131,8 @@ impl Outcome {
         }
     }
 
-    /// Keeps only a certain failure. That a test fails on a sample says something of all values, and that it holds does
-    /// not.
+    /// Keeps only a certain failure. This is for a test on a sample, which is one value that stands for any number of a
+    /// list's items. If the test fails on it, it fails on them all. If it holds, the list may still have no such item.
     pub fn certainly_not(&self) -> Self {
         if *self == Self::Certain(false) { self.clone() } else { Self::Unknown }
     }

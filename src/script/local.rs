@@ -7,6 +7,13 @@ use super::files::{Opened, resolved};
 use super::reader::{MAX_TEXT, Reader};
 use super::text::{Char, Text, UNSET, is_unknown};
 
+/// What opening a file does with the text that it has.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum WriteMode {
+    Append,
+    Truncate,
+}
+
 impl Reader<'_> {
     /// The name under which the disk keeps a file. Two unknown paths are two files, unless they have the same origin.
     pub fn file_key(&self, path: &Text, folder: &str) -> Rc<str> {
@@ -39,12 +46,12 @@ impl Reader<'_> {
     }
 
     /// Makes a file ready to be added to, and gives its key. The path must hold no choice.
-    pub fn open_to_write(&mut self, path: &Text, folder: &str, appends: bool) -> Rc<str> {
+    pub fn open_to_write(&mut self, path: &Text, folder: &str, mode: WriteMode) -> Rc<str> {
         let key = self.file_key(path, folder);
-        if !appends || !self.disk.contains_key(&key) {
+        if mode == WriteMode::Truncate || !self.disk.contains_key(&key) {
             let is_in_project = self.files.has(&key);
             // A log may be appended to, and is no part of the task.
-            let old = match is_in_project && appends {
+            let old = match is_in_project && mode == WriteMode::Append {
                 true if key.ends_with(".log") => Text::unknown(path.location()),
                 true => self.read_file(path, folder, Opened::text_as_stored).unwrap_or(Text::unknown(path.location())),
                 false => Text::default(),
@@ -70,7 +77,7 @@ impl Reader<'_> {
         let paths = self.holes.each(path);
         let text = if paths.len() == 1 { text } else { self.holes.lost(&text) };
         for path in &paths {
-            let key = self.open_to_write(path, folder, false);
+            let key = self.open_to_write(path, folder, WriteMode::Truncate);
             self.append(&key, text.clone());
         }
     }

@@ -46,8 +46,7 @@ use encoding_rs::{Encoding, UTF_8};
 use crate::model::{
     Client, Dialect, Error, Key, Name, Period, Place, Result, SourceFile, Span, TableName, Variables, key_of,
 };
-use crate::repo::Decoded;
-use crate::repo::decode;
+use crate::repo::{Decoded, decode};
 use crate::settings::{Launch, Project, Role, ScriptKeys, TaskEntry, TaskSpec};
 use crate::sql::{self, Context, Unit};
 pub use dag_graph::{Awaited, Dag, DagTask, StartRule, Wait};

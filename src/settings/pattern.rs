@@ -14,13 +14,21 @@ pub struct Patterns {
     glob_indices: Vec<usize>,
 }
 
+/// What the globs are held against.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Globbed {
+    /// `*` stops at a `/`.
+    Paths,
+    Names,
+}
+
 impl Patterns {
     /// Makes patterns over names, in which `*` matches anything, dots included.
     pub fn of_names(patterns: impl IntoIterator<Item = impl Into<String>>) -> Result<Self> {
-        Self::new(patterns.into_iter().map(Into::into), false)
+        Self::new(patterns.into_iter().map(Into::into), Globbed::Names)
     }
 
-    fn new(patterns: impl Iterator<Item = String>, paths: bool) -> Result<Self> {
+    fn new(patterns: impl Iterator<Item = String>, globbed: Globbed) -> Result<Self> {
         let mut set = Self::default();
         let mut globs = GlobSetBuilder::new();
         let invalid = |error: globset::Error| {
@@ -28,7 +36,9 @@ impl Patterns {
         };
         for (index, pattern) in patterns.enumerate() {
             if Self::is_glob(&pattern) {
-                globs.add(GlobBuilder::new(&pattern).literal_separator(paths).build().map_err(invalid)?);
+                globs.add(
+                    GlobBuilder::new(&pattern).literal_separator(globbed == Globbed::Paths).build().map_err(invalid)?,
+                );
                 set.glob_indices.push(index);
             }
             set.exact.entry(pattern).or_default().push(index);
@@ -76,7 +86,10 @@ impl Paths {
     fn new(raw: List) -> Result<Self> {
         let cleaned =
             raw.iter().map(|pattern| pattern.replace('\\', "/").trim_start_matches("./").trim_matches('/').to_owned());
-        Ok(Self { patterns: Patterns::new(cleaned.flat_map(|pattern| [format!("{pattern}/**"), pattern]), true)?, raw })
+        Ok(Self {
+            patterns: Patterns::new(cleaned.flat_map(|pattern| [format!("{pattern}/**"), pattern]), Globbed::Paths)?,
+            raw,
+        })
     }
 
     pub(super) fn by_default(glob: &str) -> Self {

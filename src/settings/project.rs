@@ -15,8 +15,7 @@ use crate::model::{
     Cadence, Calendar, ClockTime, DateMacros, Error, Grain, HashMap, Name, Namespace, Result, SourceFile, TableName,
     TaskId, Variable, Variables, built_in_variables,
 };
-use crate::repo::Decoded;
-use crate::repo::{Snapshot, decode, is_foreign, is_generated, nearest_folder_with};
+use crate::repo::{Decoded, Snapshot, decode, is_foreign, is_generated, nearest_folder_with};
 
 pub const SETTINGS_FILE: &str = "sqldag.yml";
 pub const BASELINE_FILE: &str = "sqldag-baseline.json";

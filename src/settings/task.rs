@@ -7,8 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::file::RawVariable;
-use super::values::section;
-use super::values::{located_parsed, some_parsed};
+use super::values::{located_parsed, section, some_parsed};
 use super::{Engine, Entries, List, Located, OnFailure, check_after_start};
 use crate::model::{Cadence, ClockTime, Cron, Length, Place, Result};
 

@@ -37,13 +37,23 @@ pub struct Expanded {
     segments: Vec<Segment>,
 }
 
+/// Where a piece of the substituted text comes from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Provenance {
+    /// It stands byte for byte in the unit.
+    Copied,
+    Substituted,
+}
+
 impl Expanded {
-    fn push(&mut self, text: &str, raw: Span, copied: bool) {
+    fn push(&mut self, text: &str, raw: Span, provenance: Provenance) {
         let continues_copy = |Segment { start: from, raw: span, is_copy: was_copied }: &Segment| {
-            copied && *was_copied && span.start as usize + self.text.len() == raw.start as usize + from
+            provenance == Provenance::Copied
+                && *was_copied
+                && span.start as usize + self.text.len() == raw.start as usize + from
         };
         if !text.is_empty() && !self.segments.last().is_some_and(continues_copy) {
-            self.segments.push(Segment { start: self.text.len(), raw, is_copy: copied });
+            self.segments.push(Segment { start: self.text.len(), raw, is_copy: provenance == Provenance::Copied });
         }
         self.text.push_str(text);
     }
@@ -146,23 +156,23 @@ impl<'a> Bindings<'a> {
             let kind = if in_code { ParseFindingKind::UndefinedInCode } else { ParseFindingKind::UndefinedInString };
             match fragment.kind {
                 FragmentKind::LineComment | FragmentKind::BlockComment | FragmentKind::Semicolon => {
-                    expanded.push(" ", fragment.span, false);
+                    expanded.push(" ", fragment.span, Provenance::Substituted);
                 }
                 FragmentKind::RawText => {
                     let value = self.replace_all(&raw[1..], fragment.span, kind, 0);
-                    expanded.push(&value.replace('\\', "\\\\"), fragment.span, false);
+                    expanded.push(&value.replace('\\', "\\\\"), fragment.span, Provenance::Substituted);
                 }
                 FragmentKind::Code | FragmentKind::Text | FragmentKind::QuotedName => {
                     let base = fragment.span.start as usize;
                     let mut done = 0;
                     while let Some((start, end)) = next_reference(raw, done) {
-                        expanded.push(&raw[done..start], Span::new(base + done, base + start), true);
+                        expanded.push(&raw[done..start], Span::new(base + done, base + start), Provenance::Copied);
                         let span = Span::new(base + start, base + end);
                         let value = self.value(&raw[start + 2..end - 1], span, kind, 0);
-                        expanded.push(&value, span, false);
+                        expanded.push(&value, span, Provenance::Substituted);
                         done = end;
                     }
-                    expanded.push(&raw[done..], Span::new(base + done, base + raw.len()), true);
+                    expanded.push(&raw[done..], Span::new(base + done, base + raw.len()), Provenance::Copied);
                 }
             }
         }
@@ -208,7 +218,12 @@ impl<'a> Bindings<'a> {
         if depth > MAX_NESTING || self.growth > MAX_GROWTH_BYTES {
             if self.parse_findings.last().is_none_or(|last| last.kind != ParseFindingKind::Syntax) {
                 let message = format!("`${{{reference}}}` never stops growing");
-                self.parse_findings.push(ParseFinding::syntax(span, message, "define it without referring to itself"));
+                let help = format!(
+                    "define it without referring to itself; variables may name others {MAX_NESTING} levels deep, \
+                     and add {} MB to a script",
+                    MAX_GROWTH_BYTES >> 20
+                );
+                self.parse_findings.push(ParseFinding::syntax(span, message, help));
             }
             return String::new();
         }

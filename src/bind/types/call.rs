@@ -1,7 +1,7 @@
 //! Checks a call against the catalogue of functions.
 
 use super::TypeResult;
-use super::coercion::Coercion;
+use super::coercion::{Coercion, Compared};
 use crate::bind::bound::{ColumnId, Definition, Expr, ExprKind};
 use crate::bind::functions::{self, Accepts, Formula, Function, Parameter, Signature};
 use crate::bind::{BindFinding, BindFindingKind, Binder};
@@ -130,7 +130,7 @@ impl Binder<'_> {
                 coercion.without_text().common(&like(formula), ty).is_some()
                     || ty.is_complex() && coercion.common(&like(formula), ty).is_some()
             }
-            Accepts::Compared(formula) => coercion.compares(&like(formula), ty, true),
+            Accepts::Compared(formula) => coercion.compares(&like(formula), ty, Compared::ForEquality),
         }
     }
 

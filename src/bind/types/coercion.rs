@@ -16,6 +16,13 @@ pub enum Coercion {
     Either,
 }
 
+/// What a comparison asks of two values.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Compared {
+    ForEquality,
+    ForOrder,
+}
+
 impl Coercion {
     pub fn may_be_ansi(self) -> bool {
         matches!(self, Self::Ansi | Self::Either)
@@ -68,13 +75,13 @@ impl Coercion {
         types.enumerate().try_fold(start, |common, (position, ty)| self.common(&common, ty).ok_or(position))
     }
 
-    pub fn compares(self, left: &Type, right: &Type, is_equality: bool) -> bool {
+    pub fn compares(self, left: &Type, right: &Type, question: Compared) -> bool {
         match (left, right) {
             _ if left.fits_anywhere() || right.fits_anywhere() => true,
             _ if self != Self::Hive && (left.holds_a_map() || right.holds_a_map()) => false,
             (Type::String(_), other) | (other, Type::String(_)) => !other.is_complex(),
             (Type::Boolean, other) | (other, Type::Boolean) if other.is_numeric() && self != Self::Hive => {
-                is_equality && self.may_be_legacy()
+                question == Compared::ForEquality && self.may_be_legacy()
             }
             _ => self.common(left, right).is_some(),
         }

@@ -11,6 +11,7 @@ use super::{BindFinding, BindFindingKind, Binder};
 use crate::model::{Dialect, Span, Type, Version};
 use crate::sql::plan::{Literal, Operation};
 use coercion::Coercion;
+use operator::TextAsTruth;
 
 /// A type that holds itself twice doubles at each step, so past this many parts it counts as unknown.
 const MAX_PARTS: usize = 10_000;
@@ -29,6 +30,13 @@ pub fn of_literal(literal: &Literal) -> Type {
     }
 }
 
+/// Whether values of different types may be merged by making text of them.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum CastToText {
+    Allowed,
+    Refused,
+}
+
 impl Binder<'_> {
     /// A mismatch is reported, and gives an unknown type, so that one typo is one finding.
     pub(super) fn type_of(&mut self, operation: &Operation, operands: &[Expr], span: Span) -> Type {
@@ -42,20 +50,20 @@ impl Binder<'_> {
 
     /// Checks that the expression of WHERE, or of a clause like it, is a condition.
     pub(super) fn check_is_condition(&mut self, condition: &Expr, clause: &str) {
-        let checked = self.condition(condition, clause, false);
+        let checked = self.condition(condition, clause, TextAsTruth::Refused);
         self.or_report(checked, std::slice::from_ref(condition));
     }
 
-    /// Returns the type of a column that takes its values from several expressions. `makes_text` allows a conversion to
-    /// text, as UNION does and VALUES does not.
+    /// Returns the type of a column that takes its values from several expressions. UNION may make text of them, and
+    /// VALUES may not.
     pub(super) fn merged_type(
         &mut self,
         known: &Type,
         next: &Expr,
-        makes_text: bool,
+        to_text: CastToText,
         what: impl FnOnce() -> String,
     ) -> Type {
-        let coercion = if makes_text { self.coercion() } else { self.coercion().without_text() };
+        let coercion = if to_text == CastToText::Allowed { self.coercion() } else { self.coercion().without_text() };
         let merged = coercion.common(known, &next.ty).ok_or_else(|| {
             let help = "put the columns in the same order, or cast one side";
             mismatch(next.span, format!("{} is {} here, and {known} before", what(), next.ty), help)

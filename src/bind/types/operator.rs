@@ -1,27 +1,36 @@
 //! The types of operators, CASE, CAST, and of reaching into a value.
 
-use super::coercion::{Coercion, wider_number};
+use super::coercion::{Coercion, Compared, wider_number};
 use super::{TypeResult, mismatch};
 use crate::bind::bound::{Expr, ExprKind};
 use crate::bind::{BindFinding, BindFindingKind, Binder};
 use crate::model::{Name, Span, Type, count, join, nearest};
 use crate::sql::plan::{Arithmetic, Comparison, Operation};
 
+/// What an engine in ANSI mode does with text in the place of a condition.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum TextAsTruth {
+    Cast,
+    Refused,
+}
+
 impl Binder<'_> {
     pub(super) fn type_of_operator(&self, operation: &Operation, operands: &[Expr], span: Span) -> TypeResult {
         let Some((first, rest)) = operands.split_first() else { return Ok(Type::Unknown) };
         match operation {
-            Operation::And => all(operands, |operand| self.condition(operand, "AND", true)),
-            Operation::Or => all(operands, |operand| self.condition(operand, "OR", true)),
-            Operation::Not => self.condition(first, "NOT", true),
-            Operation::Is(Some(_)) if !self.coercion().compares(&first.ty, &Type::Boolean, true) => {
-                self.condition(first, "IS TRUE", true)
+            Operation::And => all(operands, |operand| self.condition(operand, "AND", TextAsTruth::Cast)),
+            Operation::Or => all(operands, |operand| self.condition(operand, "OR", TextAsTruth::Cast)),
+            Operation::Not => self.condition(first, "NOT", TextAsTruth::Cast),
+            Operation::Is(Some(_)) if !self.coercion().compares(&first.ty, &Type::Boolean, Compared::ForEquality) => {
+                self.condition(first, "IS TRUE", TextAsTruth::Cast)
             }
             Operation::Is(_) | Operation::Exists => Ok(Type::Boolean),
             Operation::Compare(Comparison::Equal | Comparison::NotEqual) | Operation::NullSafeEqual => {
-                self.comparison(first, &rest[0], true)
+                self.comparison(first, &rest[0], Compared::ForEquality)
             }
-            Operation::Compare(_) | Operation::Between => all(rest, |bound| self.comparison(first, bound, false)),
+            Operation::Compare(_) | Operation::Between => {
+                all(rest, |bound| self.comparison(first, bound, Compared::ForOrder))
+            }
             Operation::In => self.common_type(operands.iter(), "IN").map(|_| Type::Boolean),
             Operation::Quantified(..) => self.in_subquery(first, &rest[0]),
             Operation::Like(..) => all(operands, |operand| {
@@ -62,7 +71,7 @@ impl Binder<'_> {
             Operation::Row(names) => {
                 Ok(Type::of_fields(names.iter().flatten().zip(operands).map(|(name, value)| (*name, value.ty.clone()))))
             }
-            Operation::Filtered => self.condition(&rest[0], "FILTER", true).map(|_| first.ty.clone()),
+            Operation::Filtered => self.condition(&rest[0], "FILTER", TextAsTruth::Cast).map(|_| first.ty.clone()),
             Operation::WithinGroup | Operation::IgnoreNulls | Operation::Named(_) | Operation::Sorted { .. } => {
                 Ok(first.ty.clone())
             }
@@ -71,11 +80,13 @@ impl Binder<'_> {
     }
 
     /// In ANSI mode some places cast a string to BOOLEAN.
-    pub(super) fn condition(&self, value: &Expr, place: &str, casts_text: bool) -> TypeResult {
+    pub(super) fn condition(&self, value: &Expr, place: &str, text_as_truth: TextAsTruth) -> TypeResult {
         let fits = match (&value.ty, self.coercion()) {
             (Type::Boolean | Type::Unknown | Type::Null, _) => true,
             (other, Coercion::Hive) => !other.is_complex(),
-            (other, coercion) => matches!(other, Type::String(_)) && casts_text && coercion.may_be_ansi(),
+            (other, coercion) => {
+                matches!(other, Type::String(_)) && text_as_truth == TextAsTruth::Cast && coercion.may_be_ansi()
+            }
         };
         if fits {
             return Ok(Type::Boolean);
@@ -84,8 +95,8 @@ impl Binder<'_> {
         Err(mismatch(value.span, message, "compare it with something, as in `x = 1` or `x IS NOT NULL`"))
     }
 
-    fn comparison(&self, left: &Expr, right: &Expr, is_equality: bool) -> TypeResult {
-        if self.coercion().compares(&left.ty, &right.ty, is_equality) {
+    fn comparison(&self, left: &Expr, right: &Expr, question: Compared) -> TypeResult {
+        if self.coercion().compares(&left.ty, &right.ty, question) {
             return Ok(Type::Boolean);
         }
         let message = format!("{} and {}, so they cannot be compared", self.described(left), self.described(right));
@@ -141,9 +152,10 @@ impl Binder<'_> {
     /// `branches` alternate between a WHEN and its THEN. The other two lists have at most one expression.
     fn case(&self, subject: &[Expr], branches: &[Expr], otherwise: &[Expr]) -> TypeResult {
         for when in branches.iter().step_by(2) {
-            subject
-                .first()
-                .map_or_else(|| self.condition(when, "WHEN", false), |subject| self.comparison(subject, when, true))?;
+            subject.first().map_or_else(
+                || self.condition(when, "WHEN", TextAsTruth::Refused),
+                |subject| self.comparison(subject, when, Compared::ForEquality),
+            )?;
         }
         self.common_type(branches.iter().skip(1).step_by(2).chain(otherwise), "CASE")
     }

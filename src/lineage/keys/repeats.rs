@@ -50,6 +50,9 @@ fn amounts_in(expr: &Expr) -> Vec<ColumnId> {
 }
 
 impl Fold<'_> {
+    /// Returns the repeat that a join makes, if it is on only a part of a key of the side `many`. Say that `payments` has
+    /// the key `(order_id, number)`. Then `orders JOIN payments USING (order_id)` leaves `number` open, and repeats
+    /// each order once for each of its payments.
     pub(super) fn repeat(&mut self, rel: RelId, span: Span, on: &Expr, many: &Side, other: &Side) -> Option<Repeat> {
         if self.standard == Standard::Proof || many.rows.keys.is_empty() || many.is_unique() {
             return None;
@@ -192,8 +195,9 @@ impl Fold<'_> {
             return false;
         }
         let repeats_days = repeat.missing.iter().all(|(_, name)| DateName::of(name) == Some(DateName::Partition));
-        // A value of the side with many rows is meant once for each of those. So is a row that they pick or group,
-        // unless they are only one row's copies from several days.
+        // In `orders JOIN payments`, `sum(payments.amount)` is right, and `sum(orders.amount)` is too high. A total that
+        // picks or groups by a column of `payments` is taken to be meant too. That does not hold where the many rows
+        // are only copies of one row from several days.
         let mut meant = amounts_in(total);
         if !repeats_days {
             meant.extend(columns_in(total));

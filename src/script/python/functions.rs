@@ -8,8 +8,9 @@ use super::loops::Consumer;
 use super::objects::record;
 use super::parameters::{Arguments, Parameter, ParameterKind};
 use super::syntax::{Code, SyntaxNode};
+use super::template::Macro;
 use super::value::{Id, Value};
-use super::{Frame, Interpreter, jinja};
+use super::{Frame, Interpreter};
 use crate::model::Name;
 use crate::script::calls::{CallEnd, Calls};
 use crate::script::flow::{Flow, Going};
@@ -30,7 +31,7 @@ pub struct Function {
 pub enum Definition {
     /// A `def`, a `lambda`, or a generator expression.
     Python(Rc<Code>, Rc<SyntaxNode>),
-    Macro(jinja::Macro),
+    Macro(Macro),
 }
 
 impl Function {

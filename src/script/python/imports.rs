@@ -17,6 +17,13 @@ use crate::script::words::is_among;
 /// A field of a module that is a package: the folder of its own modules.
 const FOLDER: &str = "folder ";
 
+/// Whether a folder with no `__init__.py` is a package.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum BareFolder {
+    Counts,
+    Ignored,
+}
+
 impl Interpreter<'_, '_> {
     pub(super) fn new_module(&mut self, path: &str, name: &str) -> Id {
         self.allocate(
@@ -116,8 +123,9 @@ impl Interpreter<'_, '_> {
             let first = parts.next().unwrap_or_default();
             let folders = [own_folder, self.script_folder.clone(), String::new()];
             let is_library = trust_in(first) != Trust::None;
+            let bare_folder = if is_library { BareFolder::Ignored } else { BareFolder::Counts };
             let has_module =
-                |folder: &String| self.module_path(folder, &plain.replace('.', "/"), !is_library).is_some();
+                |folder: &String| self.module_path(folder, &plain.replace('.', "/"), bare_folder).is_some();
             let folder =
                 folders.into_iter().find(has_module).or_else(|| self.folder_by_tail(plain).filter(|_| !is_library));
             folder.map(|folder| self.submodule(&folder, first, first)).transpose()?
@@ -139,7 +147,7 @@ impl Interpreter<'_, '_> {
     }
 
     /// The file or the folder that a module's name stands for.
-    fn module_path(&self, folder: &str, stem: &str, takes_bare_folder: bool) -> Option<String> {
+    fn module_path(&self, folder: &str, stem: &str, bare_folder: BareFolder) -> Option<String> {
         let path = resolved(folder, stem);
         let has_python =
             || self.reader.project.snapshot.paths_below(&path).take(200).any(|below| below.ends_with(".py"));
@@ -148,7 +156,7 @@ impl Interpreter<'_, '_> {
         } else if self.reader.files.has(&format!("{path}.py")) {
             Some(format!("{path}.py"))
         } else {
-            (takes_bare_folder && has_python()).then_some(path)
+            (bare_folder == BareFolder::Counts && has_python()).then_some(path)
         }
     }
 
@@ -179,7 +187,7 @@ impl Interpreter<'_, '_> {
 
     /// Imports a module of a package. The result is `Absent` if the folder has no such module.
     fn submodule(&mut self, folder: &str, part: &str, name: &str) -> Going<Value> {
-        match self.module_path(folder, part, true) {
+        match self.module_path(folder, part, BareFolder::Counts) {
             Some(path) if path.ends_with(".py") => self.module(&path, name, None),
             Some(folder) => self.package(&folder, name),
             None => Ok(Value::Absent),
@@ -222,7 +230,7 @@ impl Interpreter<'_, '_> {
     pub(super) fn module_attribute(&mut self, module: Id, name: Name) -> Going<Value> {
         let own = self.field(module, &name);
         match (self.narrowed(&own), self.field(module, FOLDER).known()) {
-            (Value::Absent, Some(folder)) if self.module_path(&folder, &name, true).is_some() => {
+            (Value::Absent, Some(folder)) if self.module_path(&folder, &name, BareFolder::Counts).is_some() => {
                 self.submodule(&folder, &name, &name)
             }
             (Value::Absent, _) if !self.opened_packages.is_empty() => self.built_in(name),

@@ -1,27 +1,10 @@
 //! What a piece of Python names and may do, as far as its words tell. It stands in for following the code.
 
-use std::collections::BTreeSet;
-
-use super::syntax::SyntaxNode;
-use crate::model::Name;
+use super::syntax::{Mentions, SyntaxNode};
 use crate::script::words::is_among;
 
 /// Methods that change a list, a dictionary or a set.
 const CHANGING: &str = "add append clear discard extend insert pop popitem remove reverse setdefault sort update";
-
-#[derive(Default)]
-pub struct Mentions {
-    pub names: BTreeSet<Name>,
-    pub attributes: BTreeSet<Name>,
-    /// The names that the code binds. The next field has those of them that it declares `global` or `nonlocal`.
-    pub bound: BTreeSet<Name>,
-    pub declared: BTreeSet<Name>,
-    /// The code may change an object, or a name outside itself.
-    pub changes_something: bool,
-    pub returns: bool,
-    /// The code has a `yield`, not counting the functions within it.
-    pub yields: bool,
-}
 
 impl SyntaxNode {
     pub fn mentions(&self) -> &Mentions {

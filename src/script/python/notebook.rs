@@ -6,7 +6,7 @@ use regex_lite::Regex;
 
 use super::Interpreter;
 use super::heap::text_in;
-use super::library::{Answer, Given, Row, nothing};
+use super::modelling::{Answer, Given, Row, nothing};
 use super::syntax::Code;
 use super::value::Value;
 use crate::script::ProgramFindingKind;

@@ -1,11 +1,11 @@
 //! Parses Python 2 or 3 with tree-sitter, into a tree that the interpreter can keep.
 
 use std::cell::{OnceCell, RefCell};
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::mentions::Mentions;
 use crate::model::{HashMap, Key, Name, SourceFile, key_of};
 use crate::script::files::Opened;
 use crate::script::text::{Char, Location, Text};
@@ -27,6 +27,21 @@ pub struct SyntaxNode {
     pub name: Name,
     pub all: Vec<Rc<SyntaxNode>>,
     pub mentions: OnceCell<Box<Mentions>>,
+}
+
+/// What a node names and may do, as far as its words tell.
+#[derive(Default)]
+pub struct Mentions {
+    pub names: BTreeSet<Name>,
+    pub attributes: BTreeSet<Name>,
+    /// The names that the code binds. The next field has those of them that it declares `global` or `nonlocal`.
+    pub bound: BTreeSet<Name>,
+    pub declared: BTreeSet<Name>,
+    /// The code may change an object, or a name outside itself.
+    pub changes_something: bool,
+    pub returns: bool,
+    /// The code has a `yield`, not counting the functions within it.
+    pub yields: bool,
 }
 
 /// A parsed text, and where each part of it was written.

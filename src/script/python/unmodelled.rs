@@ -35,6 +35,13 @@ fn by_method_name(path: &str) -> Option<String> {
     (may_be_spark || is_among(name, "sql saveAsTable insertInto writeTo to_sql")).then(|| format!("?.{name}"))
 }
 
+/// Which of the objects that unknown code can reach are looked at.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Escaped {
+    New,
+    All,
+}
+
 impl Interpreter<'_, '_> {
     pub(super) fn unmodelled_attribute(&mut self, owner: Name, name: Name, location: Location) -> Going<Value> {
         if let Some(value) = self.attribute_of_frame(&owner, &name, location) {
@@ -132,7 +139,7 @@ impl Interpreter<'_, '_> {
                 self.forget_fields(id);
             }
         }
-        self.call_escaped(true)?;
+        self.call_escaped(Escaped::New)?;
         self.may_raise();
         Ok(())
     }
@@ -258,13 +265,13 @@ impl Interpreter<'_, '_> {
     }
 
     pub(super) fn call_escaped_functions(&mut self) -> Going {
-        self.call_escaped(false)
+        self.call_escaped(Escaped::All)
     }
 
     /// Follows the functions that unknown code holds: all of them, or only those that it has just been given.
-    fn call_escaped(&mut self, only_new: bool) -> Going {
+    fn call_escaped(&mut self, which: Escaped) -> Going {
         let new = std::mem::take(&mut self.uncalled);
-        let ids: Vec<Id> = if only_new { new } else { self.escaped.iter().copied().collect() };
+        let ids: Vec<Id> = if which == Escaped::New { new } else { self.escaped.iter().copied().collect() };
         for id in ids {
             self.may_call(&Value::Object(id), true, id.site)?;
         }

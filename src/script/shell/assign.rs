@@ -5,6 +5,7 @@ use std::rc::Rc;
 use brush_parser::ast::{self, AssignmentName, AssignmentValue};
 
 use super::Shell;
+use super::fields::UnmatchedGlob;
 use super::state::{Array, Attribute, Content, Key, Variable};
 use super::variables::is_name;
 use super::word::Field;
@@ -50,7 +51,7 @@ impl Shell<'_, '_> {
                         None => fields.extend(self.split(&located)),
                     }
                 }
-                Assigned::Items(self.globbed(&fields, true), pairs)
+                Assigned::Items(self.globbed(&fields, UnmatchedGlob::Unknown), pairs)
             }
         }
     }

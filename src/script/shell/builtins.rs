@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use super::Shell;
 use super::assign::DECLARERS;
+use super::fields::UnmatchedGlob;
 use super::process::trap_name;
 use super::simple::Site;
 use super::state::{Array, Content, Key};
@@ -161,7 +162,8 @@ impl Shell<'_, '_> {
         while let Some((first, rest)) = fields.split_first() {
             let word = first.text.to_string();
             if word == "--" || !word.starts_with(['-', '+']) {
-                let arguments = arguments_of(&self.globbed(if word == "--" { rest } else { fields }, false));
+                let arguments =
+                    arguments_of(&self.globbed(if word == "--" { rest } else { fields }, UnmatchedGlob::Kept));
                 let depth = self.place_of(ARGUMENTS).0;
                 let own_depth = self.process.depth;
                 self.process.depth = depth;

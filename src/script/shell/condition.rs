@@ -7,8 +7,7 @@ use regex_lite::Regex;
 
 use super::Shell;
 use super::state::Array;
-use super::word::Field;
-use super::word::Part;
+use super::word::{Field, Part};
 use crate::script::files::resolved;
 use crate::script::flow::{Flow, Going};
 use crate::script::fork::Outcome;

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use brush_parser::ast::{self, AndOr, CaseItemPostAction, Command, CompoundCommand};
 
+use super::fields::UnmatchedGlob;
 use super::state::{Content, Definitions, Function};
 use super::variables::ARGUMENTS;
 use super::word::Field;
@@ -257,7 +258,7 @@ impl Shell<'_, '_> {
                 self.items(&arguments)
             }
         };
-        let fields = self.globbed(&fields, true);
+        let fields = self.globbed(&fields, UnmatchedGlob::Unknown);
         let done = self.label();
         let turn = |shell: &mut Self, value: Text| {
             shell.set(&clause.variable_name, value);

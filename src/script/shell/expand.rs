@@ -11,11 +11,17 @@ use regex_lite::Regex;
 use super::Shell;
 use super::parameter::Expansion;
 use super::parse::{UNREADABLE, options};
-use super::tools::unescaped;
-use super::word::Field;
-use super::word::{Part, whole};
+use super::tools::{EscapedQuotes, unescaped};
+use super::word::{Field, Part, whole};
 use crate::script::flow::MAX_TURNS;
 use crate::script::text::{Text, WORD};
+
+/// Whether the pieces of a word stand within double quotes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum WordQuoting {
+    Quoted,
+    Bare,
+}
 
 impl Shell<'_, '_> {
     /// A word as it was written.
@@ -49,7 +55,7 @@ impl Shell<'_, '_> {
             return vec![Part::Quoted(raw.clone())];
         }
         match word::parse_heredoc(&with_inner_documents_blanked(&string), &options()) {
-            Ok(pieces) => self.pieces(&pieces, (raw, &string), true),
+            Ok(pieces) => self.pieces(&pieces, (raw, &string), WordQuoting::Quoted),
             Err(_) => self.unreadable(raw),
         }
     }
@@ -73,7 +79,7 @@ impl Shell<'_, '_> {
             return vec![Part::Bare(raw.clone())];
         }
         match word::parse(&with_inner_documents_blanked(&string), &options()) {
-            Ok(pieces) => self.pieces(&pieces, (raw, &string), false),
+            Ok(pieces) => self.pieces(&pieces, (raw, &string), WordQuoting::Bare),
             Err(_) => self.unreadable(raw),
         }
     }
@@ -85,11 +91,11 @@ impl Shell<'_, '_> {
     }
 
     /// `word` is the text that the pieces were parsed from, also as a string.
-    fn pieces(&mut self, pieces: &[WordPieceWithSource], word: (&Text, &str), is_quoted: bool) -> Vec<Part> {
+    fn pieces(&mut self, pieces: &[WordPieceWithSource], word: (&Text, &str), quoting: WordQuoting) -> Vec<Part> {
         let mut parts = Vec::new();
         let mut bytes = 0;
         let mut characters = 0;
-        let value = |text: Text| if is_quoted { Part::Quoted(text) } else { Part::Loose(text) };
+        let value = |text: Text| if quoting == WordQuoting::Quoted { Part::Quoted(text) } else { Part::Loose(text) };
         for WordPieceWithSource { piece, start_index, end_index } in pieces {
             let Some((before, inside)) = word.1.get(bytes..*start_index).zip(word.1.get(*start_index..*end_index))
             else {
@@ -99,43 +105,52 @@ impl Shell<'_, '_> {
             characters += before.chars().count();
             let raw = Text::from(&word.0[characters..characters + inside.chars().count()]);
             match piece {
-                WordPiece::Text(_) if is_quoted => parts.push(Part::Quoted(raw.replaced(&Text::from("\\\n"), &[]))),
+                WordPiece::Text(_) if quoting == WordQuoting::Quoted => {
+                    parts.push(Part::Quoted(raw.replaced(&Text::from("\\\n"), &[])))
+                }
                 WordPiece::Text(_) => parts.push(Part::Bare(raw)),
                 WordPiece::SingleQuotedText(text) => parts.push(Part::Quoted(raw.locate(text, 1))),
-                WordPiece::AnsiCQuotedText(text) => parts.push(Part::Quoted(unescaped(&raw.locate(text, 2), true))),
+                WordPiece::AnsiCQuotedText(text) => {
+                    parts.push(Part::Quoted(unescaped(&raw.locate(text, 2), EscapedQuotes::Resolved)))
+                }
                 WordPiece::EscapeSequence(_) if raw.is("\\\n") => {}
                 WordPiece::EscapeSequence(_) => parts.push(Part::Quoted(raw[1..].into())),
                 WordPiece::DoubleQuotedSequence(inner) | WordPiece::GettextDoubleQuotedSequence(inner) => {
                     if inner.is_empty() {
                         parts.push(Part::Quoted(Text::default()));
                     }
-                    parts.extend(self.pieces(inner, word, true));
+                    parts.extend(self.pieces(inner, word, WordQuoting::Quoted));
                 }
                 WordPiece::TildeExpansion(_) => parts.push(Part::Quoted(self.value("HOME", raw.location()))),
-                WordPiece::ParameterExpansion(expression) => match self.parameter(expression, &raw, is_quoted) {
-                    Expansion::One(text) => parts.push(value(self.without_absent(&text))),
-                    Expansion::Parts(inner) => parts.extend(inner),
-                    Expansion::Items(items) => {
-                        for (index, item) in items.into_iter().enumerate() {
-                            if index > 0 {
-                                parts.push(Part::Gap);
+                WordPiece::ParameterExpansion(expression) => {
+                    match self.parameter(expression, &raw, quoting == WordQuoting::Quoted) {
+                        Expansion::One(text) => parts.push(value(self.without_absent(&text))),
+                        Expansion::Parts(inner) => parts.extend(inner),
+                        Expansion::Items(items) => {
+                            for (index, item) in items.into_iter().enumerate() {
+                                if index > 0 {
+                                    parts.push(Part::Gap);
+                                }
+                                if item.is_many {
+                                    parts.push(Part::Many);
+                                }
+                                parts.push(if quoting == WordQuoting::Quoted {
+                                    value(item.text)
+                                } else {
+                                    value(self.without_absent(&item.text))
+                                });
                             }
-                            if item.is_many {
-                                parts.push(Part::Many);
-                            }
-                            parts.push(if is_quoted {
-                                value(item.text)
-                            } else {
-                                value(self.without_absent(&item.text))
-                            });
                         }
                     }
-                },
+                }
                 WordPiece::CommandSubstitution(_) => {
                     parts.push(value(self.substitution(&raw[2..raw.len() - 1].into())));
                 }
                 WordPiece::BackquotedCommandSubstitution(command) => {
-                    let command = without_backslashes(&raw.locate(command, 1), if is_quoted { "$\\\"" } else { "$\\" });
+                    let command = without_backslashes(
+                        &raw.locate(command, 1),
+                        if quoting == WordQuoting::Quoted { "$\\\"" } else { "$\\" },
+                    );
                     parts.push(value(self.substitution(&command)));
                 }
                 WordPiece::ArithmeticExpression(expression) => {

@@ -7,8 +7,7 @@ use std::ops::Range;
 
 use super::Shell;
 use super::pattern::regex_of_glob;
-use super::word::Field;
-use super::word::Part;
+use super::word::{Field, Part};
 use crate::script::flow::{Flow, Going};
 use crate::script::text::{ABSENT, Char, GAP, SEPARATOR, Text, UNKNOWN, is_repeat, is_unknown};
 
@@ -28,6 +27,14 @@ pub fn split_at_separators(text: &[Char], separators: &str) -> Vec<Range<usize>>
         }
     }
     fields
+}
+
+/// What becomes of a pattern that matches no file of the project.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum UnmatchedGlob {
+    /// It is meant to match files on the worker.
+    Unknown,
+    Kept,
 }
 
 impl Shell<'_, '_> {
@@ -149,9 +156,8 @@ impl Shell<'_, '_> {
         self.reader.holes.any_of(&samples)
     }
 
-    /// Replaces each pattern by the project's files that it matches. One that matches none may still match files on the
-    /// worker: `names_files` says that it is meant to, and so is unknown.
-    pub(super) fn globbed(&mut self, fields: &[Field], names_files: bool) -> Vec<Field> {
+    /// Replaces each pattern by the project's files that it matches.
+    pub(super) fn globbed(&mut self, fields: &[Field], unmatched: UnmatchedGlob) -> Vec<Field> {
         let mut globbed = Vec::new();
         for field in fields {
             if !field.is_glob || field.is_many || self.is_on("noglob") {
@@ -170,7 +176,9 @@ impl Shell<'_, '_> {
             let paths = if is_plain { self.reader.matching_paths(&pattern, &folder, &is_match) } else { Vec::new() };
             self.reader.budget.copy(200 * paths.len());
             match paths.is_empty() {
-                true if names_files => globbed.push(Field { is_many: true, ..Field::plain(Text::unknown(location)) }),
+                true if unmatched == UnmatchedGlob::Unknown => {
+                    globbed.push(Field { is_many: true, ..Field::plain(Text::unknown(location)) })
+                }
                 true => globbed.push(Field::plain(field.text.clone())),
                 false => globbed.extend(paths.iter().map(|path| Field::plain(Text::at(path, location)))),
             }

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex_lite::Regex;
 
 use super::Shell;
+use super::fields::UnmatchedGlob;
 use super::process::options_of_first_line;
 use super::simple::Site;
 use super::tools::{self, Run};
@@ -57,7 +58,7 @@ impl Shell<'_, '_> {
         let hint = HINTS.iter().find(|(word, _)| file_name(&whole).chars().all(is_hole) && raw.contains(word));
         let name = hint.map_or(file_name(&whole), |(_, name)| name);
         if is_among(name, "echo printf tee") {
-            let words = texts_of(&self.globbed(fields, false));
+            let words = texts_of(&self.globbed(fields, UnmatchedGlob::Kept));
             self.tool(name, &words, site.location);
             return Ok(());
         }
@@ -77,8 +78,11 @@ impl Shell<'_, '_> {
             let start = self.start(&arguments_of(fields));
             return self.script_file(path, start, None, site.location);
         }
-        let fields =
-            if is_among(name, "cat ls sed dos2unix grep") { self.globbed(fields, true) } else { fields.to_vec() };
+        let fields = if is_among(name, "cat ls sed dos2unix grep") {
+            self.globbed(fields, UnmatchedGlob::Unknown)
+        } else {
+            fields.to_vec()
+        };
         if fields.iter().any(|field| field.is_many) && tools::named(name).is_some() {
             self.unmodelled(name, &texts_of(&fields), site);
             return Ok(());

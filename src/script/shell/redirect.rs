@@ -8,6 +8,7 @@ use super::Shell;
 use crate::script::disk::Content;
 use crate::script::files::Opened;
 use crate::script::flow::Going;
+use crate::script::local::WriteMode;
 use crate::script::text::{Location, Text};
 
 impl Shell<'_, '_> {
@@ -84,7 +85,7 @@ impl Shell<'_, '_> {
             self.reader.forget_file(&path, &folder);
             return None;
         }
-        Some(self.reader.open_to_write(&path, &folder, appends))
+        Some(self.reader.open_to_write(&path, &folder, if appends { WriteMode::Append } else { WriteMode::Truncate }))
     }
 
     pub(super) fn redirected(&mut self, redirects: &[&IoRedirect], inside: impl FnOnce(&mut Self) -> Going) -> Going {

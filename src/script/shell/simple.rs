@@ -4,6 +4,7 @@ use brush_parser::ast::{self, CommandPrefixOrSuffixItem as Item, ProcessSubstitu
 
 use super::Shell;
 use super::assign::{DECLARERS, name_of};
+use super::fields::UnmatchedGlob;
 use super::state::{Content, Function, Variable};
 use super::word::{Field, arguments_of};
 use crate::model::Name;
@@ -161,7 +162,7 @@ impl Shell<'_, '_> {
     }
 
     fn call(&mut self, name: &Text, function: &Function, arguments: &[Field], location: Location) -> Going {
-        let arguments = arguments_of(&self.globbed(arguments, false));
+        let arguments = arguments_of(&self.globbed(arguments, UnmatchedGlob::Kept));
         let redirects: Vec<_> = function.body.1.iter().flat_map(|list| &list.0).collect();
         let identity = function.source.get(function.start).map_or(0, |first| first.location as usize);
         let mut run = |shell: &mut Self, arguments: &[Text]| {

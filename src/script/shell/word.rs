@@ -1,7 +1,6 @@
 //! A word on its way through expansion: first its parts, and then the fields that it is split into.
 
-use crate::script::text::WORDS;
-use crate::script::text::{ABSENT, Text};
+use crate::script::text::{ABSENT, Text, WORDS};
 
 /// A segment of a word's value.
 pub enum Part {

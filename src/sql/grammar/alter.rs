@@ -1,5 +1,6 @@
 //! ALTER, DROP, TRUNCATE and MSCK.
 
+use super::create::ViewStorage;
 use super::storage::apply_property;
 use super::{Dialect, Parsed, Parser};
 use crate::sql::plan::{
@@ -23,7 +24,7 @@ impl Parser<'_, '_> {
         let start = self.peek().span;
         let actions = if self.eat("as") || self.at_query() {
             if self.session.scope.temporary_views.contains(&target.raw) {
-                return self.define_view(&target, Vec::new(), false, Self::query);
+                return self.define_view(&target, Vec::new(), ViewStorage::Computed, Self::query);
             }
             let mut view = Create::new(target, CreateKind::AlteredView);
             self.defining_query(&mut view)?;

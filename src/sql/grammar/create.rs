@@ -12,6 +12,13 @@ struct Modifiers {
     external: bool,
 }
 
+/// Whether the engine keeps the rows of a temporary view.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ViewStorage {
+    Cached,
+    Computed,
+}
+
 impl Parser<'_, '_> {
     pub fn create(&mut self) -> Parsed<Vec<Action>> {
         let start = self.peek().span;
@@ -100,7 +107,7 @@ impl Parser<'_, '_> {
         if global {
             view.target.raw = Name::from(&format!("global_temp.{}", view.target.raw));
         }
-        self.define_view(&view.target, columns, false, |parser| {
+        self.define_view(&view.target, columns, ViewStorage::Computed, |parser| {
             if is_over_files { Ok(Rel::Files) } else { parser.expect("as").and_then(|()| parser.query()) }
         })
     }
@@ -109,7 +116,7 @@ impl Parser<'_, '_> {
         &mut self,
         view: &TableRef,
         columns: Vec<Name>,
-        is_cached: bool,
+        storage: ViewStorage,
         body: impl FnOnce(&mut Self) -> Parsed<Rel>,
     ) -> Parsed<Vec<Action>> {
         let body = body(self);
@@ -117,7 +124,7 @@ impl Parser<'_, '_> {
         let define = |body: Rel| {
             vec![Action::DefineView {
                 view: Box::new(Cte { name: view.raw, span: view.span, columns, body, may_recurse: false }),
-                is_cached,
+                is_cached: storage == ViewStorage::Cached,
             }]
         };
         match body {
@@ -140,6 +147,6 @@ impl Parser<'_, '_> {
         if !(self.eat("as") || self.at_query()) {
             return Ok(Vec::new());
         }
-        self.define_view(&view, Vec::new(), true, Self::query)
+        self.define_view(&view, Vec::new(), ViewStorage::Cached, Self::query)
     }
 }

@@ -1,5 +1,6 @@
 //! What calls and tools do to tables without any SQL, as actions of the plan.
 
+use super::create::ViewStorage;
 use super::{Parsed, Parser};
 use crate::model::{Name, Namespace, Span};
 use crate::sql::TableEffect;
@@ -46,7 +47,7 @@ impl Parser<'_, '_> {
                 if is_global {
                     target.raw = Name::from(&format!("global_temp.{}", target.raw));
                 }
-                return self.define_view(&target, Vec::new(), false, |_| Ok(all_of(Rel::Files)));
+                return self.define_view(&target, Vec::new(), ViewStorage::Computed, |_| Ok(all_of(Rel::Files)));
             }
             TableEffect::DropView => {
                 self.session.scope.temporary_views.remove(&target.raw);

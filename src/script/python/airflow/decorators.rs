@@ -5,7 +5,7 @@ use crate::model::Name;
 use crate::script::flow::Going;
 use crate::script::python::Interpreter;
 use crate::script::python::heap::ObjectKind;
-use crate::script::python::library::{Answer, Given, Modelled, Row};
+use crate::script::python::modelling::{Answer, Given, Modelled, Row};
 use crate::script::python::parameters::Arguments;
 use crate::script::python::value::Value;
 use crate::script::text::Location;

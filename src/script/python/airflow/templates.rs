@@ -5,6 +5,8 @@ use crate::model::{Cadence, ClockTime, Cron, DateStep, DateVariable, Name};
 use crate::script::flow::Going;
 use crate::script::python::Interpreter;
 use crate::script::python::heap::{Object, ObjectKind, text_in};
+use crate::script::python::jinja::UndefinedNames;
+use crate::script::python::modelling::path_of;
 use crate::script::python::parameters::Arguments;
 use crate::script::python::value::{Id, Value};
 use crate::script::text::{Location, Text};
@@ -208,7 +210,9 @@ impl Interpreter<'_, '_> {
         }
         let is_template = ["{{", "{%", "{#"].iter().any(|mark| text.to_string().contains(mark));
         match self.field(self.process, SCOPE) {
-            Value::Object(scope) if is_template => self.rendered(&text, scope, false).map(Value::Text),
+            Value::Object(scope) if is_template => {
+                self.rendered(&text, scope, UndefinedNames::RenderEmpty).map(Value::Text)
+            }
             _ => Ok(Value::Text(text)),
         }
     }
@@ -221,12 +225,7 @@ impl Interpreter<'_, '_> {
             self.as_kind(&dag, ObjectKind::Instance).and_then(|dag| self.argument(dag, "template_searchpath"))
         {
             let paths = self.one_or_several(&search, 0).unwrap_or_default();
-            folders.extend(
-                paths
-                    .iter()
-                    .filter_map(|path| crate::script::python::library::path_of(self, path).ok())
-                    .map(|path| path.to_string()),
-            );
+            folders.extend(paths.iter().filter_map(|path| path_of(self, path).ok()).map(|path| path.to_string()));
         }
         let has_it = |folder: &&String| {
             self.reader.files.has(&crate::script::files::resolved(folder, path.trim_start_matches('/')))

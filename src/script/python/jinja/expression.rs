@@ -9,7 +9,6 @@ use crate::script::flow::Going;
 use crate::script::fork::Outcome;
 use crate::script::python::Interpreter;
 use crate::script::python::heap::{Dict, DictKind, Object};
-use crate::script::python::library;
 use crate::script::python::parameters::Arguments;
 use crate::script::python::strings::float;
 use crate::script::python::value::Value;
@@ -17,6 +16,13 @@ use crate::script::text::{Location, Text};
 
 /// Expressions may nest this deep, counted through all macros. The stack has room for no more.
 const MAX_NESTING: usize = 10_000;
+
+/// How a template names a member: as `a.b`, or as `a[b]`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum MemberSyntax {
+    Dot,
+    Brackets,
+}
 
 impl Interpreter<'_, '_> {
     /// Reports what would raise an exception when the DAG renders the template.
@@ -152,11 +158,11 @@ impl Interpreter<'_, '_> {
             }
             Expr::GetAttr(access) => self
                 .needed_owner(&access.expr)
-                .and_then(|owner| self.member(&owner, &Value::of(access.name), true, location))?,
+                .and_then(|owner| self.member(&owner, &Value::of(access.name), MemberSyntax::Dot, location))?,
             Expr::GetItem(access) => {
                 let owner = self.needed_owner(&access.expr)?;
                 let key = self.needed(&access.subscript_expr)?;
-                self.member(&owner, &key, false, location)?
+                self.member(&owner, &key, MemberSyntax::Brackets, location)?
             }
             Expr::Filter(_) => self.filtered(expression, None)?,
             Expr::Call(call) => self.jinja_call(call, None, location)?,
@@ -181,7 +187,7 @@ impl Interpreter<'_, '_> {
         &mut self,
         owner: &Value,
         key: &Value,
-        is_attribute: bool,
+        syntax: MemberSyntax,
         location: Location,
     ) -> Going<Value> {
         self.by_case(owner, &mut |python, owner| {
@@ -191,7 +197,7 @@ impl Interpreter<'_, '_> {
             }
             let is_dict = matches!(python.object(owner).as_deref(), Some(Object::Dict(_)));
             let found = match name {
-                Some(name) if !is_dict || is_attribute && names::is_method_of_dict(&name) => {
+                Some(name) if !is_dict || syntax == MemberSyntax::Dot && names::is_method_of_dict(&name) => {
                     python.attribute(owner, name, location)?
                 }
                 _ => python.item(owner, key, location)?,
@@ -284,10 +290,7 @@ impl Interpreter<'_, '_> {
             }
             Ok(Value::Unknown)
         };
-        let result = match library::find(&format!("filter.{name}")) {
-            Some(entry) => self.call_library(entry, None, &arguments, unmodelled)?,
-            None => unmodelled(self)?,
-        };
+        let result = self.call_filter_model(name, &arguments, unmodelled)?;
         Ok(result.or_else(&mut self.reader.holes, &Value::Undefined(name.into())))
     }
 

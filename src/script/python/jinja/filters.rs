@@ -1,9 +1,11 @@
 //! Jinja's filters, and Jinja as a Python script calls it.
 
+use super::UndefinedNames;
+use super::expression::MemberSyntax;
 use crate::script::fork::Outcome;
 use crate::script::python::Interpreter;
 use crate::script::python::heap::{List, text_in};
-use crate::script::python::library::{Answer, Given, Modelled, Row, Stop, identity};
+use crate::script::python::modelling::{Answer, Given, Modelled, Row, Stop, identity};
 use crate::script::python::parameters::Arguments;
 use crate::script::python::value::Value;
 use crate::script::text::Text;
@@ -144,7 +146,7 @@ fn attributes(
         return Err(Stop::NotModelled);
     }
     Ok(python.collected(items, &[], given.location, &mut |python, item| {
-        keys.iter().try_fold(item, |owner, key| python.member(&owner, key, false, given.location))
+        keys.iter().try_fold(item, |owner, key| python.member(&owner, key, MemberSyntax::Brackets, given.location))
     })?)
 }
 
@@ -200,8 +202,9 @@ fn select(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
     }
     let test = words.split_off_first().map(|test| test.known().modelled()).transpose()?;
     list.items = python.collected(&list.items, &[], given.location, &mut |python, item| {
-        let tested =
-            attribute.map_or(Ok(item.clone()), |attribute| python.member(&item, attribute, false, given.location))?;
+        let tested = attribute.map_or(Ok(item.clone()), |attribute| {
+            python.member(&item, attribute, MemberSyntax::Brackets, given.location)
+        })?;
         let holds = match &test {
             Some(test) => python.jinja_test(test, &tested, &Arguments::of(words.iter().cloned(), given.location))?,
             None => python.truth(&tested),
@@ -224,6 +227,6 @@ fn render(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
     }
     let source = python.field(given.id(0)?, "source");
     Ok(python.by_variant(&source, &mut |python, source| {
-        python.rendered(&text_in(source.clone()), context, false).map(Value::Text)
+        python.rendered(&text_in(source.clone()), context, UndefinedNames::RenderEmpty).map(Value::Text)
     })?)
 }

@@ -14,32 +14,20 @@ use super::functions::Definition;
 use super::heap::{ObjectKind, text_in};
 use super::objects::record;
 use super::parameters::{Parameter, ParameterKind};
+use super::template::{Macro, Template};
 use super::value::{Id, Value};
 use super::{Frame, Interpreter};
 use crate::model::{HashMap, Name};
 use crate::script::ProgramFindingKind;
 use crate::script::files::{Opened, folder_of};
 use crate::script::flow::{Flow, Going, LoopEnd};
-use crate::script::reader::Reader;
-use crate::script::reader::Start;
-use crate::script::text::{Char, Location, Text};
+use crate::script::reader::{Reader, Start};
+use crate::script::text::{Location, Text};
 pub(super) use filters::TABLE;
 
 thread_local! {
     /// A parsed template borrows its text, and macros borrow from the template, so each is kept for good, once.
     static PARSED: RefCell<HashMap<&'static str, &'static Stmt<'static>>> = RefCell::default();
-}
-
-pub struct Template {
-    root: &'static Stmt<'static>,
-    source: &'static str,
-    /// The location of each byte of the source.
-    locations: Vec<Location>,
-}
-
-pub struct Macro {
-    template: Rc<Template>,
-    definition: &'static ast::Macro<'static>,
 }
 
 #[derive(Clone)]
@@ -68,19 +56,7 @@ pub fn render(reader: &mut Reader<'_>) -> Text {
     let script = reader.files.script();
     let mut python = Interpreter::new(reader, &script.file.path, Start::default());
     let context = python.task_context();
-    python.rendered(&script.text(), context, true).unwrap_or(Text::unknown(script.start))
-}
-
-impl Template {
-    fn location(&self, offset: u32) -> Location {
-        self.locations.get(offset as usize).copied().unwrap_or(0)
-    }
-
-    /// A part of its source, as it was written.
-    fn raw(&self, part: &str) -> Text {
-        let offset = (part.as_ptr() as usize).wrapping_sub(self.source.as_ptr() as usize).min(self.source.len());
-        part.char_indices().map(|(at, value)| Char { value, location: self.location((offset + at) as u32) }).collect()
-    }
+    python.rendered(&script.text(), context, UndefinedNames::Fail).unwrap_or(Text::unknown(script.start))
 }
 
 /// Returns a source of the same length, with nothing in its tags that Jinja2 takes and our parser does not. That is a
@@ -106,16 +82,35 @@ fn with_plain_tags(source: &str) -> String {
     tags.replace_all(source, plain).into_owned()
 }
 
+/// What a template makes of a name that has no value.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum UndefinedNames {
+    Fail,
+    RenderEmpty,
+}
+
+/// What happens if a template names another that is not there.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum IfMissing {
+    Skip,
+    Fail,
+}
+
 impl Interpreter<'_, '_> {
     /// Renders a text, which must hold no choice.
-    pub(in crate::script::python) fn rendered(&mut self, text: &Text, context: Id, is_strict: bool) -> Going<Text> {
+    pub(in crate::script::python) fn rendered(
+        &mut self,
+        text: &Text,
+        context: Id,
+        undefined: UndefinedNames,
+    ) -> Going<Text> {
         let Some(template) = self.parsed_template(text) else { return Ok(Text::default()) };
         let output = self.reader.buffer(Text::default());
         let rendering = Rendering {
             template: Rc::clone(&template),
             output: Rc::clone(&output),
             blocks: HashMap::default(),
-            is_strict,
+            is_strict: undefined == UndefinedNames::Fail,
         };
         let outer = self.template.replace(rendering);
         let frame = Frame::new(Rc::clone(&self.frame.code), Rc::new([context]));
@@ -219,7 +214,7 @@ impl Interpreter<'_, '_> {
                 }
             }
             if let Stmt::Extends(parent) = &root.children[at] {
-                python.other_template(&parent.name, false)
+                python.other_template(&parent.name, IfMissing::Fail)
             } else {
                 Ok(())
             }
@@ -228,7 +223,7 @@ impl Interpreter<'_, '_> {
         going
     }
 
-    fn other_template(&mut self, name: &'static Expr<'static>, may_be_missing: bool) -> Going {
+    fn other_template(&mut self, name: &'static Expr<'static>, if_missing: IfMissing) -> Going {
         let value = self.jinja_value(name)?;
         let location = self.location_of(name);
         let path = self.text_of(&value, location)?;
@@ -240,7 +235,7 @@ impl Interpreter<'_, '_> {
                     .parsed_template(&text)
                     .into_iter()
                     .try_for_each(|template| python.whole_template(template))?,
-                Err(_) if may_be_missing && path.known().is_some() => {}
+                Err(_) if if_missing == IfMissing::Skip && path.known().is_some() => {}
                 Err(why) => {
                     python.reader.unknown_sql(location, format!("the template {} {why}", python.reader.shown(&path)));
                 }
@@ -258,7 +253,7 @@ impl Interpreter<'_, '_> {
         let scope = self.allocate(record(ObjectKind::Scope, []), 0);
         let outer = if has_context { &self.frame.scopes[..] } else { &self.frame.scopes[..1] };
         let frame = Frame { scopes: outer.iter().copied().chain([scope]).collect(), ..self.frame.clone() };
-        self.captured(|python| python.in_frame(frame, |python| python.other_template(name, false)))?;
+        self.captured(|python| python.in_frame(frame, |python| python.other_template(name, IfMissing::Fail)))?;
         Ok(scope)
     }
 
@@ -332,7 +327,8 @@ impl Interpreter<'_, '_> {
                 self.text_of(&value, location).map(|text| self.emit(text))?;
             }
             Stmt::Include(include) => {
-                self.scoped(|python| python.other_template(&include.name, include.ignore_missing))?;
+                let if_missing = if include.ignore_missing { IfMissing::Skip } else { IfMissing::Fail };
+                self.scoped(|python| python.other_template(&include.name, if_missing))?;
             }
             Stmt::Import(import) => {
                 self.imported(&import.expr).and_then(|scope| self.jinja_assign(&import.name, Value::Object(scope)))?;

@@ -1,8 +1,8 @@
 //! `argparse` and `optparse`. A parser keeps a tuple of flags and a dictionary of settings for each of its options.
 
-use super::{Answer, Given, Modelled, Row, identity};
 use crate::script::python::Interpreter;
 use crate::script::python::heap::{Dict, ObjectKind};
+use crate::script::python::modelling::{Answer, Given, Modelled, Row, identity, nothing};
 use crate::script::python::objects::record;
 use crate::script::python::parameters::Arguments;
 use crate::script::python::value::{Id, Value};
@@ -39,7 +39,7 @@ pub const TABLE: &[Row] = &[
     }),
     ("parser.parse_args parser.parse_known_args", "self args?", parse),
     ("parser.error parser.exit", "self * **", |python, _| Ok(python.exit()?)),
-    ("parser.print_help parser.print_usage", "self * **", super::nothing),
+    ("parser.print_help parser.print_usage", "self * **", nothing),
     ("parser.*", "self * **", |python, given| {
         python.forget_fields(given.id(0)?);
         Ok(Value::Unknown)

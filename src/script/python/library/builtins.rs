@@ -1,10 +1,10 @@
 //! The built-in functions that convert values and work on sequences, and their like in `functools` and `itertools`.
 
-use super::{Answer, Given, Modelled, Row, Stop};
 use crate::script::flow::MAX_TURNS;
 use crate::script::fork::Outcome;
 use crate::script::python::Interpreter;
 use crate::script::python::heap::{List, Object, ObjectKind};
+use crate::script::python::modelling::{Answer, Given, Modelled, Row, Stop, identity};
 use crate::script::python::parameters::Arguments;
 use crate::script::python::value::Value;
 
@@ -82,7 +82,7 @@ pub const TABLE: &[Row] = &[
         Ok(python.new_partial(Value::unmodelled("operator.getitem"), &rest, given.location))
     }),
     ("operator.getitem", "owner~ key~", |python, given| Ok(python.item(&given[0], &given[1], given.location)?)),
-    ("tqdm.tqdm tqdm.auto.tqdm", "iterable~ **", super::identity),
+    ("tqdm.tqdm tqdm.auto.tqdm", "iterable~ **", identity),
 ];
 
 fn whole_number(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {

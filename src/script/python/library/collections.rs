@@ -1,10 +1,10 @@
 //! Lists, dictionaries and sets.
 
-use super::{Answer, Given, Modelled, Row, Stop};
 use crate::script::flow::{Flow, Going, LoopEnd};
 use crate::script::fork::Outcome;
 use crate::script::python::Interpreter;
 use crate::script::python::heap::{Dict, DictKind, List, Object};
+use crate::script::python::modelling::{Answer, Given, Modelled, Row, Stop};
 use crate::script::python::parameters::Arguments;
 use crate::script::python::value::Value;
 use crate::script::text::{Location, Text, UNSET};

@@ -2,10 +2,9 @@
 
 use serde_json::Value as Json;
 
-use super::files::path_of;
-use super::{Answer, Given, Modelled, Row, Stop};
 use crate::script::python::Interpreter;
 use crate::script::python::heap::{Dict, DictKind, Object, ObjectKind};
+use crate::script::python::modelling::{Answer, Given, Modelled, Row, Stop, path_of};
 use crate::script::python::parameters::Arguments;
 use crate::script::python::strings::float;
 use crate::script::python::value::{Id, Value};

@@ -1,10 +1,10 @@
 //! Connections to Hive and to other engines, and the parameters that are bound into their statements.
 
-use super::{Answer, Given, Row, identity, nothing};
 use crate::model::Dialect;
 use crate::script::flow::Going;
 use crate::script::python::Interpreter;
 use crate::script::python::heap::{List, Object, ObjectKind, text_in};
+use crate::script::python::modelling::{Answer, Given, Row, identity, nothing};
 use crate::script::python::objects::record;
 use crate::script::python::value::Value;
 use crate::script::text::{Location, Text};

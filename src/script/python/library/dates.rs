@@ -1,8 +1,8 @@
 //! `datetime`, `time`, `dateutil` and `pendulum`, and the dates of Airflow's `macros`. The kind of a time is `moment`.
 
-use super::{Answer, Given, Modelled, Row, Stop, identity};
 use crate::model::{DateStep, Grain, strftime_of};
 use crate::script::python::Interpreter;
+use crate::script::python::modelling::{Answer, Given, Modelled, Row, Stop, identity};
 use crate::script::python::value::Value;
 use crate::script::text::{DIGITS, Location, Text};
 use crate::script::time::Time;

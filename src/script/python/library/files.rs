@@ -2,11 +2,12 @@
 
 use std::rc::Rc;
 
-use super::{Answer, Given, Modelled, Row, Stop, identity, nothing};
 use crate::script::files::{Opened, file_name, resolved};
 use crate::script::flow::Going;
+use crate::script::local::WriteMode;
 use crate::script::python::Interpreter;
 use crate::script::python::heap::{List, ObjectKind, text_in};
+use crate::script::python::modelling::{Answer, Given, Modelled, Row, Stop, identity, nothing, path_of};
 use crate::script::python::parameters::Arguments;
 use crate::script::python::value::{Id, Value};
 use crate::script::text::{BYTE_ORDER_MARK, Char, Location, Text, is_unknown};
@@ -16,7 +17,7 @@ pub const TABLE: &[Row] = &[
     ("codecs.open", "filename mode? encoding? **", |python, given| open(python, given, 2)),
     ("tempfile.NamedTemporaryFile", "* **", |python, given| {
         let path = Text::at(&format!("/tmp/tmp.{}", given.location), given.location);
-        Ok(python.open_to_write(&path, false, given.location))
+        Ok(python.open_to_write(&path, WriteMode::Truncate, given.location))
     }),
     ("file.name=", "self", |python, given| Ok(python.field(given.id(0)?, "path"))),
     ("file.read", "self", |python, given| Ok(python.take_text(given.id(0)?))),
@@ -42,7 +43,7 @@ pub const TABLE: &[Row] = &[
         Ok(python.read_text(&path_of(python, &given[0])?, &given[1]))
     }),
     ("Path.write_text", "self data~ **", |python, given| {
-        let file = python.open_to_write(&path_of(python, &given[0])?, false, given.location);
+        let file = python.open_to_write(&path_of(python, &given[0])?, WriteMode::Truncate, given.location);
         python.write(&file, &given[1], "", given.location)
     }),
     ("shutil.copy shutil.copyfile shutil.copy2 shutil.move os.rename os.replace", "src dst", |python, given| {
@@ -110,16 +111,6 @@ pub const TABLE: &[Row] = &[
     }),
 ];
 
-/// A text or a `Path`, as a text. An unknown one may still start a path whose end is known.
-pub fn path_of(python: &Interpreter<'_, '_>, value: &Value) -> Answer<Text> {
-    match (value, python.as_kind(value, ObjectKind::Library("Path"))) {
-        (Value::Text(text), _) => Ok(text.clone()),
-        (_, Some(path)) => Ok(text_in(python.field(path, "text"))),
-        _ if value.is_unknown() => Ok(Text::unknown(0)),
-        _ => Err(Stop::NotModelled),
-    }
-}
-
 fn lines_of(text: &Text) -> Vec<Text> {
     text.split_inclusive(|character| character.value == '\n').map(Text::from).collect()
 }
@@ -149,8 +140,8 @@ impl Interpreter<'_, '_> {
         text.map_or(Value::Unknown, Value::Text)
     }
 
-    fn open_to_write(&mut self, path: &Text, appends: bool, location: Location) -> Value {
-        let key = self.reader.open_to_write(path, &self.folder(), appends);
+    fn open_to_write(&mut self, path: &Text, mode: WriteMode, location: Location) -> Value {
+        let key = self.reader.open_to_write(path, &self.folder(), mode);
         self.new_handle(
             "file",
             [("path", Value::Text(path.clone())), ("key", Value::of(&key)), ("text", Value::Unknown)],
@@ -195,7 +186,8 @@ fn open(python: &mut Interpreter<'_, '_>, given: &Given, encoding_at: usize) -> 
     let path = path_of(python, &given[0])?;
     let mode = given.or(1, Value::of("r")).known().unwrap_or("w".into());
     if mode.contains(['w', 'a', 'x', '+']) {
-        return Ok(python.open_to_write(&path, !mode.contains(['w', 'x']), given.location));
+        let write_mode = if mode.contains(['w', 'x']) { WriteMode::Truncate } else { WriteMode::Append };
+        return Ok(python.open_to_write(&path, write_mode, given.location));
     }
     let text = python.read_text(&path, &given[encoding_at]);
     Ok(python.new_handle("file", [("path", Value::Text(path)), ("text", text)], given.location))

@@ -1,10 +1,9 @@
 //! The names of a DataFrame's columns, where a query or a plain `select` tells them. `insertInto` goes by position, so
 //! they show whether each lands in its own column. Such a frame is a value from outside whose path holds the names.
 
-use super::spark::frame;
-use super::{Modelled, Row, identity};
 use crate::script::flow::Going;
 use crate::script::python::Interpreter;
+use crate::script::python::modelling::{Modelled, Row, identity};
 use crate::script::python::value::Value;
 use crate::script::text::{Location, Text};
 use crate::script::words::is_among;
@@ -29,6 +28,11 @@ pub const TABLE: &[Row] = &[
         Ok(with_columns(&names))
     }),
 ];
+
+/// Returns a DataFrame whose columns are not known.
+pub(super) fn frame() -> Value {
+    Value::unmodelled("pyspark.?")
+}
 
 fn with_columns(names: &[String]) -> Value {
     let is_plain = |name: &String| !name.is_empty() && name.chars().all(|it| it.is_alphanumeric() || it == '_');

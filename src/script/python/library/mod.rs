@@ -1,11 +1,5 @@
 //! The table of what is modelled of Python's built-ins, of libraries and of Jinja's filters. Each file here holds one
-//! part of it.
-//!
-//! An entry has its names, its parameters and its model. A method is named after the kind of its receiver, as in
-//! `str.split`; `?.sql` is a method of any unknown object; and a name that ends in `=` is an attribute. Among the
-//! parameters, `x?` may be left out, `*` and `**` take what is left, and `x~` is passed on with its choices. For any
-//! other parameter the model runs once for each value that conditions have left. A call that does not fit the
-//! parameters is not modelled.
+//! part of it, and `modelling` says how a row is written.
 
 mod arguments;
 mod builtins;
@@ -23,49 +17,16 @@ mod storage;
 mod text;
 mod threads;
 
-use std::ops::Index;
 use std::sync::LazyLock;
 
-pub use files::path_of;
-
 use super::Interpreter;
+use super::modelling::{Given, Model, Stop};
 use super::parameters::Arguments;
-use super::value::{Id, Value};
+use super::value::Value;
 use crate::model::{HashMap, HashSet, Name};
 use crate::script::flow::{Ended, Going};
 use crate::script::holes::MAX_VARIANTS;
-use crate::script::text::{Location, Text};
 use crate::script::words::is_among;
-
-pub type Model = fn(&mut Interpreter<'_, '_>, &Given) -> Answer;
-
-/// An entry of the table: its names, its parameters and its model.
-pub type Row = (&'static str, &'static str, Model);
-
-/// `Absent` is the answer of a call that raises an exception.
-pub type Answer<T = Value> = Result<T, Stop>;
-
-pub enum Stop {
-    Ended,
-    /// The model does not cover these arguments. The call then counts as one of unknown code.
-    NotModelled,
-}
-
-impl From<Ended> for Stop {
-    fn from(_: Ended) -> Self {
-        Self::Ended
-    }
-}
-
-pub trait Modelled<T> {
-    fn modelled(self) -> Answer<T>;
-}
-
-impl<T> Modelled<T> for Option<T> {
-    fn modelled(self) -> Answer<T> {
-        self.ok_or(Stop::NotModelled)
-    }
-}
 
 pub struct Entry {
     path: &'static str,
@@ -142,65 +103,6 @@ pub fn getter(path: &str) -> Option<Name> {
     NAMES.contains(path).then(|| find(&format!("{path}=")))?.map(|entry| Name::from(entry.path))
 }
 
-/// The arguments of a modelled call, in the order of its parameters. One that is left out is `Absent`.
-#[derive(Clone)]
-pub struct Given {
-    /// The name under which the entry was found.
-    pub path: &'static str,
-    values: Vec<Value>,
-    /// What `*` and `**` have taken.
-    pub rest: Arguments,
-    pub location: Location,
-}
-
-impl Index<usize> for Given {
-    type Output = Value;
-
-    fn index(&self, at: usize) -> &Value {
-        self.values.get(at).unwrap_or(&Value::Absent)
-    }
-}
-
-impl Given {
-    /// Returns the last part of the entry's name.
-    pub fn name(&self) -> &'static str {
-        self.path.rsplit('.').next().unwrap_or_default().trim_end_matches('=')
-    }
-
-    pub fn has(&self, at: usize) -> bool {
-        !matches!(self[at], Value::Absent | Value::None)
-    }
-
-    pub fn or(&self, at: usize, otherwise: Value) -> Value {
-        if self[at] == Value::Absent { otherwise } else { self[at].clone() }
-    }
-
-    pub fn text(&self, at: usize) -> Answer<&Text> {
-        if let Value::Text(text) = &self[at] { Ok(text) } else { Err(Stop::NotModelled) }
-    }
-
-    pub fn known(&self, at: usize) -> Answer<String> {
-        self[at].known().modelled()
-    }
-
-    pub fn int(&self, at: usize) -> Answer<i64> {
-        if let Value::Int(number) = self[at] { Ok(number) } else { Err(Stop::NotModelled) }
-    }
-
-    pub fn int_or(&self, at: usize, otherwise: i64) -> Answer<i64> {
-        if self.has(at) { self.int(at) } else { Ok(otherwise) }
-    }
-
-    /// Returns an argument as a truth value, which is false if it is left out.
-    pub fn flag(&self, at: usize) -> Answer<bool> {
-        if let Value::Bool(truth) = self[at] { Ok(truth) } else { Ok(self.int_or(at, 0)? != 0) }
-    }
-
-    pub fn id(&self, at: usize) -> Answer<Id> {
-        if let Value::Object(id) = self[at] { Ok(id) } else { Err(Stop::NotModelled) }
-    }
-}
-
 impl Entry {
     fn takes(&self, sign: &str) -> bool {
         self.parameters.contains(&sign)
@@ -233,6 +135,19 @@ impl Entry {
 }
 
 impl Interpreter<'_, '_> {
+    /// Calls the model of a Jinja filter. `otherwise` stands in where there is none.
+    pub(super) fn call_filter_model(
+        &mut self,
+        name: &str,
+        arguments: &Arguments,
+        otherwise: &mut dyn FnMut(&mut Self) -> Going<Value>,
+    ) -> Going<Value> {
+        match find(&format!("filter.{name}")) {
+            Some(entry) => self.call_library(entry, None, arguments, otherwise),
+            None => otherwise(self),
+        }
+    }
+
     /// Calls an entry's model. `otherwise` stands in where the model does not cover the call.
     pub(super) fn call_library(
         &mut self,
@@ -280,13 +195,4 @@ impl Interpreter<'_, '_> {
             python.with_plain_arguments(later, given, run)
         })
     }
-}
-
-/// Gives back its first argument.
-pub fn identity(_: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
-    Ok(given[0].clone())
-}
-
-pub fn nothing(_: &mut Interpreter<'_, '_>, _: &Given) -> Answer {
-    Ok(Value::None)
 }

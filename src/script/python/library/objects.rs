@@ -1,12 +1,12 @@
 //! What Python has for classes, functions and looking at objects.
 
-use super::{Answer, Given, Modelled, Row, Stop, identity, nothing};
 use crate::model::Name;
 use crate::script::flow::{Flow, Going};
 use crate::script::fork::Outcome;
 use crate::script::python::Interpreter;
 use crate::script::python::classes::FIELDS;
 use crate::script::python::heap::{DictKind, Object, ObjectKind};
+use crate::script::python::modelling::{Answer, Given, Modelled, Row, Stop, identity, nothing};
 use crate::script::python::objects::record;
 use crate::script::python::parameters::Arguments;
 use crate::script::python::syntax::Code;

@@ -1,10 +1,9 @@
 //! The process itself, and the commands that it starts.
 
-use super::files::path_of;
-use super::{Answer, Given, Modelled, Row};
 use crate::script::files::resolved;
 use crate::script::python::Interpreter;
 use crate::script::python::heap::{ObjectKind, text_in};
+use crate::script::python::modelling::{Answer, Given, Modelled, Row, path_of};
 use crate::script::python::value::Value;
 use crate::script::reader::Start;
 use crate::script::text::{ABSENT, Text, WORDS};

@@ -2,9 +2,9 @@
 
 use regex_lite::Regex;
 
-use super::{Answer, Given, Modelled, Row, Stop};
 use crate::script::python::Interpreter;
 use crate::script::python::heap::{ObjectKind, text_in};
+use crate::script::python::modelling::{Answer, Given, Modelled, Row, Stop};
 use crate::script::python::parameters::Arguments;
 use crate::script::python::value::Value;
 use crate::script::text::{Char, Text};

@@ -2,11 +2,12 @@
 //! names. A DataFrame is not followed: a table is read where a frame is made of it, and written where one is stored.
 
 use super::databases::with_parameters;
-use super::{Answer, Given, Modelled, Row, Stop, identity};
+use super::frames::{self, frame};
 use crate::model::Dialect;
 use crate::script::flow::Going;
 use crate::script::python::Interpreter;
 use crate::script::python::heap::{Object, ObjectKind};
+use crate::script::python::modelling::{Answer, Given, Modelled, Row, Stop, identity};
 use crate::script::python::parameters::Arguments;
 use crate::script::python::value::{Id, Value};
 use crate::script::session::Session;
@@ -110,20 +111,23 @@ pub const TABLE: &[Row] = &[
     ("reader.table", "self tableName~", |python, given| affect(python, TableEffect::Read, &given[1], given)),
     ("writer.saveAsTable writer.toTable", "self name~ format~? mode? * **", |python, given| {
         let mode = given.or(3, python.field(given.id(0)?, "mode"));
-        store(python, &given[1], &mode, given.name() == "saveAsTable", given)
+        let default_mode = if given.name() == "saveAsTable" { DefaultMode::Replace } else { DefaultMode::Append };
+        store(python, &given[1], &mode, default_mode, given)
     }),
     ("?.saveAsTable ?.to_table", "name~ * **", |python, given| {
-        store(python, &given[0], given.rest.by_name("mode").unwrap_or(&Value::Absent), true, given)
+        store(python, &given[0], given.rest.by_name("mode").unwrap_or(&Value::Absent), DefaultMode::Replace, given)
     }),
     ("writer.insertInto", "self tableName~ overwrite?", |python, given| {
         let mode = if given.has(2) { given[2].clone() } else { python.field(given.id(0)?, "mode") };
-        let table = match python.field(given.id(0)?, super::frames::COLUMNS).known() {
+        let table = match python.field(given.id(0)?, frames::COLUMNS).known() {
             Some(names) => Value::Text(python.needed_text(&given[1], given.location)?.and(&format!(" ({names})"))),
             None => given[1].clone(),
         };
-        store(python, &table, &mode, false, given)
+        store(python, &table, &mode, DefaultMode::Append, given)
     }),
-    ("?.insertInto", "tableName~ overwrite?", |python, given| store(python, &given[0], &given[1], false, given)),
+    ("?.insertInto", "tableName~ overwrite?", |python, given| {
+        store(python, &given[0], &given[1], DefaultMode::Append, given)
+    }),
     (
         "writer.append writer.overwrite writer.overwritePartitions writer.create writer.replace writer.createOrReplace",
         "self *",
@@ -224,10 +228,6 @@ pub const TABLE: &[Row] = &[
     }),
 ];
 
-pub(super) fn frame() -> Value {
-    Value::unmodelled("pyspark.?")
-}
-
 impl Interpreter<'_, '_> {
     pub(in crate::script::python) fn spark_session(&mut self) -> Session {
         *self.spark.get_or_insert_with(|| self.reader.start_interactive(Dialect::Spark, Vec::new()))
@@ -320,7 +320,7 @@ fn sql(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
     }
     python.reader.execute_statement(session, &sql, given.location);
     python.may_raise();
-    Ok(super::frames::of_query(&sql))
+    Ok(frames::of_query(&sql))
 }
 
 /// A DataFrame takes expressions as text, and one of those may hold a query.
@@ -367,14 +367,26 @@ fn set_option(python: &mut Interpreter<'_, '_>, given: &Given, key: &Value, valu
     Ok(given[0].clone())
 }
 
-/// Stores a DataFrame. `mode` is a writer's mode, or whether to overwrite. `replaces` is what happens if it says
-/// neither.
-fn store(python: &mut Interpreter<'_, '_>, table: &Value, mode: &Value, replaces: bool, given: &Given) -> Answer {
+/// What a writer does with the rows of its target, where the call names no mode.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum DefaultMode {
+    Replace,
+    Append,
+}
+
+/// Stores a DataFrame. `mode` is a writer's mode, or whether to overwrite.
+fn store(
+    python: &mut Interpreter<'_, '_>,
+    table: &Value,
+    mode: &Value,
+    default_mode: DefaultMode,
+    given: &Given,
+) -> Answer {
     let with_mode = &mut |python: &mut Interpreter<'_, '_>, mode: &Value| {
         let overwrites = match (mode, mode.known().map(|mode| mode.to_lowercase()).as_deref()) {
             (Value::Bool(overwrites), _) => *overwrites,
             (_, Some(mode @ ("overwrite" | "append"))) => mode == "overwrite",
-            _ => replaces,
+            _ => default_mode == DefaultMode::Replace,
         };
         let effect = if overwrites { TableEffect::Overwrite } else { TableEffect::Append };
         affect(python, effect, table, given).map_err(|_| crate::script::flow::Ended)
@@ -427,7 +439,7 @@ fn load_or_save(python: &mut Interpreter<'_, '_>, given: &Given) -> Answer {
     // These formats take a table's name in place of a path.
     if matches!(format.as_deref(), Some("iceberg" | "hive")) && matches!(&path, Value::Text(name) if !name.has('/')) {
         return if is_writer {
-            store(python, &path, &mode, false, given)
+            store(python, &path, &mode, DefaultMode::Append, given)
         } else {
             affect(python, TableEffect::Read, &path, given)
         };

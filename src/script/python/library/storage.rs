@@ -1,8 +1,8 @@
 //! What pandas, Databricks' utilities and clients of HTTP do to folders and tables.
 
-use super::{Answer, Given, Row, Stop};
 use crate::script::python::Interpreter;
 use crate::script::python::heap::Object;
+use crate::script::python::modelling::{Answer, Given, Row, Stop};
 use crate::script::python::value::Value;
 use crate::script::text::Text;
 use crate::script::transfer;

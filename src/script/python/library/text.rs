@@ -4,10 +4,10 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
-use super::{Answer, Given, Modelled, Row, Stop, identity};
 use crate::script::fork::Outcome;
 use crate::script::format::Specification;
 use crate::script::python::Interpreter;
+use crate::script::python::modelling::{Answer, Given, Modelled, Row, Stop, identity};
 use crate::script::python::parameters::Arguments;
 use crate::script::python::value::Value;
 use crate::script::text::{Char, Text, is_hole, is_repeat};

@@ -1,9 +1,9 @@
 //! Threads, processes and pools. Each piece of work is followed where it is started, and its failure is its own.
 
-use super::{Answer, Given, Row, nothing};
 use crate::script::flow::Going;
 use crate::script::python::Interpreter;
 use crate::script::python::heap::List;
+use crate::script::python::modelling::{Answer, Given, Row, nothing};
 use crate::script::python::parameters::Arguments;
 use crate::script::python::value::Value;
 

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex_lite::Regex;
 use serde_json::Value;
 
-use super::printing::unescaped;
+use super::printing::{EscapedQuotes, unescaped};
 use super::sed::posix_regex;
 use super::{Run, as_lines};
 use crate::script::holes::Holes;
@@ -62,7 +62,7 @@ fn characters_of_set(set: &str) -> Option<Vec<char>> {
         ("[:blank:]", "\t "),
     ];
     let set = classes.iter().fold(set.to_owned(), |set, (class, members)| set.replace(class, members));
-    let set = unescaped(&Text::from(&*set), false)
+    let set = unescaped(&Text::from(&*set), EscapedQuotes::Kept)
         .known()
         .filter(|set| set.is_ascii() && !set.contains("[:") && !set.contains('*'))?;
     let mut characters = Vec::new();
@@ -118,8 +118,9 @@ pub fn awk(run: &mut Run<'_, '_, '_>) -> Option<Text> {
         .split(',')
         .map(|field| Some(field.strip_prefix('$')?.to_owned()))
         .collect::<Option<_>>()?;
-    let separator =
-        option(run.words, &["-F"]).map(|separator| unescaped(&separator, false)).filter(|separator| !separator.is(" "));
+    let separator = option(run.words, &["-F"])
+        .map(|separator| unescaped(&separator, EscapedQuotes::Kept))
+        .filter(|separator| !separator.is(" "));
     if !separator.iter().all(|separator| separator.len() == 1 && !separator[0].value.is_alphanumeric()) {
         return None;
     }
@@ -134,7 +135,14 @@ pub fn awk(run: &mut Run<'_, '_, '_>) -> Option<Text> {
     Some(run.filter_lines(files, |_, lines| lines.iter().map(of_line).collect()))
 }
 
-pub fn grep(run: &mut Run<'_, '_, '_>, is_extended: bool) -> Option<Text> {
+/// The syntax of a pattern, where no option chooses one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum RegexSyntax {
+    Extended,
+    Basic,
+}
+
+pub fn grep(run: &mut Run<'_, '_, '_>, syntax: RegexSyntax) -> Option<Text> {
     let flags: String =
         run.words.iter().filter(|word| is_option(word)).map(|word| word.to_string()[1..].to_owned()).collect();
     if !flags.chars().all(|flag| "vEFiqxc".contains(flag)) {
@@ -145,7 +153,7 @@ pub fn grep(run: &mut Run<'_, '_, '_>, is_extended: bool) -> Option<Text> {
     let pattern = if flags.contains('F') {
         regex_lite::escape(&pattern.known()?)
     } else {
-        posix_regex(&pattern.known()?, is_extended || flags.contains('E'))?
+        posix_regex(&pattern.known()?, syntax == RegexSyntax::Extended || flags.contains('E'))?
     };
     let pattern = if flags.contains('x') { format!("^(?:{pattern})$") } else { pattern };
     let regex = Regex::new(&if flags.contains('i') { format!("(?i){pattern}") } else { pattern }).ok()?;
@@ -178,8 +186,15 @@ pub fn grep(run: &mut Run<'_, '_, '_>, is_extended: bool) -> Option<Text> {
     Some(if flags.contains('q') { Text::default() } else { output })
 }
 
+/// The end of the input whose lines are kept.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum InputEnd {
+    Head,
+    Tail,
+}
+
 /// Models `head` and `tail`.
-pub fn end_of_input(run: &mut Run<'_, '_, '_>, is_head: bool) -> Option<Text> {
+pub fn end_of_input(run: &mut Run<'_, '_, '_>, end: InputEnd) -> Option<Text> {
     let short = run.words.iter().filter_map(|word| word.after("-")).find(|count| count.number().is_some());
     let raw = option(run.words, &["-n"]).or(short.clone()).map_or(Some("10".into()), |count| count.known())?;
     if short.is_none() {
@@ -192,9 +207,13 @@ pub fn end_of_input(run: &mut Run<'_, '_, '_>, is_head: bool) -> Option<Text> {
     }
     let output = run.filter_lines(&files, |_, lines| {
         let start = if raw.starts_with('+') { count.saturating_sub(1) } else { lines.len().saturating_sub(count) };
-        Some(if is_head { lines.into_iter().take(count).collect() } else { lines.into_iter().skip(start).collect() })
+        Some(if end == InputEnd::Head {
+            lines.into_iter().take(count).collect()
+        } else {
+            lines.into_iter().skip(start).collect()
+        })
     });
-    if files.is_empty() && is_head {
+    if files.is_empty() && end == InputEnd::Head {
         // Nobody can tell how much of its input the tool has used up.
         run.shell.leave_unread(0, Text::unknown(run.location));
     }

@@ -8,7 +8,8 @@ mod sed;
 
 use super::Shell;
 use crate::script::text::{Location, Text};
-pub use printing::unescaped;
+use filters::{InputEnd, RegexSyntax};
+pub use printing::{EscapedQuotes, unescaped};
 
 /// One start of a tool. Its words hold no choice, unless the tool only passes them on.
 pub struct Run<'s, 'a, 'p> {
@@ -30,13 +31,13 @@ const TOOLS: [(&str, Tool); 32] = [
     ("dirname", files::dirname),
     ("dos2unix", files::dos2unix),
     ("echo", printing::echo),
-    ("egrep", |run| filters::grep(run, true)),
+    ("egrep", |run| filters::grep(run, RegexSyntax::Extended)),
     ("envsubst", filters::envsubst),
     ("expr", printing::expr),
     ("find", files::find),
     ("getopt", printing::getopt),
-    ("grep", |run| filters::grep(run, false)),
-    ("head", |run| filters::end_of_input(run, true)),
+    ("grep", |run| filters::grep(run, RegexSyntax::Basic)),
+    ("head", |run| filters::end_of_input(run, InputEnd::Head)),
     ("jq", filters::jq),
     ("ls", files::list),
     ("mktemp", files::mktemp),
@@ -49,7 +50,7 @@ const TOOLS: [(&str, Tool); 32] = [
     ("sed", sed::sed),
     ("seq", printing::seq),
     ("sort", filters::sort),
-    ("tail", |run| filters::end_of_input(run, false)),
+    ("tail", |run| filters::end_of_input(run, InputEnd::Tail)),
     ("tee", files::tee),
     ("tr", filters::tr),
     ("which", |run| Some(run.words.first()?.clone().and("\n"))),

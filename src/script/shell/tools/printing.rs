@@ -14,7 +14,7 @@ pub fn echo(run: &mut Run<'_, '_, '_>) -> Option<Text> {
     let mut text = Text::joined(&run.words[flags.len()..], &Text::from(" "));
     let holes = &mut run.shell.reader.holes;
     if has_flag('e') && holes.may_hold(&text, &|character| character == '\\') {
-        text = holes.map(&text, &mut |_, text| unescaped(text, false));
+        text = holes.map(&text, &mut |_, text| unescaped(text, EscapedQuotes::Kept));
     }
     Some(if has_flag('n') { text } else { text.and("\n") })
 }
@@ -27,7 +27,7 @@ pub fn printf(run: &mut Run<'_, '_, '_>) -> Option<Text> {
     let (format, values) = words.strip_prefix(&[Text::from("--")]).unwrap_or(words).split_first()?;
     let holes = &mut run.shell.reader.holes;
     let text = holes.map(format, &mut |holes, format| {
-        let format = unescaped(format, true);
+        let format = unescaped(format, EscapedQuotes::Resolved);
         let mut values = values.iter();
         let mut text = Text::default();
         loop {
@@ -37,7 +37,7 @@ pub fn printf(run: &mut Run<'_, '_, '_>) -> Option<Text> {
                 Some(holes.map(&value, &mut |holes, value| {
                     let printed = match specification.kind {
                         's' => specification.of_text(holes, value),
-                        'b' => specification.of_text(holes, &unescaped(value, false)),
+                        'b' => specification.of_text(holes, &unescaped(value, EscapedQuotes::Kept)),
                         // A number with a leading zero would be taken as octal.
                         'd' | 'i' if value.len() < 2 || value.after("0").is_none() => {
                             let number = if value.is_empty() { Some(0) } else { value.number() };
@@ -61,9 +61,16 @@ pub fn printf(run: &mut Run<'_, '_, '_>) -> Option<Text> {
     Some(Text::default())
 }
 
-/// Replaces each escape by the character that it stands for. `takes_quotes` is for `$'…'` and a format, and not for
-/// `echo`.
-pub fn unescaped(text: &Text, takes_quotes: bool) -> Text {
+/// What a backslash before a quote does.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum EscapedQuotes {
+    /// It is dropped, as in `$'…'` and in a format.
+    Resolved,
+    Kept,
+}
+
+/// Replaces each escape by the character that it stands for.
+pub fn unescaped(text: &Text, quotes: EscapedQuotes) -> Text {
     let mut characters = text.iter().copied().peekable();
     let mut plain = Vec::new();
     while let Some(first) = characters.next() {
@@ -73,7 +80,7 @@ pub fn unescaped(text: &Text, takes_quotes: bool) -> Text {
             Some('r') => '\r',
             Some('e' | 'E') => '\u{1b}',
             Some('\\') => '\\',
-            Some(quote @ ('\'' | '"')) if takes_quotes => quote,
+            Some(quote @ ('\'' | '"')) if quotes == EscapedQuotes::Resolved => quote,
             Some('0'..='7' | 'x' | 'u' | 'U' | 'c' | 'a' | 'b' | 'f' | 'v') => UNKNOWN,
             _ => {
                 plain.push(first);
