@@ -71,8 +71,11 @@ impl<'a> Binder<'a> {
             }
             let expr = self.expression(&item.expr, &scope);
             self.check_lateral_aliases(&expr, rel);
+            // Spark reads a struct's field `s.f` as `s.f AS f`.
+            let is_struct_field = matches!(item.expr.kind, plan::ExprKind::Column(_)) && expr.as_column().is_none();
+            let has_alias = !item.aliases.is_empty() || sees_aliases && is_struct_field;
             self.item(item, expr, rel, &mut bound, &mut fields);
-            for field in fields[first..].iter().filter(|_| !item.aliases.is_empty()) {
+            for field in fields[first..].iter().filter(|_| has_alias) {
                 aliases.extend(
                     field.name.known().filter(|name| !aliases.contains_key(name)).map(|name| (name, field.column)),
                 );

@@ -36,3 +36,4 @@ TABLE h.b
 SELECT b.* FROM h.a a JOIN h.b b USING (dt, id)
 SELECT b.* FROM h.b b LEFT JOIN h.a a USING (dt, id)
 SELECT b.* FROM h.b b RIGHT JOIN h.a a USING (dt, id)
+SELECT s.p, p + 1 AS next FROM h.a
