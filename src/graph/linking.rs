@@ -225,7 +225,8 @@ impl Link {
         let Days { nearest, farthest, hours: None, .. } = self.days else { return self };
         let (days, reason) = match farthest {
             _ if writer.is_hourly() => (Days { farthest, hours: Some((nearest, farthest)), ..Days::ANY }, self.reason),
-            // The nightly run that takes in this hour is still to come, so the reader waits for the one before.
+            // The nightly run that takes in this hour is still to come, so the reader waits for the one before. That
+            // is one day back, and started between 1 and 24 hours before the reader.
             Some(_) => (Days { nearest: 1, farthest: Some(1), hours: Some((1, Some(24))), ..Days::ANY }, self.reason),
             None => (Days { nearest: 1, farthest, hours: Some((1, None)), ..Days::ANY }, Reason::LatestComplete),
         };
@@ -319,7 +320,7 @@ impl<'a> Linker<'a> {
                 self.link_read(node, read, &overrides);
             }
         }
-        self.link_fillers(node);
+        self.link_removals(node);
         let order = |table| Link::of_setting(table, Days::TONIGHT, Reason::DependsOn);
         for upstream in &self.depends_on[node] {
             self.add(Upstream::Task(*upstream), node, order(None));
@@ -471,16 +472,17 @@ impl<'a> Linker<'a> {
 
     /// A task that only removes rows from a table runs before those that fill the same partitions, or it would undo
     /// their work.
-    fn link_fillers(&mut self, node: Node) {
+    fn link_removals(&mut self, node: Node) {
         let graph = self.graph;
         let task = &self.graph.tasks[node];
         let removals = task.access.writes.iter().filter(|write| write.kind.removes());
-        let mut kept: Option<HashSet<TableName>> = None;
+        // A task that also writes the table is a writer like any other, and gets no such link.
+        let mut also_written: Option<HashSet<TableName>> = None;
         for removal in removals {
-            let kept = kept.get_or_insert_with(|| {
+            let also_written = also_written.get_or_insert_with(|| {
                 task.access.writes.iter().filter(|write| !write.kind.removes()).map(|write| write.table).collect()
             });
-            let writers = if kept.contains(&removal.table) {
+            let writers = if also_written.contains(&removal.table) {
                 Vec::new()
             } else {
                 graph.tables.possible_writers(removal.table, removal.shape)

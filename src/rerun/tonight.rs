@@ -53,7 +53,8 @@ impl<'a> Tonight<'a> {
         Ok(self.under_way.clone().unwrap_or_default())
     }
 
-    /// How many earlier periods may run at once: one beside the night, and none while that lacks slots.
+    /// Returns how many earlier periods may run at once. That is `MAX_PERIODS` as a rule, one while tonight's run is
+    /// under way, and none while a scheduled run lacks slots.
     pub fn room(&mut self) -> Result<usize> {
         if let Some(room) = self.room {
             return Ok(room);

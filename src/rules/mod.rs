@@ -74,7 +74,7 @@ const UNKNOWN_CALL_HELP: &str =
     "name the task's tables with `reads` and `writes`; if it touches none, add `# sqldag: {allow: [unknown-call]}`";
 
 /// These rules are about the order that sqldag would give the tasks. A team's own DAGs have theirs already.
-const ABOUT_OUR_DAGS: [&str; 8] = [
+const ABOUT_OUR_DAGS: &[&str] = &[
     "conflicting-writers",
     "cycle",
     "deadline-at-risk",
@@ -86,8 +86,8 @@ const ABOUT_OUR_DAGS: [&str; 8] = [
 ];
 
 /// Of the findings on a check that is written from the settings, only these tell the user anything.
-const ABOUT_TABLE_CHECKS: [&str; 6] =
-    ["cycle", "deadline-at-risk", "duplicate-task-id", "missing-column", "syntax", "undefined-variable"];
+const ABOUT_TABLE_CHECKS: &[&str] =
+    &["cycle", "deadline-at-risk", "duplicate-task-id", "missing-column", "syntax", "undefined-variable"];
 
 /// These rules judge a script by its own text and the tables that it names, and need no graph.
 pub const ABOUT_ONE_SCRIPT: &[&str] = &[

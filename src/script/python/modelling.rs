@@ -1,13 +1,16 @@
 //! What the model of a Python function is written with: its row, the arguments that it is given, and its answer.
 //!
 //! A row has its names, its parameters and its model. A method is named after the kind of its receiver, as in
-//! `str.split`; `?.sql` is a method of any unknown object; and a name that ends in `=` is an attribute. Among the
-//! parameters, `x?` may be left out, `*` and `**` take what is left, and `x~` is passed on with its choices. For any
-//! other parameter the model runs once for each value that conditions have left. A call that does not fit the
-//! parameters is not modelled.
+//! `str.split`; `?.sql` is a method of any unknown object; and a name that ends in `=` is an attribute. A method's
+//! receiver is its first parameter. Among the parameters, `x?` may be left out, and `*` and `**` take what is left. A
+//! call that does not fit the parameters is not modelled.
 //!
-//! For example, `("str.replace", "self old new~ count?", replaced)` models `"a_b".replace("_", ".")`. A method's receiver
-//! is its first parameter, and the model `replaced` finds it in `given[0]`.
+//! After an `if` whose outcome is unknown, a text may be one of several: it holds a **choice**. The model then runs once
+//! for each of them, and never sees the choice. A parameter written as `x~` is handed over with its choices, which saves
+//! those runs. Write `~` only if the model passes the value on whole, or changes it through `Holes`.
+//!
+//! For example, `("str.replace", "self old new~ count?", replaced)` models `"a_b".replace("_", ".")`. The model
+//! `replaced` finds the receiver in `given[0]`. It searches that, but only copies `new`, which can so keep its choices.
 
 use std::ops::Index;
 
@@ -23,10 +26,11 @@ pub type Model = fn(&mut Interpreter<'_, '_>, &Given) -> Answer;
 /// An entry of the table: its names, its parameters and its model.
 pub type Row = (&'static str, &'static str, Model);
 
-/// `Absent` is the answer of a call that raises an exception.
+/// `Absent` means that there is no value. A model gives it for a call that raises an exception.
 pub type Answer<T = Value> = Result<T, Stop>;
 
 pub enum Stop {
+    /// No path of the program goes on after this point, as after `sys.exit()`.
     Ended,
     /// The model does not cover these arguments. The call then counts as one of unknown code.
     NotModelled,

@@ -106,12 +106,12 @@ impl Shell<'_, '_> {
             let raw = Text::from(&word.0[characters..characters + inside.chars().count()]);
             match piece {
                 WordPiece::Text(_) if quoting == WordQuoting::Quoted => {
-                    parts.push(Part::Quoted(raw.replaced(&Text::from("\\\n"), &[])))
+                    parts.push(Part::Quoted(raw.replaced(&Text::from("\\\n"), &[])));
                 }
                 WordPiece::Text(_) => parts.push(Part::Bare(raw)),
                 WordPiece::SingleQuotedText(text) => parts.push(Part::Quoted(raw.locate(text, 1))),
                 WordPiece::AnsiCQuotedText(text) => {
-                    parts.push(Part::Quoted(unescaped(&raw.locate(text, 2), EscapedQuotes::Resolved)))
+                    parts.push(Part::Quoted(unescaped(&raw.locate(text, 2), EscapedQuotes::Resolved)));
                 }
                 WordPiece::EscapeSequence(_) if raw.is("\\\n") => {}
                 WordPiece::EscapeSequence(_) => parts.push(Part::Quoted(raw[1..].into())),

@@ -177,7 +177,7 @@ impl Shell<'_, '_> {
             self.reader.budget.copy(200 * paths.len());
             match paths.is_empty() {
                 true if unmatched == UnmatchedGlob::Unknown => {
-                    globbed.push(Field { is_many: true, ..Field::plain(Text::unknown(location)) })
+                    globbed.push(Field { is_many: true, ..Field::plain(Text::unknown(location)) });
                 }
                 true => globbed.push(Field::plain(field.text.clone())),
                 false => globbed.extend(paths.iter().map(|path| Field::plain(Text::at(path, location)))),
