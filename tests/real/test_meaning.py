@@ -15,6 +15,10 @@ def test_the_catalogue_agrees_with_spark(project):
     assert "0 wrong" in tool(project, "functions.py", "--share", "0.03")
 
 
+def test_the_sample_has_the_tables_that_spark_s_parser_finds(project):
+    assert re.search(r"\{'exact': \d\d+}", tool(project, "tables.py", REPOSITORY / "sample_repo"))
+
+
 def test_slips_in_the_sample_are_caught(project):
     assert re.search(r"caught \d{3} of", tool(project, "slips.py", REPOSITORY / "sample_repo"))
 
